@@ -1,0 +1,114 @@
+"""Refusals. Each has a stable code, which Lua, the gateway and the client all use."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+class KvclassError(Exception):
+    """`extra` holds what a program needs, and becomes members of the problem document."""
+
+    code = "error"
+    status = 500
+
+    def __init__(self, detail: str, **extra: Any) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.extra = extra
+
+
+class Malformed(KvclassError):
+    """The text could not be read at all."""
+
+    code, status = "malformed", 400
+
+
+class NotFound(KvclassError):
+    code, status = "not-found", 404
+
+
+class MethodNotAllowed(KvclassError):
+    code, status = "method-not-allowed", 405
+
+
+class Conflict(KvclassError):
+    """The request is sound, but the store's state forbids it."""
+
+    code, status = "conflict", 409
+
+
+class Cycle(Conflict):
+    code = "cycle"
+
+
+class HasChildren(Conflict):
+    code = "has-children"
+
+
+class StillInherited(Conflict):
+    code = "still-inherited"
+
+
+class Outdated(Conflict):
+    """What a write was worked out from changed before it could commit."""
+
+    code = "outdated"
+
+
+class Gone(KvclassError):
+    code, status = "gone", 410
+
+
+class PreconditionFailed(KvclassError):
+    code, status = "precondition-failed", 412
+
+
+class TooLarge(KvclassError):
+    code, status = "too-large", 413
+
+
+class Invalid(KvclassError):
+    """The text was read, but what it says is not allowed."""
+
+    code, status = "invalid", 422
+
+
+class UnknownParent(Invalid):
+    code = "unknown-parent"
+
+
+class UnknownNodes(Invalid):
+    code = "unknown-nodes"
+
+
+class OverLimit(Invalid):
+    code = "over-limit"
+
+
+class Unavailable(KvclassError):
+    """The store is away. Nothing was changed."""
+
+    code, status = "unavailable", 503
+
+
+class OutcomeUnknown(Unavailable):
+    """A write was sent, and its reply never came."""
+
+    code = "outcome-unknown"
+
+
+def error_type(code: str) -> type[KvclassError] | None:
+    pending = [KvclassError]
+    while pending:
+        candidate = pending.pop()
+        if candidate.code == code:
+            return candidate
+        pending.extend(candidate.__subclasses__())
+    return None
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A suffix for a message, or nothing when no choice is close."""
+    from difflib import get_close_matches  # Slow to import, and only failures need it.
+
+    close = get_close_matches(word.lower(), list(choices), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""

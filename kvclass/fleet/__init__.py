@@ -1,0 +1,1 @@
+"""A gateway's live view of the store."""

@@ -1,0 +1,19 @@
+"""Every limit on input. The Lua library is given these same numbers when it is assembled."""
+
+MIB = 1024 * 1024
+
+NAME_BYTES = 255
+DOCUMENT_BYTES = 1 * MIB
+BATCH_DOCUMENTS = 10_000
+BATCH_BYTES = 32 * MIB
+CLASS_MEMBERS = 100_000
+PARENTS = 64
+INHERITANCE_DEPTH = 64
+VALUE_NESTING = 32
+
+# Redis serves nobody while a write runs, so a write's cost is bounded before it starts.
+# One step is about one change to a class index.
+WRITE_STEPS = 2_000_000
+
+HISTORY_REVISIONS = 100_000
+HISTORY_BYTES = 512 * MIB
