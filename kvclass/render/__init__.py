@@ -1,0 +1,1 @@
+"""A resolved node in the language of each consumer. Pure functions."""
