@@ -1,0 +1,1 @@
+"""The processes behind `kvclass serve`: listeners, workers and the private Redis."""
