@@ -1,0 +1,81 @@
+"""Reads one document from a request body, as JSON if it is JSON, else as YAML."""
+
+import re
+from collections.abc import Collection
+from itertools import islice
+from typing import NamedTuple
+
+from kvclass import limits
+from kvclass.errors import Malformed, TooLarge
+from kvclass.formats import json_reading, source, yaml_tree
+from kvclass.formats.json_reading import NotJson
+from kvclass.formats.source import Mistake
+from kvclass.formats.yaml_typing import Typist
+from kvclass.values import Json
+
+# Both JSON and YAML, and they disagree on 1.10. Only JSON writers use exponents.
+_BARE_NUMBER = re.compile(r"[ \r\n]*+-?[0-9]++(?:\.[0-9]++)?[ \r\n]*+")
+
+
+class Parsed(NamedTuple):
+    value: Json
+    warnings: list[str]
+
+
+def parse(
+    data: bytes,
+    *,
+    media_type: str = "",
+    text_keys: Collection[str] = (),
+    max_bytes: int = limits.DOCUMENT_BYTES,
+) -> Parsed:
+    """The media type only settles doubts, because curl sends a wrong one by default.
+
+    YAML scalars under `text_keys`, in the top mapping or each mapping of the top list, are text.
+    JSON says what type it means, so its values are never converted.
+    """
+    if len(data) > max_bytes:
+        raise TooLarge(f"the document is over the limit of {source.size(max_bytes)}")
+    says_json = media_type.partition(";")[0].strip().lower().endswith("json")
+    try:
+        return _parse_text(source.decode(data), says_json, text_keys, max_bytes)
+    except Mistake as mistake:
+        raise mistake.refusal() from None
+
+
+def _parse_text(text: str, says_json: bool, text_keys: Collection[str], max_bytes: int) -> Parsed:
+    if not text or text.isspace():
+        raise _empty()
+    if not says_json and _BARE_NUMBER.fullmatch(text):
+        return _parse_yaml(text, text_keys, max_bytes)
+    try:
+        return Parsed(json_reading.load(text), [])
+    except NotJson as error:
+        not_json = error
+    try:
+        parsed = _parse_yaml(text, text_keys, max_bytes)
+    except yaml_tree.NotYaml:
+        if says_json:
+            raise not_json from None
+        raise
+    if says_json and text.lstrip().startswith(("{", "[", '"')):
+        parsed.warnings.insert(0, f"line {not_json.line}: {not_json.cause}; it was read as YAML")
+    return parsed
+
+
+def _parse_yaml(text: str, text_keys: Collection[str], max_bytes: int) -> Parsed:
+    trees = list(islice(yaml_tree.trees(text, max_bytes), 2))
+    if not trees:
+        raise _empty()
+    if len(trees) > 1:
+        raise Mistake("a second YAML document starts here; send one, or a list", trees[1].place)
+    tree = trees[0]
+    if tree.mistakes:
+        raise tree.mistakes[0]
+    typist = Typist(text_keys)
+    value = typist.document(tree.root, tree.place)
+    return Parsed(value, [warning for _, warning in typist.warnings()])
+
+
+def _empty() -> Malformed:
+    return Malformed("the document is empty; expected JSON or YAML", line=1, column=1)

@@ -1,0 +1,100 @@
+"""What the readers share: decoding, the limit on nesting, and mistakes that know their place."""
+
+import codecs
+
+from kvclass import limits, values
+from kvclass.errors import KvclassError, Malformed, OverLimit
+
+# A value sits a few levels inside its document or batch. values.check applies the exact limit.
+MAX_DEPTH = limits.VALUE_NESTING + 8
+
+_LONGEST_INTEGER = len(str(values.SMALLEST_INTEGER))
+
+# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "UTF-32-LE"),
+    (codecs.BOM_UTF32_BE, "UTF-32-BE"),
+    (codecs.BOM_UTF16_LE, "UTF-16-LE"),
+    (codecs.BOM_UTF16_BE, "UTF-16-BE"),
+    (codecs.BOM_UTF8, "UTF-8"),
+)
+
+Place = tuple[int, int]  # Line and column, both from 1.
+
+
+class Mistake(Exception):
+    """A request is refused with its first mistake; an import lists them all."""
+
+    def __init__(self, cause: str, place: Place, kind: type[KvclassError] = Malformed) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.line, self.column = place
+        self.kind = kind
+
+    def refusal(self) -> KvclassError:
+        detail = f"line {self.line}, column {self.column}: {self.cause}"
+        return self.kind(detail, line=self.line, column=self.column)
+
+
+class Places:
+    """Finds the places of rising offsets in one pass over the text."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._offset = 0
+        self._line = 1
+        self._line_start = 0
+
+    def at(self, offset: int) -> Place:
+        if breaks := self._text.count("\n", self._offset, offset):
+            self._line += breaks
+            self._line_start = self._text.rindex("\n", self._offset, offset) + 1
+        self._offset = offset
+        return self._line, offset - self._line_start + 1
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, unless a byte order mark says otherwise."""
+    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "UTF-8"))
+    data = data[len(mark) :]
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = data[: error.start].decode(encoding)
+        cause = f"the byte 0x{data[error.start]:02X} is not valid {encoding}; save it as UTF-8"
+        raise Mistake(cause, Places(before).at(len(before))) from None
+    if "\0" in text:
+        cause = "a NUL byte: this is binary, or UTF-16 with no byte order mark; save it as UTF-8"
+        raise Mistake(cause, Places(text).at(text.index("\0")))
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
+def fits_64_bits(digits: str) -> bool:
+    # The length comes first: int() is quadratic, and raises on thousands of digits.
+    return (
+        len(digits) <= _LONGEST_INTEGER
+        and values.SMALLEST_INTEGER <= int(digits) <= values.LARGEST_INTEGER
+    )
+
+
+def integer_too_large(digits: str, place: Place) -> Mistake:
+    cause = (
+        f"the integer {shorten(digits)} is over the limit of 64 bits; quote it to keep it as text"
+    )
+    return Mistake(cause, place, OverLimit)
+
+
+def too_deep(place: Place) -> Mistake:
+    return Mistake(f"nested deeper than the limit of {limits.VALUE_NESTING}", place, OverLimit)
+
+
+def duplicate_key(key: str, place: Place) -> Mistake:
+    return Mistake(f"duplicate key {shorten(key)!r}", place)
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def size(count: int) -> str:
+    return f"{count:,} bytes" if count % limits.MIB else f"{count // limits.MIB} MiB"
