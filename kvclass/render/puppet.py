@@ -12,17 +12,16 @@ TAGS_PARAMETER = "kvclass_tags"
 AGENT_SPECIFIED = "agent-specified"
 
 _CLASS_NAME = re.compile(r"[a-z]\w*(?:::[a-z]\w*)*", re.ASCII)
-_CLASS_PARAMETER_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+_CLASS_PARAMETER_NAME = re.compile(r"[a-z_]\w*", re.ASCII)
 _ENVIRONMENT_NAME = re.compile(r"\w+", re.ASCII)
-_BUILT_IN_CLASSES = frozenset({"main", "settings"})
-_RESERVED_IN_CLASSES = frozenset({"name", "title"})
-_RESERVED_AT_TOP_SCOPE = _RESERVED_IN_CLASSES | {
-    "environment",
-    "facts",
-    "module_name",
-    "server_facts",
-    "trusted",
-}
+# Puppet's own two classes, and the keywords that cannot follow `class`.
+_RESERVED_CLASS_NAME = re.compile(
+    "main|settings|and|attr|case|class|default|define|else|elsif|false|function|if|in|inherits"
+    "|node|or|private|true|type|undef|unless"
+)
+_RESERVED_VARIABLES = frozenset(
+    {"facts", "module_name", "name", "server_facts", "title", "trusted"}
+)
 _LARGEST_INTEGER = 2**63 - 1
 _TOO_LARGE = "it holds an integer over Puppet's limit of 2^63 - 1"
 
@@ -64,7 +63,7 @@ def enc_yaml(entry: Entry, tags: Collection[str]) -> bytes:
 def omissions(entry: Entry) -> Iterator[str]:
     """A plain tag is no omission: Puppet gets it, in `kvclass_tags`."""
     for name, value in entry["attribute"].items():
-        if fault := _parameter_name_fault(name) or (not _fits(value) and _TOO_LARGE):
+        if fault := _parameter_name_fault(name) or (None if _fits(value) else _TOO_LARGE):
             yield f"Puppet will not get the attribute {name!r}: {fault}"
 
     given = entry.get("class_parameter", {})
@@ -91,7 +90,9 @@ def omissions(entry: Entry) -> Iterator[str]:
 
 @lru_cache(maxsize=16_384)
 def _is_loadable(class_name: str) -> bool:
-    return bool(_CLASS_NAME.fullmatch(class_name)) and class_name.lower() not in _BUILT_IN_CLASSES
+    return bool(_CLASS_NAME.fullmatch(class_name)) and not _RESERVED_CLASS_NAME.fullmatch(
+        class_name.lower()
+    )
 
 
 def _declared_twice(classes: Mapping[str, Mapping[str, Json]]) -> list[tuple[str, str]]:
@@ -106,8 +107,10 @@ def _declared_twice(classes: Mapping[str, Mapping[str, Json]]) -> list[tuple[str
 
 @lru_cache(maxsize=16_384)
 def _parameter_name_fault(name: str) -> str | None:
-    if name in _RESERVED_AT_TOP_SCOPE or name.startswith("settings::"):
+    if name in _RESERVED_VARIABLES or name.startswith("settings::"):
         return "Puppet sets that variable itself"
+    if name == "environment":
+        return "Puppet sets that variable itself, from the node's own `environment` key"
     if name == TAGS_PARAMETER:
         return "that variable lists the host's plain tags"
     if name.isascii() and name.isdigit():
@@ -120,7 +123,7 @@ def _class_parameters(given: Mapping[str, Json]) -> Document:
 
 
 def _class_parameter_fault(name: str, value: Json) -> str | None:
-    if name in _RESERVED_IN_CLASSES or not _CLASS_PARAMETER_NAME.fullmatch(name):
+    if name in _RESERVED_VARIABLES or not _CLASS_PARAMETER_NAME.fullmatch(name):
         return "no Puppet class can have a parameter of that name"
     return None if _fits(value) else _TOO_LARGE
 

@@ -1,0 +1,76 @@
+"""A host's classification: from the gateway, or while that is away, its last answer."""
+
+from __future__ import annotations
+
+from kvclass.host.cache import Cache
+from kvclass.host.failures import Refused, Unreachable
+from kvclass.host.transport import Gateway, Reply
+
+
+class Form:
+    """A kind of answer: how to ask for it, and how to know one."""
+
+    key: str  # Keeps its copies apart from those of other forms.
+    media_type: str
+
+    def path(self, name: str) -> str:
+        raise NotImplementedError
+
+    def is_classification(self, body: bytes) -> bool:
+        raise NotImplementedError
+
+
+def look_up(gateway: Gateway, cache: Cache, form: Form, name: str, notes: list[str]) -> bytes:
+    """Adds to `notes` what the operator should hear of, whether or not it raises Failure."""
+    try:
+        reply = gateway.get(form.path(name), form.media_type)
+        if reply.status >= 500:
+            raise Unreachable(_describe(gateway, reply))
+        if reply.status == 200 and not form.is_classification(reply.body):
+            raise Unreachable(f"{gateway.url} sent something that is not a classification")
+    except Unreachable as outage:
+        return _last_answer(cache, form, name, outage, notes)
+
+    try:
+        if reply.status == 200:
+            cache.write(form.key, name, reply.body)
+        elif reply.status == 404:
+            cache.drop(form.key, name)
+    except OSError as error:
+        notes.append(f"cannot update the cache in {cache.folder}: {error.strerror or error}")
+    if reply.status != 200:
+        raise Refused(_describe(gateway, reply))
+    if reply.headers.get("x-kvclass-stale") == "true":
+        notes.append(f"the answer for {name} may be stale: the gateway cannot reach its store")
+    return reply.body
+
+
+def _last_answer(
+    cache: Cache, form: Form, name: str, outage: Unreachable, notes: list[str]
+) -> bytes:
+    try:
+        answer, age = cache.read(form.key, name)
+    except FileNotFoundError:
+        raise Unreachable(f"{outage}; no answer for {name} is cached in {cache.folder}") from None
+    except OSError as error:
+        raise Unreachable(f"{outage}; cannot use the cache: {error}") from None
+    notes.append(f"{outage}; using the cached answer for {name}, {_duration(age)} old")
+    return answer
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{seconds:.1f} seconds"
+
+
+def _describe(gateway: Gateway, reply: Reply) -> str:
+    import json
+
+    try:
+        detail = f": {json.loads(reply.body)['detail']!s:.500}"
+    except (ValueError, KeyError, TypeError, RecursionError):
+        location = reply.headers.get("location")
+        detail = f", a redirect to {location:.200}" if location else ""
+    return f"{gateway.url} answered {reply.status}{detail}"
