@@ -1,8 +1,9 @@
 import contextlib
+import uuid
 
 import pytest
 
-from tests.support import Gateway, RedisServer
+from tests.support import PREFIX, Gateway, RedisServer
 
 
 @pytest.fixture
@@ -26,10 +27,12 @@ def start_gateway(redis_server):
 
 @pytest.fixture(scope="session")
 def _shared_pair():
-    with contextlib.closing(RedisServer()) as server:
-        with contextlib.closing(Gateway("--redis", server.url)) as gateway:
-            fresh = {key: server.client.dump(key) for key in server.client}
-            yield server, gateway, fresh
+    with (
+        contextlib.closing(RedisServer()) as server,
+        contextlib.closing(Gateway("--redis", server.url)) as gateway,
+    ):
+        fresh = {key: server.client.dump(key) for key in server.client.scan_iter()}
+        yield server, gateway, fresh
 
 
 @pytest.fixture
@@ -40,6 +43,8 @@ def store(_shared_pair):
         rewind.flushall()
         for key, dumped in fresh.items():
             rewind.restore(key, 0, dumped)
+        # Without this mark, the gateway would take the empty store for an outage.
+        rewind.hset(f"{PREFIX}:meta", "store", f"restored-{uuid.uuid4().hex}")
         rewind.execute()
     return server
 

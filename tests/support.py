@@ -107,7 +107,9 @@ class RedisServer:
             "list": lambda key: self.client.lrange(key, 0, -1),
             "zset": lambda key: self.client.zrange(key, 0, -1, withscores=True),
         }
-        return {key: readers[self.client.type(key)](key) for key in self.client}
+        return {
+            key: readers[self.client.type(key)](key) for key in self.client.scan_iter(count=1000)
+        }
 
     def close(self):
         self.kill()
