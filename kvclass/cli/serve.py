@@ -7,7 +7,6 @@ import click
 from click.core import ParameterSource
 
 from kvclass import limits
-from kvclass.errors import KvclassError
 
 STORE_OPTIONS = ("data", "redis", "memory")
 POSITIVE = click.IntRange(min=1)
@@ -99,34 +98,31 @@ def serve(
         raise click.UsageError("--memory lives in one process, so it cannot have several --workers")
     if store == "data" and not data:
         raise click.UsageError("--data needs a folder")
-    try:
-        endpoint = listeners.resolve(host, port)
-        if not endpoint.is_loopback and not no_auth:
-            raise click.UsageError(
-                f"anyone who can reach {endpoint} could reclassify every host; "
-                "listen on 127.0.0.1, or pass --no-auth if the network is trusted"
-            )
-        url, folder, kept = MEMORY, None, "in memory; nothing is kept"
-        if store == "redis":
-            url = redis_url.check(redis or "")
-            kept = f"in {redis_url.without_secrets(url)}"
-        elif store == "data":
-            folder = Path(data).absolute()
-            kept = f"in {click.format_filename(folder)}"
-        config = GatewayConfig(
-            Address(url, namespace),
-            history_revisions=history_revisions,
-            history_bytes=history_mb * limits.MIB,
+    endpoint = listeners.resolve(host, port)
+    if not endpoint.is_loopback and not no_auth:
+        raise click.UsageError(
+            f"anyone who can reach {endpoint} could reclassify every host; "
+            "listen on 127.0.0.1, or pass --no-auth if the network is trusted"
         )
-        if cache_mb is not None:
-            config = replace(config, cache_bytes=cache_mb * limits.MIB)
+    url, folder, kept = MEMORY, None, "in memory; nothing is kept"
+    if store == "redis":
+        url = redis_url.check(redis or "")
+        kept = f"in {redis_url.without_secrets(url)}"
+    elif store == "data":
+        folder = Path(data).absolute()
+        kept = f"in {click.format_filename(folder)}"
+    config = GatewayConfig(
+        Address(url, namespace),
+        history_revisions=history_revisions,
+        history_bytes=history_mb * limits.MIB,
+    )
+    if cache_mb is not None:
+        config = replace(config, cache_bytes=cache_mb * limits.MIB)
 
-        def announce(bound: listeners.Endpoint) -> None:
-            click.echo(f"kvclass is listening on http://{bound} (data {kept})")
+    def announce(bound: listeners.Endpoint) -> None:
+        click.echo(f"kvclass is listening on http://{bound} (data {kept})")
 
-        run(config, folder, endpoint, workers, announce)
-    except KvclassError as error:
-        raise click.ClickException(error.detail) from None
+    run(config, folder, endpoint, workers, announce)
 
 
 def _chosen_store() -> str:

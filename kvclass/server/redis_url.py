@@ -25,7 +25,8 @@ def _is_sound(url: str) -> bool:
         port = parts.port
     except ValueError:
         return False
-    if parts.fragment:
+    # Signs that a character in the password was taken for the end of the host.
+    if parts.fragment or ("@" in parts.query and "password=" not in parts.query):
         return False
     if url.startswith("unix://"):
         return bool(parts.path) and not parts.hostname and port is None

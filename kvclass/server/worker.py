@@ -21,7 +21,7 @@ from kvclass.web.config import GatewayConfig
 
 
 def _die_with_parent() -> None:
-    """At once, to free the port for the next start. A write is atomic, so none is left half done."""
+    """At once, to free the port for the next start. Writes are atomic, so none is half done."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 
@@ -43,7 +43,7 @@ def main() -> None:
     try:
         uvloop.run(_serve(config, socket.socket(fileno=int(sys.argv[1]))))
     except KvclassError as error:
-        sys.exit(f"Error: {error.detail}")
+        sys.exit(f"error: {error.detail}")
 
 
 if __name__ == "__main__":
