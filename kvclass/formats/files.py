@@ -21,8 +21,8 @@ SUFFIXES = (".json", *_LINES_SUFFIXES, *_YAML_SUFFIXES)
 
 _ID_KEYS = ("node_id", "class_id", "attribute_id")
 
-# Two lines in a row that each start an object, which neither JSON nor YAML allows.
-_STARTS_AS_LINES = re.compile(r'\s*+\{[ \t]*+"[^\n]*+\n\s*?(?<=[\n\ufeff])\{')
+# An object on one line and then another, which neither JSON nor YAML allows.
+_STARTS_AS_LINES = re.compile(r'\s*+\{[ \t]*+"[^\n]*\}[ \t\r]*+\n[\s\ufeff]*+\{')
 
 
 class Located(NamedTuple):
@@ -143,7 +143,7 @@ class _Reader:
             self._read_lines(text)
             return
         meant_as_json = self._suffix == ".json" or (
-            self._suffix not in _YAML_SUFFIXES and text.lstrip().startswith(('{"', "[{"))
+            self._suffix not in _YAML_SUFFIXES and json_reading.starts_like_json(text)
         )
         try:
             self._read_yaml(text)
@@ -152,8 +152,7 @@ class _Reader:
                 raise not_json from None
             raise
         if meant_as_json:
-            warning = f"{self._name}:{not_json.line}: {not_json.cause}; it was read as YAML"
-            self._found.warnings.insert(0, warning)
+            self._found.warnings.append(f"{self._name}:{not_json.line}: {not_json.forgiven()}")
 
     def _read_lines(self, text: str) -> None:
         # Not splitlines(): JSON strings may hold U+2028 and its like.

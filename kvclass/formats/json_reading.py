@@ -26,6 +26,7 @@ _TOKEN = re.compile(
       | (?P<number>-?[0-9]++(?P<fraction>[.eE][-+.eE0-9]*+)?)""",
     re.VERBOSE,
 )
+_OPENING = re.compile(r'[\s\[]*+\{\s*+"')
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SEPARATOR = re.compile(r"[ \t\r\n,]*")
 
@@ -36,6 +37,9 @@ _GRAMMAR = json.JSONDecoder(parse_int=len, parse_float=len)
 
 class NotJson(Mistake):
     """The text may still be YAML."""
+
+    def forgiven(self) -> str:
+        return f"{self.cause}; it was read as YAML"
 
 
 def load(text: str) -> Json:
@@ -48,6 +52,11 @@ def load(text: str) -> Json:
     if _is_doubtful(text, value) and (mistake := next(_mistakes(text), None)):
         raise mistake
     return value
+
+
+def starts_like_json(text: str) -> bool:
+    """Whether someone meant it as JSON: in YAML, nobody opens with a brace and a quoted key."""
+    return _OPENING.match(text) is not None
 
 
 def document_spans(text: str) -> list[tuple[int, int]]:
@@ -107,7 +116,7 @@ def _is_doubtful(text: str, value: Json) -> bool:
 
 
 def _is_too_deep(value: Json) -> bool:
-    level = [[value]]
+    level: list[Json] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
             item

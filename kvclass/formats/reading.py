@@ -36,30 +36,32 @@ def parse(
     """
     if len(data) > max_bytes:
         raise TooLarge(f"the document is over the limit of {source.size(max_bytes)}")
-    says_json = media_type.partition(";")[0].strip().lower().endswith("json")
+    media_type = media_type.partition(";")[0].strip().lower()
     try:
-        return _parse_text(source.decode(data), says_json, text_keys, max_bytes)
+        return _parse_text(source.decode(data), media_type, text_keys, max_bytes)
     except Mistake as mistake:
         raise mistake.refusal() from None
 
 
-def _parse_text(text: str, says_json: bool, text_keys: Collection[str], max_bytes: int) -> Parsed:
+def _parse_text(text: str, media_type: str, text_keys: Collection[str], max_bytes: int) -> Parsed:
     if not text or text.isspace():
         raise _empty()
+    says_json = media_type.endswith("json")
     if not says_json and _BARE_NUMBER.fullmatch(text):
         return _parse_yaml(text, text_keys, max_bytes)
     try:
         return Parsed(json_reading.load(text), [])
     except NotJson as error:
         not_json = error
+    like_json = json_reading.starts_like_json(text) and not media_type.endswith("yaml")
     try:
         parsed = _parse_yaml(text, text_keys, max_bytes)
     except yaml_tree.NotYaml:
-        if says_json:
+        if says_json or like_json:
             raise not_json from None
         raise
-    if says_json and text.lstrip().startswith(("{", "[", '"')):
-        parsed.warnings.insert(0, f"line {not_json.line}: {not_json.cause}; it was read as YAML")
+    if like_json or (says_json and text.lstrip().startswith(("{", "[", '"'))):
+        parsed.warnings.insert(0, f"line {not_json.line}: {not_json.forgiven()}")
     return parsed
 
 

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Collection
 
+import orjson
+
 from kvclass.formats import source
 from kvclass.formats.source import MAX_DEPTH, Mistake, Place
 from kvclass.formats.yaml_text import float_text
@@ -28,6 +30,8 @@ _DECIMAL = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)
 _OTHER_NUMBER = re.compile(r"[-+]?(?:0x[0-9a-f]+|[1-9][0-9]*+(?:_[0-9]{3})+|\.inf|\.nan)", re.I)
 # Nobody means a quantity by 0644 or 007, so these need no warning.
 _PADDED = re.compile(r"0[0-9]+")
+# {port:22} is the key "port:22" with no value.
+_GLUED_KEY = re.compile(r"[^:]:[^:]")
 
 Path = tuple[str | int, ...]
 
@@ -40,6 +44,8 @@ class Typist:
         self._warnings: list[tuple[int, str]] = []
         self._unlisted = 0
         self._place: Place = (1, 1)
+        # Holding the branch keeps its id from being used again.
+        self._typed: dict[tuple[int, int, bool], tuple[Branch, Json]] = {}
 
     def warnings(self) -> list[tuple[int, str]]:
         """Each with its line."""
@@ -64,15 +70,24 @@ class Typist:
             return branch
         if isinstance(branch, Scalar):
             if branch.text in _NULLS and branch.tag in (None, "null"):
+                if not branch.text and path and _GLUED_KEY.search(str(path[-1])):
+                    self._warn(branch, path, "has no value; is a space missing after the colon?")
                 return None
             if as_text:
                 return branch.text
             return _tagged(branch) if branch.tag else self._plain(branch, path)
         if len(path) >= MAX_DEPTH:  # Aliases can nest deeper than the text does.
             raise source.too_deep(self._place)
+        use = id(branch), len(path), as_text
+        if use in self._typed:  # An alias. Copying is far quicker than typing it again.
+            return orjson.loads(orjson.dumps(self._typed[use][1]))
+        value: Json
         if isinstance(branch, list):
-            return [self._value(item, (*path, at), as_text) for at, item in enumerate(branch)]
-        return {key: self._value(item, (*path, key), False) for key, item in branch.items()}
+            value = [self._value(item, (*path, at), as_text) for at, item in enumerate(branch)]
+        else:
+            value = {key: self._value(item, (*path, key), False) for key, item in branch.items()}
+        self._typed[use] = branch, value
+        return value
 
     def _plain(self, scalar: Scalar, path: Path) -> Json:
         text = scalar.text
@@ -102,7 +117,8 @@ class Typist:
             return
         steps = (f"[{s}]" if isinstance(s, int) else f".{source.shorten(s)}" for s in path)
         key = "".join(steps).removeprefix(".") or "the value"
-        self._warnings.append((scalar.place[0], f"{key}: {source.shorten(scalar.text)} {advice}"))
+        subject = source.shorten(scalar.text) or "this key"
+        self._warnings.append((scalar.place[0], f"{key}: {subject} {advice}"))
 
 
 def _integer(scalar: Scalar) -> int:
