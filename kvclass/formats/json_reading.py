@@ -88,8 +88,8 @@ def _end_of_value(text: str, start: int) -> int:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         if error.pos >= len(text.rstrip()):
             cause = "the text ends too soon"
-        place = error.lineno, error.colno
-        raise NotJson(f"invalid JSON: {cause[0].lower()}{cause[1:]}", place) from None
+        cause = cause[0].lower() + cause[1:] + source.hint(text, error.pos)
+        raise NotJson(f"invalid JSON: {cause}", (error.lineno, error.colno)) from None
     except RecursionError:
         raise source.too_deep(Places(text).at(start)) from None
 

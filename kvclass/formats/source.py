@@ -8,6 +8,8 @@ from kvclass.errors import KvclassError, Malformed, OverLimit
 # A value sits a few levels inside its document or batch. values.check applies the exact limit.
 MAX_DEPTH = limits.VALUE_NESTING + 8
 
+NO_BREAK_SPACE = "\xa0"
+
 _LONGEST_INTEGER = len(str(values.SMALLEST_INTEGER))
 
 # UTF-32 comes first, because its little-endian mark starts with UTF-16's.
@@ -67,6 +69,21 @@ def decode(data: bytes) -> str:
         cause = "a NUL byte: this is binary, or UTF-16 with no byte order mark; save it as UTF-8"
         raise Mistake(cause, Places(text).at(text.index("\0")))
     return text if "\n" in text else text.replace("\r", "\n")
+
+
+def hint(text: str, offset: int) -> str:
+    """A suffix for a syntax error at `offset`, when its cause is a common slip or hard to see."""
+    if text.startswith("```", offset):
+        return "; remove the Markdown fence"
+    if text.startswith("\t", offset):
+        return "; indent with spaces, not tabs"
+    if text.startswith(("//", "/*", "#"), offset):
+        return "; a comment cannot stand here"
+    if text.startswith(("}", "]"), offset) and text[:offset].rstrip().endswith(","):
+        return "; remove the comma before the closing bracket"
+    if NO_BREAK_SPACE in text[max(offset - 80, 0) : offset + 1]:
+        return "; there is a no-break space (U+00A0) just before this"
+    return ""
 
 
 def fits_64_bits(digits: str) -> bool:

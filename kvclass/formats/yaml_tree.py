@@ -176,6 +176,10 @@ class _Builder:
         if isinstance(branch, list | dict):
             raise NotYaml("a key must be text; quote a value that starts with { or [", place)
         key = branch.text if isinstance(branch, Scalar) else branch
+        if isinstance(branch, Scalar) and key.startswith(source.NO_BREAK_SPACE):
+            # It looks like indentation, but would put the key in the wrong mapping.
+            cause = "a no-break space (U+00A0) starts this key; indent with ordinary spaces"
+            self._tree.mistakes.append(Mistake(cause, place))
         if key == "<<" and isinstance(branch, Scalar):
             holder.merging = True
             repeated = holder.merged is not None
@@ -213,6 +217,4 @@ def _syntax_mistake(error: yaml.MarkedYAMLError, text: str) -> Mistake:
     mark = error.problem_mark
     if mark is None:
         return NotYaml(cause, (1, 1))
-    if text[mark.index : mark.index + 1] == "\t":
-        cause += "; indent with spaces, not tabs"
-    return NotYaml(cause, _place(mark))
+    return NotYaml(cause + source.hint(text, mark.index), _place(mark))

@@ -72,6 +72,7 @@ def test_yaml_names_are_text_and_warnings_have_a_line():
         ("f.yaml", "a: 1\na: 2\n---\nb: !x 1\n---\nc: d: e", {2: "dupl", 4: "tag", 6: "YAML"}),
         ("f.yaml", f"- a: {2**64}\n- a: !!int x", {1: "64 bits", 2: "!!int"}),
         ("f.yaml", "# nothing\n", {1: "no documents"}),
+        ("f.jsonl", '// note\n{"a": 1,}', {1: "a comment", 2: "comma"}),
         ("f.jsonl", "", {1: "no documents"}),
     ],
 )
