@@ -1,0 +1,1 @@
+"""What scripts/bench measures: a harness, and one file for each section of the table."""

@@ -1,0 +1,58 @@
+import argparse
+import os
+import platform
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import lookups, transfer, writes
+from benchmarks.harness import Fleet, Row, rig
+
+# Each section is given a Redis and a gateway of its own, with the fleet just imported.
+SECTIONS = {"lookups": lookups.measure, "transfer": transfer.measure, "writes": writes.measure}
+REFERENCE_HOSTS = 30_000
+
+
+def print_table(rows: list[Row]) -> None:
+    lines = [("Measure", "Target", "Figure", "Result"), ("---",) * 4]
+    lines += [(row.measure, row.target, row.figure, "met" if row.met else "MISS") for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("|", " | ".join(map(str.ljust, line, widths)), "|")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench", description="Measure kvclass. The exit status is 1 after a miss."
+    )
+    parser.add_argument("--hosts", type=int, default=REFERENCE_HOSTS, metavar="N")
+    parser.add_argument("--only", action="append", choices=SECTIONS, help="may be repeated")
+    arguments = parser.parse_args()
+    sections = arguments.only or list(SECTIONS)
+    if not 1 <= arguments.hosts <= 100_000:
+        parser.error("--hosts must be from 1 to 100000")
+    if "lookups" in sections and not shutil.which("wrk"):
+        parser.error("the lookups section needs wrk: apt install wrk, or brew install wrk")
+
+    rows: list[Row] = []
+    with tempfile.TemporaryDirectory(prefix="kvclass-bench") as folder:
+        fleet = Fleet.make(arguments.hosts, Path(folder))
+        for name in sections:
+            print(f"{name}:", file=sys.stderr)
+            with rig(fleet) as running:
+                redis_version = running.redis.client.info("server")["redis_version"]
+                rows += SECTIONS[name](running)
+    print(
+        f"\n{arguments.hosts:,} hosts, one worker, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}, Redis {redis_version}"
+    )
+    if arguments.hosts != REFERENCE_HOSTS:
+        print(f"The targets are meant for {REFERENCE_HOSTS:,} hosts.")
+    print()
+    print_table(rows)
+    return 0 if all(row.met for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,106 @@
+"""How fast hosts are classified, and what the gateway's cache costs in memory."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
+
+from benchmarks.harness import (
+    MB,
+    Connection,
+    Rig,
+    Row,
+    at_most,
+    note,
+    require,
+    resident_bytes,
+    run,
+    timed,
+)
+from tests.support import BIN, Gateway, free_port, wait_until
+
+HERE = Path(__file__).parent
+ROUNDS = 3
+ROUND_SECONDS = 4
+PROGRAM_RUNS = 40
+
+
+class Load(NamedTuple):
+    per_second: float
+    errors: int
+
+
+def wrk(port: int, paths: Path) -> Load:
+    options = ["-t1", "-c32", f"-d{ROUND_SECONDS}s", "-s", HERE / "every_path.lua"]
+    output = run("wrk", *options, f"http://127.0.0.1:{port}", "--", paths)
+    requests, microseconds, errors = map(int, output.splitlines()[-1].split())
+    return Load(requests / microseconds * 1e6, errors)
+
+
+def look_up(port: int, paths: list[str]) -> list[int]:
+    """The size of each answer."""
+    with contextlib.closing(Connection(port)) as connection:
+        sizes = []
+        for path in paths:
+            reply = connection.ask("GET", path)
+            require(reply.status == 200, f"{path} answered {reply.status}")
+            sizes.append(len(reply.body))
+        return sizes
+
+
+@contextlib.contextmanager
+def bare_server(size: int) -> Iterator[int]:
+    port = free_port()
+    command = [sys.executable, str(HERE / "bare_server.py"), str(port), str(size)]
+    with subprocess.Popen(command) as process:
+        try:
+            wait_until(lambda: look_up(port, ["/enc/any"]), "the bare server")
+            yield port
+        finally:
+            process.terminate()
+
+
+def against_bare(measure: str, target: float, port: int, bare_port: int, paths: Path) -> Row:
+    # Taking turns spreads any other load on the machine over both.
+    rounds = [(wrk(port, paths), wrk(bare_port, paths)) for _ in range(ROUNDS)]
+    for ours, bare in rounds:
+        note(f"{measure}: {ours.per_second:,.0f}/s, bare aiohttp {bare.per_second:,.0f}/s")
+    rate = median(ours.per_second for ours, _ in rounds)
+    bare_rate = median(bare.per_second for _, bare in rounds)
+    errors = sum(ours.errors + bare.errors for ours, bare in rounds)
+    figure = f"{rate / bare_rate:.2f} times ({rate:,.0f}/s against {bare_rate:,.0f}/s)"
+    if errors:
+        figure += f", {errors:,} errors"
+    met = rate >= target * bare_rate and not errors
+    return Row(f"{measure}, against bare aiohttp", f"at least {target} times", figure, met)
+
+
+def enc_program(rig: Rig) -> Row:
+    env = {"KVCLASS_URL": rig.gateway.url, "KVCLASS_CACHE_DIR": str(rig.fleet.folder / "cache")}
+    ours, bare = [], []
+    for host in list(rig.fleet.hosts)[:PROGRAM_RUNS]:
+        seconds, output = timed(run, BIN / "kvclass-enc", host, env=env)
+        require(b"profile::base" in output, f"kvclass-enc did not classify {host}")
+        ours.append(seconds * 1000)
+        bare.append(timed(run, sys.executable, "-c", "pass", env=env)[0] * 1000)
+    ratio = median(ours) / median(bare)
+    figure = f"{ratio:.2f} times ({median(ours):.1f} ms against {median(bare):.1f} ms)"
+    return Row("kvclass-enc, against python -c pass", "at most 3 times", figure, ratio <= 3)
+
+
+def measure(rig: Rig) -> Iterator[Row]:
+    paths = [f"/enc/{host}" for host in rig.fleet.hosts]
+    listing = rig.fleet.folder / "paths"
+    listing.write_text("\n".join(paths))
+    size = round(mean(look_up(rig.gateway.port, paths)))
+    note(f"an answer has {size:,} bytes on average")
+    with bare_server(size) as bare_port:
+        yield against_bare("Cached /enc lookups", 0.6, rig.gateway.port, bare_port, listing)
+        with contextlib.closing(Gateway("--redis", rig.redis.url, "--cache-mb", 0)) as uncached:
+            yield against_bare("Uncached /enc lookups", 0.1, uncached.port, bare_port, listing)
+    yield enc_program(rig)
+    resident = resident_bytes(rig.gateway.process.pid) / MB
+    yield at_most("Gateway memory (resident), every host cached", resident, 250, "MB")
