@@ -1,0 +1,171 @@
+"""HTTP to one gateway over a kept connection. A read may be sent twice; a write never is."""
+
+import contextlib
+import http.client
+import re
+import selectors
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote, urlsplit
+
+from kvclass import __version__
+from kvclass.client.replies import Reply, Unreachable, lost_write
+
+_CONNECT_SECONDS = 10.0
+_CHUNK_BYTES = 256 * 1024
+_NETWORK_ERRORS = (OSError, http.client.HTTPException)
+
+# A server or a firewall may drop an idle connection just as a request leaves. A read is then
+# repeated, but a write cannot be, so it does not go on a connection that has idled for longer.
+_WRITE_IDLE_SECONDS = 2.0
+
+
+class Transport:
+    def __init__(self, url: str, token: str | None, timeout: float) -> None:
+        self._secure, self._host, self._port, self._prefix = _split(url)
+        self.url = url.rstrip("/")
+        self._timeout = timeout
+        self._headers = {"Accept": "application/json", "User-Agent": f"kvclass/{__version__}"}
+        if token:
+            if not re.fullmatch(r"[!-~]+", token):
+                raise ValueError("the token holds a space or a character that no token has")
+            self._headers["Authorization"] = f"Bearer {token}"
+        # Each request takes a connection out while it uses it, so threads can share a client.
+        self._idle: list[tuple[http.client.HTTPConnection, float]] = []
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop()[0].close()
+
+    def read(self, target: str) -> Reply:
+        if kept := self._take_idle(float("inf")):
+            try:
+                return self._exchange(kept, "GET", target)
+            except TimeoutError as error:
+                raise Unreachable(self._no_reply(error)) from error
+            except _NETWORK_ERRORS:
+                pass
+        try:
+            return self._exchange(self._connect(), "GET", target)
+        except _NETWORK_ERRORS as error:
+            raise Unreachable(self._no_reply(error)) from error
+
+    def write(
+        self, method: str, target: str, body: bytes | None, headers: Mapping[str, str]
+    ) -> Reply:
+        connection = self._take_idle(_WRITE_IDLE_SECONDS) or self._connect()
+        try:
+            return self._exchange(connection, method, target, body, headers)
+        except _NETWORK_ERRORS as error:
+            raise lost_write(self._no_reply(error)) from error
+
+    def lines(self, target: str) -> Iterator[bytes]:
+        """A long reply as it arrives, in whole lines. Raises if it was cut short."""
+        with contextlib.closing(self._connect()) as connection:
+            try:
+                connection.request("GET", self._prefix + target, headers=self._headers)
+                with connection.getresponse() as response:
+                    head = Reply(self.url, response.status, response.headers, b"")
+                    if not head.succeeded:
+                        raise head._replace(body=response.read()).error(writing=False)
+                    yield from _whole_lines(response)
+            except _NETWORK_ERRORS as error:
+                raise Unreachable(self._no_reply(error)) from error
+
+    def _exchange(
+        self,
+        connection: http.client.HTTPConnection,
+        method: str,
+        target: str,
+        body: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        sent = {**self._headers, **(headers or {})}
+        try:
+            # A server that refuses a body early stops reading it, and its reply says why.
+            with contextlib.suppress(ConnectionError):
+                connection.request(method, self._prefix + target, body, sent)
+            response = connection.getresponse()
+            reply = Reply(self.url, response.status, response.headers, response.read())
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.append((connection, time.monotonic()))
+        if not reply.succeeded:
+            raise reply.error(writing=method != "GET")
+        return reply
+
+    def _take_idle(self, longest_seconds: float) -> http.client.HTTPConnection | None:
+        try:
+            connection, since = self._idle.pop()
+        except IndexError:
+            return None
+        if time.monotonic() - since <= longest_seconds and _is_open(connection):
+            return connection
+        connection.close()
+        return None
+
+    def _connect(self) -> http.client.HTTPConnection:
+        timeout = min(self._timeout, _CONNECT_SECONDS)
+        connection: http.client.HTTPConnection
+        if self._secure:
+            context = ssl.create_default_context()
+            connection = http.client.HTTPSConnection(
+                self._host, self._port, timeout=timeout, context=context
+            )
+        else:
+            connection = http.client.HTTPConnection(self._host, self._port, timeout=timeout)
+        try:
+            connection.connect()
+        except (OSError, UnicodeError) as error:
+            connection.close()
+            raise Unreachable(f"cannot reach a gateway at {self.url}: {_cause(error)}") from error
+        connection.sock.settimeout(self._timeout)
+        return connection
+
+    def _no_reply(self, error: Exception) -> str:
+        return f"no complete reply from {self.url}: {_cause(error)}"
+
+
+def _split(url: str) -> tuple[bool, str, int, str]:
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError as error:
+        raise ValueError(f"the gateway's URL cannot be read: {error}") from None
+    if "@" in url.partition("//")[2].partition("/")[0]:
+        raise ValueError("the gateway's URL must not hold a password; set KVCLASS_TOKEN")
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\0- ?#]", url):
+        raise ValueError(f"the gateway's URL must look like http://HOST:PORT, not {url!r}")
+    secure = parts.scheme == "https"
+    if port is None:
+        port = http.client.HTTPS_PORT if secure else http.client.HTTP_PORT
+    return secure, parts.hostname, port, quote(parts.path.rstrip("/"), safe="/%")
+
+
+def _is_open(connection: http.client.HTTPConnection) -> bool:
+    """An idle connection has something to read only when the other side has closed it."""
+    if connection.sock is None:
+        return False
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.sock, selectors.EVENT_READ)
+        return not selector.select(0)
+
+
+def _whole_lines(response: http.client.HTTPResponse) -> Iterator[bytes]:
+    partial = b""
+    while chunk := response.read1(_CHUNK_BYTES):
+        *lines, partial = (partial + chunk).split(b"\n")
+        for line in lines:
+            yield line + b"\n"
+    if partial or response.length:
+        raise http.client.IncompleteRead(partial)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, http.client.IncompleteRead):
+        return "it was cut short"
+    if isinstance(error, http.client.BadStatusLine) and not isinstance(error, OSError):
+        return "it does not speak HTTP"
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
