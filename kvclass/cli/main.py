@@ -1,12 +1,29 @@
 """The `kvclass` command. Subcommands are imported only when they run, so it starts quickly."""
 
+import os
+import signal
+import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
 from kvclass import __version__
+from kvclass.cli import output
+from kvclass.cli.options import gateway_options
+from kvclass.errors import KvclassError, Unavailable, did_you_mean
+
+REFUSED = 1
+UNREACHABLE = 3
+PIPE_CLOSED = 128 + signal.SIGPIPE  # What a shell reports for any other program.
 
 COMMANDS = {
+    "attribute": "kvclass.cli.attribute:attribute",
+    "check": "kvclass.cli.check:check",
+    "class": "kvclass.cli.classes:classes",
+    "export": "kvclass.cli.export:export",
+    "import": "kvclass.cli.importing:import_documents",
+    "node": "kvclass.cli.node:node",
     "serve": "kvclass.cli.serve:serve",
 }
 
@@ -22,8 +39,44 @@ class Commands(click.Group):
         command: click.Command = getattr(import_module(module), attribute)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # click's own suggestions know only commands that are already imported.
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"no such command {args[0]!r}{did_you_mean(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turns every expected failure into a message and an exit status."""
+        try:
+            return super().invoke(ctx)
+        except KvclassError as error:
+            output.note(f"error: {error.detail}")
+            ctx.exit(UNREACHABLE if isinstance(error, Unavailable) else REFUSED)
+        except BrokenPipeError:
+            _discard_unwritten_output()
+            ctx.exit(PIPE_CLOSED)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            output.note(f"error: {place}{error.strerror or error}")
+            _discard_unwritten_output()
+            ctx.exit(REFUSED)
+
+
+def _discard_unwritten_output() -> None:
+    """Python would try it again on its way out, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="kvclass")
+@gateway_options
 def main() -> None:
-    """Classify nodes for Puppet, CFEngine and others."""
+    """Classify nodes for Puppet, CFEngine and others.
+
+    Exit status: 0 done, 1 refused or not found, 2 usage, 3 gateway or store unreachable.
+    """

@@ -1,0 +1,60 @@
+"""`kvclass attribute`"""
+
+import click
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.cli.writing import outcome, write, write_options
+from kvclass.documents import MERGES
+
+
+@click.group()
+@gateway_options
+def attribute() -> None:
+    """Show attributes across the fleet, and set how they merge."""
+
+
+@attribute.command("list")
+@kind_option
+@gateway_options
+def list_attributes(kind: str | None) -> None:
+    """List the attributes, with how many hosts have each."""
+    found = connect().attributes(kind=kind)
+    if wants_json():
+        output.show_json(found)
+    else:
+        rows = ((row["attribute_id"], row["count"]) for row in found)
+        output.show_table(["attribute", "nodes"], rows, empty="no attributes")
+
+
+@attribute.command()
+@click.argument("key")
+@kind_option
+@gateway_options
+def show(key: str, kind: str | None) -> None:
+    """Show each host's value, as JSON."""
+    found = connect().attribute(key, kind=kind)
+    if wants_json():
+        output.show_json(found)
+        return
+    if output.on_terminal():
+        output.say(f"{key} (merge: {found.get('merge', 'replace')})")
+    rows = ((node, output.value_text(value)) for node, value in found["value"].items())
+    output.show_table(["node", "value"], rows, empty="no values")
+
+
+@attribute.command("set")
+@click.argument("key")
+@click.option(
+    "--merge",
+    type=click.Choice(MERGES, case_sensitive=False),
+    required=True,
+    help="replace: the last value wins; deep: hashes merge; unique: lists join.",
+)
+@write_options
+def set_attribute(key: str, merge: str) -> None:
+    """Set how a value combines with an inherited one.
+
+    To give a node a value, use `kvclass node set NAME --attribute KEY=VALUE`.
+    """
+    write(lambda options: connect().configure_attribute(key, merge=merge, **options), outcome(key))

@@ -1,0 +1,47 @@
+"""`kvclass check`"""
+
+import click
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, wants_json
+from kvclass.cli.writing import write, write_options
+from kvclass.client import WriteOptions
+from kvclass.client.shapes import CheckResult
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Mend the indexes.")
+@write_options
+def check(repair: bool) -> None:
+    """Compare the store's indexes with its declarations.
+
+    The exit status is 1 while problems remain.
+    """
+    client = connect()
+
+    def mend(options: WriteOptions) -> CheckResult:
+        return _listed(client.repair(**options))
+
+    if repair:
+        result = write(mend, _summary)
+    else:
+        result = _listed(client.check())
+        if wants_json():
+            output.show_json(result)
+        else:
+            output.say(_summary(result))
+    if result["problem"]:
+        click.get_current_context().exit(1)
+
+
+def _listed(result: CheckResult) -> CheckResult:
+    if not wants_json():
+        for problem in result["problem"]:
+            output.say(problem)
+    return result
+
+
+def _summary(result: CheckResult) -> str:
+    repaired = f"{result['repaired']:,} repaired, " if "repaired" in result else ""
+    found = output.count(len(result["problem"]), "problem") if result["problem"] else "no problems"
+    return f"{output.count(result['nodes'], 'node')} checked: {repaired}{found}"

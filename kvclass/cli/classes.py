@@ -1,0 +1,180 @@
+"""`kvclass class`"""
+
+import functools
+import uuid
+from collections.abc import Callable, Sequence
+
+import click
+
+from kvclass import names
+from kvclass.cli import output
+from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
+from kvclass.cli.writing import outcome, write, write_options
+from kvclass.client import WriteOptions, WriteResult
+from kvclass.errors import KvclassError
+
+
+@click.group("class")
+@gateway_options
+def classes() -> None:
+    """Show and change classes and their members."""
+
+
+@classes.command("list")
+@kind_option
+@gateway_options
+def list_classes(kind: str | None) -> None:
+    """List the classes, with how many hosts each has."""
+    found = connect().classes(kind=kind)
+    if wants_json():
+        output.show_json(found)
+    else:
+        rows = ((row["class_id"], row["count"]) for row in found)
+        output.show_table(["class", "members"], rows, empty="no classes")
+
+
+@classes.command()
+@click.argument("name", metavar="CLASS")
+@click.option("--declared", is_flag=True, help="The nodes that declare it, not all that get it.")
+@kind_option
+@gateway_options
+def show(name: str, declared: bool, kind: str | None) -> None:
+    """List a class's hosts, inherited members included."""
+    found = connect().get_class(name, declared=declared, kind=kind)
+    if wants_json():
+        output.show_json(found)
+        return
+    if output.on_terminal():
+        output.say(f"{found['class_id']}: {output.count(found['count'], 'member')}")
+        if found.get("description"):
+            output.say(found["description"])
+        if found.get("puppet") is False:
+            output.say("Puppet gets it as a tag, not as a class.")
+    if found["member"]:
+        output.show_table(["member"], ([member] for member in found["member"]))
+
+
+def _class_options(command: Decorated) -> Decorated:
+    for decorate in (
+        write_options,
+        click.option(
+            "--unknown",
+            type=click.Choice(["skip", "create"]),
+            help="What to do with a name that is not a node. Default: refuse the write.",
+        ),
+        click.option(
+            "--puppet/--no-puppet",
+            default=None,
+            help="Whether Puppet gets it as a class, or only as a tag.",
+        ),
+        click.option("--description", metavar="TEXT", help="What the class is for."),
+        click.argument("members", metavar="[NODE]...", nargs=-1),
+        click.argument("name", metavar="CLASS"),
+    ):
+        command = decorate(command)
+    return command
+
+
+@classes.command()
+@_class_options
+def add(
+    name: str,
+    members: tuple[str, ...],
+    description: str | None,
+    puppet: bool | None,
+    unknown: str | None,
+) -> None:
+    """Put nodes in a class, creating it if it is new."""
+    send = functools.partial(
+        connect().add_members, description=description, puppet=puppet, unknown=unknown
+    )
+    _write_members(name, lambda options: send(name, members, **options))
+
+
+@classes.command("set")
+@click.option("--empty", is_flag=True, help="Take the class from every host that declares it.")
+@_class_options
+def set_class(
+    name: str,
+    members: tuple[str, ...],
+    empty: bool,
+    description: str | None,
+    puppet: bool | None,
+    unknown: str | None,
+) -> None:
+    """Set a class's hosts, or its settings.
+
+    Hosts that declare the class and are not listed lose it; groups keep it. With no NODE, the
+    members stay as they are.
+    """
+    if empty and members:
+        raise click.UsageError("--empty cannot go with a list of nodes")
+    listed = members if members or empty else None
+    send = functools.partial(
+        connect().put_class, description=description, puppet=puppet, unknown=unknown
+    )
+    _write_members(name, lambda options: send(name, listed, allow_empty=empty, **options))
+
+
+def _write_members(name: str, send: Callable[[WriteOptions], WriteResult]) -> None:
+    name = names.class_name(name)
+
+    def describe(result: WriteResult) -> str:
+        counts = {"added": result.get("added"), "removed": result.get("removed")}
+        moved = ", ".join(f"{number:,} {verb}" for verb, number in counts.items() if number)
+        return f"{name}: {moved}" if moved else outcome(name)(result)
+
+    result = write(send, describe)
+    output.warn(f"skipped {node}, which is not a node" for node in result.get("unknown", []))
+    output.warn(
+        f"skipped {node}, which cancels the class; `kvclass node set --class` lifts a cancel"
+        for node in result.get("skipped", [])
+    )
+
+
+@classes.command()
+@click.argument("name", metavar="CLASS")
+@click.argument("members", metavar="NODE...", nargs=-1, required=True)
+@click.option("--cancel", is_flag=True, help="Make an exception where the class is inherited.")
+@write_options
+def remove(name: str, members: tuple[str, ...], cancel: bool) -> None:
+    """Take nodes out of a class, one after another."""
+    name, client = names.class_name(name), connect()
+    nodes = list(dict.fromkeys(map(names.node_reference, members)))
+
+    def send(options: WriteOptions) -> WriteResult:
+        if len(nodes) > 1:
+            options = {**options, "change_id": uuid.uuid4().hex}
+        results: list[WriteResult] = []
+        for node in nodes:
+            try:
+                results.append(client.remove_member(name, node, cancel=cancel, **options))
+            except KvclassError:
+                if results:
+                    output.note(f"stopped at {node}; done: {' '.join(nodes[: len(results)])}")
+                raise
+        return _together(results)
+
+    _write_members(name, send)
+
+
+def _together(removals: Sequence[WriteResult]) -> WriteResult:
+    removed = sum(result["changed"] for result in removals)
+    return WriteResult(
+        revision=removals[-1]["revision"],
+        changed=removed > 0,
+        warning=[warning for result in removals for warning in result["warning"]],
+        removed=removed,
+    )
+
+
+@classes.command()
+@click.argument("name", metavar="CLASS")
+@write_options
+def delete(name: str) -> None:
+    """Delete a class from every node.
+
+    Its cancels and its parameters go too.
+    """
+    name = names.class_name(name)
+    write(lambda options: connect().delete_class(name, **options), outcome(name, "deleted"))

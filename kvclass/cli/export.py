@@ -1,0 +1,97 @@
+"""`kvclass export`"""
+
+import contextlib
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import click
+import orjson
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.formats import yaml_text
+
+
+def _as_json(lines: Iterable[bytes]) -> Iterator[bytes]:
+    started = False
+    for line in lines:
+        yield (b",\n" if started else b"[\n") + line.rstrip(b"\n")
+        started = True
+    yield b"\n]\n" if started else b"[]\n"
+
+
+def _as_yaml(lines: Iterable[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield b"---\n" + yaml_text.dump(orjson.loads(line)).encode().removeprefix(b"---\n")
+
+
+_FORMATS: dict[str, Callable[[Iterable[bytes]], Iterable[bytes]]] = {
+    "jsonl": iter,
+    "json": _as_json,
+    "yaml": _as_yaml,
+}
+_SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
+
+
+@click.command()
+@click.option("--resolved", is_flag=True, help="Apply inheritance; for reading, not for import.")
+@kind_option
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(list(_FORMATS), case_sensitive=False),
+    help="Default: as FILE's name ends, else jsonl.",
+)
+@click.option(
+    "--output",
+    "-o",
+    "file",
+    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+    default="-",
+    help="Write to FILE, which is replaced only by a complete export.",
+)
+@gateway_options
+def export(resolved: bool, kind: str | None, format_name: str | None, file: Path) -> None:
+    """Write out all nodes and settings, from one revision."""
+    if wants_json() and format_name == "yaml":
+        raise click.UsageError("--json cannot go with --format yaml")
+    if format_name is None:
+        format_name = "json" if wants_json() else _SUFFIXES.get(file.suffix.lower(), "jsonl")
+    pieces = _FORMATS[format_name](connect().export_lines(resolved=resolved, kind=kind))
+    if str(file) != "-":
+        _save(pieces, file)
+        return
+    if output.on_terminal() and format_name != "yaml":
+        pieces = (output.printable_json(piece.decode()).encode() for piece in pieces)
+    sys.stdout.buffer.writelines(pieces)
+    sys.stdout.buffer.flush()
+
+
+def _save(pieces: Iterable[bytes], file: Path) -> None:
+    try:
+        if file.exists() and not file.is_file():  # A device or a named pipe cannot be replaced.
+            with file.open("wb") as stream:
+                stream.writelines(pieces)
+        else:
+            _replace(pieces, Path(os.path.realpath(file)))
+    except OSError as error:
+        error.filename = str(file)  # Not the draft's name, which means nothing to the user.
+        raise
+
+
+def _replace(pieces: Iterable[bytes], file: Path) -> None:
+    draft = file.with_name(f".kvclass-{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as stream:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(file, draft)
+            stream.writelines(pieces)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,75 @@
+"""`kvclass import`"""
+
+import gc
+import sys
+from pathlib import Path
+
+import click
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, wants_json
+from kvclass.cli.progress import progress
+from kvclass.cli.writing import write, write_options
+from kvclass.client import Client, WriteOptions, WriteResult
+from kvclass.errors import KvclassError
+from kvclass.formats import files
+from kvclass.importers.plan import BadInput, Plan, make_plan
+from kvclass.importers.sending import Sender
+
+
+@click.command("import")
+@click.argument("path", type=click.Path(allow_dash=True, readable=False))
+@write_options
+def import_documents(path: str) -> None:
+    """Create, replace and delete nodes from a file or a folder.
+
+    PATH holds JSON Lines, JSON or YAML documents in any order; - is standard input. Nothing is
+    written unless all of it is sound, and running it again changes nothing.
+    """
+    if not path:  # An unset shell variable must not import the current folder.
+        raise click.UsageError("PATH is empty")
+    client = connect()
+    plan = _plan(client, path)
+    write(lambda options: _send(client, plan, options), _counts)
+
+
+def _plan(client: Client, path: str) -> Plan:
+    # All that is built here is kept, so the collector would only scan it again and again.
+    gc.disable()
+    try:
+        if path == "-":
+            documents = files.read_stream(sys.stdin.buffer.read(), "standard input")
+        else:
+            documents = files.read_documents(Path(path))
+        output.warn(documents.warnings)
+        return make_plan(documents, client.export() if documents.items else ())
+    except BadInput as error:
+        if wants_json():
+            output.show_json(error.extra)
+        for mistake in error.mistakes:
+            output.note(mistake)
+        raise
+    finally:
+        gc.enable()
+
+
+def _send(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
+    with progress("writing", len(plan.writes)) as on_progress:
+        sender = Sender(client, plan, on_progress)
+        try:
+            return sender.send(options)
+        except (KvclassError, KeyboardInterrupt):
+            if sender.written:
+                output.warn(sender.total["warning"])
+                output.note(
+                    f"stopped after {sender.written:,} of {len(plan.writes):,} documents, at"
+                    f" revision {sender.total['revision']}: {_counts(sender.total)}."
+                    " Those stay written; run the same import again to finish."
+                )
+            raise
+
+
+def _counts(result: WriteResult) -> str:
+    deleted = f"{result['deleted']:,} deleted, " if result["deleted"] else ""
+    written = f"{result['created']:,} created, {result['updated']:,} updated, {deleted}"
+    return f"{written}{result['unchanged']:,} unchanged"

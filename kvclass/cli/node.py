@@ -1,0 +1,101 @@
+"""`kvclass node`"""
+
+import sys
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import click
+
+from kvclass import limits, names
+from kvclass.cli import output, typed
+from kvclass.cli.node_edit import edit
+from kvclass.cli.node_set import set_node
+from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.cli.writing import outcome, write, write_options
+from kvclass.documents import one_or_list
+from kvclass.errors import TooLarge
+from kvclass.formats import yaml_text
+from kvclass.model import Document
+
+
+@click.group(commands=[set_node, edit])
+@gateway_options
+def node() -> None:
+    """Show and change hosts and groups."""
+
+
+@node.command("list")
+@kind_option
+@gateway_options
+def list_nodes(kind: str | None) -> None:
+    """List the names of all nodes."""
+    found = connect().nodes(kind=kind)
+    if wants_json():
+        output.show_json(found)
+    else:
+        output.show_table(["node"], ([name] for name in found), empty="no nodes")
+
+
+@node.command()
+@click.argument("name")
+@click.option("--declared", is_flag=True, help="Only what the node itself says.")
+@gateway_options
+def show(name: str, declared: bool) -> None:
+    """Show a node, with all that it inherits.
+
+    In a pipe this prints YAML; `put` takes the --declared form back.
+    """
+    client = connect()
+    document = client.declared(name).document if declared else client.node(name)
+    if wants_json():
+        output.show_json(document)
+        return
+    document["parent"] = [names.node_reference(uri) for uri in one_or_list(document["parent"])]
+    if output.on_terminal():
+        output.show_table(["field", "value"], _rows(document))
+    else:
+        click.echo(yaml_text.dump(document).encode(), nl=False)
+
+
+def _rows(document: Document) -> Iterator[tuple[str, object]]:
+    for field, value in document.items():
+        if field == "class_parameter":
+            value = {f"{c}::{key}": v for c, given in value.items() for key, v in given.items()}
+        if isinstance(value, dict):
+            value = [f"{key} = {output.value_text(item)}" for key, item in value.items()]
+        for position, line in enumerate(one_or_list(value)):
+            yield "" if position else field, line
+
+
+@node.command()
+@click.argument("name")
+@click.argument("file", type=click.File("rb"), required=False)
+@write_options
+def put(name: str, file: BinaryIO | None) -> None:
+    """Create or replace a node from a YAML or JSON document.
+
+    Without FILE, the document is read from standard input.
+    """
+    if file is None and sys.stdin.isatty():
+        raise click.UsageError("give a FILE, or use `kvclass node set` or `kvclass node edit`")
+    name = names.node_reference(name)
+    file = file or sys.stdin.buffer
+    source = "standard input" if file is sys.stdin.buffer else file.name
+    data = file.read(limits.DOCUMENT_BYTES + 1)
+    if len(data) > limits.DOCUMENT_BYTES:
+        raise TooLarge(f"{source} is over the limit of 1 MiB for a node document")
+    document = typed.node_document(data, source)
+    write(lambda options: connect().put_node(name, document, **options), outcome(name))
+
+
+@node.command()
+@click.argument("name")
+@click.option("--force", is_flag=True, help="Delete the default group though hosts depend on it.")
+@write_options
+def delete(name: str, force: bool) -> None:
+    """Delete a node that has no children."""
+    name = names.node_reference(name)
+    write(
+        lambda options: connect().delete_node(name, force=force, **options),
+        outcome(name, "deleted"),
+    )

@@ -1,0 +1,51 @@
+"""Options that mean the same before and after a subcommand, and what they select."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from kvclass.client import Client
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+kind_option = click.option(
+    "--kind",
+    type=click.Choice(["host", "group", "all"], case_sensitive=False),
+    help="Which nodes to cover.",
+)
+
+
+def shared_option(*declarations: str, **settings: Any) -> Callable[[Decorated], Decorated]:
+    """An option that is read with `shared`, at whichever level it was given. The last one wins."""
+
+    def remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
+        if value is not None and value is not False:
+            ctx.meta[f"kvclass.{parameter.name}"] = value
+
+    return click.option(*declarations, expose_value=False, callback=remember, **settings)
+
+
+def shared(name: str) -> Any:
+    return click.get_current_context().meta.get(f"kvclass.{name}")
+
+
+def gateway_options(command: Decorated) -> Decorated:
+    command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
+    where = "The gateway. Default: KVCLASS_URL, else http://127.0.0.1:8150."
+    return shared_option("--url", metavar="URL", help=where)(command)
+
+
+def wants_json() -> bool:
+    return bool(shared("json"))
+
+
+def connect() -> "Client":
+    """A client that is closed when the command ends."""
+    from kvclass.client import Client  # Not at the top: `serve` and --version do without it.
+
+    try:
+        return click.get_current_context().with_resource(Client(shared("url")))
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None

@@ -1,0 +1,88 @@
+"""All that commands print. Stored text is shown, and never obeyed as markup or as an escape."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+# Controls, line separators, marks that reorder text, and bytes that were not UTF-8.
+_UNSAFE_IN_JSON = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE = rf"[\x00-\x1f{_UNSAFE_IN_JSON}]"
+
+# rich needs seconds to lay out a table of a whole fleet.
+_LONGEST_DRAWN_TABLE = 500
+
+
+def on_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def printable(text: str) -> str:
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
+
+
+def printable_json(text: str) -> str:
+    """The same JSON value, spelled so that a terminal only shows it."""
+    return re.sub(f"[{_UNSAFE_IN_JSON}]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def value_text(value: Any) -> str:
+    """As JSON, so that the text "22" and the number 22 look different."""
+    return printable_json(json.dumps(value, ensure_ascii=False))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def say(line: str) -> None:
+    click.echo(printable(line))
+
+
+def note(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        note(f"warning: {warning}")
+
+
+def show_json(value: Any) -> None:
+    click.echo(printable_json(json.dumps(value, ensure_ascii=False, indent=2)).encode())
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
+    """A table on a terminal; in a pipe, one line a row, with tabs and no headings."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    if not on_terminal():
+        click.echo("".join("\t".join(row) + "\n" for row in cells), nl=False)
+    elif not cells:
+        say(empty)
+    elif len(cells) > _LONGEST_DRAWN_TABLE:
+        _print_aligned([headings, *cells])
+    else:
+        _draw(headings, cells)
+
+
+def _print_aligned(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
+def _draw(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    # Slow to import, and a pipe has no need of it.
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(Text(heading), overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console().print(table)

@@ -1,0 +1,40 @@
+"""Values and documents as people type them."""
+
+import re
+
+import click
+
+from kvclass.cli import output
+from kvclass.documents import TEXT_KEYS
+from kvclass.errors import KvclassError
+from kvclass.formats.reading import parse
+from kvclass.values import Json
+
+# Anything else is text as it stands: YAML would cut `a #b` short, and make a mapping of `a: b`.
+_QUOTED_OR_NESTED = re.compile(r"""[\[{"']""")
+_WORD = re.compile(r"~|[+-]?\.?\w[\w.+-]*")
+
+
+def assignment(text: str) -> tuple[str, Json]:
+    """The key and the typed value of KEY=VALUE."""
+    key, equals, spelling = text.partition("=")
+    if not equals:
+        raise click.UsageError(f"expected KEY=VALUE, not {text!r}")
+    if not (_QUOTED_OR_NESTED.match(spelling) or _WORD.fullmatch(spelling)):
+        return key, spelling
+    try:
+        value, warnings = parse(spelling.encode(errors="surrogateescape"))
+    except KvclassError as error:
+        hint = "for text, put quotes around it that the shell leaves in place"
+        raise type(error)(f"the value of {key}: {error.detail}; {hint}") from None
+    output.warn(f"{key}: {warning}" for warning in warnings)
+    return key, value
+
+
+def node_document(data: bytes, source: str) -> Json:
+    try:
+        document, warnings = parse(data, text_keys=TEXT_KEYS)
+    except KvclassError as error:
+        raise type(error)(f"{source}: {error.detail}") from None
+    output.warn(warnings)
+    return document

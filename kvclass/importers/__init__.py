@@ -1,0 +1,1 @@
+"""Import: documents are checked as a whole, put in a safe order, and sent in batches."""

@@ -1,0 +1,123 @@
+"""Works out what an import must write, and in which order. Nothing here does any I/O."""
+
+import contextlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kvclass import names, values
+from kvclass.documents import read_batch_item
+from kvclass.errors import Invalid, KvclassError
+from kvclass.formats.files import Documents, Located
+from kvclass.importers import checks
+from kvclass.importers.hierarchy import Hierarchy
+from kvclass.model import HOST, BatchItem, Deletion, Document, Node
+
+
+class BadInput(Invalid):
+    code = "bad-input"
+
+    def __init__(self, mistakes: list[str]) -> None:
+        found = "1 mistake" if len(mistakes) == 1 else f"{len(mistakes):,} mistakes"
+        super().__init__(f"{found} in the input; nothing was written", mistake=mistakes)
+        self.mistakes = mistakes
+
+
+class Plan(NamedTuple):
+    """`writes` has settings, then nodes after their parents, then deletions of children first."""
+
+    writes: list[Located]
+    unchanged: int
+
+
+class _Entry(NamedTuple):
+    item: BatchItem
+    source: Located
+
+
+class _Input:
+    """The documents of an import, each checked on its own, and each subject once."""
+
+    def __init__(self, documents: Documents) -> None:
+        self.mistakes = list(documents.errors)
+        self.unreadable: set[str] = set()
+        self.nodes: dict[str, _Entry] = {}
+        self.settings: dict[str, _Entry] = {}
+        for source in documents.items:
+            self._add(source)
+        if not documents.items and not self.mistakes:
+            self.mistakes.append("there are no documents to import")
+
+    def _add(self, source: Located) -> None:
+        try:
+            entry = _Entry(item := read_batch_item(source.document), source)
+        except KvclassError as error:
+            self.mistakes.append(f"{source.where}: {error.detail}")
+            with contextlib.suppress(KvclassError, TypeError, KeyError):
+                self.unreadable.add(names.node_id(source.document["node_id"]))
+            return
+        if isinstance(item, Node | Deletion):
+            first = self.nodes.setdefault(item.node_id, entry)
+        else:
+            first = self.settings.setdefault(_subject(item._asdict()), entry)
+        if first is not entry and not values.same(_content(first.item), _content(item)):
+            self.mistakes.append(
+                f"{source.where}: {_subject(source.document)} is also at {first.source.where},"
+                f" as {_subject(first.source.document)}, with different content"
+            )
+
+
+def make_plan(documents: Documents, store: Iterable[Document]) -> Plan:
+    """`store` is a declared export. Raises BadInput with every mistake that can be found."""
+    given = _Input(documents)
+    stored: dict[str, Node] = {}
+    stored_settings: dict[str, Document] = {}
+    for document in store:
+        if "node_id" in document:
+            stored[document["node_id"]] = Node.from_stored({"kind": HOST, **document})
+        else:
+            stored_settings[_subject(document)] = document
+
+    final = dict(stored)
+    changed, deleted = [], []
+    for name, (item, _) in given.nodes.items():
+        old = stored.get(name)
+        if isinstance(item, Node):
+            final[name] = new = item._replace(kind=item.kind or (old.kind if old else HOST))
+            if old is None or not values.same(old.document(), new.document()):
+                changed.append(name)
+        elif old:
+            del final[name]
+            deleted.append(name)
+
+    before, after = Hierarchy(stored), Hierarchy(final)
+    where = {name: entry.source.where for name, entry in given.nodes.items()}
+    if mistakes := [*given.mistakes, *checks.mistakes(before, after, where, given.unreadable)]:
+        raise BadInput(mistakes)
+
+    changed.sort(key=after.depth.__getitem__)
+    deleted.sort(key=lambda name: -before.depth.get(name, 0))
+    writes = [
+        entry.source
+        for subject, entry in given.settings.items()
+        if not _already_set(entry.item, stored_settings.get(subject))
+    ]
+    writes += (given.nodes[name].source for name in changed + deleted)
+    return Plan(writes, len(given.nodes) + len(given.settings) - len(writes))
+
+
+def _subject(document: Document) -> str:
+    if "node_id" in document:
+        return repr(document["node_id"])
+    if "class_id" in document:
+        return f"the class {document['class_id']!r}"
+    return f"the attribute {document['attribute_id']!r}"
+
+
+def _content(item: BatchItem) -> Document:
+    return item.document() if isinstance(item, Node) else item._asdict()
+
+
+def _already_set(settings: BatchItem, stored: Document | None) -> bool:
+    """In doubt, no: sending a setting again does no harm."""
+    wanted = _content(settings).items()
+    return stored is not None and all(v is None or stored.get(key) == v for key, v in wanted)

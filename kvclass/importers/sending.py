@@ -1,0 +1,76 @@
+"""Sends a plan in batches. Each batch is atomic; an import of several is not."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+
+import orjson
+
+from kvclass import limits
+from kvclass.client import Client, WriteOptions, WriteResult
+from kvclass.errors import KvclassError, TooLarge
+from kvclass.formats.files import Located
+from kvclass.importers.plan import Plan
+
+
+class Sender:
+    """After a failure, `written` and `total` say how far the import came."""
+
+    def __init__(self, client: Client, plan: Plan, on_progress: Callable[[int], None]) -> None:
+        self._client = client
+        self._plan = plan
+        self._on_progress = on_progress
+        self.change_id = uuid.uuid4().hex
+        self.written = 0
+        self.total = WriteResult(
+            revision=0,
+            changed=False,
+            warning=[],
+            created=0,
+            updated=0,
+            deleted=0,
+            unchanged=plan.unchanged,
+        )
+
+    def send(self, options: WriteOptions) -> WriteResult:
+        for batch in batches(self._plan.writes):
+            self._send(batch, {**options, "change_id": self.change_id})
+        return self.total
+
+    def _send(self, batch: Sequence[Located], options: WriteOptions) -> None:
+        try:
+            result = self._client.batch([source.document for source in batch], **options)
+        except KvclassError as error:
+            if len(batch) == 1:
+                error.detail = f"{batch[0].where}: {error.detail}"
+            if len(batch) <= 1 or not isinstance(error, TooLarge):
+                raise
+        else:
+            self._record(result, len(batch))
+            return
+        half = len(batch) // 2
+        self._send(batch[:half], options)
+        self._send(batch[half:], options)
+
+    def _record(self, result: WriteResult, size: int) -> None:
+        total = self.total
+        total["revision"] = result["revision"]
+        total["changed"] |= result["changed"]
+        total["warning"] += result["warning"]
+        total["unchanged"] += size
+        for count in ("created", "updated", "deleted"):
+            total[count] += result[count]
+            total["unchanged"] -= result[count]
+        self.written += size
+        self._on_progress(self.written)
+
+
+def batches(writes: Sequence[Located]) -> Iterator[Sequence[Located]]:
+    """Always at least one, so that even an import with nothing to do learns the revision."""
+    start, size = 0, len("[]")
+    for position, source in enumerate(writes):
+        needed = len(orjson.dumps(source.document)) + len(",")
+        if position - start == limits.BATCH_DOCUMENTS or size + needed > limits.BATCH_BYTES:
+            yield writes[start:position]
+            start, size = position, len("[]")
+        size += needed
+    yield writes[start:]
