@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 COMPLETION_CLASS = "kvclass_classified"
+FAILURE_CLASS = "kvclass_failed"  # Defined by contrib/cfengine/kvclass.cf.
 OMITTED_VARIABLE = "kvclass_omitted"
 
 _NOT_CANONICAL = re.compile(rb"[^A-Za-z0-9_]")
@@ -29,9 +30,11 @@ def canonify(name: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def class_name(name: str) -> str | None:
-    """None for a class that only the agent, or the end of an answer, may define."""
+    """None for a class that only the agent or kvclass itself may define."""
     canonical = canonify(name)
-    return None if canonical == COMPLETION_CLASS or _HARD_CLASS.fullmatch(canonical) else canonical
+    if canonical in (COMPLETION_CLASS, FAILURE_CLASS) or _HARD_CLASS.fullmatch(canonical):
+        return None
+    return canonical
 
 
 def variable_owners(attributes: Collection[str]) -> dict[str, str]:

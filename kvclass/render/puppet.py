@@ -14,10 +14,12 @@ AGENT_SPECIFIED = "agent-specified"
 _CLASS_NAME = re.compile(r"[a-z]\w*(?:::[a-z]\w*)*", re.ASCII)
 _CLASS_PARAMETER_NAME = re.compile(r"[a-z_]\w*", re.ASCII)
 _ENVIRONMENT_NAME = re.compile(r"\w+", re.ASCII)
-# Puppet's own two classes, and the keywords that cannot follow `class`.
+# Puppet's own two classes, then the keywords and data types that no class may be named after.
 _RESERVED_CLASS_NAME = re.compile(
     "main|settings|and|attr|case|class|default|define|else|elsif|false|function|if|in|inherits"
     "|node|or|private|true|type|undef|unless"
+    "|any|array|boolean|collection|enum|float|hash|init|integer|numeric|object|optional|pattern"
+    "|regexp|runtime|scalar|semver|semverrange|sensitive|string|struct|timespan|timestamp|tuple|typeset|unit|variant"
 )
 _RESERVED_VARIABLES = frozenset(
     {"facts", "module_name", "name", "server_facts", "title", "trusted"}
