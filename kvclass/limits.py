@@ -10,6 +10,7 @@ CLASS_MEMBERS = 100_000
 PARENTS = 64
 INHERITANCE_DEPTH = 64
 VALUE_NESTING = 32
+COMMENT_BYTES = 4096
 
 # Redis serves nobody while a write runs, so a write's cost is bounded before it starts.
 # One step is about one change to a class index.

@@ -36,6 +36,7 @@ class Node(NamedTuple):
     meta: Mapping[str, Json] | None = None
     match: str | None = None
     priority: int = 0
+    matched: tuple[str, ...] = ()  # The groups whose rules a host matches. Never in a document.
 
     @classmethod
     def from_stored(cls, document: Document) -> "Node":
@@ -55,6 +56,7 @@ class Node(NamedTuple):
             get("meta") or None,
             get("match"),
             get("priority", 0),
+            tuple(get("matched", ())),
         )
 
     def document(self) -> Document:

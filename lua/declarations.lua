@@ -1,0 +1,221 @@
+-- What one node declares: its shape in Lua, in Redis, and as a document.
+--
+--   kind       "host" or "group"
+--   parent     the declared parents, in order
+--   matched    the groups whose rules the host matches, in order
+--   class      name -> true (given) or false (cancelled)
+--   attribute  name -> JSON text, or false (unset)
+--   parameter  class -> JSON text of its parameters
+--   field      environment, description, meta, match, priority -> JSON text
+--
+-- The first three are the node's outline, which one hash holds for all nodes, so that a walk over
+-- the fleet can read them in bulk. A difference has the same shape, with only what differs.
+local bulk = require("bulk")
+local json = require("json")
+local lists = require("lists")
+
+local declarations = {}
+
+local SECTIONS = { "class", "attribute", "parameter", "field" }
+
+function declarations.new()
+  return { class = {}, attribute = {}, parameter = {}, field = {} }
+end
+
+-- Node ids hold neither a space nor a "/".
+function declarations.outline(node)
+  return node.kind .. "/" .. table.concat(node.parent, " ") .. "/"
+    .. table.concat(node.matched, " ")
+end
+
+function declarations.from_outline(outline)
+  local kind, parent, matched = string.match(outline, "^([^/]*)/([^/]*)/([^/]*)$")
+  return {
+    kind = kind, parent = lists.words(parent), matched = lists.words(matched),
+    class = {}, attribute = {}, parameter = {}, field = {},
+  }
+end
+
+-- Fills in everything but the outline and the attributes' values.
+function declarations.load_classes(keys, id, node)
+  local given = redis.call("SMEMBERS", keys.classes .. id)
+  for i = 1, #given do
+    node.class[given[i]] = true
+  end
+  local rest = redis.call("HGETALL", keys.node .. id)
+  for i = 1, #rest, 2 do
+    local section, name = string.match(rest[i], "^([^:]*):(.*)$")
+    if section == "cancel" then
+      node.class[name] = false
+    elseif section == "unset" then
+      node.attribute[name] = false
+    elseif section == "class_parameter" then
+      node.parameter[name] = rest[i + 1]
+    else
+      node.field[rest[i]] = rest[i + 1]
+    end
+  end
+  return node
+end
+
+function declarations.load(keys, id, outline)
+  local node = declarations.from_outline(outline)
+  local attributes = redis.call("HGETALL", keys.attributes .. id)
+  for i = 1, #attributes, 2 do
+    node.attribute[attributes[i]] = attributes[i + 1]
+  end
+  return declarations.load_classes(keys, id, node)
+end
+
+function declarations.copy(node)
+  local copy = declarations.new()
+  copy.kind, copy.parent, copy.matched = node.kind, node.parent, node.matched
+  for _, section in ipairs(SECTIONS) do
+    for name, word in pairs(node[section]) do
+      copy[section][name] = word
+    end
+  end
+  return copy
+end
+
+function declarations.count(node)
+  local count = 0
+  for _, section in ipairs(SECTIONS) do
+    for _ in pairs(node[section]) do
+      count = count + 1
+    end
+  end
+  return count
+end
+
+-- redis-cli and the gateway may spell one value in two ways.
+function declarations.same_word(old, new)
+  if old == new then
+    return true
+  end
+  return type(old) == "string" and type(new) == "string"
+    and json.canonical(old) == json.canonical(new)
+end
+
+local function same_list(old, new)
+  return old == new or table.concat(old, " ") == table.concat(new, " ")
+end
+
+-- What goes and what comes, or nothing when the two say the same.
+function declarations.difference(old, new)
+  local gone, come, differs = declarations.new(), declarations.new(), false
+  if old.kind ~= new.kind then
+    gone.kind, come.kind, differs = old.kind, new.kind, true
+  end
+  if not same_list(old.parent, new.parent) then
+    gone.parent, come.parent, differs = old.parent, new.parent, true
+  end
+  if not same_list(old.matched, new.matched) then
+    gone.matched, come.matched, differs = old.matched, new.matched, true
+  end
+  for _, section in ipairs(SECTIONS) do
+    local before, after = old[section], new[section]
+    for name, word in pairs(before) do
+      if not declarations.same_word(word, after[name]) then
+        gone[section][name], come[section][name], differs = word, after[name], true
+      end
+    end
+    for name, word in pairs(after) do
+      if before[name] == nil then
+        come[section][name], differs = word, true
+      end
+    end
+  end
+  if differs then
+    return gone, come
+  end
+end
+
+local function add_words(parts, words, said_key, withheld_key, encode_said)
+  if next(words) == nil then
+    return
+  end
+  local said, withheld = {}, {}
+  for name, word in pairs(words) do
+    local list = word and said or withheld
+    list[#list + 1] = name
+  end
+  if #said > 0 then
+    parts[#parts + 1] = said_key .. encode_said(lists.sort(said), words)
+  end
+  if #withheld > 0 then
+    parts[#parts + 1] = withheld_key .. json.quote_list(lists.sort(withheld))
+  end
+end
+
+-- The declarations as a document, without its node_id. `parts` are members to start with.
+function declarations.encode(node, parts)
+  parts = parts or {}
+  if node.kind then
+    parts[#parts + 1] = '"kind":"' .. node.kind .. '"'
+  end
+  if node.parent then
+    parts[#parts + 1] = '"parent":' .. json.quote_list(node.parent)
+  end
+  if node.matched and #node.matched > 0 then
+    parts[#parts + 1] = '"matched":' .. json.quote_list(node.matched)
+  end
+  add_words(parts, node.class, '"class":', '"cancel":', json.quote_list)
+  add_words(parts, node.attribute, '"attribute":', '"unset":', json.hash)
+  add_words(parts, node.parameter, '"class_parameter":', nil, json.hash)
+  for name, raw in pairs(node.field) do
+    parts[#parts + 1] = json.quote(name) .. ":" .. raw
+  end
+  return "{" .. table.concat(parts, ",") .. "}"
+end
+
+-- The arguments that add the declarations to a node's three keys, or else remove them.
+local function stored_form(node, adding)
+  local classes, attributes, rest = {}, {}, {}
+  local function add(list, name, value)
+    list[#list + 1] = name
+    list[#list + 1] = adding and value or nil
+  end
+  for name, given in pairs(node.class) do
+    if given then
+      classes[#classes + 1] = name
+    else
+      add(rest, "cancel:" .. name, "true")
+    end
+  end
+  for name, raw in pairs(node.attribute) do
+    add(raw and attributes or rest, raw and name or "unset:" .. name, raw or "true")
+  end
+  for class, raw in pairs(node.parameter) do
+    add(rest, "class_parameter:" .. class, raw)
+  end
+  for name, raw in pairs(node.field) do
+    add(rest, name, raw)
+  end
+  return classes, attributes, rest
+end
+
+local function write(keys, id, node, adding)
+  local classes, attributes, rest = stored_form(node, adding)
+  if #classes > 0 then
+    bulk.write(adding and "SADD" or "SREM", keys.classes .. id, classes)
+  end
+  if #attributes > 0 then
+    bulk.write(adding and "HSET" or "HDEL", keys.attributes .. id, attributes)
+  end
+  if #rest > 0 then
+    bulk.write(adding and "HSET" or "HDEL", keys.node .. id, rest)
+  end
+end
+
+-- Stores a difference, apart from the outline.
+function declarations.store(keys, id, gone, come)
+  if gone then
+    write(keys, id, gone, false)
+  end
+  if come then
+    write(keys, id, come, true)
+  end
+end
+
+return declarations

@@ -1,0 +1,103 @@
+-- A write in the making. Operations stage their edits here, and nothing reaches Redis until
+-- lua/commit.lua has checked the whole.
+local bulk = require("bulk")
+local declarations = require("declarations")
+local graph = require("graph")
+local limits = require("limits")
+local refusal = require("refusal")
+local settings = require("settings")
+
+local draft = {}
+
+-- What things cost, in steps of about one change to a class index.
+local STEPS_PER_EDIT, STEPS_PER_DECLARATION, STEPS_PER_ANCESTOR = 12, 4, 25
+
+local function load_ancestor(keys, id, outline)
+  return declarations.load_classes(keys, id, declarations.from_outline(outline))
+end
+
+function draft.spend(d, steps)
+  d.steps = d.steps + steps
+  if d.steps > limits.WRITE_STEPS then
+    refusal.raise("too-large", "this write is too large for one atomic call: it is over the limit"
+      .. " of " .. limits.WRITE_STEPS .. " steps. Split it: fewer documents or members at a time,"
+      .. " or a few classes at a time on a group with many hosts")
+  end
+end
+
+local function metered(d, g)
+  function g.on_view(view)
+    local size = 0
+    for _ in pairs(view) do
+      size = size + 1
+    end
+    draft.spend(d, STEPS_PER_ANCESTOR + size / 4)
+  end
+  return g
+end
+
+function draft.new(keys)
+  local d = {
+    keys = keys,
+    edits = {}, -- {id, before, after, gone, come}, in order; before or after is false for no node
+    edited = {}, -- id -> after
+    class_changes = {}, attribute_changes = {}, -- {name, before, after}
+    steps = 0,
+    reply = {}, -- member of the reply -> JSON text
+  }
+  d.old = metered(d, graph.stored(keys, load_ancestor))
+  return d
+end
+
+-- The fleet with the edits staged so far.
+function draft.graph(d)
+  return metered(d, graph.edited(d.old, d.edited))
+end
+
+-- Stages one edit of a node. For a node without children, `before` and `after` may both leave
+-- out declarations that the write does not bear on.
+function draft.edit(d, id, before, after)
+  local gone, come = before, after
+  if before and after then
+    gone, come = declarations.difference(before, after)
+  end
+  draft.spend(d, STEPS_PER_EDIT + STEPS_PER_DECLARATION * declarations.count(after or before))
+  if gone or come then
+    d.edits[#d.edits + 1] = { id = id, before = before, after = after, gone = gone, come = come }
+    d.edited[id] = after
+  end
+end
+
+-- The whole declarations of each of `ids`, or false.
+function draft.load(d, ids)
+  local nodes = bulk.read("HMGET", d.keys.nodes, ids)
+  for i = 1, #ids do
+    if nodes[i] then
+      nodes[i] = declarations.load(d.keys, ids[i], nodes[i])
+      draft.spend(d, STEPS_PER_EDIT + declarations.count(nodes[i]))
+    end
+  end
+  return nodes
+end
+
+local function stage_record(changes, name, before, after)
+  if before ~= after then
+    changes[#changes + 1] = { name = name, before = before, after = after }
+  end
+end
+
+-- `given` maps a setting to its JSON text, or is false to take the class off the list.
+function draft.set_class(d, class, given)
+  local before = redis.call("HGET", d.keys.class_settings, class)
+  stage_record(d.class_changes, class, before, given and settings.updated(before, given))
+  draft.spend(d, STEPS_PER_EDIT)
+  return before
+end
+
+function draft.set_attribute(d, name, given)
+  local before = redis.call("HGET", d.keys.attribute_settings, name)
+  local after = settings.updated(before, given)
+  stage_record(d.attribute_changes, name, before, after ~= "{}" and after)
+end
+
+return draft

@@ -1,0 +1,99 @@
+-- The functions for gateways, which send documents that are already checked and cut up.
+-- They are not a public interface. A refusal is a list of one JSON text: {"refused", "detail"}.
+local bulk = require("bulk")
+local declarations = require("declarations")
+local history = require("history")
+local json = require("json")
+local key_names = require("keys")
+local refusal = require("refusal")
+local resolve = require("resolve")
+local write = require("write")
+
+local DUMP_CHUNK = 1000
+
+local function register(name, flags, action)
+  redis.register_function({
+    function_name = name,
+    flags = flags,
+    callback = function(prefixes, arguments)
+      local result, refused = refusal.catch(action, key_names.under(prefixes[1]), arguments)
+      if not refused then
+        return result
+      end
+      local problem = refused.extra or {}
+      problem.refused, problem.detail = json.quote(refused.refused), json.quote(refused.detail)
+      return { json.sorted_hash(problem) }
+    end,
+  })
+end
+
+-- STORE_ID. Makes the store if there is none.
+register("kvclass_initialise", { "allow-oom" }, function(keys, arguments)
+  history.initialise(keys, arguments[1])
+  return history.head(keys).position
+end)
+
+-- REVISIONS, BYTES: how much history to keep.
+register("kvclass_limit_history", { "allow-oom" }, function(keys, arguments)
+  history.head(keys)
+  return redis.call("HSET", keys.meta, "history_revisions", arguments[1],
+    "history_bytes", arguments[2])
+end)
+
+local function writer(plan_only)
+  return function(keys, arguments)
+    local request, note, guard = cjson.decode(arguments[2]), cjson.decode(arguments[3]),
+      cjson.decode(arguments[4])
+    return json.sorted_hash(write.run(keys, arguments[1], request, note, guard, plan_only))
+  end
+end
+
+-- OPERATION, then REQUEST, NOTE and GUARD as JSON; see lua/write.lua. Removals have a function of
+-- their own, so that a Redis at its memory limit still takes them.
+register("kvclass_write", {}, writer(false))
+register("kvclass_write_removal", { "allow-oom" }, writer(false))
+register("kvclass_plan", { "no-writes" }, writer(true))
+
+-- NODE... Gives the store's id, its position, the classes that are plain tags, then each node's
+-- entry or nil.
+register("kvclass_lookup", { "no-writes" }, function(keys, ids)
+  local head, session = history.head(keys), resolve.session(keys)
+  local reply = { head.store, head.position, redis.call("SMEMBERS", keys.tags) }
+  for i, id in ipairs(ids) do
+    reply[3 + i] = resolve.entry(session, id, json.quote_list)
+  end
+  return reply
+end)
+
+-- Every class, and the number of hosts in each.
+register("kvclass_member_counts", { "no-writes" }, function(keys)
+  local classes, counts = redis.call("HKEYS", keys.class_settings), {}
+  for i, class in ipairs(classes) do
+    counts[i] = redis.call("SCARD", keys.members .. class)
+  end
+  return { classes, counts }
+end)
+
+-- The store's id, its position, and all settings of classes and of attributes as JSON.
+register("kvclass_dump_head", { "no-writes" }, function(keys)
+  local head = history.head(keys)
+  return {
+    head.store, head.position,
+    json.sorted_hash(bulk.hash(keys.class_settings)),
+    json.sorted_hash(bulk.hash(keys.attribute_settings)),
+  }
+end)
+
+-- CURSOR. Gives the next cursor, as HSCAN does, then some nodes' ids and their documents.
+register("kvclass_dump", { "no-writes" }, function(keys, arguments)
+  local scan = redis.call("HSCAN", keys.nodes, arguments[1], "COUNT", DUMP_CHUNK)
+  local found, ids, documents = scan[2], {}, {}
+  for i = 1, #found, 2 do
+    ids[#ids + 1] = found[i]
+  end
+  for i, version in ipairs(bulk.read("HMGET", keys.versions, ids)) do
+    local node = declarations.load(keys, ids[i], found[2 * i])
+    documents[i] = declarations.encode(node, { version and '"version":"' .. version .. '"' or nil })
+  end
+  return { scan[1], ids, documents }
+end)

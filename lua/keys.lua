@@ -1,0 +1,31 @@
+-- Every key of a store; docs/redis.md describes them. A name ending in ":" takes a suffix.
+local keys = {}
+
+function keys.under(prefix)
+  return {
+    meta = prefix .. ":meta",
+    revision = prefix .. ":revision",
+    history = prefix .. ":history",
+    history_sizes = prefix .. ":history_sizes",
+    channel = prefix .. ":changes",
+
+    nodes = prefix .. ":nodes",
+    versions = prefix .. ":versions",
+    node = prefix .. ":node:",
+    classes = prefix .. ":classes:",
+    attributes = prefix .. ":attributes:",
+    class_settings = prefix .. ":class_settings",
+    attribute_settings = prefix .. ":attribute_settings",
+
+    members = prefix .. ":members:",
+    declared = prefix .. ":declared:",
+    cancelled = prefix .. ":cancelled:",
+    parameterised = prefix .. ":parameterised:",
+    children = prefix .. ":children:",
+    subgroups = prefix .. ":subgroups:",
+    parents = prefix .. ":parents",
+    tags = prefix .. ":tags",
+  }
+end
+
+return keys

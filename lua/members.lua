@@ -1,0 +1,202 @@
+-- Works out how a draft changes the reverse class index, without resolving every descendant:
+-- only the classes that changed are followed down, and hosts with the same parents go together.
+local bulk = require("bulk")
+local declarations = require("declarations")
+local draft = require("draft")
+local graph = require("graph")
+local lists = require("lists")
+
+local members = {}
+
+local NO_CLASSES = {}
+local STEPS_PER_DESCENDANT = 2
+
+-- Adds to `changed` the classes on which the two views differ. Tells whether there are any.
+local function compare_views(old, new, changed)
+  local differs = false
+  for class, word in pairs(old) do
+    if new[class] ~= word then
+      changed[class], differs = true, true
+    end
+  end
+  for class in pairs(new) do
+    if old[class] == nil then
+      changed[class], differs = true, true
+    end
+  end
+  return differs
+end
+
+-- The parents whose classes change, and those classes.
+local function changed_parents(d, new)
+  local parents, classes, visited = {}, {}, {}
+  local function visit(id)
+    if visited[id] or not graph.node(new, id) then
+      return
+    end
+    visited[id] = true
+    if compare_views(graph.class_view(d.old, id), graph.class_view(new, id), classes) then
+      parents[#parents + 1] = id
+      for _, branch in ipairs(graph.branches(d.keys, id)) do
+        visit(branch)
+      end
+    end
+  end
+  local ids = {}
+  for _, edit in ipairs(d.edits) do
+    ids[#ids + 1] = edit.before and edit.id or nil
+  end
+  for i, has_children in ipairs(bulk.read("SMISMEMBER", d.keys.parents, ids)) do
+    if has_children == 1 then
+      visit(ids[i])
+    end
+  end
+  if d.edited[graph.DEFAULT] ~= nil then
+    visit(graph.ORPHANAGE)
+  end
+  return parents, lists.keys(classes)
+end
+
+-- The hosts under `parents` that are not edited themselves: outline -> their names.
+local function families_under(d, parents)
+  local hosts, count, seen = {}, 0, {}
+  for _, parent in ipairs(parents) do
+    local children = redis.call("SMEMBERS", d.keys.children .. parent)
+    draft.spend(d, STEPS_PER_DESCENDANT * #children)
+    for i = 1, #children do
+      local host = children[i]
+      if not seen[host] and d.edited[host] == nil then
+        seen[host], count = true, count + 1
+        hosts[count] = host
+      end
+    end
+  end
+  local families = {}
+  for i, outline in ipairs(bulk.read("HMGET", d.keys.nodes, hosts)) do
+    lists.append(families, outline, hosts[i])
+  end
+  return families
+end
+
+local function extend(hosts_by_class, class, family)
+  local hosts = hosts_by_class[class] or {}
+  local count = #hosts
+  for i = 1, #family do
+    hosts[count + i] = family[i]
+  end
+  hosts_by_class[class] = hosts
+end
+
+-- A host's own word beats what it inherits, so those in `key_prefix .. class` are taken out.
+local function drop_own_words(hosts_by_class, key_prefix)
+  for class, hosts in pairs(hosts_by_class) do
+    local key = key_prefix .. class
+    local size, kept = redis.call("SCARD", key), {}
+    if size > #hosts then
+      for i, has_word in ipairs(bulk.read("SMISMEMBER", key, hosts)) do
+        kept[#kept + 1] = has_word == 0 and hosts[i] or nil
+      end
+      hosts_by_class[class] = kept
+    elseif size > 0 then
+      local has_word, count = lists.as_set(redis.call("SMEMBERS", key)), 0
+      for i = 1, #hosts do
+        if not has_word[hosts[i]] then
+          count = count + 1
+          kept[count] = hosts[i]
+        end
+      end
+      hosts_by_class[class] = kept
+    end
+  end
+end
+
+local function plan_descendants(d, new, parents, classes, plan)
+  for outline, family in pairs(families_under(d, parents)) do
+    local links = graph.links(declarations.from_outline(outline))
+    draft.spend(d, 4 + #classes * #links / 4)
+    for _, class in ipairs(classes) do
+      local is_in = graph.inherits(new, links, class)
+      if is_in ~= graph.inherits(d.old, links, class) then
+        draft.spend(d, #family)
+        extend(is_in and plan.join or plan.leave, class, family)
+      end
+    end
+  end
+  drop_own_words(plan.join, d.keys.cancelled)
+  drop_own_words(plan.leave, d.keys.declared)
+end
+
+local function is_member(g, node, class)
+  local word = node.class[class]
+  if word == nil then
+    return (graph.inherits(g, graph.links(node), class))
+  end
+  return word
+end
+
+-- A host that stays where it is can change only in `classes` and in its own edited words.
+local function plan_in_place(d, new, edit, classes, plan)
+  local candidates = lists.as_set(classes)
+  compare_views(edit.gone.class, edit.come.class, candidates)
+  draft.spend(d, #classes)
+  for class in pairs(candidates) do
+    local is_in = is_member(new, edit.after, class)
+    if is_in ~= is_member(d.old, edit.before, class) then
+      lists.append(is_in and plan.join or plan.leave, class, edit.id)
+    end
+  end
+end
+
+local function host_classes(g, node)
+  if node and node.kind == "host" then
+    return graph.lay_classes(g, graph.links(node), node)
+  end
+  return NO_CLASSES
+end
+
+local function plan_moved(d, new, edit, plan)
+  local before, after = host_classes(d.old, edit.before), host_classes(new, edit.after)
+  local steps = 0
+  for class, is_in in pairs(after) do
+    steps = steps + 0.25
+    if is_in and not before[class] then
+      steps = steps + 1
+      lists.append(plan.join, class, edit.id)
+    end
+  end
+  for class, was_in in pairs(before) do
+    steps = steps + 0.25
+    if was_in and not after[class] then
+      steps = steps + 1
+      lists.append(plan.leave, class, edit.id)
+    end
+  end
+  draft.spend(d, steps)
+end
+
+-- Gives {join, leave}, each mapping a class to hosts.
+function members.plan(d, new)
+  local plan = { join = {}, leave = {} }
+  local parents, classes = changed_parents(d, new)
+  plan_descendants(d, new, parents, classes, plan)
+  for _, edit in ipairs(d.edits) do
+    local come = edit.come
+    if not come or come.kind or come.parent or come.matched then
+      plan_moved(d, new, edit, plan)
+    elseif edit.after.kind == "host" then
+      plan_in_place(d, new, edit, classes, plan)
+    end
+  end
+  return plan
+end
+
+function members.store(keys, plan)
+  for class, hosts in pairs(plan.leave) do
+    bulk.write("SREM", keys.members .. class, hosts)
+  end
+  for class, hosts in pairs(plan.join) do
+    bulk.write("SADD", keys.members .. class, hosts)
+  end
+end
+
+return members

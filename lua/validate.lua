@@ -1,0 +1,84 @@
+-- Whether a draft leaves a sound graph.
+local draft = require("draft")
+local graph = require("graph")
+local json = require("json")
+local limits = require("limits")
+local lists = require("lists")
+local refusal = require("refusal")
+
+local validate = {}
+
+local function remaining_children(d, id)
+  local remaining = {}
+  for _, child in ipairs(graph.children(d.keys, id)) do
+    local after = d.edited[child]
+    if after == nil or (after and lists.as_set(graph.links(after))[id]) then
+      remaining[#remaining + 1] = child
+    end
+  end
+  return lists.sort(remaining)
+end
+
+local function refuse_children(id, children, advice)
+  local examples = { unpack(children, 1, math.min(#children, 100)) }
+  refusal.raise("has-children", id .. " has children: " .. lists.some(children, 5) .. advice,
+    { child = json.quote_list(examples) })
+end
+
+local function check_deletions(d, new)
+  for _, edit in ipairs(d.edits) do
+    local children = not edit.after and remaining_children(d, edit.id)
+    if children and #children > 0 then
+      refuse_children(edit.id, children, "; move or delete them first")
+    end
+  end
+  if d.edited[graph.DEFAULT] ~= nil and not d.force and graph.has_default(d.old)
+    and not graph.has_default(new) then
+    local orphans = remaining_children(d, graph.ORPHANAGE)
+    if #orphans > 0 then
+      refuse_children(graph.DEFAULT, orphans,
+        "; they have no other parent. To leave them with none, add force=true")
+    end
+  end
+end
+
+-- A node that sinks takes its descendants with it. Leaves matter only at the very limit.
+local function check_below(d, new, id, visited)
+  if visited[id] or not graph.node(new, id) then
+    return
+  end
+  visited[id] = true
+  draft.spend(d, 20)
+  if graph.depth(new, id) == limits.INHERITANCE_DEPTH then
+    for _, child in ipairs(remaining_children(d, id)) do
+      graph.depth(new, child)
+    end
+  end
+  for _, branch in ipairs(graph.branches(d.keys, id)) do
+    check_below(d, new, branch, visited)
+  end
+end
+
+function validate.draft(d, new)
+  check_deletions(d, new)
+  local moved = {}
+  for _, edit in ipairs(d.edits) do
+    local come = edit.come
+    if edit.after and edit.after.field.match and edit.after.kind ~= "group" then
+      refusal.raise("invalid", edit.id .. " is a host, and only a group may have a match")
+    end
+    if come and (come.kind or come.parent or come.matched) then
+      graph.depth(new, edit.id)
+      moved[#moved + 1] = edit
+    end
+  end
+  local visited = {}
+  for _, edit in ipairs(moved) do
+    if edit.id == graph.DEFAULT
+      or (edit.before and redis.call("SISMEMBER", d.keys.parents, edit.id) == 1) then
+      check_below(d, new, edit.id, visited)
+    end
+  end
+end
+
+return validate

@@ -1,0 +1,65 @@
+-- The one way to write: check the guards, stage the operation, check the draft, commit.
+local bulk = require("bulk")
+local commit = require("commit")
+local draft = require("draft")
+local edit_classes = require("edit_classes")
+local edit_nodes = require("edit_nodes")
+local history = require("history")
+local json = require("json")
+local lists = require("lists")
+local refusal = require("refusal")
+
+local write = {}
+
+local OPERATIONS = {
+  batch = edit_nodes.batch,
+  add_member = edit_classes.add_member,
+  remove_member = edit_classes.remove_member,
+  set_members = edit_classes.set_members,
+  delete_class = edit_classes.delete_class,
+}
+
+-- position: the store must be exactly there.  versions: id -> the tag of the node's last
+-- change, or false for a node that must not exist.
+local function check_guards(keys, head, guard)
+  if guard.position and guard.position ~= head.position then
+    refusal.raise("outdated", "the store changed while this write was being prepared; try again")
+  end
+  local ids = lists.keys(guard.versions or {})
+  for i, version in ipairs(bulk.read("HMGET", keys.versions, ids)) do
+    if version ~= guard.versions[ids[i]] then
+      refusal.raise("outdated", ids[i] .. " changed while this write was being prepared; try again")
+    end
+  end
+end
+
+local function count_edits(d)
+  local created, deleted = 0, 0
+  for _, edit in ipairs(d.edits) do
+    created, deleted = created + (edit.before and 0 or 1), deleted + (edit.after and 0 or 1)
+  end
+  d.reply.created, d.reply.deleted = json.integer(created), json.integer(deleted)
+  d.reply.updated = json.integer(#d.edits - created - deleted)
+end
+
+-- Gives the members of the reply as JSON texts. With `plan_only` nothing is stored, and the reply
+-- has the `change` that history would have got.
+function write.run(keys, operation, request, note, guard, plan_only)
+  local head = history.head(keys)
+  check_guards(keys, head, guard)
+  local d = draft.new(keys)
+  OPERATIONS[operation](d, request)
+  local checked = commit.check(d)
+  local revision, tag = head.revision, head.tag
+  if plan_only then
+    d.reply.change = checked.change or "[]"
+  elseif checked.change then
+    revision, tag = commit.apply(d, checked, head, note)
+  end
+  count_edits(d)
+  d.reply.changed = tostring(checked.change ~= false)
+  d.reply.revision, d.reply.tag = json.integer(revision), json.quote(tag)
+  return d.reply
+end
+
+return write
