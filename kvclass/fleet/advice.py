@@ -1,0 +1,39 @@
+"""Warnings about nodes that were just written."""
+
+from collections.abc import Iterable, Iterator
+
+from kvclass import values
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.resolver import UNSET
+from kvclass.model import Node
+from kvclass.render.omissions import omissions
+
+
+def advice(graph: Graph, node_ids: Iterable[str]) -> Iterator[str]:
+    for node in filter(None, map(graph.nodes.get, node_ids)):
+        if repeated := _repeats_inherited(graph, node):
+            shown = ", ".join(repeated[:5]) + (", ..." if len(repeated) > 5 else "")
+            yield (
+                f"{node.node_id} declares again what it inherits ({shown}), so it will not follow "
+                "its parents there; to edit a node, start from view=declared"
+            )
+        for omission in omissions(node.document()):
+            yield f"{node.node_id}: {omission}"
+
+
+def _repeats_inherited(graph: Graph, node: Node) -> list[str]:
+    last_first = graph.inherited(node)[::-1]
+    repeated = []
+    for name in node.classes:
+        for view in last_first:
+            if name in view.classes:
+                repeated += [f"class {name}"] * view.classes[name]
+                break
+    for name, value in node.attribute.items():
+        for view in last_first:
+            if name in view.attribute:
+                inherited = view.attribute[name]
+                if inherited is not UNSET and values.same(inherited, value):
+                    repeated.append(f"attribute {name}")
+                break
+    return repeated

@@ -1,0 +1,49 @@
+"""Applies a history entry's `before` and `after` to a node. Swapping the two undoes it."""
+
+from kvclass.model import Document, Node
+
+_NAME_LISTS = ("class", "cancel", "unset")
+_MAPPINGS = ("attribute", "class_parameter")
+_OPPOSITES = {"class": "cancel", "cancel": "class", "attribute": "unset", "unset": "attribute"}
+
+
+def changed_node(
+    node_id: str, node: Node | None, before: Document | None, after: Document | None
+) -> Node | None:
+    """Safe to apply to a node that is already further on, provided that later changes follow."""
+    if after is None:
+        return None
+    if before is None:
+        return Node.from_stored({**after, "node_id": node_id})
+    if node is None:
+        return None
+    document = node.document()
+    document["matched"] = node.matched
+    for key, gone in before.items():
+        _remove(document, key, gone)
+    for key, come in after.items():
+        if key in _OPPOSITES:
+            _remove(document, _OPPOSITES[key], come)
+        if key in _NAME_LISTS:
+            document[key] = {*document.get(key, ()), *come}
+        elif key in _MAPPINGS:
+            document[key] = {**document.get(key, {}), **come}
+        else:
+            document[key] = come
+    return Node.from_stored(document)
+
+
+def _remove(document: Document, key: str, names: Document | list[str]) -> None:
+    if key not in document:
+        return
+    if key in _NAME_LISTS:
+        document[key] = set(document[key]).difference(names)
+    elif key in _MAPPINGS:
+        for name in names:
+            document[key].pop(name, None)
+    else:
+        del document[key]
+
+
+def inverse(change: list[Document]) -> list[Document]:
+    return [{**item, "before": item["after"], "after": item["before"]} for item in change]

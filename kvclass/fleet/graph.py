@@ -1,0 +1,196 @@
+"""All declarations in memory, resolved on demand."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from kvclass.errors import NotFound
+from kvclass.fleet.changes import changed_node
+from kvclass.fleet.resolver import MERGES, Merge, View, entry_of, lay, own_view
+from kvclass.model import GROUP, HOST, Document, Entry, Node
+from kvclass.names import DEFAULT_GROUP
+
+
+class Impact(NamedTuple):
+    """What a change touched."""
+
+    edited: set[str]  # Nodes whose declarations changed, the deleted ones included.
+    reached: set[str]  # Those, and every node whose resolved entry may differ because of it.
+    classes: set[str]  # Classes whose settings changed; being first seen does not count.
+    attributes: set[str]  # Attributes whose settings changed.
+
+
+def _links(node: Node) -> tuple[str, ...]:
+    """A host without parents is filed under `default`, whether or not there is one."""
+    if node.matched:
+        return (*(name for name in node.matched if name not in node.parent), *node.parent)
+    return node.parent or ((DEFAULT_GROUP,) if node.kind == HOST else ())
+
+
+class Graph:
+    def __init__(
+        self,
+        nodes: Iterable[Node] = (),
+        class_settings: dict[str, Document] | None = None,
+        attribute_settings: dict[str, Document] | None = None,
+    ) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.class_settings = class_settings or {}
+        self.attribute_settings = attribute_settings or {}
+        self._children: dict[str, set[str]] = {}
+        self._views: dict[str, View] = {}  # Only of nodes with children.
+        self._read_settings()
+        for node in nodes:
+            self.add(node)
+
+    def add(self, node: Node) -> None:
+        """For filling a new graph; `apply` is for one that has answered questions."""
+        self._replace(node.node_id, node)
+
+    def copy(self) -> "Graph":
+        """Stays as it is while this one moves on, and can be changed without touching it."""
+        twin = copy.copy(self)
+        twin.nodes = self.nodes.copy()
+        twin.class_settings = self.class_settings.copy()
+        twin.attribute_settings = self.attribute_settings.copy()
+        twin._children = {name: children.copy() for name, children in self._children.items()}
+        twin._views = self._views.copy()
+        return twin
+
+    def require(self, node_id: str) -> Node:
+        if node_id not in self.nodes:
+            raise NotFound(f"there is no node {node_id!r}")
+        return self.nodes[node_id]
+
+    def of_kind(self, kind: str) -> list[Node]:
+        """`kind` is host, group or all. Sorted by name."""
+        nodes = self.nodes
+        return [node for name in sorted(nodes) if kind in ((node := nodes[name]).kind, "all")]
+
+    @property
+    def has_default(self) -> bool:
+        default = self.nodes.get(DEFAULT_GROUP)
+        return default is not None and default.kind == GROUP
+
+    def parents(self, node: Node) -> tuple[str, ...]:
+        """As inherited from: matched groups, declared parents, or else `default`."""
+        return _links(node) if node.parent or node.matched or self.has_default else ()
+
+    def children(self, node_id: str) -> set[str]:
+        """Not to be changed by the caller."""
+        children = self._children.get(node_id, set())
+        if node_id == DEFAULT_GROUP and not self.has_default:
+            return {name for name in children if self.parents(self.nodes[name])}
+        return children
+
+    def ancestors(self, node: Node) -> set[str]:
+        found: set[str] = set()
+        pending = list(self.parents(node))
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending.extend(self.parents(self.nodes[name]))
+        return found
+
+    def descendants(self, node_ids: Iterable[str]) -> set[str]:
+        return self._below(node_ids, self.children)
+
+    def inherited(self, node: Node) -> list[View]:
+        """The view of each parent, first to last."""
+        return [self._views.get(name) or self._remember_view(name) for name in self.parents(node)]
+
+    def view(self, node: Node) -> View:
+        return lay((*self.inherited(node), own_view(node)), self.merges)
+
+    def entry(self, node: Node) -> Entry:
+        """`node` need not be in the graph, as long as its parents are."""
+        return entry_of(node, self.parents(node), self.view(node))
+
+    def parents_first(self) -> Iterator[Node]:
+        """Groups, then hosts, by name; but each after its ancestors."""
+        sent: set[str] = set()
+
+        def with_ancestors(node: Node) -> Iterator[Node]:
+            sent.add(node.node_id)
+            for name in node.parent:
+                if name not in sent:
+                    yield from with_ancestors(self.nodes[name])
+            yield node
+
+        for node in self.of_kind(GROUP) + self.of_kind(HOST):
+            if node.node_id not in sent:
+                yield from with_ancestors(node)
+
+    def apply(self, change: Iterable[Document]) -> Impact:
+        """`change` is a revision's list of befores and afters."""
+        impact = Impact(set(), set(), set(), set())
+        merges = self.merges
+        for item in change:
+            before, after = item["before"], item["after"]
+            if (name := item.get("node_id")) is not None:
+                self._replace(name, changed_node(name, self.nodes.get(name), before, after))
+                impact.edited.add(name)
+            elif (name := item.get("class_id")) is not None:
+                _set_record(self.class_settings, name, after)
+                if before or after:
+                    impact.classes.add(name)
+            elif (name := item.get("attribute_id")) is not None:
+                _set_record(self.attribute_settings, name, after)
+                impact.attributes.add(name)
+        if impact.classes or impact.attributes:
+            self._read_settings()
+        impact.reached.update(impact.edited)
+        if merges != self.merges:
+            impact.reached.update(self.nodes)
+        else:
+            # Through the filed links, so that hosts which just lost `default` are reached too.
+            impact.reached.update(self._below(impact.edited, self._children.__getitem__))
+        for name in self._views.keys() & impact.reached:
+            del self._views[name]
+        return impact
+
+    def _below(self, node_ids: Iterable[str], children_of: Callable[[str], set[str]]) -> set[str]:
+        found: set[str] = set()
+        pending = self._children.keys() & node_ids
+        while pending:
+            new = children_of(pending.pop()) - found
+            found |= new
+            pending |= self._children.keys() & new
+        return found
+
+    def _remember_view(self, node_id: str) -> View:
+        view = self._views[node_id] = self.view(self.nodes[node_id])
+        return view
+
+    def _read_settings(self) -> None:
+        self.merges: dict[str, Merge] = {
+            name: MERGES[settings["merge"]]
+            for name, settings in self.attribute_settings.items()
+            if "merge" in settings
+        }
+        self.tags = frozenset(
+            name for name, settings in self.class_settings.items() if "puppet" in settings
+        )
+
+    def _replace(self, node_id: str, node: Node | None) -> None:
+        old = self.nodes.get(node_id)
+        old_links, new_links = _links(old) if old else (), _links(node) if node else ()
+        if node:
+            self.nodes[node_id] = node
+        elif old:
+            del self.nodes[node_id]
+        if old_links == new_links:
+            return
+        for parent in old_links:
+            self._children[parent].discard(node_id)
+            if not self._children[parent]:
+                del self._children[parent]
+        for parent in new_links:
+            self._children.setdefault(parent, set()).add(node_id)
+
+
+def _set_record(records: dict[str, Document], name: str, record: Document | None) -> None:
+    if record is None:
+        records.pop(name, None)
+    else:
+        records[name] = record

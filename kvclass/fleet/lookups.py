@@ -1,0 +1,118 @@
+"""Answers for hosts: from the cache, else from Lua, else in an outage from the replica."""
+
+import hashlib
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from kvclass.errors import NotFound, Unavailable
+from kvclass.fleet.follower import Follower, State
+from kvclass.fleet.graph import Impact
+from kvclass.fleet.replica import Replica
+from kvclass.model import HOST, Entry, Node
+from kvclass.store.records import Revision
+from kvclass.store.store import parse_stored
+
+# From an entry and the classes that are plain tags. It is the cache's key, so it must be hashable.
+Render = Callable[[Entry, Collection[str]], bytes]
+
+_OVERHEAD_BYTES = 250
+# A request can name its own context, and each one is a rendering of its own.
+_CACHED_RENDERINGS = 8
+
+
+class Answer(NamedTuple):
+    body: bytes
+    etag: str
+
+
+class Served(NamedTuple):
+    answer: Answer
+    revision: int
+    stale: bool = False
+
+
+def etag_of(body: bytes) -> str:
+    return f'"{hashlib.sha1(body, usedforsecurity=False).hexdigest()[:24]}"'
+
+
+def _answer(body: bytes) -> Answer:
+    return Answer(body, etag_of(body))
+
+
+class Lookups:
+    """The cache always agrees with the follower's replica, so it is exactly as fresh."""
+
+    def __init__(self, follower: Follower, cache_bytes: int) -> None:
+        self._follower = follower
+        self._cache: dict[Render, dict[str, Answer]] = {}
+        self._capacity = self._room = cache_bytes
+        self.hits = self.misses = 0
+        follower.listeners.append(self)
+
+    async def look_up(self, node_id: str, render: Render) -> Served:
+        follower = self._follower
+        answers = self._cache.get(render)
+        if answers and node_id in answers:
+            await follower.check()
+            if follower.state is State.AWAY:
+                return self._last_known(node_id, render)
+            if follower.state is State.CURRENT and (answer := answers.get(node_id)):
+                self.hits += 1
+                return Served(answer, follower.revision)
+        self.misses += 1
+        try:
+            head, tags, text = await follower.resolve(node_id)
+        except Unavailable:
+            return self._last_known(node_id, render)
+        if text is None:
+            return await self._stranger(node_id, render)
+        entry = parse_stored(text, node_id)
+        answer = _answer(render(entry, tags))
+        if follower.replica and follower.replica.head == head:
+            self._keep(node_id, render, answer)
+        return Served(answer, head.position.revision)
+
+    async def _stranger(self, node_id: str, render: Render) -> Served:
+        replica = await self._follower.current()
+        graph = replica.graph
+        node = graph.nodes.get(node_id)
+        if node is None and not graph.has_default:
+            raise NotFound(f"there is no node {node_id!r}, and no group named default")
+        entry = graph.entry(node or Node(node_id, HOST))
+        return Served(_answer(render(entry, graph.tags)), replica.position.revision)
+
+    def _last_known(self, node_id: str, render: Render) -> Served:
+        replica = self._follower.replica
+        if replica is None or node_id not in replica.graph.nodes:
+            raise self._follower.outage()
+        graph = replica.graph
+        answer = self._cache.get(render, {}).get(node_id)
+        if answer is None:
+            answer = _answer(render(graph.entry(graph.nodes[node_id]), graph.tags))
+            self._keep(node_id, render, answer)
+        return Served(answer, replica.position.revision, stale=True)
+
+    def _keep(self, node_id: str, render: Render, answer: Answer) -> None:
+        # A fleet asks in a cycle, where evicting the oldest would make every lookup a miss.
+        size = len(answer.body) + _OVERHEAD_BYTES
+        if size <= self._room and (render in self._cache or len(self._cache) < _CACHED_RENDERINGS):
+            answers = self._cache.setdefault(render, {})
+            if node_id not in answers:
+                answers[node_id] = answer
+                self._room -= size
+
+    def _clear(self) -> None:
+        for answers in self._cache.values():
+            answers.clear()  # A waiting request holds on to it.
+        self._cache.clear()
+        self._room = self._capacity
+
+    def on_reset(self, replica: Replica) -> None:
+        self._clear()
+
+    def on_revision(self, revision: Revision, impact: Impact) -> None:
+        if impact.classes:
+            self._clear()
+        for answers in self._cache.values():
+            for node_id in answers.keys() & impact.reached:
+                self._room += len(answers.pop(node_id).body) + _OVERHEAD_BYTES

@@ -1,0 +1,61 @@
+"""Calls the Lua library, and loads it where it is missing."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import orjson
+from redis.exceptions import ResponseError
+
+from kvclass.errors import KvclassError, Unavailable, error_type
+from kvclass.store import library
+from kvclass.store.connection import SILENCE_SECONDS, Link
+
+
+def _is_missing(error: ResponseError) -> bool:
+    return "function not found" in str(error).lower()
+
+
+def _unless_refused(reply: Any) -> Any:
+    if isinstance(reply, list) and len(reply) == 1:
+        problem = orjson.loads(reply[0])
+        raise (error_type(problem.pop("refused")) or KvclassError)(**problem)
+    return reply
+
+
+class Functions:
+    def __init__(self, link: Link, prefix: str) -> None:
+        self._link = link
+        self._prefix = prefix
+
+    async def read(self, name: str, *arguments: Any, seconds: float = SILENCE_SECONDS) -> Any:
+        return await self._call(
+            lambda: self._link.read("FCALL_RO", name, 1, self._prefix, *arguments, seconds=seconds)
+        )
+
+    async def write(self, name: str, *arguments: Any) -> Any:
+        return await self._call(
+            lambda: self._link.write("FCALL", name, 1, self._prefix, *arguments)
+        )
+
+    async def load(self) -> None:
+        try:
+            version, digest = await self._link.read("FCALL_RO", "kvclass_version", 0)
+        except ResponseError as error:
+            if not _is_missing(error):
+                raise
+        else:
+            if version > library.VERSION or digest.decode() == library.digest():
+                return
+        await self._link.read("FUNCTION", "LOAD", "REPLACE", library.source())
+
+    async def _call(self, send: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            return _unless_refused(await send())
+        except ResponseError as error:
+            if not _is_missing(error):
+                raise
+        try:
+            await self.load()
+        except ResponseError as error:
+            raise Unavailable(f"Redis lacks the kvclass library and refuses it: {error}") from None
+        return _unless_refused(await send())

@@ -1,0 +1,61 @@
+"""Assembles the files of lua/ into one Redis Function library."""
+
+import functools
+import hashlib
+import re
+from pathlib import Path
+
+from kvclass import limits
+
+# What is stored. A change needs a migration; docs/redis.md describes the format.
+STORE_FORMAT = 1
+
+# Function names are shared by a whole server, so a gateway never replaces a higher version.
+# Raise it in every release that changes the Lua.
+VERSION = 1
+
+_ENTRY_POINTS = ("public_api", "gateway_api")
+_REQUIRE = re.compile(r'require\("(\w+)"\)')
+
+
+def _folder() -> Path:
+    package = Path(__file__).resolve().parent.parent
+    checkout = package.parent / "lua"
+    return package / "lua" if (package / "lua").is_dir() else checkout
+
+
+def _limits_module() -> str:
+    numbers = {name: value for name, value in vars(limits).items() if name.isupper()}
+    numbers["STORE_FORMAT"] = STORE_FORMAT
+    return "return {" + ", ".join(f"{name} = {value}" for name, value in numbers.items()) + "}"
+
+
+@functools.cache
+def _modules() -> str:
+    """Redis has no `require`, so each file becomes a function, after the ones that it needs."""
+    sources = {"limits": _limits_module()}
+
+    def add(name: str) -> None:
+        if name not in sources:
+            text = (_folder() / f"{name}.lua").read_text(encoding="utf-8")
+            for needed in _REQUIRE.findall(text):
+                add(needed)
+            sources[name] = text
+
+    for name in _ENTRY_POINTS:
+        add(name)
+    return "local modules = {}\nlocal function require(name) return modules[name] end\n" + "".join(
+        f"modules.{name} = (function()\n{text}\nend)()\n" for name, text in sources.items()
+    )
+
+
+def digest() -> str:
+    return hashlib.sha256(_modules().encode()).hexdigest()[:16]
+
+
+def source() -> str:
+    return (
+        f"#!lua name=kvclass\n{_modules()}"
+        'redis.register_function({function_name = "kvclass_version", flags = {"no-writes"},\n'
+        f'  callback = function() return {{{VERSION}, "{digest()}"}} end}})\n'
+    )

@@ -1,0 +1,77 @@
+"""What the store answers with."""
+
+from typing import Any, NamedTuple
+
+from kvclass.model import Document
+
+RESTORED = "restored-"
+
+
+class Position(NamedTuple):
+    """A revision on one line of time. After a failover, a number may come again; a tag never."""
+
+    revision: int
+    tag: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Position":
+        revision, _, tag = text.partition("-")
+        return cls(int(revision), tag)
+
+    def __str__(self) -> str:
+        return f"{self.revision}-{self.tag}"
+
+
+class Head(NamedTuple):
+    """Which store this is, and how far it has come."""
+
+    store: str
+    position: Position
+
+    @classmethod
+    def parse(cls, store: bytes, position: bytes) -> "Head":
+        return cls(store.decode(), Position.parse(position.decode()))
+
+
+class Revision(NamedTuple):
+    """One entry of the history stream.
+
+    Each item of `change` has `node_id`, `class_id` or `attribute_id`, with `before` and `after`.
+    None stands for "did not exist". For a node that existed on both sides, the two hold only
+    the declarations that differ.
+    """
+
+    position: Position
+    previous_tag: str
+    time: float
+    actor: str
+    comment: str
+    change_id: str
+    change: list[Document]
+
+
+class Lookups(NamedTuple):
+    head: Head
+    tags: frozenset[str]
+    entries: list[bytes | None]  # JSON, left to each reader so that one bad value fails only one.
+
+
+class Dump(NamedTuple):
+    """All declarations. Each is as it was at `head` or later, since writes go on meanwhile."""
+
+    head: Head
+    nodes: dict[str, Document]
+    class_settings: dict[str, Document]
+    attribute_settings: dict[str, Document]
+
+
+class Note(NamedTuple):
+    actor: str = ""
+    comment: str = ""
+    change_id: str = ""
+
+
+class Outcome(NamedTuple):
+    position: Position
+    changed: bool
+    details: dict[str, Any]

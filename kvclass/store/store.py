@@ -1,0 +1,150 @@
+"""One store in Redis: its position, declarations, history and writes."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from kvclass.errors import KvclassError, Unavailable
+from kvclass.model import Document
+from kvclass.store.connection import Address, Link
+from kvclass.store.functions import Functions
+from kvclass.store.library import STORE_FORMAT
+from kvclass.store.operations import Operation
+from kvclass.store.records import Dump, Head, Lookups, Note, Outcome, Position, Revision
+
+# For reads that move much data or do a write's work, and that no lookup waits for.
+BULK_SECONDS = 30.0
+
+
+class Damaged(KvclassError):
+    """Someone wrote to a key directly."""
+
+    code = "damaged"
+
+
+def parse_stored(text: bytes, node_id: str) -> Document:
+    try:
+        document: Document = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        raise Damaged(
+            f"a stored value of {node_id} or of an ancestor is not JSON; run kvclass check --repair"
+        ) from None
+    return document
+
+
+def _revision(entry: Any) -> Revision:
+    entry_id, flat = entry
+    fields = dict(zip(flat[::2], flat[1::2], strict=True))
+    return Revision(
+        Position(int(entry_id.partition(b"-")[0]), fields[b"tag"].decode()),
+        fields[b"previous"].decode(),
+        float(fields[b"time"]),
+        fields[b"actor"].decode(),
+        fields[b"comment"].decode(),
+        fields[b"change_id"].decode(),
+        orjson.loads(fields[b"change"]),
+    )
+
+
+class Store:
+    def __init__(self, address: Address) -> None:
+        self.prefix = address.prefix
+        self.link = Link(address)
+        self.functions = Functions(self.link, address.prefix)
+
+    async def aclose(self) -> None:
+        await self.link.close()
+
+    async def limit_history(self, revisions: int, size: int) -> None:
+        """Kept in the store, so that writes from redis-cli trim to the same."""
+        await self.functions.write("kvclass_limit_history", revisions, size)
+
+    async def head(self) -> Head:
+        store, position, stored_format = await self.link.read(
+            "HMGET", f"{self.prefix}:meta", "store", "position", "format"
+        )
+        if store is None:
+            raise Unavailable(
+                "the store is empty; restore it, or restart the gateway to start anew"
+            )
+        if int(stored_format) > STORE_FORMAT:
+            raise Unavailable(f"the store's format {int(stored_format)} is newer than this kvclass")
+        return Head.parse(store, position)
+
+    async def look_up(self, node_ids: Sequence[str]) -> Lookups:
+        """Resolved by Lua, all at one position."""
+        store, position, tags, *texts = await self.functions.read("kvclass_lookup", *node_ids)
+        entries = [text or None for text in texts]
+        return Lookups(Head.parse(store, position), frozenset(map(bytes.decode, tags)), entries)
+
+    async def dump(self) -> Dump:
+        store, position, classes, attributes = await self.functions.read("kvclass_dump_head")
+        nodes: dict[str, Document] = {}
+        cursor = b"0"
+        while True:
+            cursor, names, texts = await self.functions.read(
+                "kvclass_dump", cursor, seconds=BULK_SECONDS
+            )
+            for name, text in zip(map(bytes.decode, names), texts, strict=True):
+                nodes[name] = parse_stored(text, name)
+            if cursor == b"0":
+                head = Head.parse(store, position)
+                return Dump(head, nodes, orjson.loads(classes), orjson.loads(attributes))
+
+    async def revisions(self, first: int, last: int, count: int) -> list[Revision]:
+        """Oldest first. Revisions that history no longer keeps are simply missing."""
+        entries = await self.link.read(
+            "XRANGE", f"{self.prefix}:history", f"{first}-0", f"{last}-0", "COUNT", count
+        )
+        return [_revision(entry) for entry in entries]
+
+    def publications(self) -> AsyncIterator[None]:
+        return self.link.messages(f"{self.prefix}:changes")
+
+    async def members(self, class_id: str) -> list[str]:
+        return sorted(
+            map(bytes.decode, await self.link.read("SMEMBERS", f"{self.prefix}:members:{class_id}"))
+        )
+
+    async def member_counts(self) -> dict[str, int]:
+        classes, counts = await self.functions.read("kvclass_member_counts")
+        return dict(zip(map(bytes.decode, classes), counts, strict=True))
+
+    async def write(
+        self,
+        operation: Operation,
+        note: Note,
+        *,
+        versions: Mapping[str, str | None] | None = None,
+        position: Position | None = None,
+    ) -> Outcome:
+        """Raises Outdated unless the store is at `position` and the nodes have `versions`."""
+        function = "kvclass_write_removal" if operation.only_removes else "kvclass_write"
+        arguments = _write_arguments(operation, note, versions, position)
+        return _outcome(await self.functions.write(function, *arguments))
+
+    async def plan(
+        self, operation: Operation, *, versions: Mapping[str, str | None] | None = None
+    ) -> Outcome:
+        """All that `write` does but the storing. The details have the `change` it would make."""
+        arguments = _write_arguments(operation, Note(), versions, None)
+        return _outcome(await self.functions.read("kvclass_plan", *arguments, seconds=BULK_SECONDS))
+
+
+def _write_arguments(
+    operation: Operation,
+    note: Note,
+    versions: Mapping[str, str | None] | None,
+    position: Position | None,
+) -> list[str | bytes]:
+    guard: Document = {"versions": {name: tag or False for name, tag in (versions or {}).items()}}
+    if position:
+        guard["position"] = str(position)
+    return [operation.name, *map(orjson.dumps, (operation.request, note._asdict(), guard))]
+
+
+def _outcome(reply: bytes) -> Outcome:
+    details = orjson.loads(reply)
+    position = Position(details.pop("revision"), details.pop("tag"))
+    return Outcome(position, details.pop("changed"), details)

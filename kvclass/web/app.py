@@ -1,0 +1,55 @@
+"""Puts the routes together, and runs one gateway."""
+
+import asyncio
+import gc
+import socket
+from collections.abc import Callable
+
+from aiohttp import web
+
+from kvclass.web import attributes, bulk, classes, lookups, nodes, probes
+from kvclass.web.config import GatewayConfig
+from kvclass.web.gateway import Gateway
+from kvclass.web.routing import Route, install
+
+ROUTES: list[Route] = [
+    *lookups.routes,
+    *nodes.routes,
+    *classes.routes,
+    *attributes.routes,
+    *bulk.routes,
+    *probes.routes,
+]
+
+_KEEPALIVE_SECONDS = 75
+_SHUTDOWN_SECONDS = 5
+_BACKLOG = 65_535
+# A fleet is many small objects that live long. At the default of 700, looking for cycles among
+# them takes much of a large write's time.
+_ALLOCATIONS_PER_COLLECTION = 50_000
+
+
+async def serve(
+    config: GatewayConfig, sock: socket.socket, stop: asyncio.Event, on_ready: Callable[[], None]
+) -> None:
+    """Serves on `sock` until `stop` is set."""
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gateway = Gateway(config)
+    app = web.Application()
+    install(app, gateway, ROUTES)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        handler_cancellation=True,
+        keepalive_timeout=_KEEPALIVE_SECONDS,
+        shutdown_timeout=_SHUTDOWN_SECONDS,
+    )
+    async with gateway.running():
+        await runner.setup()
+        try:
+            await web.SockSite(runner, sock, backlog=_BACKLOG).start()
+            on_ready()
+            await stop.wait()
+        finally:
+            await runner.cleanup()

@@ -1,0 +1,127 @@
+"""One request, as a handler reads it."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from aiohttp import web
+
+from kvclass import limits, names
+from kvclass.errors import Malformed, TooLarge
+from kvclass.fleet.replica import Replica
+from kvclass.formats import reading, source
+from kvclass.model import GROUP, HOST
+from kvclass.values import Json
+from kvclass.web.gateway import Gateway
+
+T = TypeVar("T")
+
+_BODY_SECONDS = 60
+# Larger bodies are read on a thread, so that lookups go on meanwhile.
+_INLINE_BYTES = 64 * 1024
+_FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": False, "no": False}
+
+
+class Call:
+    __slots__ = ("gateway", "request", "revision", "warnings")
+
+    def __init__(self, request: web.Request, gateway: Gateway) -> None:
+        self.request = request
+        self.gateway = gateway
+        self.revision: int | None = None  # What the reply is about, once that is known.
+        self.warnings: list[str] = []
+
+    async def current(self) -> Replica:
+        """The fleet with every acknowledged write. It moves on at the next `await`."""
+        replica = await self.gateway.follower.current()
+        self.revision = replica.position.revision
+        return replica
+
+    @property
+    def node_id(self) -> str:
+        return names.node_id(self.request.match_info["node"])
+
+    @property
+    def class_id(self) -> str:
+        return names.class_name(self.request.match_info["class"])
+
+    @property
+    def attribute_id(self) -> str:
+        return names.attribute_name(self.request.match_info["attribute"])
+
+    @property
+    def origin(self) -> str:
+        return f"{self.request.scheme}://{self.request.host}"
+
+    def text(self, name: str) -> str | None:
+        given = self.request.query.getall(name, [])
+        if len(given) > 1:
+            raise Malformed(f"the parameter {name} is given more than once")
+        return given[0] if given else None
+
+    def choice(self, name: str, choices: Collection[str], default: str) -> str:
+        given = self.text(name)
+        if given is None:
+            return default
+        if given.lower() not in choices:
+            raise Malformed(f"{name} must be one of {', '.join(choices)}, not {given!r:.60}")
+        return given.lower()
+
+    def flag(self, name: str) -> bool:
+        given = self.text(name)
+        if given is not None and given.lower() not in _FLAGS:
+            raise Malformed(f"{name} must be true or false, not {given!r:.60}")
+        return given is not None and _FLAGS[given.lower()]
+
+    def number(self, name: str, least: int = 0) -> int | None:
+        given = self.text(name)
+        if given is None:
+            return None
+        if not (given.isascii() and given.isdigit() and len(given) < 19 and int(given) >= least):
+            raise Malformed(f"{name} must be a whole number from {least} up, not {given!r:.60}")
+        return int(given)
+
+    def kind(self, default: str = HOST) -> str:
+        return self.choice("kind", (HOST, GROUP, "all"), default)
+
+    async def raw_body(self, max_bytes: int) -> bytes:
+        too_large = TooLarge(f"the body is over the limit of {source.size(max_bytes)}")
+        if (self.request.content_length or 0) > max_bytes:
+            raise too_large
+        body = bytearray()
+        try:
+            async with asyncio.timeout(_BODY_SECONDS):
+                async for chunk in self.request.content.iter_any():
+                    body += chunk
+                    if len(body) > max_bytes:
+                        raise too_large
+        except TimeoutError:
+            raise Malformed(f"the body took over the limit of {_BODY_SECONDS} s to send") from None
+        except web.RequestPayloadError as error:
+            raise Malformed(f"the body could not be read: {error}") from None
+        return bytes(body)
+
+    async def body(
+        self,
+        read: Callable[[Json], T],
+        *,
+        text_keys: Collection[str] = (),
+        max_bytes: int = limits.DOCUMENT_BYTES,
+        optional: bool = False,
+    ) -> T:
+        """The JSON or YAML body, through `read`. An `optional` one that is missing reads as {}."""
+        data = await self.raw_body(max_bytes)
+        if optional and not data.strip():
+            return read({})
+
+        def parse() -> T:
+            media_type = self.request.headers.get("Content-Type", "")
+            parsed = reading.parse(
+                data, media_type=media_type, text_keys=text_keys, max_bytes=max_bytes
+            )
+            self.warnings += parsed.warnings
+            return read(parsed.value)
+
+        # A short YAML text can expand to the limit through its aliases.
+        is_small = len(data) <= _INLINE_BYTES and b"*" not in data
+        return parse() if is_small else await asyncio.to_thread(parse)

@@ -1,0 +1,122 @@
+"""/class: classes and their members."""
+
+from collections import Counter
+from operator import itemgetter
+
+from aiohttp import web
+
+from kvclass import documents, limits, names
+from kvclass.errors import Invalid, NotFound, OverLimit
+from kvclass.model import GROUP, HOST, ClassSettings, Node
+from kvclass.render.omissions import omissions
+from kvclass.store import operations
+from kvclass.values import Json
+from kvclass.web.call import Call
+from kvclass.web.replies import page, reply
+from kvclass.web.routing import PAGING, Routes
+from kvclass.web.writes import commit, written
+
+routes = Routes()
+
+# `count` comes with a GET, so that what was read can be sent back.
+_CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")
+
+
+@routes.read("/class", "kind", *PAGING)
+async def list_classes(call: Call) -> web.Response:
+    kind = call.kind()
+    graph = (await call.current()).graph
+    counts = Counter(dict.fromkeys(graph.class_settings, 0))
+    if kind != HOST:
+        for group in graph.of_kind(GROUP):
+            counts.update(graph.entry(group)["class"])
+    if kind != GROUP:
+        counts.update(await call.gateway.store.member_counts())
+    rows = [{"class_id": name, "count": count} for name, count in sorted(counts.items())]
+    shown, headers = page(call, rows, itemgetter("class_id"))
+    return reply(call, shown, headers=headers)
+
+
+@routes.read("/class/{class}", "kind", "view", *PAGING)
+async def read_class(call: Call) -> web.Response:
+    class_id = call.class_id
+    graph = (await call.current()).graph
+    settings = graph.class_settings.get(class_id)
+    if settings is None:
+        raise NotFound(f"there is no class {class_id!r}")
+    if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
+        nodes = graph.of_kind(call.kind("all"))
+        members = [node.node_id for node in nodes if class_id in node.classes]
+    else:
+        groups = graph.of_kind(GROUP) if call.kind() != HOST else []
+        members = [group.node_id for group in groups if graph.view(group).classes.get(class_id)]
+        if call.kind() != GROUP:
+            members = sorted(members + await call.gateway.store.members(class_id))
+    shown, headers = page(call, members)
+    document = {"class_id": class_id, "count": len(members), "member": shown, **settings}
+    return reply(call, document, headers=headers)
+
+
+@routes.write("PUT POST", "/class/{class}", "unknown", "allow_empty")
+async def write_class(call: Call) -> web.Response:
+    class_id = call.class_id
+    options: dict[str, str | bool] = {
+        "replace": call.request.method == "PUT",
+        "unknown": call.choice("unknown", ("refuse", "skip", "create"), "refuse"),
+        "allow_empty": call.flag("allow_empty"),
+    }
+    settings, members = await call.body(
+        lambda document: _read_class(document, class_id),
+        text_keys=documents.TEXT_KEYS,
+        max_bytes=limits.BATCH_BYTES,
+        optional=True,
+    )
+    outcome = await commit(call, operations.set_members(settings, members, options))
+    if skipped := outcome.details["skipped"]:
+        call.warnings.append(f"left out because they cancel {class_id}: {_some(skipped)}")
+    if unknown := outcome.details["unknown"]:
+        call.warnings.append(f"left out because they are unknown: {_some(unknown)}")
+    _warn_of_omissions(call, class_id)
+    details = ("added", "removed", "skipped", "unknown")
+    return written(call, outcome, *details, created=outcome.details["is_new"])
+
+
+@routes.write("DELETE", "/class/{class}")
+async def delete_class(call: Call) -> web.Response:
+    return written(call, await commit(call, operations.delete_class(call.class_id)))
+
+
+@routes.write("PUT", "/class/{class}/member/{node}")
+async def add_member(call: Call) -> web.Response:
+    outcome = await commit(call, operations.add_member(call.class_id, call.node_id))
+    _warn_of_omissions(call, call.class_id)
+    return written(call, outcome)
+
+
+@routes.write("DELETE", "/class/{class}/member/{node}", "cancel")
+async def remove_member(call: Call) -> web.Response:
+    removal = operations.remove_member(call.class_id, call.node_id, cancel=call.flag("cancel"))
+    return written(call, await commit(call, removal))
+
+
+def _read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] | None]:
+    documents.expect_keys(document, _CLASS_KEYS, "a class document")
+    settings = documents.read_class_settings(document, class_id)
+    if "member" not in document:
+        return settings, None
+    given = documents.one_or_list(document["member"])
+    if len(given) > limits.CLASS_MEMBERS:
+        raise OverLimit(f"{len(given)} members are over the limit of {limits.CLASS_MEMBERS:,}")
+    try:
+        return settings, list(dict.fromkeys(map(names.node_reference, given)))
+    except Invalid as error:
+        raise type(error)(f"in member: {error.detail}") from None
+
+
+def _warn_of_omissions(call: Call, class_id: str) -> None:
+    call.warnings += omissions(Node("any", classes=(class_id,)).document())
+
+
+def _some(node_ids: list[str]) -> str:
+    more = f" and {len(node_ids) - 5} more" if len(node_ids) > 5 else ""
+    return ", ".join(node_ids[:5]) + more

@@ -1,0 +1,28 @@
+"""The parts that all requests of one process share."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from kvclass.errors import Unavailable
+from kvclass.fleet.follower import Follower
+from kvclass.fleet.lookups import Lookups
+from kvclass.store.store import Store
+from kvclass.web.config import GatewayConfig
+
+
+class Gateway:
+    def __init__(self, config: GatewayConfig) -> None:
+        self.config = config
+        self.store = Store(config.address)
+        self.follower = Follower(self.store)
+        self.lookups = Lookups(self.follower, config.cache_bytes)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with contextlib.aclosing(self.store), self.follower.running():
+            # A worker may be replaced during an outage; the store then keeps the limits it has.
+            with contextlib.suppress(Unavailable):
+                await self.store.limit_history(
+                    self.config.history_revisions, self.config.history_bytes
+                )
+            yield

@@ -1,0 +1,71 @@
+"""/enc and /cfengine: what a host is to be, in its consumer's own form."""
+
+import functools
+from collections.abc import Collection
+
+import orjson
+from aiohttp import web
+
+from kvclass.fleet.lookups import Render
+from kvclass.model import Entry
+from kvclass.render import cfengine, puppet
+from kvclass.web.call import Call
+from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml
+from kvclass.web.routing import Routes
+
+routes = Routes()
+
+STALE = "X-Kvclass-Stale"
+_OPENVOX_ACCEPT = "application/json,application/yaml,text/yaml"
+_GET_OR_POST = ("GET", "POST")
+
+
+def is_enc_client(call: Call) -> bool:
+    """openvox-enc and Foreman's script ask /node/NAME, and would take an entry for no classes."""
+    accept = call.request.headers.get("Accept", "").replace(" ", "")
+    return accept == _OPENVOX_ACCEPT or call.text("format") == "yml"
+
+
+@routes.read("/v1/classify/{node}", methods=_GET_OR_POST)
+@routes.read("/enc/node/{node}", methods=_GET_OR_POST)
+@routes.read("/enc/{node}", methods=_GET_OR_POST)
+async def puppet_lookup(call: Call) -> web.Response:
+    request = call.request
+    is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")
+    if is_plain or wants_yaml(call, default=True):
+        return await answer(call, puppet.enc_yaml, YAML_TYPE)
+    return await answer(call, _enc_json, JSON_TYPE)
+
+
+@routes.read("/cfengine/{node}", "context")
+async def cfengine_lookup(call: Call) -> web.Response:
+    given = call.text("context")
+    context = cfengine.DEFAULT_CONTEXT if given is None else cfengine.check_context(given)
+    if call.choice("format", ("module", "augments"), "module") == "augments":
+        return await answer(call, _cfengine_augments(context), JSON_TYPE)
+    return await answer(call, _cfengine_module(context), "text/plain; charset=utf-8")
+
+
+async def answer(call: Call, render: Render, media_type: str) -> web.Response:
+    (body, etag), call.revision, stale = await call.gateway.lookups.look_up(call.node_id, render)
+    headers = {"Content-Type": media_type, "ETag": etag}
+    if stale:
+        headers[STALE] = "true"
+    if is_unchanged(call, etag):
+        return web.Response(status=304, headers=headers)
+    return web.Response(body=body, headers=headers)
+
+
+def _enc_json(entry: Entry, tags: Collection[str]) -> bytes:
+    return orjson.dumps(puppet.enc_document(entry, tags), option=orjson.OPT_APPEND_NEWLINE)
+
+
+# Answers are cached under their render function, so a context must get the same one each time.
+@functools.lru_cache(maxsize=64)
+def _cfengine_module(context: str) -> Render:
+    return lambda entry, tags: cfengine.module(entry, context)
+
+
+@functools.lru_cache(maxsize=64)
+def _cfengine_augments(context: str) -> Render:
+    return lambda entry, tags: orjson.dumps(cfengine.augments(entry, context))

@@ -1,0 +1,154 @@
+"""/node: one node at a time."""
+
+from collections.abc import Callable
+
+import orjson
+from aiohttp import web
+
+from kvclass import documents, names, values
+from kvclass.errors import NotFound, PreconditionFailed
+from kvclass.fleet.lookups import etag_of
+from kvclass.fleet.replica import Replica
+from kvclass.model import Deletion, Document, Node, with_parent_uris
+from kvclass.patching import patched
+from kvclass.store import operations
+from kvclass.store.store import parse_stored
+from kvclass.values import Json
+from kvclass.web import lookups
+from kvclass.web.call import Call
+from kvclass.web.replies import lists_etag, page, reply, tagged_reply
+from kvclass.web.routing import PAGING, Routes
+from kvclass.web.writes import Write, advise, commit, written
+
+routes = Routes()
+
+
+@routes.read("/node", "kind", "view", *PAGING)
+async def list_nodes(call: Call) -> web.Response:
+    graph = (await call.current()).graph
+    shown, headers = page(call, [node.node_id for node in graph.of_kind(call.kind("all"))])
+    if call.choice("view", ("uris", "names"), "uris") == "uris":
+        origin = call.origin
+        shown = [origin + names.node_path(name) for name in shown]
+    return reply(call, shown, headers=headers)
+
+
+@routes.read("/node/{node}", "view")
+async def read_node(call: Call) -> web.StreamResponse:
+    node_id = call.node_id
+    if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
+        node = (await call.current()).graph.require(node_id)
+        return tagged_reply(call, node.document(), _declared_etag(node))
+    if lookups.is_enc_client(call):
+        return await lookups.puppet_lookup(call)
+    head, _, text = await call.gateway.follower.resolve(node_id)
+    call.revision = head.position.revision
+    if text is None:
+        raise NotFound(f"there is no node {node_id!r}")
+    entry = parse_stored(text, node_id)
+    return tagged_reply(call, with_parent_uris(entry, call.origin), etag_of(orjson.dumps(entry)))
+
+
+@routes.write("PUT POST", "/node/{node}", "force")
+async def put_node(call: Call) -> web.StreamResponse:
+    if call.request.method == "POST" and lookups.is_enc_client(call):
+        return await lookups.puppet_lookup(call)
+    node_id = call.node_id
+    node = await call.body(
+        lambda document: documents.read_node(document, node_id), text_keys=documents.TEXT_KEYS
+    )
+    operation = operations.batch([node], force=call.flag("force"))
+    return await _write_node(call, lambda replica: Write(operation, _preconditions(call, replica)))
+
+
+@routes.write("PATCH", "/node/{node}", "force")
+async def patch_node(call: Call) -> web.Response:
+    patch = await call.body(_checked_patch, text_keys=documents.TEXT_KEYS)
+    return await _edit_node(call, lambda declared: patched(declared, patch))
+
+
+@routes.write("DELETE", "/node/{node}", "force")
+async def delete_node(call: Call) -> web.Response:
+    deletion = operations.batch([Deletion(call.node_id)], force=call.flag("force"), must_exist=True)
+    outcome = await commit(call, lambda replica: Write(deletion, _preconditions(call, replica)))
+    return written(call, outcome)
+
+
+@routes.write("PUT", "/node/{node}/attribute/{attribute}")
+async def put_attribute(call: Call) -> web.Response:
+    name = call.attribute_id
+    value = await call.body(lambda given: given)
+
+    def edit(declared: Document) -> Document:
+        declared["attribute"][name] = value
+        declared["unset"] = [key for key in declared.get("unset", ()) if key != name]
+        return declared
+
+    call.warnings = [f"attribute.{name}: {warning}" for warning in call.warnings]
+    return await _edit_node(call, edit)
+
+
+@routes.write("DELETE", "/node/{node}/attribute/{attribute}")
+async def delete_attribute(call: Call) -> web.Response:
+    name = call.attribute_id
+
+    def edit(declared: Document) -> Document:
+        call.warnings.clear()
+        if name not in declared["attribute"]:
+            call.warnings.append(
+                f"{call.node_id} does not set {name} itself; to drop an inherited value, unset it"
+            )
+        declared["attribute"].pop(name, None)
+        return declared
+
+    return await _edit_node(call, edit)
+
+
+def _declared_etag(node: Node) -> str:
+    return etag_of(orjson.dumps(node.document()))
+
+
+def _checked_patch(patch: Json) -> Json:
+    # A patch wraps its values more deeply than a document. The result gets the exact check.
+    values.check(patch, "the patch", depth=-4)
+    return patch
+
+
+def _preconditions(call: Call, replica: Replica) -> tuple[str, ...]:
+    """Checks If-Match and If-None-Match, and gives the nodes that the check rests on."""
+    node_id, headers = call.node_id, call.request.headers
+    expected, unwanted = headers.get("If-Match"), headers.get("If-None-Match")
+    if expected is None and unwanted is None:
+        return ()
+    node = replica.graph.nodes.get(node_id)
+    if expected is not None and not (node and lists_etag(expected, _declared_etag(node))):
+        raise PreconditionFailed(
+            f"{node_id} is not as it was read; If-Match takes the ETag of view=declared"
+        )
+    if unwanted is not None and node and lists_etag(unwanted, _declared_etag(node)):
+        raise PreconditionFailed(f"{node_id} already exists")
+    return (node_id,)
+
+
+async def _edit_node(call: Call, edit: Callable[[Document], Json]) -> web.Response:
+    node_id = call.node_id
+
+    def prepare(replica: Replica) -> Write:
+        declared = replica.graph.require(node_id).document()
+        _preconditions(call, replica)
+        node = documents.read_node(edit(declared), node_id)
+        return Write(operations.batch([node], force=call.flag("force")), (node_id,))
+
+    return await _write_node(call, prepare)
+
+
+async def _write_node(call: Call, prepare: Callable[[Replica], Write]) -> web.Response:
+    node_id = call.node_id
+    outcome = await commit(call, prepare)
+    created = outcome.details["created"] > 0
+    headers = {"Location": call.origin + names.node_path(node_id)} if created else {}
+    replica = await advise(call, [node_id])
+    # Only if nobody has written since: the tag must be of what this caller wrote.
+    if replica and replica.position == outcome.position:
+        headers["ETag"] = _declared_etag(replica.graph.nodes[node_id])
+    return written(call, outcome, created=created, headers=headers)

@@ -1,0 +1,108 @@
+"""Turns values and refusals into responses."""
+
+import asyncio
+import bisect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from http import HTTPStatus
+from itertools import islice
+from typing import Any, TypeVar
+
+import orjson
+from aiohttp import web
+
+from kvclass.errors import KvclassError
+from kvclass.formats import yaml_text
+from kvclass.values import Json
+from kvclass.web.call import Call
+
+T = TypeVar("T")
+
+REVISION = "X-Kvclass-Revision"
+JSON_TYPE = "application/json"
+YAML_TYPE = "application/yaml; charset=utf-8"
+
+_FORMATS = ("json", "yaml", "yml")
+_ITEMS_PER_TURN = 100
+
+
+def wants_yaml(call: Call, default: bool = False) -> bool:
+    if chosen := call.choice("format", _FORMATS, ""):
+        return chosen != "json"
+    accept = call.request.headers.get("Accept", "").lower()
+    places = {name: accept.find(name) for name in ("json", "yaml") if name in accept}
+    return min(places, key=places.__getitem__) == "yaml" if places else default
+
+
+def reply(
+    call: Call, value: Json, status: int = 200, headers: Mapping[str, str] | None = None
+) -> web.Response:
+    if wants_yaml(call):
+        body, media_type = yaml_text.dump(value).encode(), YAML_TYPE
+    else:
+        body, media_type = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE), JSON_TYPE
+    fixed = {"Content-Type": media_type, "Vary": "Accept"}
+    return web.Response(body=body, status=status, headers={**fixed, **(headers or {})})
+
+
+def lists_etag(header: str, etag: str) -> bool:
+    """For If-Match and If-None-Match. A proxy that compresses makes a tag weak."""
+    tags = {tag.strip().removeprefix("W/").strip('"') for tag in header.split(",")}
+    return "*" in tags or etag.strip('"') in tags
+
+
+def is_unchanged(call: Call, etag: str) -> bool:
+    known = call.request.headers.get("If-None-Match")
+    return known is not None and call.request.method != "POST" and lists_etag(known, etag)
+
+
+def tagged_reply(call: Call, value: Json, etag: str) -> web.Response:
+    if is_unchanged(call, etag):
+        return web.Response(status=304, headers={"ETag": etag, "Vary": "Accept"})
+    return reply(call, value, headers={"ETag": etag})
+
+
+def page(
+    call: Call, items: Sequence[T], name_of: Callable[[T], str] = str
+) -> tuple[Sequence[T], dict[str, str]]:
+    """The part of `items`, which are sorted by name, that the request asks for; and its headers."""
+    limit, after = call.number("limit", least=1), call.text("after")
+    start = 0 if after is None else bisect.bisect_right(items, after, key=name_of)
+    if limit is None or start + limit >= len(items):
+        return items[start:], {}
+    part = items[start : start + limit]
+    following = call.request.rel_url.update_query(after=name_of(part[-1]))
+    return part, {"Link": f'<{call.origin}{following}>; rel="next"'}
+
+
+async def stream(
+    call: Call, media_type: str, pieces: Iterable[bytes], headers: Mapping[str, str] | None = None
+) -> web.StreamResponse:
+    """Makes the body a few pieces at a time, so that other requests get their turn."""
+    fixed = {"Content-Type": media_type, REVISION: str(call.revision)}
+    response = web.StreamResponse(headers={**fixed, **(headers or {})})
+    await response.prepare(call.request)
+    remaining = iter(pieces)
+    while call.request.method != "HEAD" and (some := list(islice(remaining, _ITEMS_PER_TURN))):
+        await response.write(b"".join(some))
+        await asyncio.sleep(0)
+    await response.write_eof()
+    return response
+
+
+def problem(error: KvclassError) -> web.Response:
+    """RFC 9457."""
+    document: dict[str, Any] = {
+        "type": f"urn:kvclass:problem:{error.code}",
+        "title": HTTPStatus(error.status).phrase,
+        "status": error.status,
+        "detail": error.detail.encode(errors="backslashreplace").decode(),
+        "code": error.code,
+        **error.extra,
+    }
+    headers = {"Content-Type": "application/problem+json"}
+    if error.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        headers["Retry-After"] = "1"
+    if allowed := error.extra.get("allow"):
+        headers["Allow"] = ", ".join(allowed)
+    body = orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
+    return web.Response(body=body, status=error.status, headers=headers)

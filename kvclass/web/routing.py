@@ -1,0 +1,107 @@
+"""The table of routes, and what happens around every handler."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from typing import NamedTuple
+
+from aiohttp import web
+
+from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NotFound, did_you_mean
+from kvclass.web.call import Call
+from kvclass.web.gateway import Gateway
+from kvclass.web.replies import REVISION, problem
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Call], Awaitable[web.StreamResponse]]
+AiohttpHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+PAGING = ("limit", "after")
+WRITE_OPTIONS = ("comment", "change_id", "format")
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    handler: Handler
+    query: tuple[str, ...]
+    writes: bool
+
+
+class Routes(list[Route]):
+    """`query` names the parameters that a route takes, and a request with others is refused:
+    a mistyped option must not make a write, or a read, mean something else."""
+
+    def read(
+        self, path: str, *query: str, methods: Collection[str] = ("GET",)
+    ) -> Callable[[Handler], Handler]:
+        return self._adder(methods, path, (*query, "format"), writes=False)
+
+    def write(self, methods: str, path: str, *query: str) -> Callable[[Handler], Handler]:
+        return self._adder(methods.split(), path, (*query, *WRITE_OPTIONS), writes=True)
+
+    def _adder(
+        self, methods: Collection[str], path: str, query: tuple[str, ...], *, writes: bool
+    ) -> Callable[[Handler], Handler]:
+        def add(handler: Handler) -> Handler:
+            self.extend(Route(method, path, handler, query, writes) for method in methods)
+            return handler
+
+        return add
+
+
+def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> None:
+    by_path: dict[str, dict[str, Route]] = {}
+    for route in routes:
+        by_path.setdefault(route.path, {})[route.method] = route
+    for path, by_method in by_path.items():
+        if "GET" in by_method:
+            by_method["HEAD"] = by_method["GET"]
+        # aiohttp's own pattern for a name leaves out braces.
+        pattern = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", path)
+        app.router.add_route("*", pattern, _dispatcher(gateway, by_method))
+    app.router.add_route("*", r"/{rest:[\s\S]*}", _dispatcher(gateway, {}))
+
+
+def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> AiohttpHandler:
+    """Stands in for middleware, which would cost each lookup several more calls."""
+
+    async def dispatch(request: web.Request) -> web.StreamResponse:
+        call = Call(request, gateway)
+        try:
+            route = by_method.get(request.method) or _refuse_route(request, by_method)
+            if request.query_string:
+                _check_query(request, route)
+            response = await route.handler(call)
+        except Exception as error:
+            if request.writer.output_size:
+                raise  # Half of a reply is out, and only a cut connection can say so.
+            response = problem(_as_refusal(request, error))
+        if not response.prepared:
+            revision = gateway.follower.revision if call.revision is None else call.revision
+            response.headers[REVISION] = str(revision)
+        return response
+
+    return dispatch
+
+
+def _refuse_route(request: web.Request, by_method: dict[str, Route]) -> Route:
+    if not by_method:
+        raise NotFound(f"there is no route {request.path!r:.200}")
+    allowed = sorted(by_method)
+    raise MethodNotAllowed(f"this route takes {', '.join(allowed)}", allow=allowed)
+
+
+def _check_query(request: web.Request, route: Route) -> None:
+    for name in request.query:
+        if name not in route.query:
+            advice = did_you_mean(name, route.query) or f"; it takes {', '.join(route.query)}"
+            raise Malformed(f"this route has no parameter {name!r:.60}{advice}")
+
+
+def _as_refusal(request: web.Request, error: Exception) -> KvclassError:
+    if isinstance(error, KvclassError):
+        return error
+    log.error("%s %s failed", request.method, request.rel_url.raw_path, exc_info=error)
+    return KvclassError("the gateway failed; its log has the cause")
