@@ -1,0 +1,67 @@
+"""No container runs here: the files' own commands do, on loopback and private addresses."""
+
+import json
+import os
+import re
+import subprocess
+from contextlib import closing
+
+import yaml
+
+from tests.support import BIN, ROOT, Gateway, RedisServer, require_program
+
+COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
+REDIS, GATEWAY = COMPOSE["services"]["redis"], COMPOSE["services"]["gateway"]
+DOCKERFILE = (ROOT / "Dockerfile").read_text()
+
+
+def is_healthy(command, **env):
+    env = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}", **env}
+    return subprocess.run(command, env=env, capture_output=True).returncode == 0
+
+
+def test_only_the_gateway_is_published_and_nothing_runs_as_root():
+    assert "ports" not in REDIS
+    assert all(COMPOSE["networks"][name]["internal"] for name in REDIS["networks"])
+    assert set(REDIS["networks"]) < set(GATEWAY["networks"])
+    assert [port.split(":")[0] for port in GATEWAY["ports"]] == ["127.0.0.1"]
+    assert REDIS["volumes"] == [f"{name}:/data" for name in COMPOSE["volumes"]]
+    assert REDIS["user"] == "redis"
+    assert re.search(r"^USER [1-9]", DOCKERFILE, re.MULTILINE)
+
+
+def test_the_image_is_given_every_file_that_it_copies():
+    copied = re.findall(r"^COPY (?!--from)(.+) \S+$", DOCKERFILE, re.MULTILINE)
+    sources = {name for line in copied for name in line.split()}
+    allowed = re.findall(r"^!(.+)$", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    assert sources == set(allowed)
+    assert all((ROOT / name).exists() for name in sources)
+
+
+def test_the_commands_and_health_checks_work():
+    require_program("redis-cli")
+    assert REDIS["command"][0] == "redis-server"
+    assert GATEWAY["command"][:2] == ["kvclass", "serve"]
+    options = [word.replace("0.0.0.0", "127.0.0.1") for word in GATEWAY["command"][2:]]
+    gateway_check = GATEWAY["healthcheck"]["test"][1:]
+    assert gateway_check == json.loads(re.search(r"HEALTHCHECK[^[]+(.+)", DOCKERFILE)[1])
+
+    with closing(RedisServer(*REDIS["command"][1:])) as server:
+        program, *arguments = REDIS["healthcheck"]["test"][1:]
+        redis_check = [program, "-s", server.socket, *arguments]
+        env = {
+            name: value.replace("redis://redis:6379", server.url)
+            for name, value in GATEWAY["environment"].items()
+        }
+        assert env["KVCLASS_REDIS"] == server.url
+        with closing(Gateway(*options, env=env)) as gateway:
+            gateway.load({"node_id": "web1", "class": ["nginx"]})
+            assert is_healthy(redis_check)
+            assert is_healthy(gateway_check, KVCLASS_LISTEN_PORT=str(gateway.port))
+            assert "appendfsync" not in gateway.log.read_text()
+        assert not is_healthy(gateway_check, KVCLASS_LISTEN_PORT=str(gateway.port))
+
+        server.kill()
+        assert not is_healthy(redis_check)
+        server.start()
+        assert server.client.smembers("{kvclass}:members:nginx") == {"web1"}
