@@ -1,6 +1,7 @@
 """`kvclass class`"""
 
 import functools
+import shlex
 import uuid
 from collections.abc import Callable, Sequence
 
@@ -124,12 +125,8 @@ def _write_members(name: str, send: Callable[[WriteOptions], WriteResult]) -> No
         moved = ", ".join(f"{number:,} {verb}" for verb, number in counts.items() if number)
         return f"{name}: {moved}" if moved else outcome(name)(result)
 
-    result = write(send, describe)
-    output.warn(f"skipped {node}, which is not a node" for node in result.get("unknown", []))
-    output.warn(
-        f"skipped {node}, which cancels the class; `kvclass node set --class` lifts a cancel"
-        for node in result.get("skipped", [])
-    )
+    if write(send, describe).get("skipped"):
+        output.note(f"to lift a cancel: kvclass node set NODE --class {shlex.quote(name)}")
 
 
 @classes.command()

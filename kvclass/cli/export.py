@@ -26,7 +26,7 @@ def _as_json(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 def _as_yaml(lines: Iterable[bytes]) -> Iterator[bytes]:
     for line in lines:
-        yield b"---\n" + yaml_text.dump(orjson.loads(line)).encode().removeprefix(b"---\n")
+        yield b"---\n" + yaml_text.dump(orjson.loads(line)).encode()
 
 
 _FORMATS: dict[str, Callable[[Iterable[bytes]], Iterable[bytes]]] = {
@@ -65,8 +65,8 @@ def export(resolved: bool, kind: str | None, format_name: str | None, file: Path
     if str(file) != "-":
         _save(pieces, file)
         return
-    if output.on_terminal() and format_name != "yaml":
-        pieces = (output.printable_json(piece.decode()).encode() for piece in pieces)
+    if output.on_terminal():
+        pieces = (output.printable_data(piece.decode()).encode() for piece in pieces)
     sys.stdout.buffer.writelines(pieces)
     sys.stdout.buffer.flush()
 

@@ -54,7 +54,7 @@ def show(name: str, declared: bool) -> None:
     if output.on_terminal():
         output.show_table(["field", "value"], _rows(document))
     else:
-        click.echo(yaml_text.dump(document).encode(), nl=False)
+        click.echo(output.printable_data(yaml_text.dump(document)).encode(), nl=False)
 
 
 def _rows(document: Document) -> Iterator[tuple[str, object]]:

@@ -24,14 +24,14 @@ def printable(text: str) -> str:
     return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
-def printable_json(text: str) -> str:
-    """The same JSON value, spelled so that a terminal only shows it."""
+def printable_data(text: str) -> str:
+    """The same JSON, or YAML of ours, spelled so that a terminal only shows it."""
     return re.sub(f"[{_UNSAFE_IN_JSON}]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def value_text(value: Any) -> str:
     """As JSON, so that the text "22" and the number 22 look different."""
-    return printable_json(json.dumps(value, ensure_ascii=False))
+    return printable_data(json.dumps(value, ensure_ascii=False))
 
 
 def count(number: int, noun: str) -> str:
@@ -52,7 +52,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def show_json(value: Any) -> None:
-    click.echo(printable_json(json.dumps(value, ensure_ascii=False, indent=2)).encode())
+    click.echo(printable_data(json.dumps(value, ensure_ascii=False, indent=2)).encode())
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:

@@ -10,7 +10,9 @@ from kvclass.errors import Invalid, KvclassError
 from kvclass.formats.files import Documents, Located
 from kvclass.importers import checks
 from kvclass.importers.hierarchy import Hierarchy
-from kvclass.model import HOST, BatchItem, Deletion, Document, Node
+from kvclass.model import HOST, BatchItem, ClassSettings, Deletion, Document, Node
+
+_UNSAID_SETTINGS = {"description": "", "puppet": True, "merge": "replace", "sensitive": False}
 
 
 class BadInput(Invalid):
@@ -118,6 +120,8 @@ def _content(item: BatchItem) -> Document:
 
 
 def _already_set(settings: BatchItem, stored: Document | None) -> bool:
-    """In doubt, no: sending a setting again does no harm."""
-    wanted = _content(settings).items()
-    return stored is not None and all(v is None or stored.get(key) == v for key, v in wanted)
+    if stored is None and isinstance(settings, ClassSettings):
+        return False  # The class may be new: an export has only those with settings.
+    current = _UNSAID_SETTINGS | (stored or {})
+    wanted = list(_content(settings).items())[1:]
+    return all(value is None or value == current[key] for key, value in wanted)

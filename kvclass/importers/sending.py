@@ -45,22 +45,24 @@ class Sender:
             if len(batch) <= 1 or not isinstance(error, TooLarge):
                 raise
         else:
-            self._record(result, len(batch))
+            self._record(result, batch)
             return
         half = len(batch) // 2
         self._send(batch[:half], options)
         self._send(batch[half:], options)
 
-    def _record(self, result: WriteResult, size: int) -> None:
+    def _record(self, result: WriteResult, batch: Sequence[Located]) -> None:
+        if result["changed"]:  # The gateway counts only nodes.
+            result["updated"] += sum("node_id" not in source.document for source in batch)
         total = self.total
         total["revision"] = result["revision"]
         total["changed"] |= result["changed"]
         total["warning"] += result["warning"]
-        total["unchanged"] += size
+        total["unchanged"] += len(batch)
         for count in ("created", "updated", "deleted"):
             total[count] += result[count]
             total["unchanged"] -= result[count]
-        self.written += size
+        self.written += len(batch)
         self._on_progress(self.written)
 
 
