@@ -36,7 +36,7 @@ def set_by_function(server, value):
 
 
 def snapshot(server):
-    return {key: server.client.dump(key) for key in server.client}
+    return {key: server.client.dump(key) for key in server.client.scan_iter()}
 
 
 def restore(server, dumped):

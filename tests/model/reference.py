@@ -175,6 +175,10 @@ class Model:
         if name not in self.nodes:
             raise Refused("not-found")
 
+    def require_class(self, class_id):
+        if class_id not in self.known_classes:
+            raise Refused("not-found")
+
     # Writing
 
     def batch(self, documents, force=False):
@@ -250,6 +254,7 @@ class Model:
 
     def remove_member(self, class_id, name, cancel=False):
         self.require(name)
+        self.require_class(class_id)
         if class_id in self.nodes[name]["cancel"]:
             return
         inherited = self.inherits_class(name, class_id)
@@ -272,8 +277,7 @@ class Model:
                 self.add_member(class_id, name)
 
     def delete_class(self, class_id):
-        if class_id not in self.known_classes:
-            raise Refused("not-found")
+        self.require_class(class_id)
         for node in self.nodes.values():
             node["class"] = [name for name in node["class"] if name != class_id]
             node["cancel"] = [name for name in node["cancel"] if name != class_id]

@@ -1,6 +1,7 @@
 """Random writes, by HTTP and by Redis function, with every answer held to the reference model."""
 
 import json
+import uuid
 
 import redis
 from hypothesis import HealthCheck, Phase, settings
@@ -48,6 +49,8 @@ class RandomWrites(RuleBasedStateMachine):
             rewind.flushall()
             for key, dumped in empty.items():
                 rewind.restore(key, 0, dumped)
+            # Without this mark, the gateway would take the empty store for an outage.
+            rewind.hset(f"{PREFIX}:meta", "store", f"restored-{uuid.uuid4().hex}")
             rewind.execute()
 
     def http(self, *request, **query):
@@ -237,5 +240,5 @@ class RandomWrites(RuleBasedStateMachine):
 
 
 def test_random_writes_agree_with_the_model(gateway, store):
-    empty = {key: store.client.dump(key) for key in store.client}
+    empty = {key: store.client.dump(key) for key in store.client.scan_iter()}
     run_state_machine_as_test(lambda: RandomWrites(gateway, store, empty), settings=SETTINGS)

@@ -33,7 +33,7 @@ def last_history(store):
 
 def test_keys(store):
     client = store.client
-    assert all(key.startswith(f"{PREFIX}:") for key in client)
+    assert all(key.startswith(f"{PREFIX}:") for key in client.scan_iter())
     assert members(store, "role::web") == {"h", "other"}
     assert client.sdiff(f"{PREFIX}:members:role::web", f"{PREFIX}:members:own") == {"other"}
     assert client.smembers(f"{PREFIX}:classes:h") == {"own"}

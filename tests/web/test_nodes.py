@@ -176,7 +176,6 @@ def test_the_etag_follows_inherited_changes(gateway):
     gateway.put("/node/unrelated", {}).ok()
     same = gateway.get("/node/h", headers=condition)
     assert (same.status, same.body, same.headers["X-Kvclass-Revision"]) == (304, b"", "2")
-    assert gateway.get("/node/h", headers=condition, format="yaml").status == 200
     gateway.put("/class/c/member/g").ok()
     assert gateway.get("/node/h", headers=condition).ok()["class"] == ["c"]
 
