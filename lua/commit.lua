@@ -36,22 +36,25 @@ local function list_new_classes(d)
   end
 end
 
-local function encode_change(id_key, name, before, after)
-  return '{"' .. id_key .. '":' .. json.quote(name) .. ',"before":' .. (before or "null")
-    .. ',"after":' .. (after or "null") .. "}"
+local function add_changes(changes, id_key, names, before, after)
+  local opening = '{"' .. id_key .. '":'
+  local rest = ',"before":' .. (before or "null") .. ',"after":' .. (after or "null") .. "}"
+  for i = 1, #names do
+    changes[#changes + 1] = opening .. json.quote(names[i]) .. rest
+  end
 end
 
 local function encode_changes(d)
   local changes = {}
-  for i, edit in ipairs(d.edits) do
-    changes[i] = encode_change("node_id", edit.id,
+  for _, edit in ipairs(d.edits) do
+    add_changes(changes, "node_id", edit.ids,
       edit.gone and declarations.encode(edit.gone), edit.come and declarations.encode(edit.come))
   end
   for _, change in ipairs(d.class_changes) do
-    changes[#changes + 1] = encode_change("class_id", change.name, change.before, change.after)
+    add_changes(changes, "class_id", { change.name }, change.before, change.after)
   end
   for _, change in ipairs(d.attribute_changes) do
-    changes[#changes + 1] = encode_change("attribute_id", change.name, change.before, change.after)
+    add_changes(changes, "attribute_id", { change.name }, change.before, change.after)
   end
   return #changes > 0 and "[" .. table.concat(changes, ",") .. "]"
 end
@@ -64,22 +67,29 @@ function commit.check(d)
   return { members = members.plan(d, new), change = encode_changes(d) }
 end
 
--- Notes in `sets` (key -> ids) each reverse index that holds `id` for the sake of `part`,
--- which is a difference or all of `node`.
-local function note_indexes(keys, id, node, part, sets, linked)
+-- Notes in `sets` (key -> ids) each reverse index that holds `ids` for the sake of `part`,
+-- which is a difference or all of `node`. Tells whether that includes the outline.
+local function note_indexes(keys, ids, node, part, sets, linked)
   for class, given in pairs(part.class) do
-    lists.append(sets, (given and keys.declared or keys.cancelled) .. class, id)
+    lists.append_all(sets, (given and keys.declared or keys.cancelled) .. class, ids)
   end
   for class in pairs(part.parameter) do
-    lists.append(sets, keys.parameterised .. class, id)
+    lists.append_all(sets, keys.parameterised .. class, ids)
   end
   if part.kind or part.parent or part.matched then
     local prefix = node.kind == "host" and keys.children or keys.subgroups
     for _, parent in ipairs(graph.links(node)) do
-      lists.append(sets, prefix .. parent, id)
+      lists.append_all(sets, prefix .. parent, ids)
       linked[parent] = true
     end
     return true
+  end
+end
+
+local function add_fields(fields, ids, value)
+  local count = #fields
+  for i = 1, #ids do
+    fields[count + 2 * i - 1], fields[count + 2 * i] = ids[i], value
   end
 end
 
@@ -87,20 +97,18 @@ local function store_nodes(d, tag)
   local keys = d.keys
   local removals, additions, linked, outlines, versions, deleted = {}, {}, {}, {}, {}, {}
   for _, edit in ipairs(d.edits) do
-    local id = edit.id
-    declarations.store(keys, id, edit.gone, edit.come)
+    local ids = edit.ids
+    declarations.store(keys, ids, edit.gone, edit.come)
     if edit.before then
-      note_indexes(keys, id, edit.before, edit.gone, removals, linked)
+      note_indexes(keys, ids, edit.before, edit.gone, removals, linked)
     end
     if edit.after then
-      if note_indexes(keys, id, edit.after, edit.come, additions, linked) then
-        outlines[#outlines + 1] = id
-        outlines[#outlines + 1] = declarations.outline(edit.after)
+      if note_indexes(keys, ids, edit.after, edit.come, additions, linked) then
+        add_fields(outlines, ids, declarations.outline(edit.after))
       end
-      versions[#versions + 1] = id
-      versions[#versions + 1] = tag
+      add_fields(versions, ids, tag)
     else
-      deleted[#deleted + 1] = id
+      lists.extend(deleted, ids)
     end
   end
   bulk.write("HSET", keys.nodes, outlines)
@@ -122,11 +130,7 @@ function commit.apply(d, checked, head, note)
   store_nodes(d, tag)
   settings.store(d.keys, d.class_changes, d.attribute_changes)
   members.store(d.keys, checked.members)
-  local ids = {}
-  for i, edit in ipairs(d.edits) do
-    ids[i] = edit.id
-  end
-  history.publish(d.keys, revision, tag, ids)
+  history.publish(d.keys, revision, tag, d.edited_ids)
   return revision, tag
 end
 

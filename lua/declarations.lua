@@ -195,26 +195,26 @@ local function stored_form(node, adding)
   return classes, attributes, rest
 end
 
-local function write(keys, id, node, adding)
-  local classes, attributes, rest = stored_form(node, adding)
-  if #classes > 0 then
-    bulk.write(adding and "SADD" or "SREM", keys.classes .. id, classes)
-  end
-  if #attributes > 0 then
-    bulk.write(adding and "HSET" or "HDEL", keys.attributes .. id, attributes)
-  end
-  if #rest > 0 then
-    bulk.write(adding and "HSET" or "HDEL", keys.node .. id, rest)
+local function write_each(command, prefix, ids, arguments)
+  for i = 1, #arguments > 0 and #ids or 0 do
+    bulk.write(command, prefix .. ids[i], arguments)
   end
 end
 
--- Stores a difference, apart from the outline.
-function declarations.store(keys, id, gone, come)
+local function write(keys, ids, node, adding)
+  local classes, attributes, rest = stored_form(node, adding)
+  write_each(adding and "SADD" or "SREM", keys.classes, ids, classes)
+  write_each(adding and "HSET" or "HDEL", keys.attributes, ids, attributes)
+  write_each(adding and "HSET" or "HDEL", keys.node, ids, rest)
+end
+
+-- Stores a difference for each of `ids`, apart from the outline.
+function declarations.store(keys, ids, gone, come)
   if gone then
-    write(keys, id, gone, false)
+    write(keys, ids, gone, false)
   end
   if come then
-    write(keys, id, come, true)
+    write(keys, ids, come, true)
   end
 end
 

@@ -4,13 +4,14 @@ local bulk = require("bulk")
 local declarations = require("declarations")
 local graph = require("graph")
 local limits = require("limits")
+local lists = require("lists")
 local refusal = require("refusal")
 local settings = require("settings")
 
 local draft = {}
 
 -- What things cost, in steps of about one change to a class index.
-local STEPS_PER_EDIT, STEPS_PER_DECLARATION, STEPS_PER_ANCESTOR = 12, 4, 25
+local STEPS_PER_EDIT, STEPS_PER_LOAD, STEPS_PER_DECLARATION, STEPS_PER_ANCESTOR = 25, 15, 4, 25
 
 local function load_ancestor(keys, id, outline)
   return declarations.load_classes(keys, id, declarations.from_outline(outline))
@@ -39,8 +40,9 @@ end
 function draft.new(keys)
   local d = {
     keys = keys,
-    edits = {}, -- {id, before, after, gone, come}, in order; before or after is false for no node
+    edits = {}, -- {ids, before, after, gone, come}; before or after is false for no node
     edited = {}, -- id -> after
+    edited_ids = {},
     class_changes = {}, attribute_changes = {}, -- {name, before, after}
     steps = 0,
     reply = {}, -- member of the reply -> JSON text
@@ -54,17 +56,21 @@ function draft.graph(d)
   return metered(d, graph.edited(d.old, d.edited))
 end
 
--- Stages one edit of a node. For a node without children, `before` and `after` may both leave
--- out declarations that the write does not bear on.
-function draft.edit(d, id, before, after)
+-- Stages the same edit of each of `ids`. For nodes without children, `before` and `after` may
+-- both leave out declarations that the write does not bear on, and so fit many nodes at once.
+function draft.edit(d, ids, before, after)
   local gone, come = before, after
   if before and after then
     gone, come = declarations.difference(before, after)
   end
-  draft.spend(d, STEPS_PER_EDIT + STEPS_PER_DECLARATION * declarations.count(after or before))
+  local size = 1 + declarations.count(after or before)
+  draft.spend(d, STEPS_PER_EDIT + STEPS_PER_DECLARATION * size * #ids)
   if gone or come then
-    d.edits[#d.edits + 1] = { id = id, before = before, after = after, gone = gone, come = come }
-    d.edited[id] = after
+    d.edits[#d.edits + 1] = { ids = ids, before = before, after = after, gone = gone, come = come }
+    for i = 1, #ids do
+      d.edited[ids[i]] = after
+    end
+    lists.extend(d.edited_ids, ids)
   end
 end
 
@@ -74,7 +80,7 @@ function draft.load(d, ids)
   for i = 1, #ids do
     if nodes[i] then
       nodes[i] = declarations.load(d.keys, ids[i], nodes[i])
-      draft.spend(d, STEPS_PER_EDIT + declarations.count(nodes[i]))
+      draft.spend(d, STEPS_PER_LOAD + declarations.count(nodes[i]))
     end
   end
   return nodes

@@ -9,41 +9,51 @@ local refusal = require("refusal")
 
 local edit_classes = {}
 
--- Each of `ids`, or false. Of a node without children only its word on `class` is read, which
--- is what lets one write take a whole fleet.
-local function load_for_class(d, class, ids)
+local function contains(key, ids)
+  return redis.call("EXISTS", key) == 1 and bulk.read("SMISMEMBER", key, ids) or {}
+end
+
+-- Sorts `ids` into lots, {node, ids}, that are alike as far as `class` goes, and the unknown.
+-- Of most nodes only the outline and the word on `class` are read, which is what lets one write
+-- take a whole fleet.
+local function load_lots(d, class, ids)
   local keys = d.keys
-  draft.spend(d, 4 * #ids)
-  local nodes = bulk.read("HMGET", keys.nodes, ids)
-  local has_children = bulk.read("SMISMEMBER", keys.parents, ids)
-  local gives = bulk.read("SMISMEMBER", keys.declared .. class, ids)
-  local cancels = bulk.read("SMISMEMBER", keys.cancelled .. class, ids)
-  local has_parameters = bulk.read("SMISMEMBER", keys.parameterised .. class, ids)
-  local parsed = {}
+  draft.spend(d, 3 * #ids)
+  local outlines, has_children = bulk.read("HMGET", keys.nodes, ids), contains(keys.parents, ids)
+  local gives = contains(keys.declared .. class, ids)
+  local cancels = contains(keys.cancelled .. class, ids)
+  local has_parameters = contains(keys.parameterised .. class, ids)
+  local lots, unknown, giving, cancelling, silent = {}, {}, {}, {}, {}
   for i, id in ipairs(ids) do
-    local outline = nodes[i]
-    if outline and (has_children[i] == 1 or has_parameters[i] == 1 or id == graph.DEFAULT) then
-      nodes[i] = graph.node(d.old, id)
-    elseif outline then
-      parsed[outline] = parsed[outline] or declarations.from_outline(outline)
-      nodes[i] = declarations.copy(parsed[outline])
-      if gives[i] == 1 or cancels[i] == 1 then
-        nodes[i].class[class] = gives[i] == 1
+    local outline = outlines[i]
+    local alike = gives[i] == 1 and giving or cancels[i] == 1 and cancelling or silent
+    if not outline then
+      unknown[#unknown + 1] = id
+    elseif has_children[i] == 1 or has_parameters[i] == 1 or id == graph.DEFAULT then
+      lots[#lots + 1] = { node = graph.node(d.old, id), ids = { id } }
+    elseif alike[outline] then
+      table.insert(alike[outline], id)
+    else
+      local node = declarations.from_outline(outline)
+      if alike ~= silent then
+        node.class[class] = alike == giving
       end
+      alike[outline] = { id }
+      lots[#lots + 1] = { node = node, ids = alike[outline] }
     end
   end
-  return nodes
+  return lots, unknown
 end
 
 -- `word` is true to give the class, false to cancel it, and nil to say nothing.
-local function stage_word(d, id, before, class, word)
-  local after = declarations.copy(before)
+local function stage_word(d, lot, class, word)
+  local after = declarations.copy(lot.node)
   after.class[class] = word
-  draft.edit(d, id, before, after)
+  draft.edit(d, lot.ids, lot.node, after)
 end
 
 local function load_one(d, class, id)
-  return load_for_class(d, class, { id })[1]
+  return load_lots(d, class, { id })[1]
     or refusal.raise("not-found", "there is no node " .. json.quote(id))
 end
 
@@ -55,22 +65,23 @@ end
 
 -- class, node.
 function edit_classes.add_member(d, request)
-  stage_word(d, request.node, load_one(d, request.class, request.node), request.class, true)
+  stage_word(d, load_one(d, request.class, request.node), request.class, true)
 end
 
 -- class, node.  cancel: if the class would still be inherited, cancel it instead of refusing.
 function edit_classes.remove_member(d, request)
   local class, id = request.class, request.node
-  local node = load_one(d, class, id)
+  local lot = load_one(d, class, id)
   require_class(d, class)
-  if node.class[class] == false then
+  local links = graph.links(lot.node)
+  if lot.node.class[class] == false then
     return
-  elseif not graph.inherits(d.old, graph.links(node), class) then
-    stage_word(d, id, node, class, nil)
+  elseif not graph.inherits(d.old, links, class) then
+    stage_word(d, lot, class, nil)
   elseif request.cancel then
-    stage_word(d, id, node, class, false)
+    stage_word(d, lot, class, false)
   else
-    local source = graph.source(d.old, graph.links(node), class)
+    local source = graph.source(d.old, links, class)
     refusal.raise("still-inherited", id .. " would still inherit " .. class .. " from " .. source
       .. "; to make it an exception, cancel the class", { source = json.quote(source) })
   end
@@ -81,26 +92,27 @@ local function stage_unlisted_hosts(d, class, listed)
   for _, id in ipairs(redis.call("SMEMBERS", d.keys.declared .. class)) do
     unlisted[#unlisted + 1] = not listed[id] and id or nil
   end
-  for i, node in ipairs(load_for_class(d, class, unlisted)) do
-    if node.kind == "host" then
-      stage_word(d, unlisted[i], node, class, nil)
-      removed = removed + 1
+  for _, lot in ipairs((load_lots(d, class, unlisted))) do
+    if lot.node.kind == "host" then
+      stage_word(d, lot, class, nil)
+      removed = removed + #lot.ids
     end
   end
   return removed
 end
 
-local function stage_listed_hosts(d, class, ids, nodes, create)
+local function stage_listed_hosts(d, class, lots, to_create)
   local staged = draft.graph(d)
-  for i, node in ipairs(nodes) do
-    if not node and create then
-      local created = declarations.from_outline("host//")
-      created.class[class] = not graph.inherits(staged, graph.links(created), class) or nil
-      draft.edit(d, ids[i], false, created)
-    elseif node and node.kind == "host" and node.class[class] == nil
-      and not graph.inherits(staged, graph.links(node), class) then
-      stage_word(d, ids[i], node, class, true)
+  for _, lot in ipairs(lots) do
+    if lot.node.kind == "host" and lot.node.class[class] == nil
+      and not graph.inherits(staged, graph.links(lot.node), class) then
+      stage_word(d, lot, class, true)
     end
+  end
+  if #to_create > 0 then
+    local created = declarations.from_outline("host//")
+    created.class[class] = not graph.inherits(staged, graph.links(created), class) or nil
+    draft.edit(d, to_create, false, created)
   end
 end
 
@@ -109,19 +121,20 @@ end
 function edit_classes.set_members(d, request)
   local class, ids = request.class, request.member or {}
   d.reply.is_new = tostring(not draft.set_class(d, class, request.settings))
-  local nodes, unknown, skipped = load_for_class(d, class, ids), {}, {}
-  for i, node in ipairs(nodes) do
-    if not node then
-      unknown[#unknown + 1] = request.unknown ~= "create" and ids[i] or nil
-    elseif node.class[class] == false then
-      skipped[#skipped + 1] = ids[i]
-    elseif node.kind == "group" then
-      stage_word(d, ids[i], node, class, true)
-    end
-  end
-  if #unknown > 0 and request.unknown == "refuse" then
+  local lots, unknown = load_lots(d, class, ids)
+  local skipped, to_create = {}, {}
+  if request.unknown == "create" then
+    to_create, unknown = unknown, {}
+  elseif request.unknown == "refuse" and #unknown > 0 then
     refusal.raise("unknown-nodes", "unknown nodes: " .. lists.some(unknown, 20)
       .. "; to go on, add unknown=skip or unknown=create", { unknown = json.quote_list(unknown) })
+  end
+  for _, lot in ipairs(lots) do
+    if lot.node.class[class] == false then
+      lists.extend(skipped, lot.ids)
+    elseif lot.node.kind == "group" then
+      stage_word(d, lot, class, true)
+    end
   end
   local removed = 0
   if request.member and request.replace then
@@ -131,9 +144,9 @@ function edit_classes.set_members(d, request)
     refusal.raise("conflict", "this would take " .. class .. " from all " .. removed
       .. " hosts that declare it; if that is meant, add allow_empty=true")
   end
-  stage_listed_hosts(d, class, ids, nodes, request.unknown == "create")
-  d.reply.added, d.reply.removed = json.integer(#d.edits - removed), json.integer(removed)
-  d.reply.skipped, d.reply.unknown = json.quote_list(skipped), json.quote_list(unknown)
+  stage_listed_hosts(d, class, lots, to_create)
+  d.reply.added, d.reply.removed = json.integer(#d.edited_ids - removed), json.integer(removed)
+  d.reply.skipped, d.reply.unknown = json.quote_list(lists.sort(skipped)), json.quote_list(unknown)
 end
 
 -- class.
@@ -143,10 +156,10 @@ function edit_classes.delete_class(d, request)
   draft.set_class(d, class, false)
   local ids = redis.call("SUNION", keys.declared .. class, keys.cancelled .. class,
     keys.parameterised .. class)
-  for i, before in ipairs(load_for_class(d, class, ids)) do
-    local after = declarations.copy(before)
+  for _, lot in ipairs((load_lots(d, class, ids))) do
+    local after = declarations.copy(lot.node)
     after.class[class], after.parameter[class] = nil, nil
-    draft.edit(d, ids[i], before, after)
+    draft.edit(d, lot.ids, lot.node, after)
   end
 end
 

@@ -13,7 +13,7 @@ local function stage_put(d, id, before, after, may_change_match)
   if not may_change_match and not declarations.same_word(old_match, after.field.match) then
     refusal.raise("invalid", "only a gateway can change a match, because it evaluates the rule")
   end
-  draft.edit(d, id, before, after)
+  draft.edit(d, { id }, before, after)
 end
 
 -- put: declarations, each with its `id`.  delete: ids, which `must_exist` or are passed over.
@@ -32,7 +32,7 @@ function edit_nodes.batch(d, request)
     if before and before.field.match and not request.may_change_match then
       refusal.raise("invalid", id .. " has a match, which only a gateway can remove")
     elseif before then
-      draft.edit(d, id, before, false)
+      draft.edit(d, { id }, before, false)
     elseif request.must_exist then
       refusal.raise("not-found", "there is no node " .. json.quote(id))
     end

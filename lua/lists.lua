@@ -51,6 +51,18 @@ function lists.append(lists_by_key, key, item)
   end
 end
 
+function lists.extend(list, items)
+  local count = #list
+  for i = 1, #items do
+    list[count + i] = items[i]
+  end
+  return list
+end
+
+function lists.append_all(lists_by_key, key, items)
+  lists_by_key[key] = lists.extend(lists_by_key[key] or {}, items)
+end
+
 function lists.words(text)
   local words = {}
   for word in string.gmatch(text, "[^ ]+") do

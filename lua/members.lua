@@ -44,7 +44,9 @@ local function changed_parents(d, new)
   end
   local ids = {}
   for _, edit in ipairs(d.edits) do
-    ids[#ids + 1] = edit.before and edit.id or nil
+    if edit.before and #edit.ids == 1 then -- A node with children is always edited alone.
+      ids[#ids + 1] = edit.ids[1]
+    end
   end
   for i, has_children in ipairs(bulk.read("SMISMEMBER", d.keys.parents, ids)) do
     if has_children == 1 then
@@ -78,15 +80,6 @@ local function families_under(d, parents)
   return families
 end
 
-local function extend(hosts_by_class, class, family)
-  local hosts = hosts_by_class[class] or {}
-  local count = #hosts
-  for i = 1, #family do
-    hosts[count + i] = family[i]
-  end
-  hosts_by_class[class] = hosts
-end
-
 -- A host's own word beats what it inherits, so those in `key_prefix .. class` are taken out.
 local function drop_own_words(hosts_by_class, key_prefix)
   for class, hosts in pairs(hosts_by_class) do
@@ -118,7 +111,7 @@ local function plan_descendants(d, new, parents, classes, plan)
       local is_in = graph.inherits(new, links, class)
       if is_in ~= graph.inherits(d.old, links, class) then
         draft.spend(d, #family)
-        extend(is_in and plan.join or plan.leave, class, family)
+        lists.append_all(is_in and plan.join or plan.leave, class, family)
       end
     end
   end
@@ -142,7 +135,8 @@ local function plan_in_place(d, new, edit, classes, plan)
   for class in pairs(candidates) do
     local is_in = is_member(new, edit.after, class)
     if is_in ~= is_member(d.old, edit.before, class) then
-      lists.append(is_in and plan.join or plan.leave, class, edit.id)
+      draft.spend(d, #edit.ids)
+      lists.append_all(is_in and plan.join or plan.leave, class, edit.ids)
     end
   end
 end
@@ -160,15 +154,15 @@ local function plan_moved(d, new, edit, plan)
   for class, is_in in pairs(after) do
     steps = steps + 0.25
     if is_in and not before[class] then
-      steps = steps + 1
-      lists.append(plan.join, class, edit.id)
+      steps = steps + #edit.ids
+      lists.append_all(plan.join, class, edit.ids)
     end
   end
   for class, was_in in pairs(before) do
     steps = steps + 0.25
     if was_in and not after[class] then
-      steps = steps + 1
-      lists.append(plan.leave, class, edit.id)
+      steps = steps + #edit.ids
+      lists.append_all(plan.leave, class, edit.ids)
     end
   end
   draft.spend(d, steps)

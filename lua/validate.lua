@@ -1,4 +1,5 @@
 -- Whether a draft leaves a sound graph.
+local bulk = require("bulk")
 local draft = require("draft")
 local graph = require("graph")
 local json = require("json")
@@ -26,10 +27,10 @@ local function refuse_children(id, children, advice)
 end
 
 local function check_deletions(d, new)
-  for _, edit in ipairs(d.edits) do
-    local children = not edit.after and remaining_children(d, edit.id)
+  for _, id in ipairs(d.edited_ids) do
+    local children = not d.edited[id] and remaining_children(d, id)
     if children and #children > 0 then
-      refuse_children(edit.id, children, "; move or delete them first")
+      refuse_children(id, children, "; move or delete them first")
     end
   end
   if d.edited[graph.DEFAULT] ~= nil and not d.force and graph.has_default(d.old)
@@ -65,18 +66,19 @@ function validate.draft(d, new)
   for _, edit in ipairs(d.edits) do
     local come = edit.come
     if edit.after and edit.after.field.match and edit.after.kind ~= "group" then
-      refusal.raise("invalid", edit.id .. " is a host, and only a group may have a match")
+      refusal.raise("invalid", edit.ids[1] .. " is a host, and only a group may have a match")
     end
     if come and (come.kind or come.parent or come.matched) then
-      graph.depth(new, edit.id)
-      moved[#moved + 1] = edit
+      for _, id in ipairs(edit.ids) do
+        graph.depth(new, id)
+        moved[#moved + 1] = (edit.before or id == graph.DEFAULT) and id or nil
+      end
     end
   end
   local visited = {}
-  for _, edit in ipairs(moved) do
-    if edit.id == graph.DEFAULT
-      or (edit.before and redis.call("SISMEMBER", d.keys.parents, edit.id) == 1) then
-      check_below(d, new, edit.id, visited)
+  for i, has_children in ipairs(bulk.read("SMISMEMBER", d.keys.parents, moved)) do
+    if has_children == 1 or moved[i] == graph.DEFAULT then
+      check_below(d, new, moved[i], visited)
     end
   end
 end

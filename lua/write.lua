@@ -36,10 +36,11 @@ end
 local function count_edits(d)
   local created, deleted = 0, 0
   for _, edit in ipairs(d.edits) do
-    created, deleted = created + (edit.before and 0 or 1), deleted + (edit.after and 0 or 1)
+    created = created + (edit.before and 0 or #edit.ids)
+    deleted = deleted + (edit.after and 0 or #edit.ids)
   end
   d.reply.created, d.reply.deleted = json.integer(created), json.integer(deleted)
-  d.reply.updated = json.integer(#d.edits - created - deleted)
+  d.reply.updated = json.integer(#d.edited_ids - created - deleted)
 end
 
 -- Gives the members of the reply as JSON texts. With `plan_only` nothing is stored, and the reply
