@@ -10,9 +10,9 @@ import click
 from kvclass import names
 from kvclass.cli import output
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
-from kvclass.cli.writing import outcome, write, write_options
+from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import KvclassError
+from kvclass.errors import KvclassError, StillInherited, UnknownNodes
 
 
 @click.group("class")
@@ -125,7 +125,9 @@ def _write_members(name: str, send: Callable[[WriteOptions], WriteResult]) -> No
         moved = ", ".join(f"{number:,} {verb}" for verb, number in counts.items() if number)
         return f"{name}: {moved}" if moved else outcome(name)(result)
 
-    if write(send, describe).get("skipped"):
+    with hint(UnknownNodes, "--unknown skip, --unknown create"), hint(StillInherited, "--cancel"):
+        result = write(send, describe)
+    if result.get("skipped"):
         output.note(f"to lift a cancel: kvclass node set NODE --class {shlex.quote(name)}")
 
 

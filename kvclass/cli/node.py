@@ -1,5 +1,6 @@
 """`kvclass node`"""
 
+import contextlib
 import sys
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -11,9 +12,9 @@ from kvclass.cli import output, typed
 from kvclass.cli.node_edit import edit
 from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
-from kvclass.cli.writing import outcome, write, write_options
+from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.documents import one_or_list
-from kvclass.errors import TooLarge
+from kvclass.errors import HasChildren, TooLarge
 from kvclass.formats import yaml_text
 from kvclass.model import Document
 
@@ -95,7 +96,9 @@ def put(name: str, file: BinaryIO | None) -> None:
 def delete(name: str, force: bool) -> None:
     """Delete a node that has no children."""
     name = names.node_reference(name)
-    write(
-        lambda options: connect().delete_node(name, force=force, **options),
-        outcome(name, "deleted"),
-    )
+    can_force = name == names.DEFAULT_GROUP and not force
+    with hint(HasChildren, "--force") if can_force else contextlib.nullcontext():
+        write(
+            lambda options: connect().delete_node(name, force=force, **options),
+            outcome(name, "deleted"),
+        )

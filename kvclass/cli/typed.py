@@ -27,7 +27,7 @@ def assignment(text: str) -> tuple[str, Json]:
     except KvclassError as error:
         hint = "for text, put quotes around it that the shell leaves in place"
         raise type(error)(f"the value of {key}: {error.detail}; {hint}") from None
-    output.warn(f"{key}: {warning}" for warning in warnings)
+    output.warn(f"{key}: {warning.removeprefix('the value: ')}" for warning in warnings)
     return key, value
 
 

@@ -1,11 +1,13 @@
 """The one way that a command changes the store."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from kvclass.cli import output
 from kvclass.cli.options import Decorated, gateway_options, shared, shared_option, wants_json
 from kvclass.client import WriteOptions, WriteResult
+from kvclass.errors import KvclassError
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -30,6 +32,16 @@ def write(send: Callable[[WriteOptions], Result], describe: Callable[[Result], s
         revision = f" (revision {result['revision']})" if result.get("changed") else ""
         output.say(describe(result) + revision)
     return result
+
+
+@contextlib.contextmanager
+def hint(refusal: type[KvclassError], option: str) -> Iterator[None]:
+    """The gateway gives its advice as query parameters; this adds the command's option."""
+    try:
+        yield
+    except refusal as error:
+        error.detail += f" (here: {option})"
+        raise
 
 
 def outcome(subject: str, verb: str = "updated") -> Callable[[WriteResult], str]:

@@ -33,7 +33,8 @@ def test_unknown_members(kv):
 
 
 def test_an_inherited_class_goes_only_with_cancel(kv):
-    assert "base" in kv("class", "remove", "ntp", "web1", status=1).stderr
+    refusal = kv("class", "remove", "ntp", "web1", status=1).stderr
+    assert "base" in refusal and "--cancel" in refusal
     assert "2 removed" in kv("class", "remove", "ntp", "web1", "web2", "--cancel").stdout
     assert "web1" in kv("class", "add", "ntp", "web1").stderr
     assert kv("class", "show", "ntp").stdout == ""

@@ -124,7 +124,7 @@ def test_delete(kv):
 
 def test_deleting_the_default_group_needs_force(kv, gateway):
     gateway.load({"node_id": "default", "kind": "group"}, {"node_id": "lone"})
-    kv("node", "delete", "default", status=1)
+    assert "--force" in kv("node", "delete", "default", status=1).stderr
     assert "deleted" in kv("node", "delete", "default", "--force").stdout
 
 
