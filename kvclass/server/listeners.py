@@ -10,9 +10,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from kvclass.errors import KvclassError
+from kvclass.web.config import BACKLOG
 
-# Room for a whole fleet that reconnects at once. The kernel lowers it to its own limit.
-BACKLOG = 65_535
 # The workers of a gateway that was just killed hold its port for a moment.
 PORT_PATIENCE_S = 1.0
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from kvclass.web import attributes, bulk, classes, lookups, nodes, probes
-from kvclass.web.config import GatewayConfig
+from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
 from kvclass.web.routing import Route, install
 
@@ -23,7 +23,6 @@ ROUTES: list[Route] = [
 
 _KEEPALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 5
-_BACKLOG = 65_535
 # A fleet is many small objects that live long. At the default of 700, looking for cycles among
 # them takes much of a large write's time.
 _ALLOCATIONS_PER_COLLECTION = 50_000
@@ -48,7 +47,7 @@ async def serve(
     async with gateway.running():
         await runner.setup()
         try:
-            await web.SockSite(runner, sock, backlog=_BACKLOG).start()
+            await web.SockSite(runner, sock, backlog=BACKLOG).start()
             on_ready()
             await stop.wait()
         finally:

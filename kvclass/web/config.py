@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from kvclass import limits
 from kvclass.store.connection import Address
 
+# Room for a whole fleet that reconnects at once. The kernel lowers it to its own limit.
+BACKLOG = 65_535
+
 
 @dataclass(frozen=True)
 class GatewayConfig:
