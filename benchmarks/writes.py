@@ -137,7 +137,7 @@ def worst_write(rig: Rig) -> Row:
     figure = f"{worst.seconds:.2f} s ({worst.what}), {bad_lookups} failed or stale"
     figure += "".join(f"; {trial.status} for {trial.what}" for trial in refused)
     met = worst.seconds <= 2 and not bad_lookups and not refused
-    require(rig.gateway.get("/check").ok()["problem"] == [], "the writes damaged the indexes")
+    require(refused or count_members(rig, "many000") == len(rig.fleet.hosts), "a host was missed")
     return Row("The worst single write", "2 s, no lookup fails", figure, met)
 
 

@@ -245,3 +245,12 @@ def test_a_store_taken_back_in_time_is_noticed(gateway, store, later_writes):
     assert (reply.status, reply.headers["X-Kvclass-Revision"]) == (200, str(1 + later_writes))
     assert list(fresh_lookup(gateway, "asked")["classes"]) == ["web"]
     problem(gateway.get("/class/lost"), 404)
+
+
+def test_a_full_redis_refuses_writes_whole_and_still_classifies(redis_server, start_gateway):
+    gateway = start_gateway()
+    load_fleet(gateway)
+    redis_server.client.config_set("maxmemory", 1)
+    with unchanged(redis_server):
+        problem(gateway.put("/class/new/member/g"), 503, "maxmemory")
+    assert list(fresh_lookup(gateway, "unasked")["classes"]) == ["web"]
