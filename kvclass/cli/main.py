@@ -49,6 +49,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Turns every expected failure into a message and an exit status."""
+        _replace_closed_streams()
         try:
             return super().invoke(ctx)
         except KvclassError as error:
@@ -62,6 +63,13 @@ class Commands(click.Group):
             output.note(f"error: {place}{error.strerror or error}")
             _discard_unwritten_output()
             ctx.exit(REFUSED)
+
+
+def _replace_closed_streams() -> None:
+    """Python gives None for a stream that the caller closed, as with `<&-`."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
 
 
 def _discard_unwritten_output() -> None:

@@ -83,3 +83,9 @@ def test_a_closed_pipe_is_quiet(gateway, site, words):
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_closed_standard_input_is_an_empty_input(gateway):
+    command = ["sh", "-c", '"$0" --url "$1" import - <&-', BIN / "kvclass", gateway.url]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, "no documents" in result.stderr) == (1, True)
