@@ -43,5 +43,6 @@ def _listed(result: CheckResult) -> CheckResult:
 
 def _summary(result: CheckResult) -> str:
     repaired = f"{result['repaired']:,} repaired, " if "repaired" in result else ""
-    found = output.count(len(result["problem"]), "problem") if result["problem"] else "no problems"
+    # Not counted: the gateway cuts a long list short.
+    found = "problems remain" if result["problem"] else "no problems"
     return f"{output.count(result['nodes'], 'node')} checked: {repaired}{found}"
