@@ -6,6 +6,7 @@ local history = require("history")
 local json = require("json")
 local key_names = require("keys")
 local refusal = require("refusal")
+local repair = require("repair")
 local resolve = require("resolve")
 local write = require("write")
 
@@ -97,3 +98,13 @@ register("kvclass_dump", { "no-writes" }, function(keys, arguments)
   end
   return { scan[1], ids, documents }
 end)
+
+-- For `kvclass check`; see lua/repair.lua.
+register("kvclass_inspect_revision", { "no-writes" }, repair.revision_agrees)
+register("kvclass_inspect_keys", { "no-writes" }, function(keys, arguments)
+  return repair.scan_keys(keys, arguments[1])
+end)
+register("kvclass_inspect_nodes", { "no-writes" }, function(keys, arguments)
+  return repair.scan_nodes(keys, arguments[1])
+end)
+register("kvclass_repair", {}, repair.mend)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from kvclass.web import attributes, bulk, classes, lookups, nodes, probes
+from kvclass.web import attributes, bulk, check, classes, lookups, nodes, probes
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
 from kvclass.web.routing import Route, install
@@ -18,6 +18,7 @@ ROUTES: list[Route] = [
     *classes.routes,
     *attributes.routes,
     *bulk.routes,
+    *check.routes,
     *probes.routes,
 ]
 

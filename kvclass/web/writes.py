@@ -29,7 +29,7 @@ class Write(NamedTuple):
 
 
 async def commit(call: Call, prepare: Operation | Callable[[Replica], Write]) -> Outcome:
-    note = Note("", _note_text(call, "comment"), _note_text(call, "change_id"))
+    note = note_of(call)
     wants_yaml(call)  # A bad format must be refused before the write, not after.
     attempt = 0
     while True:
@@ -74,6 +74,10 @@ def written(
         **{key: outcome.details[key] for key in detail_keys},
     }
     return reply(call, document, 201 if created else 200, headers)
+
+
+def note_of(call: Call) -> Note:
+    return Note("", _note_text(call, "comment"), _note_text(call, "change_id"))
 
 
 def _note_text(call: Call, name: str) -> str:
