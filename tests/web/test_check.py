@@ -1,9 +1,11 @@
 import json
+import re
 import threading
 
 import pytest
+import redis
 
-from tests.support import PREFIX, wait_until
+from tests.support import PREFIX, ROOT, wait_until
 
 FLEET = [
     {"node_id": "default", "kind": "group", "class": ["base"]},
@@ -157,3 +159,26 @@ def test_writes_during_a_check_are_neither_reported_nor_undone(gateway, store):
     assert reports[0]["revision"] < reports[-1]["revision"]
     assert [report["problem"] for report in reports] == [[]] * 4
     assert (repair["repaired"], repair["problem"], problems(gateway)) == (1, [], "")
+
+
+def test_the_documented_read_only_user_reads_and_cannot_write(gateway, store):
+    gateway.load(*FLEET)
+    rule = re.search(r"^ACL SETUSER reader .*", (ROOT / "docs/redis.md").read_text(), re.MULTILINE)
+    store.client.execute_command(*rule[0].split())
+    login = {"username": "reader", "password": "CHOOSE-A-PASSWORD", "decode_responses": True}
+    before = store.contents()
+    with redis.Redis(unix_socket_path=str(store.socket), **login) as reader:
+        assert reader.smembers(f"{PREFIX}:members:ntp") == {"web1"}
+        assert "ntp" in json.loads(reader.fcall_ro("kvclass_resolve", 1, PREFIX, "web1"))["class"]
+        with reader.pubsub() as changes:
+            changes.subscribe(f"{PREFIX}:changes")
+            assert changes.get_message(timeout=30)["type"] == "subscribe"
+        for write in (
+            ("SADD", f"{PREFIX}:members:ntp", "lone"),
+            ("FCALL", "kvclass_delete", 1, PREFIX, "lone"),
+            ("FCALL_RO", "kvclass_delete", 1, PREFIX, "lone"),
+        ):
+            with pytest.raises(redis.ResponseError):
+                reader.execute_command(*write)
+    store.client.acl_deluser("reader")
+    assert store.contents() == before
