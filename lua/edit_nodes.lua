@@ -11,7 +11,7 @@ local function stage_put(d, id, before, after, may_change_match)
   after.matched = before and after.kind == "host" and before.matched or {}
   local old_match = before and before.field.match or nil
   if not may_change_match and not declarations.same_word(old_match, after.field.match) then
-    refusal.raise("invalid", "only a gateway can change a match, because it evaluates the rule")
+    refusal.raise("invalid", "a match cannot be changed here, because no rule can be evaluated")
   end
   draft.edit(d, { id }, before, after)
 end

@@ -16,7 +16,7 @@ from kvclass.store.store import parse_stored
 from kvclass.values import Json
 from kvclass.web import lookups
 from kvclass.web.call import Call
-from kvclass.web.replies import lists_etag, page, reply, tagged_reply
+from kvclass.web.replies import lists_etag, page, reply, tagged_reply, yaml_etag
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.writes import Write, advise, commit, written
 
@@ -108,6 +108,11 @@ def _declared_etag(node: Node) -> str:
     return etag_of(orjson.dumps(node.document()))
 
 
+def _lists(header: str, node: Node) -> bool:
+    etag = _declared_etag(node)
+    return lists_etag(header, etag) or lists_etag(header, yaml_etag(etag))
+
+
 def _checked_patch(patch: Json) -> Json:
     # A patch wraps its values more deeply than a document. The result gets the exact check.
     values.check(patch, "the patch", depth=-4)
@@ -121,11 +126,11 @@ def _preconditions(call: Call, replica: Replica) -> tuple[str, ...]:
     if expected is None and unwanted is None:
         return ()
     node = replica.graph.nodes.get(node_id)
-    if expected is not None and not (node and lists_etag(expected, _declared_etag(node))):
+    if expected is not None and not (node and _lists(expected, node)):
         raise PreconditionFailed(
             f"{node_id} is not as it was read; If-Match takes the ETag of view=declared"
         )
-    if unwanted is not None and node and lists_etag(unwanted, _declared_etag(node)):
+    if unwanted is not None and node and _lists(unwanted, node):
         raise PreconditionFailed(f"{node_id} already exists")
     return (node_id,)
 

@@ -55,7 +55,14 @@ def is_unchanged(call: Call, etag: str) -> bool:
     return known is not None and call.request.method != "POST" and lists_etag(known, etag)
 
 
+def yaml_etag(etag: str) -> str:
+    """Two formats of one thing must not share a tag, or a cache could serve the wrong one."""
+    return etag[:-1] + '-yaml"'
+
+
 def tagged_reply(call: Call, value: Json, etag: str) -> web.Response:
+    if wants_yaml(call):
+        etag = yaml_etag(etag)
     if is_unchanged(call, etag):
         return web.Response(status=304, headers={"ETag": etag, "Vary": "Accept"})
     return reply(call, value, headers={"ETag": etag})
