@@ -86,8 +86,11 @@ class Follower:
         """The replica, with every write acknowledged so far. Use it before the next `await`."""
         await self.check()
         while self.state is State.LOADING:
-            if self._loading:
-                await asyncio.wait([self._loading], timeout=_POLL_SECONDS)
+            if loading := self._loading:
+                await asyncio.wait([loading], timeout=_POLL_SECONDS)
+                failure = loading.done() and loading.exception()
+                if failure and not isinstance(failure, Diverged):
+                    raise Unavailable(str(failure))
             await self.check()
         if self.state is State.AWAY or self.replica is None:
             raise self.outage()

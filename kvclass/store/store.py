@@ -36,6 +36,10 @@ def parse_stored(text: bytes, node_id: str) -> Document:
 def _revision(entry: Any) -> Revision:
     entry_id, flat = entry
     fields = dict(zip(flat[::2], flat[1::2], strict=True))
+    try:
+        change = orjson.loads(fields[b"change"])
+    except orjson.JSONDecodeError:  # The write replaced a damaged value.
+        change = [{"reload": True}]
     return Revision(
         Position(int(entry_id.partition(b"-")[0]), fields[b"tag"].decode()),
         fields[b"previous"].decode(),
@@ -43,7 +47,7 @@ def _revision(entry: Any) -> Revision:
         fields[b"actor"].decode(),
         fields[b"comment"].decode(),
         fields[b"change_id"].decode(),
-        orjson.loads(fields[b"change"]),
+        change,
     )
 
 

@@ -182,3 +182,10 @@ def test_the_documented_read_only_user_reads_and_cannot_write(gateway, store):
                 reader.execute_command(*write)
     store.client.acl_deluser("reader")
     assert store.contents() == before
+
+
+def test_a_write_over_a_damaged_value_leaves_the_gateway_following(gateway, store):
+    gateway.put("/node/a", {"attribute": {"k": 1}}).ok()
+    store.client.hset("{kvclass}:attributes:a", "k", "not json")
+    gateway.put("/node/a", {"attribute": {"k": 2}}).ok()
+    assert gateway.get("/node/a", view="declared").ok()["attribute"] == {"k": 2}
