@@ -64,7 +64,11 @@ function commit.check(d)
   local new = draft.graph(d)
   validate.draft(d, new)
   list_new_classes(d)
-  return { members = members.plan(d, new), change = encode_changes(d) }
+  local plan = members.plan(d, new)
+  if d.check_members then
+    d.check_members(plan)
+  end
+  return { members = plan, change = encode_changes(d) }
 end
 
 -- Notes in `sets` (key -> ids) each reverse index that holds `ids` for the sake of `part`,

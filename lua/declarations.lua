@@ -88,13 +88,23 @@ function declarations.count(node)
   return count
 end
 
+-- The length of all values.
+function declarations.bytes(node)
+  local bytes = 0
+  for _, section in ipairs(SECTIONS) do
+    for _, word in pairs(node[section]) do
+      bytes = bytes + (type(word) == "string" and #word or 0)
+    end
+  end
+  return bytes
+end
+
 -- redis-cli and the gateway may spell one value in two ways.
 function declarations.same_word(old, new)
   if old == new then
     return true
   end
-  return type(old) == "string" and type(new) == "string"
-    and json.canonical(old) == json.canonical(new)
+  return type(old) == "string" and type(new) == "string" and json.same(old, new)
 end
 
 local function same_list(old, new)

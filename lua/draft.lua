@@ -12,6 +12,7 @@ local draft = {}
 
 -- What things cost, in steps of about one change to a class index.
 local STEPS_PER_EDIT, STEPS_PER_LOAD, STEPS_PER_DECLARATION, STEPS_PER_ANCESTOR = 25, 15, 4, 25
+local COMPARED_BYTES_PER_STEP = 3
 
 local function load_ancestor(keys, id, outline)
   return declarations.load_classes(keys, id, declarations.from_outline(outline))
@@ -62,6 +63,7 @@ function draft.edit(d, ids, before, after)
   local gone, come = before, after
   if before and after then
     gone, come = declarations.difference(before, after)
+    draft.spend(d, gone and declarations.bytes(gone) / COMPARED_BYTES_PER_STEP or 0)
   end
   local size = 1 + declarations.count(after or before)
   draft.spend(d, STEPS_PER_EDIT + STEPS_PER_DECLARATION * size * #ids)

@@ -116,6 +116,11 @@ local function stage_listed_hosts(d, class, lots, to_create)
   end
 end
 
+local function refuse_emptying(class, removed)
+  refusal.raise("conflict", "this would take " .. class .. " from all " .. removed
+    .. " hosts that declare it; if that is meant, add allow_empty=true")
+end
+
 -- class, settings.  member: distinct ids, if any.  replace: unlisted hosts lose their declaration.
 -- unknown: "refuse", "skip" or "create".  allow_empty: a replacement may leave nobody.
 function edit_classes.set_members(d, request)
@@ -140,9 +145,17 @@ function edit_classes.set_members(d, request)
   if request.member and request.replace then
     removed = stage_unlisted_hosts(d, class, lists.as_set(ids))
   end
-  if removed > 0 and #unknown + #skipped == #ids and not request.allow_empty then
-    refusal.raise("conflict", "this would take " .. class .. " from all " .. removed
-      .. " hosts that declare it; if that is meant, add allow_empty=true")
+  if removed > 0 and not request.allow_empty then
+    if #unknown + #skipped == #ids then
+      refuse_emptying(class, removed)
+    end
+    -- Listing only groups without hosts empties it too, which shows once the index is planned.
+    function d.check_members(plan)
+      local left = redis.call("SCARD", d.keys.members .. class) - #(plan.leave[class] or {})
+      if left == 0 and not next(plan.join[class] or {}) then
+        refuse_emptying(class, removed)
+      end
+    end
   end
   stage_listed_hosts(d, class, lots, to_create)
   d.reply.added, d.reply.removed = json.integer(#d.edited_ids - removed), json.integer(removed)

@@ -11,6 +11,7 @@ local resolve = require("resolve")
 local write = require("write")
 
 local DUMP_CHUNK = 1000
+local MOST_GARBAGE_KIB = 16384
 
 local function register(name, flags, action)
   redis.register_function({
@@ -41,11 +42,20 @@ register("kvclass_limit_history", { "allow-oom" }, function(keys, arguments)
     "history_bytes", arguments[2])
 end)
 
+local function run_write(keys, arguments, plan_only)
+  local request, note, guard = cjson.decode(arguments[2]), cjson.decode(arguments[3]),
+    cjson.decode(arguments[4])
+  return json.sorted_hash(write.run(keys, arguments[1], request, note, guard, plan_only))
+end
+
 local function writer(plan_only)
   return function(keys, arguments)
-    local request, note, guard = cjson.decode(arguments[2]), cjson.decode(arguments[3]),
-      cjson.decode(arguments[4])
-    return json.sorted_hash(write.run(keys, arguments[1], request, note, guard, plan_only))
+    local reply = run_write(keys, arguments, plan_only)
+    -- Redis collects only as later calls come, and would hold a large write's garbage until then.
+    if collectgarbage("count") > MOST_GARBAGE_KIB then
+      collectgarbage("collect")
+    end
+    return reply
   end
 end
 

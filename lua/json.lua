@@ -224,27 +224,49 @@ function json.split(raw)
   return parts, raw_by_key
 end
 
--- One spelling for each value, for comparing only: it is not JSON.
-function json.canonical(raw, ignore_key_order)
-  local kind = json.kind(raw)
-  if kind == "text" then
-    return json.quote(json.unquote(raw))
-  elseif kind == "list" then
-    local items = json.split(raw)
-    for i = 1, #items do
-      items[i] = json.canonical(items[i], ignore_key_order)
-    end
-    return "[" .. table.concat(items, ",") .. "]"
-  elseif kind == "hash" then
-    local order, raw_by_key = json.split(raw)
-    for _, key in ipairs(order) do
-      raw_by_key[key] = json.canonical(raw_by_key[key], ignore_key_order)
-    end
-    return json.hash(ignore_key_order and lists.sort(order) or order, raw_by_key)
-  elseif string.find(raw, "^-?%d+[.eE]") then
-    return string.format("f%.17g", tonumber(raw))
+-- One spelling for text, a number or a bracket. For comparing only: it is not JSON.
+local function plain_token(token)
+  if string.byte(token) == QUOTE then
+    return '"' .. json.unquote(token)
+  elseif string.find(token, "^-?%d+[.eE]") then
+    return string.format("f%.17g", tonumber(token))
   end
-  return raw
+  return token
+end
+
+local function next_token(text, position)
+  local start = skip_space(text, position)
+  local after = string.byte(text, start) == QUOTE and past_string(text, start)
+    or string.match(text, "^[%w.+-]+()", start) or start + 1
+  return string.sub(text, start, after - 1), after
+end
+
+-- Whether two texts spell one value. The order of keys counts.
+function json.same(left, right)
+  local left_at, right_at = 1, 1
+  while left_at <= #left or right_at <= #right do
+    local one, other
+    one, left_at = next_token(left, left_at)
+    other, right_at = next_token(right, right_at)
+    if one ~= other and plain_token(one) ~= plain_token(other) then
+      return false
+    end
+  end
+  return true
+end
+
+-- Equal for two values that differ only in spelling or in the order of keys.
+function json.identity(raw)
+  local kind = json.kind(raw)
+  if kind ~= "list" and kind ~= "hash" then
+    return plain_token(raw)
+  end
+  local found, raw_by_key = json.split(raw)
+  for i, part in ipairs(kind == "hash" and lists.sort(found) or found) do
+    local identity = json.identity(kind == "hash" and raw_by_key[part] or part)
+    found[i] = (kind == "hash" and json.quote(part) or "") .. #identity .. ":" .. identity
+  end
+  return kind .. table.concat(found)
 end
 
 return json

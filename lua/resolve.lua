@@ -4,60 +4,26 @@ local declarations = require("declarations")
 local graph = require("graph")
 local json = require("json")
 local lists = require("lists")
+local merge = require("merge")
 local settings = require("settings")
 
 local resolve = {}
 
 local OWN_FIELDS = { "description", "match", "priority" }
 
-local MERGES = {}
-
-function MERGES.deep(under, over)
-  if json.kind(under) ~= "hash" or json.kind(over) ~= "hash" then
-    return over
-  end
-  local order, merged = json.split(under)
-  local over_order, over_values = json.split(over)
-  for _, key in ipairs(over_order) do
-    if merged[key] then
-      merged[key] = MERGES.deep(merged[key], over_values[key])
-    else
-      order[#order + 1], merged[key] = key, over_values[key]
-    end
-  end
-  return json.hash(order, merged)
-end
-
-function MERGES.unique(under, over)
-  if json.kind(under) ~= "list" or json.kind(over) ~= "list" then
-    return over
-  end
-  local joined, seen = {}, {}
-  for _, list in ipairs({ under, over }) do
-    for _, item in ipairs((json.split(list))) do
-      local identity = json.canonical(item, true)
-      if not seen[identity] then
-        seen[identity], joined[#joined + 1] = true, item
-      end
-    end
-  end
-  return "[" .. table.concat(joined, ",") .. "]"
-end
-
 -- Shared by all the nodes of one call, so that each ancestor is resolved once.
 function resolve.session(keys)
   return {
     graph = graph.stored(keys, declarations.load), merges = settings.merges(keys),
-    views = {}, quoted = {},
+    views = {}, quoted = {}, cut = {},
   }
 end
 
-local function lay(view, layer, merges)
-  local attribute = view.attribute
+local function lay(view, layer, session)
+  local attribute, merges = view.attribute, session.merges
   for name, value in pairs(layer.attribute) do
-    local merge = merges[name]
-    if merge and value and attribute[name] then
-      value = MERGES[merge](attribute[name], value)
+    if merges[name] and value and attribute[name] then
+      value = merge[merges[name]](attribute[name], value, session.cut)
     end
     attribute[name] = value
   end
@@ -78,14 +44,14 @@ local function value_view(session, id)
   end
   view = { attribute = {}, parameter = {} }
   for _, parent in ipairs(graph.parents(session.graph, id)) do
-    lay(view, value_view(session, parent), session.merges)
+    lay(view, value_view(session, parent), session)
   end
   local node = graph.node(session.graph, id)
   local own = { attribute = node.attribute, parameter = {}, environment = node.field.environment }
   for class, raw in pairs(node.parameter) do
     own.parameter[class] = select(2, json.split(raw))
   end
-  lay(view, own, session.merges)
+  lay(view, own, session)
   session.views[id] = view
   return view
 end
@@ -107,7 +73,10 @@ local function encode_words(session, words, with_values)
       text = json.quote(name)
       quoted[name] = text
     end
-    names[i] = with_values and text .. ":" .. words[name] or text
+    if with_values then
+      text = text .. ":" .. (session.merges[name] and merge.text(words[name]) or words[name])
+    end
+    names[i] = text
   end
   return table.concat(names, ",")
 end

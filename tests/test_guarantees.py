@@ -254,3 +254,14 @@ def test_a_full_redis_refuses_writes_whole_and_still_classifies(redis_server, st
     with unchanged(redis_server):
         problem(gateway.put("/class/new/member/g"), 503, "maxmemory")
     assert list(fresh_lookup(gateway, "unasked")["classes"]) == ["web"]
+
+
+def test_a_demoted_redis_counts_as_away(redis_server, start_gateway):
+    gateway = start_gateway()
+    load_fleet(gateway)
+    with socket.create_server(("127.0.0.1", 0)) as mute_primary:
+        redis_server.client.replicaof(*mute_primary.getsockname())
+        assert gateway.get("/enc/asked").headers[STALE] == "true"
+        problem(gateway.get("/node/asked"), 503, "replica")
+        redis_server.client.replicaof("NO", "ONE")
+    assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 0}

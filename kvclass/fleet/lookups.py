@@ -45,7 +45,7 @@ class Lookups:
     def __init__(self, follower: Follower, cache_bytes: int) -> None:
         self._follower = follower
         self._cache: dict[Render, dict[str, Answer]] = {}
-        self._capacity = self._room = cache_bytes
+        self._room = cache_bytes
         self.hits = self.misses = 0
         follower.listeners.append(self)
 
@@ -95,17 +95,23 @@ class Lookups:
     def _keep(self, node_id: str, render: Render, answer: Answer) -> None:
         # A fleet asks in a cycle, where evicting the oldest would make every lookup a miss.
         size = len(answer.body) + _OVERHEAD_BYTES
-        if size <= self._room and (render in self._cache or len(self._cache) < _CACHED_RENDERINGS):
-            answers = self._cache.setdefault(render, {})
-            if node_id not in answers:
-                answers[node_id] = answer
-                self._room -= size
+        if size > self._room:
+            return
+        if render not in self._cache and len(self._cache) == _CACHED_RENDERINGS:
+            self._drop(min(self._cache, key=lambda other: len(self._cache[other])))
+        answers = self._cache.setdefault(render, {})
+        if node_id not in answers:
+            answers[node_id] = answer
+            self._room -= size
+
+    def _drop(self, render: Render) -> None:
+        answers = self._cache.pop(render)
+        self._room += sum(len(answer.body) + _OVERHEAD_BYTES for answer in answers.values())
+        answers.clear()  # A waiting request holds on to it.
 
     def _clear(self) -> None:
-        for answers in self._cache.values():
-            answers.clear()  # A waiting request holds on to it.
-        self._cache.clear()
-        self._room = self._capacity
+        for render in list(self._cache):
+            self._drop(render)
 
     def on_reset(self, replica: Replica) -> None:
         self._clear()

@@ -22,7 +22,7 @@ class View(NamedTuple):
 
 
 def _merge_deep(under: Json, over: Json) -> Json:
-    if not (isinstance(under, dict) and isinstance(over, dict)):
+    if under is over or not (isinstance(under, dict) and isinstance(over, dict)):
         return over
     return {**under, **{key: _merge_deep(under.get(key), value) for key, value in over.items()}}
 
@@ -30,6 +30,8 @@ def _merge_deep(under: Json, over: Json) -> Json:
 def _merge_unique(under: Json, over: Json) -> Json:
     if not (isinstance(under, list) and isinstance(over, list)):
         return over
+    if {*map(type, under), *map(type, over)} == {str}:
+        return list(dict.fromkeys(under + over))
     first_seen: dict[bytes, Json] = {}
     for item in (*under, *over):
         first_seen.setdefault(values.identity(item), item)

@@ -90,18 +90,19 @@ class Link:
 
     def __init__(self, address: Address) -> None:
         self._pool = _open_pool(address.url)
+        self._asks_role = address.url != MEMORY
         self._idle: list[AbstractConnection] = []
         self._slots = asyncio.Semaphore(_CONNECTIONS)
         self.redis = Redis(connection_pool=self._pool)
 
     async def read(self, *command: Any, seconds: float = SILENCE_SECONDS) -> Any:
-        """For commands that are safe to send twice."""
+        """For commands that are safe to send twice. Only a primary's answer is taken."""
         try:
             async with asyncio.timeout(seconds), self._slots:
                 while True:
                     reused = bool(self._idle)
                     try:
-                        return await self._exchange(self._take(), command)
+                        return await self._exchange(self._take(), command, self._asks_role)
                     except _LOST:
                         if not reused:  # An idle connection may have been closed long ago.
                             raise
@@ -167,17 +168,30 @@ class Link:
         await self._pool.ensure_connection(connection)
         return connection
 
-    async def _exchange(self, connection: AbstractConnection, command: tuple[Any, ...]) -> Any:
+    async def _exchange(
+        self, connection: AbstractConnection, command: tuple[Any, ...], ask_role: bool = False
+    ) -> Any:
         try:
-            await connection.send_command(*command, check_health=False)
+            commands = [("HELLO",), command] if ask_role else [command]
+            await connection.send_packed_command(connection.pack_commands(commands), False)
+            if ask_role:
+                _require_primary(await connection.read_response())
             reply = await connection.read_response()
-        except exceptions.ResponseError as error:
-            self._idle.append(connection)
-            raise _as_refusal(error) from None
         except BaseException as error:
+            # Not reused even after a refusal: a reply may be unread, or the primary may have moved.
             await connection.disconnect(nowait=True)
-            if isinstance(error, _ERRORS_WHILE_AWAY):
+            if isinstance(error, (exceptions.ResponseError, *_ERRORS_WHILE_AWAY)):
                 raise _as_refusal(error) from None
             raise
         self._idle.append(connection)
         return reply
+
+
+def _require_primary(hello: dict[bytes, Any] | list[Any]) -> None:
+    """A primary that was demoted keeps its connections, and would answer from the past.
+
+    HELLO tells the role as ROLE does, and no ACL forbids it.
+    """
+    role = hello[b"role"] if isinstance(hello, dict) else hello[hello.index(b"role") + 1]
+    if role != b"master":
+        raise Unavailable("this Redis is a replica; kvclass needs the primary")

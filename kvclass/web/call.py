@@ -1,6 +1,7 @@
 """One request, as a handler reads it."""
 
 import asyncio
+import re
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ T = TypeVar("T")
 _BODY_SECONDS = 60
 # Larger bodies are read on a thread, so that lookups go on meanwhile.
 _INLINE_BYTES = 64 * 1024
+_HOST = re.compile(r"[A-Za-z0-9._:\[\]%~-]+")
 _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": False, "no": False}
 
 
@@ -51,6 +53,8 @@ class Call:
 
     @property
     def origin(self) -> str:
+        if not _HOST.fullmatch(self.request.host):
+            raise Malformed("the Host header is not a host name or address")
         return f"{self.request.scheme}://{self.request.host}"
 
     def text(self, name: str) -> str | None:

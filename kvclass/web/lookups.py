@@ -20,10 +20,13 @@ _OPENVOX_ACCEPT = "application/json,application/yaml,text/yaml"
 _GET_OR_POST = ("GET", "POST")
 
 
+def is_openvox(call: Call) -> bool:
+    return call.request.headers.get("Accept", "").replace(" ", "") == _OPENVOX_ACCEPT
+
+
 def is_enc_client(call: Call) -> bool:
     """openvox-enc and Foreman's script ask /node/NAME, and would take an entry for no classes."""
-    accept = call.request.headers.get("Accept", "").replace(" ", "")
-    return accept == _OPENVOX_ACCEPT or call.text("format") == "yml"
+    return is_openvox(call) or call.text("format") == "yml"
 
 
 @routes.read("/v1/classify/{node}", methods=_GET_OR_POST)

@@ -51,7 +51,7 @@ async def read_node(call: Call) -> web.StreamResponse:
 
 @routes.write("PUT POST", "/node/{node}", "force")
 async def put_node(call: Call) -> web.StreamResponse:
-    if call.request.method == "POST" and lookups.is_enc_client(call):
+    if call.request.method == "POST" and lookups.is_openvox(call):
         return await lookups.puppet_lookup(call)
     node_id = call.node_id
     node = await call.body(
@@ -148,10 +148,10 @@ async def _edit_node(call: Call, edit: Callable[[Document], Json]) -> web.Respon
 
 
 async def _write_node(call: Call, prepare: Callable[[Replica], Write]) -> web.Response:
-    node_id = call.node_id
+    node_id, origin = call.node_id, call.origin
     outcome = await commit(call, prepare)
     created = outcome.details["created"] > 0
-    headers = {"Location": call.origin + names.node_path(node_id)} if created else {}
+    headers = {"Location": origin + names.node_path(node_id)} if created else {}
     replica = await advise(call, [node_id])
     # Only if nobody has written since: the tag must be of what this caller wrote.
     if replica and replica.position == outcome.position:

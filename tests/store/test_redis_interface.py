@@ -146,3 +146,9 @@ def test_namespaces_keep_stores_apart(redis_server, start_gateway):
     second.put("/node/h", {"class": ["c"]}).ok()
     assert redis_server.client.smembers("{lab}:members:c") == {"h"}
     assert usual.get("/node").ok() == []
+
+
+def test_another_spelling_of_a_value_is_no_change(store):
+    first = store.call("kvclass_put", "h", '{"attribute": {"k": {"a": [1.50, "\\u00e9", 1]}}}')
+    assert store.call("kvclass_put", "h", '{"attribute":{"k":{"a":[1.5,"é",1]}}}') == first
+    assert store.call("kvclass_put", "h", '{"attribute":{"k":{"a":[1.5,"é",1.0]}}}') == first + 1

@@ -121,3 +121,9 @@ def test_leaving_an_inherited_class_names_the_source_or_cancels(gateway, store):
     gateway.delete("/class/web/member/grandchild", cancel="true").ok()
     assert declared(gateway, "grandchild")["cancel"] == ["web"]
     assert members(store, "web") == {"heir", "own"}
+
+
+def test_listing_only_a_group_without_hosts_is_emptying(gateway, store):
+    gateway.load(group("idle"), {"node_id": "lone", "class": ["rare"]})
+    with unchanged(store):
+        problem(gateway.put("/class/rare", {"member": ["idle"]}), 409, "allow_empty")

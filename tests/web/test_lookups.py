@@ -117,3 +117,17 @@ def test_a_lookup_has_an_etag_and_the_current_revision(gateway, path):
     assert (reply.status, reply.headers["X-Kvclass-Revision"]) == (304, "2")
     gateway.put("/class/new/member/g").ok()
     assert "new" in gateway.get(path, headers=condition).text
+
+
+def test_many_contexts_do_not_crowd_puppet_out_of_the_cache(gateway, store):
+    gateway.put("/node/h", {}).ok()
+    for number in range(12):
+        assert gateway.get("/cfengine/h", context=f"c{number}").status == 200
+    gateway.get("/enc/h")
+    store.client.config_resetstat()
+    assert gateway.get("/enc/h").status == 200
+    assert "cmdstat_fcall_ro" not in store.client.info("commandstats")
+
+
+def test_a_post_that_asks_for_yml_is_still_a_write(gateway):
+    assert gateway.post("/node/fresh", {"class": ["b"]}, format="yml").status == 201
