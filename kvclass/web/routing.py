@@ -18,7 +18,7 @@ Handler = Callable[[Call], Awaitable[web.StreamResponse]]
 AiohttpHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 PAGING = ("limit", "after")
-WRITE_OPTIONS = ("comment", "change_id", "format")
+WRITE_OPTIONS = ("comment", "change_id", "dry_run", "max_affected", "format")
 
 
 class Route(NamedTuple):

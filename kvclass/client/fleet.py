@@ -1,0 +1,209 @@
+"""Nodes, classes, attributes and lookups."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Unpack, cast
+
+from kvclass.client.base import (
+    BaseClient,
+    attribute_path,
+    class_path,
+    member_path,
+    node_path,
+    with_query,
+    without_none,
+)
+from kvclass.client.shapes import CheckResult, Declared, Document, WriteOptions, WriteResult
+
+
+class FleetMethods(BaseClient):
+    # Nodes
+
+    def nodes(
+        self, *, kind: str | None = None, limit: int | None = None, after: str | None = None
+    ) -> list[str]:
+        """Names, sorted. For pages, give `limit`, and the last name seen as `after`."""
+        found = self._get("/node", view="names", kind=kind, limit=limit, after=after)
+        return cast(list[str], found)
+
+    def node(self, name: str) -> Document:
+        """The resolved entry, with inheritance applied."""
+        return cast(Document, self._get(node_path(name)))
+
+    def declared(self, name: str) -> Declared:
+        """What the node itself says, which `put_node` takes back."""
+        reply = self._transport.read(with_query(node_path(name), {"view": "declared"}))
+        return Declared(reply.json(), reply.headers["ETag"])
+
+    def put_node(
+        self,
+        name: str,
+        document: Mapping[str, Any],
+        *,
+        if_match: str | None = None,
+        only_new: bool = False,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        """Create or replace. With `only_new`, a node that exists is a PreconditionFailed."""
+        path = node_path(name)
+        return self._write("PUT", path, options, document, if_match=if_match, only_new=only_new)
+
+    def patch_node(
+        self,
+        name: str,
+        patch: Mapping[str, Any] | list[Any],
+        *,
+        if_match: str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        """A mapping is a JSON Merge Patch, a list a JSON Patch."""
+        return self._write("PATCH", node_path(name), options, patch, if_match=if_match)
+
+    def delete_node(
+        self,
+        name: str,
+        *,
+        force: bool = False,
+        if_match: str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        """`force` deletes the `default` group even while hosts depend on it."""
+        path = node_path(name)
+        return self._write("DELETE", path, options, if_match=if_match, force=force)
+
+    def put_attribute(
+        self,
+        name: str,
+        key: str,
+        value: Any,
+        *,
+        if_match: str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        path = node_path(name) + attribute_path(key)
+        return self._write("PUT", path, options, value, if_match=if_match)
+
+    def delete_attribute(
+        self, name: str, key: str, *, if_match: str | None = None, **options: Unpack[WriteOptions]
+    ) -> WriteResult:
+        path = node_path(name) + attribute_path(key)
+        return self._write("DELETE", path, options, if_match=if_match)
+
+    def batch(
+        self, documents: Iterable[Mapping[str, Any]], **options: Unpack[WriteOptions]
+    ) -> WriteResult:
+        """Nodes, deletions and settings, in any order, as one revision."""
+        return self._write("POST", "/batch", options, list(documents))
+
+    # Classes
+
+    def classes(self, *, kind: str | None = None) -> list[Document]:
+        return cast(list[Document], self._get("/class", kind=kind))
+
+    def get_class(self, name: str, *, declared: bool = False, kind: str | None = None) -> Document:
+        """Its settings and members; with `declared`, the nodes that declare it."""
+        view = "declared" if declared else None
+        return cast(Document, self._get(class_path(name), view=view, kind=kind))
+
+    def put_class(
+        self,
+        name: str,
+        members: Iterable[str] | None = None,
+        *,
+        description: str | None = None,
+        puppet: bool | None = None,
+        unknown: str | None = None,
+        allow_empty: bool = False,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        """Create or change a class. Hosts that declare it and are not in `members` lose it."""
+        body = _class_body(members, description, puppet)
+        path = class_path(name)
+        return self._write("PUT", path, options, body, unknown=unknown, allow_empty=allow_empty)
+
+    def add_members(
+        self,
+        name: str,
+        members: Iterable[str],
+        *,
+        description: str | None = None,
+        puppet: bool | None = None,
+        unknown: str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        """Hosts that cancel the class are left as they are, and listed in `skipped`."""
+        body = _class_body(members, description, puppet)
+        return self._write("POST", class_path(name), options, body, unknown=unknown)
+
+    def add_member(self, name: str, node: str, **options: Unpack[WriteOptions]) -> WriteResult:
+        """Unlike `add_members`, this clears the node's cancel."""
+        return self._write("PUT", member_path(name, node), options)
+
+    def remove_member(
+        self, name: str, node: str, *, cancel: bool = False, **options: Unpack[WriteOptions]
+    ) -> WriteResult:
+        """Raises StillInherited if the node would keep the class, unless `cancel` is given."""
+        return self._write("DELETE", member_path(name, node), options, cancel=cancel)
+
+    def delete_class(self, name: str, **options: Unpack[WriteOptions]) -> WriteResult:
+        return self._write("DELETE", class_path(name), options)
+
+    # Attributes across the fleet
+
+    def attributes(self, *, kind: str | None = None) -> list[Document]:
+        return cast(list[Document], self._get("/attribute", kind=kind))
+
+    def attribute(self, key: str, *, kind: str | None = None) -> Document:
+        """Its settings, and under `value` what each host resolves it to."""
+        return cast(Document, self._get(attribute_path(key), kind=kind))
+
+    def configure_attribute(
+        self,
+        key: str,
+        *,
+        merge: str | None = None,
+        sensitive: bool | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        body = without_none(merge=merge, sensitive=sensitive)
+        return self._write("PUT", attribute_path(key), options, body)
+
+    # Lookups
+
+    def enc(self, name: str) -> Document:
+        """What Puppet is told about the host."""
+        return cast(Document, self._get(node_path(name, "/enc/"), format="json"))
+
+    def cfengine(self, name: str, *, context: str | None = None) -> str:
+        """What CFEngine is told about the host, in its module protocol."""
+        target = with_query(node_path(name, "/cfengine/"), {"context": context})
+        return self._transport.read(target).body.decode()
+
+    def augments(self, name: str, *, context: str | None = None) -> Document:
+        path = node_path(name, "/cfengine/")
+        return cast(Document, self._get(path, format="augments", context=context))
+
+    # The whole store
+
+    def export(self, *, resolved: bool = False, kind: str | None = None) -> Iterator[Document]:
+        """Every document of one revision, as they arrive."""
+        return map(json.loads, self.export_lines(resolved=resolved, kind=kind))
+
+    def export_lines(self, *, resolved: bool = False, kind: str | None = None) -> Iterator[bytes]:
+        view = "resolved" if resolved else "declared"
+        return self._transport.lines(with_query("/export", {"view": view, "kind": kind}))
+
+    def check(self) -> CheckResult:
+        """Compare the indexes with the declarations."""
+        return cast(CheckResult, self._get("/check"))
+
+    def repair(self, **options: Unpack[WriteOptions]) -> CheckResult:
+        return cast(CheckResult, self._write("POST", "/check", options))
+
+
+def _class_body(
+    members: Iterable[str] | None, description: str | None, puppet: bool | None
+) -> Document:
+    if members is not None:
+        members = [members] if isinstance(members, str) else list(members)
+    return without_none(member=members, description=description, puppet=puppet)
