@@ -14,6 +14,7 @@ from kvclass.values import Json
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
+from kvclass.web.tables import table_reply
 from kvclass.web.writes import commit, written
 
 routes = Routes()
@@ -34,7 +35,7 @@ async def list_classes(call: Call) -> web.Response:
         counts.update(await call.gateway.store.member_counts())
     rows = [{"class_id": name, "count": count} for name, count in sorted(counts.items())]
     shown, headers = page(call, rows, itemgetter("class_id"))
-    return reply(call, shown, headers=headers)
+    return await table_reply(call, ("class_id", "count"), shown, headers=headers)
 
 
 @routes.read("/class/{class}", "kind", "view", *PAGING)
