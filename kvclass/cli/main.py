@@ -21,9 +21,12 @@ COMMANDS = {
     "attribute": "kvclass.cli.attribute:attribute",
     "check": "kvclass.cli.check:check",
     "class": "kvclass.cli.classes:classes",
+    "explain": "kvclass.cli.explain:explain",
     "export": "kvclass.cli.export:export",
+    "history": "kvclass.cli.history:history",
     "import": "kvclass.cli.importing:import_documents",
     "node": "kvclass.cli.node:node",
+    "revert": "kvclass.cli.history:revert",
     "serve": "kvclass.cli.serve:serve",
 }
 

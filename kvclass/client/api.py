@@ -1,10 +1,14 @@
 """The client: one method for each route, gathered from one file for each family of routes."""
 
+from kvclass.client.explain import ExplainMethods
 from kvclass.client.fleet import FleetMethods
+from kvclass.client.history import HistoryMethods
 
 
 class Client(
+    ExplainMethods,
     FleetMethods,
+    HistoryMethods,
 ):
     """`url` and `token` default to KVCLASS_URL and KVCLASS_TOKEN; `timeout` is in seconds.
 

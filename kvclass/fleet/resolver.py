@@ -21,6 +21,10 @@ class View(NamedTuple):
     environment: str | None
 
 
+# Told of each layer once it is laid, with the view so far, which the next layer changes in place.
+Recorder = Callable[[View, View], None]
+
+
 def _merge_deep(under: Json, over: Json) -> Json:
     if under is over or not (isinstance(under, dict) and isinstance(over, dict)):
         return over
@@ -52,7 +56,9 @@ def own_view(node: Node) -> View:
     return View(classes, attribute, parameter, node.environment)
 
 
-def lay(layers: Iterable[View], merges: Mapping[str, Merge]) -> View:
+def lay(
+    layers: Iterable[View], merges: Mapping[str, Merge], recorder: Recorder | None = None
+) -> View:
     """Each layer on top of the ones before it."""
     classes: dict[str, bool] = {}
     attribute: dict[str, Json] = {}
@@ -71,6 +77,8 @@ def lay(layers: Iterable[View], merges: Mapping[str, Merge]) -> View:
         for name, given in layer.parameter.items():
             parameter.setdefault(name, {}).update(given)
         environment = layer.environment or environment
+        if recorder:
+            recorder(layer, View(classes, attribute, parameter, environment))
     return View(classes, attribute, parameter, environment)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from kvclass.web import attributes, bulk, check, classes, lookups, nodes, probes
+from kvclass.web import attributes, bulk, check, classes, explain, lookups, nodes, probes
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
 from kvclass.web.routing import Route, install
@@ -15,6 +15,7 @@ from kvclass.web.routing import Route, install
 ROUTES: list[Route] = [
     *lookups.routes,
     *nodes.routes,
+    *explain.routes,
     *classes.routes,
     *attributes.routes,
     *bulk.routes,

@@ -1,0 +1,101 @@
+"""`kvclass explain`"""
+
+import click
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.tree import Branch, show_tree
+from kvclass.model import Document
+
+_SECTIONS = {"class": "classes", "attribute": "attributes", "class_parameter": "class parameters"}
+_DONE = {"give": "given", "cancel": "cancelled", "set": "set", "unset": "unset"}
+_LINKS = {"declared": "", "default": "by default", "matched": "by its rule"}
+
+
+@click.command()
+@click.argument("host")
+@click.argument("key", required=False)
+@click.option("--at", metavar="WHEN", help="As it was at a revision, a time, or an age like 2h.")
+@gateway_options
+def explain(host: str, key: str | None, at: str | None) -> None:
+    """Show where a node's classes and values come from, and what they overrode.
+
+    KEY is a class, an attribute, CLASS::PARAMETER or `environment`. For one that the node
+    lacks, this says why.
+    """
+    found = connect().explain(host, key, at=at)
+    if wants_json():
+        output.show_json(found)
+        return
+    sections = [
+        Branch(title, "bold", children=[_item(item) for item in found[field]])
+        for field, title in _SECTIONS.items()
+        if found[field]
+    ]
+    if "environment" in found:
+        sections.append(_item(found["environment"]))
+    links = {node["node_id"]: node["parent"] for node in found["ancestry"]}
+    if key is None and (parents := _ancestors(found["node_id"], links, set())):
+        sections.insert(0, Branch("parents", "bold", "a later one wins", parents))
+    remark = f"at {at}" if at else "" if sections else "declares and inherits nothing"
+    show_tree(Branch(found["node_id"], "bold", remark, sections))
+
+
+def _ancestors(name: str, links: dict[str, list[Document]], shown: set[str]) -> list[Branch]:
+    """A node's parents are drawn once, or diamonds would double the tree at each level."""
+    branches = []
+    for link in links[name]:
+        parent, remark = link["node_id"], _LINKS[link["link"]]
+        if parent in shown:
+            branches.append(Branch(parent, remark=f"{remark} (see above)".lstrip()))
+        else:
+            shown.add(parent)
+            branches.append(Branch(parent, "", remark, _ancestors(parent, links, shown)))
+    return branches
+
+
+def _item(item: Document) -> Branch:
+    label = f"{item['name']}::{item['parameter']}" if "parameter" in item else item["name"]
+    if item["state"] == "absent":
+        return Branch(label, "red", "absent: neither it nor an ancestor gives this", _others(item))
+    if "value" in item:
+        label += f" = {output.value_text(item['value'])}"
+    remark, details = _origin(item["winner"]), []
+    if item["state"] == "inactive":
+        details.append(Branch(f"has no effect: not in the class {item['name']}", "yellow"))
+    if "merged" in item:
+        remark = f"merged ({item['merge']})"
+        for part in (item["winner"], *item["merged"]):
+            details.append(Branch(output.value_text(part["value"]), remark=_origin(part)))
+    details += map(_loser, item["overrode"])
+    return Branch(label, "green" if item["state"] in ("member", "set") else "red", remark, details)
+
+
+def _origin(declaration: Document) -> str:
+    route = " > ".join(declaration["path"][1:-1])
+    who = declaration["node_id"] if len(declaration["path"]) > 1 else "the node itself"
+    return f"{_DONE[declaration['action']]} by {who}" + (f", through {route}" if route else "")
+
+
+def _loser(loser: Document) -> Branch:
+    action = loser["action"]
+    what = {"give": "the class", "cancel": "the cancel", "unset": "the unset"}.get(action)
+    what = f"{what or output.value_text(loser['value'])} from {loser['node_id']}"
+    if not loser["undone"]:
+        return Branch(f"overrides {what}")
+    why = f"{loser['through']}, a later parent of {loser['at']},"
+    why += " applies again" if loser["through"] == loser["by"] else f" brings back {loser['by']}"
+    return Branch(f"undoes {what}", "yellow", why)
+
+
+def _others(item: Document) -> list[Branch]:
+    if "elsewhere" not in item:
+        return []
+    named, groups, hosts = (item["elsewhere"][key] for key in ("group", "groups", "hosts"))
+    lines = []
+    if named:
+        more = f" and {groups - len(named):,} more" if groups > len(named) else ""
+        lines.append(f"groups that give it: {', '.join(named)}{more}")
+    if hosts:
+        lines.append(f"declared by {output.count(hosts, 'other host')}")
+    return [Branch(line) for line in lines or ["no node declares it; check the spelling"]]
