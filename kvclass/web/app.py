@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from kvclass.web import attributes, bulk, check, classes, explain, lookups, nodes, probes
+from kvclass.web import attributes, bulk, check, classes, explain, lookups, nodes, openapi, probes
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
 from kvclass.web.routing import Route, install
@@ -21,6 +21,7 @@ ROUTES: list[Route] = [
     *bulk.routes,
     *check.routes,
     *probes.routes,
+    *openapi.routes,
 ]
 
 _KEEPALIVE_SECONDS = 75

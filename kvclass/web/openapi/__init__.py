@@ -1,0 +1,17 @@
+"""/openapi.json: the description of every route, from the YAML files in this folder."""
+
+import asyncio
+
+from aiohttp import web
+
+from kvclass.web.call import Call
+from kvclass.web.openapi.expansion import document
+from kvclass.web.replies import reply
+from kvclass.web.routing import Routes
+
+routes = Routes()
+
+
+@routes.read("/openapi.json")
+async def describe(call: Call) -> web.Response:
+    return reply(call, await asyncio.to_thread(document))

@@ -1,0 +1,18 @@
+routes:
+  GET /attribute:
+    summary: List attributes and count the nodes that have each
+    query: [kind, limit, after]
+    reply: [{fields: {attribute_id: Name, count: Count}}]
+  GET /attribute/{attribute}:
+    summary: Read an attribute's resolved value on each node
+    query: [kind, limit, after]
+    reply: {fields: {attribute_id: Name, value: object, "merge?": string, "sensitive?": boolean}}
+  PUT /attribute/{attribute}: {summary: Change an attribute's settings, body: AttributeSettings}
+
+schemas:
+  AttributeSettings:
+    additionalProperties: false
+    fields:
+      attribute_id?: Name
+      merge?: {enum: [replace, deep, unique, null]}
+      sensitive?: {type: [boolean, "null"]}

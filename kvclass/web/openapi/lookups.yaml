@@ -1,0 +1,22 @@
+routes:
+  GET POST /enc/{node}: &enc
+    summary: Puppet's ENC document for a host, YAML by default
+    write: false
+    headers: [If-None-Match]
+    reply: Enc
+  GET POST /enc/node/{node}: *enc
+  GET POST /v1/classify/{node}: *enc
+  GET /cfengine/{node}:
+    summary: CFEngine's module protocol or augments file for a host
+    query: [context]
+    headers: [If-None-Match]
+    formats: [module, augments]
+    media:
+      text/plain: string
+      application/json: {fields: {variables: object, classes: {type: object, additionalProperties: [string]}}}
+
+parameters:
+  context: {description: The bundle that holds the variables, schema: string}
+
+schemas:
+  Enc: {fields: {classes: ClassParameters, parameters: object, "environment?": Name}}

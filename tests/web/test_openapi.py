@@ -1,0 +1,84 @@
+import subprocess
+
+import pytest
+from openapi_spec_validator import OpenAPIV31SpecValidator
+
+from kvclass.web.app import ROUTES
+from kvclass.web.openapi.expansion import document
+from tests.support import BIN
+
+FLEET = [
+    {"node_id": "default", "kind": "group", "class": ["base"]},
+    {"node_id": "web", "kind": "group", "class": ["ntp"], "class_parameter": {"ntp": {"a": [1]}}},
+    {"node_id": "web1", "parent": "web", "attribute": {"rack": "r1"}, "environment": "live"},
+    {"node_id": "web2", "parent": ["web", "default"], "cancel": ["ntp"], "unset": ["rack"]},
+]
+CHECKS = (
+    "not_a_server_error,status_code_conformance,content_type_conformance,"
+    "response_headers_conformance,response_schema_conformance"
+)
+# Most requests name something that exists; the rest keep their generated names.
+CONFIG = """
+[dictionaries]
+nodes = {values = ["web1", "web2", "web", "default"]}
+classes = {values = ["ntp", "base"]}
+attributes = {values = ["rack"]}
+revisions = {values = [1, 2, 3]}
+[parameters]
+"path.node" = {dictionary = "nodes", probability = 0.8}
+"path.class" = {dictionary = "classes", probability = 0.8}
+"path.attribute" = {dictionary = "attributes", probability = 0.8}
+"path.revision" = {dictionary = "revisions", probability = 0.8}
+"""
+
+
+def operations():
+    return {
+        f"{method.upper()} {path}": operation
+        for path, by_method in document()["paths"].items()
+        for method, operation in by_method.items()
+    }
+
+
+def query_names(operation):
+    shared = document()["components"]["parameters"]
+    parameters = [
+        shared[given["$ref"].rpartition("/")[2]] if "$ref" in given else given
+        for given in operation["parameters"]
+    ]
+    return {parameter["name"] for parameter in parameters if parameter["in"] == "query"}
+
+
+def test_the_served_description_is_valid(gateway):
+    served = gateway.get("/openapi.json").ok()
+    assert served == document()
+    OpenAPIV31SpecValidator(served).validate()
+
+
+def test_routes_and_description_agree():
+    routed = {f"{route.method} {route.path}": set(route.query) for route in ROUTES}
+    described = {name: query_names(operation) for name, operation in operations().items()}
+    differences = [
+        f"{name}: routed {routed.get(name)}, described {described.get(name)}"
+        for name in sorted(routed | described)
+        if routed.get(name) != described.get(name)
+    ]
+    assert not differences, "\n".join(["edit kvclass/web/openapi/*.yaml:", *differences])
+
+
+# Reads have a fleet to themselves, which no generated write has emptied.
+@pytest.mark.parametrize("methods", ["GET", "PUT|POST|PATCH|DELETE"])
+def test_generated_requests_get_the_described_replies(start_gateway, tmp_path, methods):
+    gateway = start_gateway()
+    gateway.load(*FLEET)
+    (tmp_path / "schemathesis.toml").write_text(CONFIG)
+    command = [BIN / "schemathesis", "run", f"{gateway.url}/openapi.json", "--url", gateway.url]
+    command += ["--seed", "1", "--max-examples", "10", "--phases", "examples,fuzzing"]
+    command += ["--checks", CHECKS, "--include-method-regex", methods, "--no-shrink"]
+    command += ["--generation-database", "none", "--suppress-health-check", "all"]
+    command += ["--max-redirects", "0", "--request-timeout", "30"]
+    for name, operation in operations().items():
+        if operation.get("x-endless"):
+            command += ["--exclude-name", name]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stdout + run.stderr + gateway.log.read_text()
