@@ -6,11 +6,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import lookups, transfer, writes
+from benchmarks import lookups, questions, transfer, writes
 from benchmarks.harness import Fleet, Row, rig
 
 # Each section is given a Redis and a gateway of its own, with the fleet just imported.
-SECTIONS = {"lookups": lookups.measure, "transfer": transfer.measure, "writes": writes.measure}
+SECTIONS = {
+    "lookups": lookups.measure,
+    "questions": questions.measure,
+    "transfer": transfer.measure,
+    "writes": writes.measure,
+}
 REFERENCE_HOSTS = 30_000
 
 

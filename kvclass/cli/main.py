@@ -27,6 +27,8 @@ COMMANDS = {
     "import": "kvclass.cli.importing:import_documents",
     "node": "kvclass.cli.node:node",
     "revert": "kvclass.cli.history:revert",
+    "report": "kvclass.cli.report:report",
+    "search": "kvclass.cli.search:search",
     "serve": "kvclass.cli.serve:serve",
 }
 

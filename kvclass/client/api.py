@@ -3,12 +3,14 @@
 from kvclass.client.explain import ExplainMethods
 from kvclass.client.fleet import FleetMethods
 from kvclass.client.history import HistoryMethods
+from kvclass.client.search import SearchMethods
 
 
 class Client(
     ExplainMethods,
     FleetMethods,
     HistoryMethods,
+    SearchMethods,
 ):
     """`url` and `token` default to KVCLASS_URL and KVCLASS_TOKEN; `timeout` is in seconds.
 

@@ -1,0 +1,122 @@
+"""Flat records kept beside the fleet with redis-om. They make no revisions."""
+
+import asyncio
+import contextlib
+import dataclasses
+import types
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from redis import exceptions
+
+from kvclass.errors import OutcomeUnknown, Unavailable
+from kvclass.store.connection import SILENCE_SECONDS
+from kvclass.store.store import Damaged, Store
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
+
+_KEYS_PER_SCAN = 2000
+
+
+class SideRecords(Generic[Record]):
+    """Records of one `shape`, each a hash at `{NAMESPACE}:record:MODEL:KEY`.
+
+    The shape is a dataclass of text and numbers. No field may be None: redis-om would leave the
+    old value in its place. Every method raises Unavailable while the store is away or emptied.
+    """
+
+    def __init__(self, store: Store, model_name: str, shape: type[Record]) -> None:
+        self._store = store
+        self._model_name = model_name
+        self._shape = shape
+        self._model: Any = None
+        self._defining = asyncio.Lock()
+
+    async def keys(self) -> list[str]:
+        await self._store.head()
+        prefix = self._redis_key("")
+        found: set[bytes] = set()
+        cursor = b"0"
+        while True:
+            cursor, some = await self._store.link.read(
+                "SCAN", cursor, "MATCH", f"{prefix}*", "COUNT", _KEYS_PER_SCAN
+            )
+            found.update(some)
+            if cursor == b"0":
+                return sorted(key.decode().removeprefix(prefix) for key in found)
+
+    async def get(self, key: str) -> Record | None:
+        await self._store.head()
+        # Not the model's `get`, which logs a warning for each reply that comes as bytes.
+        stored = await self._store.link.read("HGETALL", self._redis_key(key))
+        if not stored:
+            return None
+        pairs = stored.items() if isinstance(stored, dict) else _pairs(stored)
+        model = await self._defined_model()
+        try:
+            loaded = model.model_validate({name.decode(): text.decode() for name, text in pairs})
+        except ValueError:
+            raise Damaged(f"{self._redis_key(key)} is damaged; delete it") from None
+        return self._shape(**loaded.model_dump(exclude={"pk"}))
+
+    async def all(self) -> dict[str, Record]:
+        return {key: record for key in await self.keys() if (record := await self.get(key))}
+
+    async def exists(self, key: str) -> bool:
+        await self._store.head()
+        return bool(await self._store.link.read("EXISTS", self._redis_key(key)))
+
+    async def put(self, key: str, record: Record) -> None:
+        model = await self._defined_model()
+        await self._store.head()
+        async with _saving():
+            await model(pk=key, **dataclasses.asdict(record)).save()
+
+    async def delete(self, key: str) -> bool:
+        """Whether there was such a record."""
+        await self._store.head()
+        return bool(await self._store.link.write("DEL", self._redis_key(key)))
+
+    def _redis_key(self, key: str) -> str:
+        return f"{self._store.prefix}:record:{self._model_name}:{key}"
+
+    async def _defined_model(self) -> Any:
+        async with self._defining:
+            if self._model is None:
+                self._model = await asyncio.to_thread(self._define_model)
+        return self._model
+
+    def _define_model(self) -> Any:
+        from aredis_om import HashModel  # Slow to import, and large.
+
+        class Meta:
+            database = self._store.link.redis
+            global_key_prefix = f"{self._store.prefix}:record"
+            model_key_prefix = self._model_name
+
+        fields = {field.name: field.type for field in dataclasses.fields(self._shape)}
+        body = {"Meta": Meta, "__annotations__": fields, "__module__": __name__}
+        return types.new_class(
+            self._shape.__name__, (HashModel,), {"index": True}, lambda space: space.update(body)
+        )
+
+
+def _pairs(flat: list[bytes]) -> list[tuple[bytes, bytes]]:
+    return list(zip(flat[::2], flat[1::2], strict=True))
+
+
+@contextlib.asynccontextmanager
+async def _saving() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(SILENCE_SECONDS):
+            yield
+    except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
+        raise OutcomeUnknown(
+            f"Redis did not confirm the write ({str(error) or 'no reply'}); "
+            "it may or may not have been made"
+        ) from None
+    except exceptions.RedisError as error:
+        raise Unavailable(f"Redis refuses: {error}") from None
