@@ -1,0 +1,37 @@
+"""`kvclass lint` and `kvclass report exceptions`"""
+
+import click
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, gateway_options, wants_json
+
+
+@click.command()
+@gateway_options
+def lint() -> None:
+    """Find what is allowed, but probably not meant. The exit status is 1 if there is any."""
+    findings = connect().lint()
+    if wants_json():
+        output.show_json(findings)
+    else:
+        rows = [(f["check"], f["message"], f["count"], ", ".join(f["node"])) for f in findings]
+        output.show_table(("Check", "Finding", "Nodes", "Examples"), rows, "no findings")
+    if findings:
+        click.get_current_context().exit(1)
+
+
+@click.command()
+@gateway_options
+def exceptions() -> None:
+    """List every host that departs from its groups."""
+    found = connect().exceptions()
+    if wants_json():
+        output.show_json(found)
+        return
+    text = output.value_text
+    rows = [
+        (r["host"], r["kind"], r["name"], text(r["value"]), text(r["inherited"]), r["source"])
+        for r in found
+    ]
+    headings = ("Host", "Kind", "Name", "Value", "Inherited", "From")
+    output.show_table(headings, rows, "no host departs from its groups")

@@ -1,0 +1,80 @@
+"""Where a host departs from what it inherits."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kvclass import values
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.resolver import UNSET, View, lay, own_view
+from kvclass.model import Document, Node
+
+COLUMNS = ("host", "kind", "name", "value", "inherited", "source")
+
+
+class Setting(NamedTuple):
+    kind: str
+    name: str
+
+
+def settings(view: View) -> dict[Setting, Any]:
+    flat: dict[Setting, Any] = {Setting("class", name): on for name, on in view.classes.items()}
+    flat.update({Setting("attribute", name): value for name, value in view.attribute.items()})
+    for class_id, given in view.parameter.items():
+        flat.update({Setting("parameter", f"{class_id}::{key}"): given[key] for key in given})
+    if view.environment:
+        flat[Setting("environment", "environment")] = view.environment
+    return flat
+
+
+def same(one: Any, other: Any) -> bool:
+    return one is other or (UNSET not in (one, other) and values.same(one, other))
+
+
+class Origins:
+    """Which ancestor has the last word on each setting. For a graph that no longer changes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._known: dict[str, dict[Setting, str]] = {}
+
+    def of(self, node_id: str) -> dict[Setting, str]:
+        if node_id not in self._known:
+            node = self._graph.nodes[node_id]
+            found: dict[Setting, str] = {}
+            for parent in self._graph.parents(node):
+                found.update(self.of(parent))
+            self._known[node_id] = found | dict.fromkeys(settings(own_view(node)), node_id)
+        return self._known[node_id]
+
+    def inherited(self, node: Node, setting: Setting) -> str | None:
+        for parent in reversed(self._graph.parents(node)):
+            if source := self.of(parent).get(setting):
+                return source
+        return None
+
+
+def departures(graph: Graph, origins: Origins, host: Node) -> Iterator[Document]:
+    for setting, value in sorted(settings(own_view(host)).items()):
+        if value is True and setting.kind == "class":
+            continue
+        if (source := origins.inherited(host, setting)) is None:
+            continue
+        inherited = _inherited_value(graph, host, setting)
+        kind = setting.kind
+        if inherited is UNSET or same(value, inherited):
+            if value is UNSET or inherited is not UNSET:
+                continue
+            inherited = None
+        if kind == "class":
+            kind = "cancel"
+        elif value is UNSET:
+            kind, value = "unset", None
+        row = (host.node_id, kind, setting.name, value, inherited, source)
+        yield dict(zip(COLUMNS, row, strict=True))
+
+
+def _inherited_value(graph: Graph, host: Node, setting: Setting) -> Any:
+    view = lay(graph.inherited(host), graph.merges)
+    if setting.kind == "attribute":
+        return view.attribute[setting.name]
+    return settings(view)[setting]

@@ -1,0 +1,26 @@
+"""Finds what is allowed, but probably not meant."""
+
+from collections.abc import Iterable
+
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.in_turns import in_turns
+from kvclass.fleet.lint.checks import CHECKS, Survey
+from kvclass.fleet.lint.facts import FACTER_NAMES
+from kvclass.model import GROUP, HOST, Document
+
+_EXAMPLES = 5
+
+
+async def lint(graph: Graph, fact_names: Iterable[str] = ()) -> list[Document]:
+    """`graph` must not change meanwhile. `fact_names` are facts beyond Facter's own."""
+    survey = Survey(graph, FACTER_NAMES.union(fact_names))
+    found: dict[tuple[str, str], list[str]] = {}
+    async for node in in_turns(graph.of_kind(GROUP) + graph.of_kind(HOST)):
+        entry = graph.entry(node)
+        for name, check in CHECKS.items():
+            for message in set(check(survey, node, entry)):
+                found.setdefault((name, message), []).append(node.node_id)
+    return [
+        {"check": name, "message": message, "node": nodes[:_EXAMPLES], "count": len(nodes)}
+        for (name, message), nodes in sorted(found.items())
+    ]

@@ -1,0 +1,33 @@
+"""/lint and /report/exceptions."""
+
+from aiohttp import web
+
+from kvclass.fleet.exceptions import COLUMNS, Origins, departures
+from kvclass.fleet.in_turns import in_turns
+from kvclass.fleet.lint import lint
+from kvclass.model import HOST, Document
+from kvclass.web.call import Call
+from kvclass.web.replies import page, reply
+from kvclass.web.routing import Routes
+from kvclass.web.tables import table_reply
+
+routes = Routes()
+
+
+@routes.read("/lint")
+async def findings(call: Call) -> web.Response:
+    return reply(call, await lint((await call.current()).graph.copy()))
+
+
+@routes.read("/report/exceptions", "limit", "after")
+async def exceptions(call: Call) -> web.Response:
+    """Pages count hosts, so that one host's rows stay together."""
+    graph = (await call.current()).graph.copy()
+    origins = Origins(graph)
+    by_host: dict[str, list[Document]] = {}
+    async for host in in_turns(graph.of_kind(HOST)):
+        if rows := list(departures(graph, origins, host)):
+            by_host[host.node_id] = rows
+    hosts, headers = page(call, list(by_host))
+    rows = [row for name in hosts for row in by_host[name]]
+    return await table_reply(call, COLUMNS, rows, headers=headers)
