@@ -73,7 +73,7 @@ def test_generated_requests_get_the_described_replies(start_gateway, tmp_path, m
     gateway.load(*FLEET)
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [BIN / "schemathesis", "run", f"{gateway.url}/openapi.json", "--url", gateway.url]
-    command += ["--seed", "1", "--max-examples", "10", "--phases", "examples,fuzzing"]
+    command += ["--seed", "1", "--max-examples", "15", "--phases", "examples,fuzzing"]
     command += ["--checks", CHECKS, "--include-method-regex", methods, "--no-shrink"]
     command += ["--generation-database", "none", "--suppress-health-check", "all"]
     command += ["--max-redirects", "0", "--request-timeout", "30"]
