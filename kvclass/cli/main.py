@@ -19,16 +19,19 @@ PIPE_CLOSED = 128 + signal.SIGPIPE  # What a shell reports for any other program
 
 COMMANDS = {
     "attribute": "kvclass.cli.attribute:attribute",
+    "backup": "kvclass.cli.backup:backup",
     "check": "kvclass.cli.check:check",
     "class": "kvclass.cli.classes:classes",
     "explain": "kvclass.cli.explain:explain",
     "export": "kvclass.cli.export:export",
     "history": "kvclass.cli.history:history",
     "import": "kvclass.cli.importing:import_documents",
+    "lint": "kvclass.cli.lint:lint",
     "node": "kvclass.cli.node:node",
     "revert": "kvclass.cli.history:revert",
     "report": "kvclass.cli.report:report",
     "search": "kvclass.cli.search:search",
+    "restore": "kvclass.cli.backup:restore",
     "serve": "kvclass.cli.serve:serve",
 }
 

@@ -1,14 +1,18 @@
 """The client: one method for each route, gathered from one file for each family of routes."""
 
+from kvclass.client.backup import BackupMethods
 from kvclass.client.explain import ExplainMethods
 from kvclass.client.fleet import FleetMethods
 from kvclass.client.history import HistoryMethods
+from kvclass.client.lint import LintMethods
 from kvclass.client.search import SearchMethods
 
 
 class Client(
+    BackupMethods,
     ExplainMethods,
     FleetMethods,
+    LintMethods,
     HistoryMethods,
     SearchMethods,
 ):

@@ -7,18 +7,34 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from kvclass.web import attributes, bulk, check, classes, explain, lookups, nodes, openapi, probes
+from kvclass.web import (
+    attributes,
+    backup,
+    bulk,
+    check,
+    classes,
+    explain,
+    lint,
+    lookups,
+    metrics,
+    nodes,
+    openapi,
+    probes,
+)
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
 from kvclass.web.routing import Route, install
 
 ROUTES: list[Route] = [
     *lookups.routes,
+    *lint.routes,
+    *metrics.routes,
     *nodes.routes,
     *explain.routes,
     *classes.routes,
     *attributes.routes,
     *bulk.routes,
+    *backup.routes,
     *check.routes,
     *probes.routes,
     *openapi.routes,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kvclass import limits
 from kvclass.store.connection import Address
+from kvclass.web.counters import Row
 
 # Room for a whole fleet that reconnects at once. The kernel lowers it to its own limit.
 BACKLOG = 65_535
@@ -15,3 +16,4 @@ class GatewayConfig:
     cache_bytes: int = 1024 * limits.MIB
     history_revisions: int = limits.HISTORY_REVISIONS
     history_bytes: int = limits.HISTORY_BYTES
+    counter_row: Row | None = None  # Only for one of several workers.

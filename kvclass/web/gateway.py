@@ -9,11 +9,13 @@ from kvclass.fleet.lookups import Lookups
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.web.config import GatewayConfig
+from kvclass.web.counters import Counters
 
 
 class Gateway:
     def __init__(self, config: GatewayConfig) -> None:
         self.config = config
+        self.counters = Counters(config.counter_row)
         self.store = Store(config.address)
         self.saved_reports = saved_reports(self.store)
         self.follower = Follower(self.store)

@@ -10,6 +10,7 @@ from kvclass.fleet.lookups import Render
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.call import Call
+from kvclass.web.metrics import measured
 from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml
 from kvclass.web.routing import Routes
 
@@ -32,6 +33,7 @@ def is_enc_client(call: Call) -> bool:
 @routes.read("/v1/classify/{node}", methods=_GET_OR_POST)
 @routes.read("/enc/node/{node}", methods=_GET_OR_POST)
 @routes.read("/enc/{node}", methods=_GET_OR_POST)
+@measured("puppet", STALE)
 async def puppet_lookup(call: Call) -> web.Response:
     request = call.request
     is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")
@@ -41,6 +43,7 @@ async def puppet_lookup(call: Call) -> web.Response:
 
 
 @routes.read("/cfengine/{node}", "context")
+@measured("cfengine", STALE)
 async def cfengine_lookup(call: Call) -> web.Response:
     given = call.text("context")
     context = cfengine.DEFAULT_CONTEXT if given is None else cfengine.check_context(given)

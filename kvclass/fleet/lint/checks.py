@@ -4,8 +4,11 @@ from collections.abc import Callable, Collection, Iterator
 
 from kvclass.fleet.exceptions import Origins, same, settings
 from kvclass.fleet.graph import Graph
+from kvclass.fleet.resolver import UNSET, own_view
 from kvclass.model import GROUP, HOST, Entry, Node
+from kvclass.names import DEFAULT_GROUP
 from kvclass.render.omissions import omissions
+from kvclass.values import Json
 
 
 class Survey:
