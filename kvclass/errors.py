@@ -54,6 +54,14 @@ class Outdated(Conflict):
     code = "outdated"
 
 
+class TooManyAffected(Conflict):
+    code = "too-many-affected"
+
+
+class ChangedSince(Conflict):
+    code = "changed-since"
+
+
 class Gone(KvclassError):
     code, status = "gone", 410
 

@@ -3,7 +3,7 @@
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, wants_json
+from kvclass.cli.options import connect, shared, wants_json
 from kvclass.cli.writing import write, write_options
 from kvclass.client import WriteOptions
 from kvclass.client.shapes import CheckResult
@@ -20,7 +20,9 @@ def check(repair: bool) -> None:
     client = connect()
 
     def mend(options: WriteOptions) -> CheckResult:
-        return _listed(client.repair(**options))
+        result = client.repair(**options)
+        only_asking = options.get("dry_run") and not shared("dry_run")
+        return result if only_asking else _listed(result)
 
     if repair:
         result = write(mend, _summary)

@@ -4,15 +4,16 @@ import functools
 import shlex
 import uuid
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import click
 
 from kvclass import names
-from kvclass.cli import output
+from kvclass.cli import output, preview
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import KvclassError, StillInherited, UnknownNodes
+from kvclass.errors import KvclassError, StillInherited, TooManyAffected, UnknownNodes
 
 
 @click.group("class")
@@ -141,20 +142,40 @@ def remove(name: str, members: tuple[str, ...], cancel: bool) -> None:
     name, client = names.class_name(name), connect()
     nodes = list(dict.fromkeys(map(names.node_reference, members)))
 
+    def remove_one(node: str, options: WriteOptions) -> WriteResult:
+        return client.remove_member(name, node, cancel=cancel, **options)
+
     def send(options: WriteOptions) -> WriteResult:
-        if len(nodes) > 1:
-            options = {**options, "change_id": uuid.uuid4().hex}
+        if len(nodes) == 1:
+            result = remove_one(nodes[0], options)
+            return {**result, "removed": int(result["changed"])}
+        limit = options.get("max_affected")
+        if options.get("dry_run") or limit is not None:
+            foreseen = _summed([remove_one(node, {"dry_run": True}) for node in nodes], limit)
+            if options.get("dry_run"):
+                return foreseen
+        options = {**options, "change_id": uuid.uuid4().hex}
         results: list[WriteResult] = []
         for node in nodes:
             try:
-                results.append(client.remove_member(name, node, cancel=cancel, **options))
+                results.append(remove_one(node, {**options, "max_affected": limit}))
             except KvclassError:
                 if results:
                     output.note(f"stopped at {node}; done: {' '.join(nodes[: len(results)])}")
                 raise
+            if limit is not None:
+                limit -= results[-1].get("affected", 0)
         return _together(results)
 
     _write_members(name, send)
+
+
+def _summed(previews: Sequence[WriteResult], limit: int | None) -> WriteResult:
+    total = preview.combined(previews)
+    if limit is not None and total["affected"] > limit:
+        hosts = output.count(total["affected"], "host")
+        raise TooManyAffected(f"this would change {hosts}, over the limit of {limit:,}", **total)
+    return cast(WriteResult, {**_together(previews), **total})
 
 
 def _together(removals: Sequence[WriteResult]) -> WriteResult:

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -14,7 +15,7 @@ from kvclass.client import Client, WriteOptions, WriteResult
 from kvclass.errors import KvclassError
 from kvclass.formats import files
 from kvclass.importers.plan import BadInput, Plan, make_plan
-from kvclass.importers.sending import Sender
+from kvclass.importers.sending import Sender, preview
 
 
 @click.command("import")
@@ -29,8 +30,15 @@ def import_documents(path: str) -> None:
     if not path:  # An unset shell variable must not import the current folder.
         raise click.UsageError("PATH is empty")
     client = connect()
-    plan = _plan(client, path)
-    write(lambda options: _send(client, plan, options), _counts)
+    write_plan(client, _plan(client, path), _counts)
+
+
+def write_plan(
+    client: Client, plan: Plan, describe: Callable[[WriteResult], str], *, always_ask: bool = False
+) -> None:
+    result = write(lambda options: _send(client, plan, options), describe, always_ask=always_ask)
+    if result["changed"] and not result.get("dry_run"):
+        output.note(f"to undo all of it: kvclass revert {result['revision']}")
 
 
 def _plan(client: Client, path: str) -> Plan:
@@ -42,6 +50,13 @@ def _plan(client: Client, path: str) -> Plan:
         else:
             documents = files.read_documents(Path(path))
         output.warn(documents.warnings)
+        return plan_of(client, documents)
+    finally:
+        gc.enable()
+
+
+def plan_of(client: Client, documents: files.Documents) -> Plan:
+    try:
         return make_plan(documents, client.export() if documents.items else ())
     except BadInput as error:
         if wants_json():
@@ -49,11 +64,11 @@ def _plan(client: Client, path: str) -> Plan:
         for mistake in error.mistakes:
             output.note(mistake)
         raise
-    finally:
-        gc.enable()
 
 
 def _send(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
+    if options.get("dry_run"):
+        return preview(client, plan, options)
     with progress("writing", len(plan.writes)) as on_progress:
         sender = Sender(client, plan, on_progress)
         try:
@@ -64,7 +79,8 @@ def _send(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
                 output.note(
                     f"stopped after {sender.written:,} of {len(plan.writes):,} documents, at"
                     f" revision {sender.total['revision']}: {_counts(sender.total)}."
-                    " Those stay written; run the same import again to finish."
+                    " Those stay written; run the same command again to finish, or"
+                    f" `kvclass revert {sender.total['revision']}` to undo them."
                 )
             raise
 

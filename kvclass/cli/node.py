@@ -9,6 +9,7 @@ import click
 
 from kvclass import limits, names
 from kvclass.cli import output, typed
+from kvclass.cli.node_diff import diff
 from kvclass.cli.node_edit import edit
 from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
@@ -19,7 +20,7 @@ from kvclass.formats import yaml_text
 from kvclass.model import Document
 
 
-@click.group(commands=[set_node, edit])
+@click.group(commands=[set_node, diff, edit])
 @gateway_options
 def node() -> None:
     """Show and change hosts and groups."""
@@ -40,14 +41,15 @@ def list_nodes(kind: str | None) -> None:
 @node.command()
 @click.argument("name")
 @click.option("--declared", is_flag=True, help="Only what the node itself says.")
+@click.option("--at", metavar="WHEN", help="As it was at a revision, a time, or an age like 7d.")
 @gateway_options
-def show(name: str, declared: bool) -> None:
+def show(name: str, declared: bool, at: str | None) -> None:
     """Show a node, with all that it inherits.
 
     In a pipe this prints YAML; `put` takes the --declared form back.
     """
     client = connect()
-    document = client.declared(name).document if declared else client.node(name)
+    document = client.declared(name, at=at).document if declared else client.node(name, at=at)
     if wants_json():
         output.show_json(document)
         return
@@ -90,11 +92,35 @@ def put(name: str, file: BinaryIO | None) -> None:
 
 
 @node.command()
-@click.argument("name")
+@click.argument("old")
+@click.argument("new")
+@write_options
+def rename(old: str, new: str) -> None:
+    """Give a host or a group another name. Its children follow."""
+    old, new = names.node_reference(old), names.node_reference(new)
+    write(
+        lambda options: connect().rename_node(old, new, **options),
+        outcome(old, f"renamed to {new}"),
+    )
+
+
+@node.command()
+@click.argument("name", required=False)
+@click.option("--search", "query", metavar="QUERY", help="Delete every host that matches.")
 @click.option("--force", is_flag=True, help="Delete the default group though hosts depend on it.")
 @write_options
-def delete(name: str, force: bool) -> None:
-    """Delete a node that has no children."""
+def delete(name: str | None, query: str | None, force: bool) -> None:
+    """Delete a node that has no children, or the hosts that a search finds.
+
+    With --search it always asks first; in a pipe it needs --yes.
+    """
+    if query is not None and name is None and not force:
+        from kvclass.cli.node_delete import delete_matches  # Slow to import.
+
+        delete_matches(query)
+        return
+    if name is None or query is not None:
+        raise click.UsageError("give either NAME [--force], or --search QUERY")
     name = names.node_reference(name)
     can_force = name == names.DEFAULT_GROUP and not force
     with hint(HasChildren, "--force") if can_force else contextlib.nullcontext():

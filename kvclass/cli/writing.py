@@ -1,37 +1,98 @@
 """The one way that a command changes the store."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from kvclass.cli import output
+import click
+
+from kvclass.cli import output, preview
 from kvclass.cli.options import Decorated, gateway_options, shared, shared_option, wants_json
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import KvclassError
+from kvclass.errors import KvclassError, TooManyAffected
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
 _MOST_WARNINGS = 50
+_MOST_HOSTS_UNASKED = 100
 
 
 def write_options(command: Decorated) -> Decorated:
-    comment = shared_option("--comment", "-m", metavar="TEXT", help="Why, for the history.")
-    return comment(gateway_options(command))
+    for decorate in (
+        gateway_options,
+        shared_option("--yes", "-y", is_flag=True, help="Do not ask before a large change."),
+        shared_option(
+            "--max-affected",
+            type=click.IntRange(0),
+            metavar="N",
+            help="Refuse the write if it would change more than N hosts.",
+        ),
+        shared_option("--dry-run", is_flag=True, help="Show what would change; write nothing."),
+        shared_option("--comment", "-m", metavar="TEXT", help="Why, for the history."),
+    ):
+        command = decorate(command)
+    return command
 
 
-def write(send: Callable[[WriteOptions], Result], describe: Callable[[Result], str]) -> Result:
-    """Send a write with the options that all writes share, and report on it."""
-    result = send(WriteOptions(comment=shared("comment")))
-    warnings = result.get("warning", [])
-    output.warn(warnings[:_MOST_WARNINGS])
-    if len(warnings) > _MOST_WARNINGS:
-        output.note(f"... and {len(warnings) - _MOST_WARNINGS:,} more; --json lists them all")
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty() and output.on_terminal()
+
+
+def write(
+    send: Callable[[WriteOptions], Result],
+    describe: Callable[[Result], str],
+    *,
+    always_ask: bool = False,
+) -> Result:
+    """Send a write with the options that all writes share, and report on it.
+
+    `send` may be called twice, first for a dry run.
+    """
+    options = WriteOptions(comment=shared("comment"), max_affected=shared("max_affected"))
+    try:
+        if shared("dry_run"):
+            options["dry_run"] = True
+        elif can_ask() and not shared("yes"):
+            foreseen = send({**options, "dry_run": True})
+            options["max_affected"] = _agreed_limit(foreseen, always_ask)
+        result = send(options)
+    except TooManyAffected as error:
+        for line in preview.lines(error.extra):
+            output.note(line)
+        raise
+    _warn(result)
     if wants_json():
         output.show_json(result)
+    elif options.get("dry_run"):
+        for line in preview.lines(result):
+            output.say(line)
+        output.say(f"dry run, nothing was written: {describe(result)}")
     else:
         revision = f" (revision {result['revision']})" if result.get("changed") else ""
         output.say(describe(result) + revision)
     return result
+
+
+def _agreed_limit(foreseen: Mapping[str, Any], always_ask: bool) -> int:
+    """The write carries this limit, since the fleet may change before it is sent."""
+    affected: int = foreseen.get("affected", 0)
+    if affected <= _MOST_HOSTS_UNASKED and not (always_ask and foreseen["changed"]):
+        given: int | None = shared("max_affected")
+        return _MOST_HOSTS_UNASKED if given is None else min(given, _MOST_HOSTS_UNASKED)
+    _warn(foreseen)
+    for line in preview.lines(foreseen):
+        output.note(line)
+    if not click.confirm(f"Change {output.count(affected, 'host')}?", err=True):
+        raise KvclassError("not confirmed; nothing was written")
+    return affected
+
+
+def _warn(result: Mapping[str, Any]) -> None:
+    warnings = result.get("warning", [])
+    output.warn(warnings[:_MOST_WARNINGS])
+    if len(warnings) > _MOST_WARNINGS:
+        output.note(f"... and {len(warnings) - _MOST_WARNINGS:,} more; --json lists them all")
 
 
 @contextlib.contextmanager

@@ -13,7 +13,10 @@ from kvclass.client.base import (
     with_query,
     without_none,
 )
-from kvclass.client.shapes import CheckResult, Declared, Document, WriteOptions, WriteResult
+from kvclass.client.shapes import CheckResult, Declared, Document, Moment, WriteOptions, WriteResult
+
+# Matches no node: a past document says nothing of who has changed the node since.
+_PAST_ETAG = '"past"'
 
 
 class FleetMethods(BaseClient):
@@ -26,14 +29,14 @@ class FleetMethods(BaseClient):
         found = self._get("/node", view="names", kind=kind, limit=limit, after=after)
         return cast(list[str], found)
 
-    def node(self, name: str) -> Document:
+    def node(self, name: str, *, at: Moment | None = None) -> Document:
         """The resolved entry, with inheritance applied."""
-        return cast(Document, self._get(node_path(name)))
+        return cast(Document, self._get(node_path(name), at=at))
 
-    def declared(self, name: str) -> Declared:
+    def declared(self, name: str, *, at: Moment | None = None) -> Declared:
         """What the node itself says, which `put_node` takes back."""
-        reply = self._transport.read(with_query(node_path(name), {"view": "declared"}))
-        return Declared(reply.json(), reply.headers["ETag"])
+        reply = self._transport.read(with_query(node_path(name), {"view": "declared", "at": at}))
+        return Declared(reply.json(), reply.headers["ETag"] if at is None else _PAST_ETAG)
 
     def put_node(
         self,
@@ -71,6 +74,10 @@ class FleetMethods(BaseClient):
         path = node_path(name)
         return self._write("DELETE", path, options, if_match=if_match, force=force)
 
+    def rename_node(self, name: str, to: str, **options: Unpack[WriteOptions]) -> WriteResult:
+        """Its children follow, in one revision."""
+        return self._write("POST", node_path(name) + "/rename", options, {"to": to})
+
     def put_attribute(
         self,
         name: str,
@@ -94,6 +101,14 @@ class FleetMethods(BaseClient):
     ) -> WriteResult:
         """Nodes, deletions and settings, in any order, as one revision."""
         return self._write("POST", "/batch", options, list(documents))
+
+    def preview_batch(
+        self, documents: Iterable[Mapping[str, Any]], *, max_affected: int | None = None
+    ) -> WriteResult:
+        """The dry run of more documents than one batch takes."""
+        return self._write(
+            "POST", "/batch/preview", {"max_affected": max_affected}, list(documents)
+        )
 
     # Classes
 
@@ -170,18 +185,20 @@ class FleetMethods(BaseClient):
 
     # Lookups
 
-    def enc(self, name: str) -> Document:
+    def enc(self, name: str, *, at: Moment | None = None) -> Document:
         """What Puppet is told about the host."""
-        return cast(Document, self._get(node_path(name, "/enc/"), format="json"))
+        return cast(Document, self._get(node_path(name, "/enc/"), format="json", at=at))
 
-    def cfengine(self, name: str, *, context: str | None = None) -> str:
+    def cfengine(self, name: str, *, context: str | None = None, at: Moment | None = None) -> str:
         """What CFEngine is told about the host, in its module protocol."""
-        target = with_query(node_path(name, "/cfengine/"), {"context": context})
+        target = with_query(node_path(name, "/cfengine/"), {"context": context, "at": at})
         return self._transport.read(target).body.decode()
 
-    def augments(self, name: str, *, context: str | None = None) -> Document:
+    def augments(
+        self, name: str, *, context: str | None = None, at: Moment | None = None
+    ) -> Document:
         path = node_path(name, "/cfengine/")
-        return cast(Document, self._get(path, format="augments", context=context))
+        return cast(Document, self._get(path, format="augments", context=context, at=at))
 
     # The whole store
 

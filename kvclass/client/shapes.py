@@ -4,12 +4,17 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 Document = dict[str, Any]
 
+# A revision, an ISO 8601 time, or an age such as "2h".
+Moment = int | str
+
 
 class WriteOptions(TypedDict, total=False):
     """Every write takes these as keywords."""
 
     comment: str | None
     change_id: str | None  # Marks several writes as one change.
+    dry_run: bool  # Store nothing, and say what would change.
+    max_affected: int | None  # Refuse a write that would change more hosts.
 
 
 class WriteResult(TypedDict):
@@ -24,6 +29,11 @@ class WriteResult(TypedDict):
     removed: NotRequired[int]
     skipped: NotRequired[list[str]]
     unknown: NotRequired[list[str]]
+    reverted: NotRequired[list[int]]
+    dry_run: NotRequired[bool]
+    affected: NotRequired[int]
+    unaffected: NotRequired[int]
+    difference: NotRequired[list[Document]]
 
 
 class CheckResult(TypedDict):

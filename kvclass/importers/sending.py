@@ -32,7 +32,13 @@ class Sender:
         )
 
     def send(self, options: WriteOptions) -> WriteResult:
-        for batch in batches(self._plan.writes):
+        """A limit on affected hosts holds for the plan as a whole."""
+        parts = list(batches(self._plan.writes))
+        if options.get("max_affected") is not None:
+            self.total["affected"] = preview(self._client, self._plan, options)["affected"]
+            if len(parts) > 1:  # A state in between may differ for hosts that end as they were.
+                options = {**options, "max_affected": None}
+        for batch in parts:
             self._send(batch, {**options, "change_id": self.change_id})
         return self.total
 
@@ -48,12 +54,12 @@ class Sender:
             self._record(result, batch)
             return
         half = len(batch) // 2
+        options = {**options, "max_affected": None}
         self._send(batch[:half], options)
         self._send(batch[half:], options)
 
     def _record(self, result: WriteResult, batch: Sequence[Located]) -> None:
-        if result["changed"]:  # The gateway counts only nodes.
-            result["updated"] += sum("node_id" not in source.document for source in batch)
+        _count_settings(result, batch)
         total = self.total
         total["revision"] = result["revision"]
         total["changed"] |= result["changed"]
@@ -64,6 +70,21 @@ class Sender:
             total["unchanged"] -= result[count]
         self.written += len(batch)
         self._on_progress(self.written)
+
+
+def preview(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
+    """The dry run of the whole plan, however many batches it needs."""
+    documents = [source.document for source in plan.writes]
+    result = client.preview_batch(documents, max_affected=options.get("max_affected"))
+    _count_settings(result, plan.writes)
+    written = result["created"] + result["updated"] + result["deleted"]
+    result["unchanged"] = plan.unchanged + len(documents) - written
+    return result
+
+
+def _count_settings(result: WriteResult, sent: Sequence[Located]) -> None:
+    if result["changed"]:  # The gateway counts only nodes.
+        result["updated"] += sum("node_id" not in source.document for source in sent)
 
 
 def batches(writes: Sequence[Located]) -> Iterator[Sequence[Located]]:

@@ -1,0 +1,113 @@
+"""`kvclass history` and `kvclass revert`"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.writing import hint, write, write_options
+from kvclass.client import Client, WriteResult
+from kvclass.errors import ChangedSince
+from kvclass.model import Document
+
+_PAGE = 100
+_MOST_LINES = 20
+_SUBJECTS = {"node_id": "", "class_id": "class ", "attribute_id": "attribute "}
+_SETS = ("class", "cancel", "unset")
+
+
+@click.command()
+@click.argument("revision", metavar="[REV]", type=click.IntRange(1), required=False)
+@click.option("--node", metavar="NAME", help="Changes to this node, and to its ancestors.")
+@click.option("--class", "class_name", metavar="CLASS", help="Changes that name this class.")
+@click.option("--actor", metavar="NAME", help="Changes made by this actor.")
+@click.option("--since", metavar="WHEN", help="Only after this revision or time.")
+@click.option("--limit", type=click.IntRange(1), help="The most revisions to list. Default: 20.")
+@gateway_options
+def history(revision: int | None, limit: int | None, **filters: str | None) -> None:
+    """List changes, newest first, or show the whole of revision REV."""
+    if revision is None:
+        found = _newest(connect(), limit or 20, filters)
+    elif limit or any(given is not None for given in filters.values()):
+        raise click.UsageError("REV shows one whole revision, and cannot go with a filter")
+    else:
+        found = [connect().revision(revision)]
+    if wants_json():
+        output.show_json(found[0] if revision else found)
+        return
+    if not found and output.on_terminal():
+        output.say("no changes")
+    for entry in found:
+        number = entry["revision"]
+        heading = (f"revision {number}", entry["time"], entry["actor"], entry["comment"])
+        output.say("  ".join(filter(None, heading)))
+        lines = [line for item in entry["change"] for line in _described(item)]
+        shown = lines if revision else lines[:_MOST_LINES]
+        for line in shown:
+            output.say(f"  {line}")
+        if more := len(lines) - len(shown):
+            output.say(f"  ... and {more:,} more; `kvclass history {number}` shows all")
+
+
+def _newest(client: Client, limit: int, filters: dict[str, Any]) -> list[Document]:
+    found: list[Document] = []
+    while len(found) < limit:
+        before = found[-1]["revision"] if found else None
+        page = client.history(**filters, limit=min(limit - len(found), _PAGE), before=before)
+        if not page:
+            break
+        found += page
+    return found
+
+
+def _described(item: Document) -> Iterator[str]:
+    before, after = item.get("before"), item.get("after")
+    if item.get("renamed"):
+        yield f"{before}: renamed to {after}"
+        return
+    subject = next((sort + item[key] for key, sort in _SUBJECTS.items() if key in item), "store")
+    if before is None or after is None:
+        yield f"{subject}: {'created' if before is None else 'deleted'}"
+    old, new = dict(_declarations(before or {})), dict(_declarations(after or {}))
+    for label in old | new:
+        if label not in new:
+            yield f"{subject}: - {label}{old[label] and ' = '}{old[label]}"
+        elif label not in old:
+            yield f"{subject}: + {label}{new[label] and ' = '}{new[label]}"
+        elif old[label] != new[label]:
+            yield f"{subject}: {label}: {old[label]} -> {new[label]}"
+
+
+def _declarations(document: Document) -> Iterator[tuple[str, str]]:
+    """Each thing that a document says, with its value as text, if it has one."""
+    for field, given in document.items():
+        if field in _SUBJECTS or given is None or given == []:
+            continue
+        if field in _SETS:
+            yield from ((f"{field} {name}", "") for name in given)
+        elif field == "attribute":
+            yield from ((f"attribute {key}", output.value_text(v)) for key, v in given.items())
+        elif field == "class_parameter":
+            for owner, parameters in given.items():
+                for key, value in parameters.items():
+                    yield f"parameter {owner}::{key}", output.value_text(value)
+        else:
+            yield field, output.value_text(given)
+
+
+@click.command()
+@click.argument("revision", metavar="REV", type=click.IntRange(1))
+@click.option("--force", is_flag=True, help="Also overwrite what later revisions changed.")
+@write_options
+def revert(revision: int, force: bool) -> None:
+    """Undo a revision, or the whole import that it is part of."""
+
+    def describe(result: WriteResult) -> str:
+        if not result["changed"]:
+            return f"revision {revision}: nothing to undo"
+        return "reverted " + ", ".join(map(str, result["reverted"]))
+
+    with hint(ChangedSince, "--force"):
+        write(lambda options: connect().revert(revision, force=force, **options), describe)

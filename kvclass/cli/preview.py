@@ -1,0 +1,71 @@
+"""What a write would do to the fleet, in words."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from kvclass.cli import output
+from kvclass.model import Document
+
+_MOST_DIFFERENCES = 20
+_MOST_EXAMPLES = 3
+_LONGEST_VALUE = 80
+
+
+def lines(preview: Mapping[str, Any]) -> Iterator[str]:
+    """A headline, then each kind of difference with a few of its hosts."""
+    differences = preview.get("difference", [])
+    shown = differences[:_MOST_DIFFERENCES]
+    headline = [shown[0]["summary"] if len(differences) == 1 else _affected(preview)]
+    if spared := preview.get("unaffected"):
+        headline.append(f"{spared:,} {'is' if spared == 1 else 'are'} not affected")
+    yield "; ".join(headline)
+    for difference in shown:
+        if len(differences) > 1:
+            yield f"  {difference['summary']}"
+        examples = difference["example"][:_MOST_EXAMPLES]
+        yield from (f"    {_example(example)}" for example in examples)
+        if more := difference["count"] - len(examples):
+            yield f"    ... and {more:,} more"
+    if more := len(differences) - len(shown):
+        yield f"  ... and {more:,} more kinds of difference; --dry-run --json lists them"
+
+
+def combined(previews: Sequence[Mapping[str, Any]]) -> Document:
+    """The sum of separate previews of one kind of change. A host in two of them counts twice."""
+    alike: dict[tuple[object, ...], Document] = {}
+    for preview in previews:
+        for found in preview["difference"]:
+            key = found["kind"], found.get("name"), found.get("parameter")
+            total = alike.setdefault(key, {**found, "count": 0, "example": []})
+            total["count"] += found["count"]
+            total["example"] += found["example"]
+            if total["count"] != found["count"]:
+                subject = " ".join(filter(None, map(found.get, ("name", "parameter"))))
+                verb = "lose" if found["kind"] == "lose_class" else "change"
+                total["summary"] = f"{total['count']:,} {verb} {subject}"
+    affected = sum(preview["affected"] for preview in previews)
+    return {
+        "dry_run": True,
+        "affected": affected,
+        "unaffected": max(0, previews[0]["affected"] + previews[0]["unaffected"] - affected),
+        "difference": sorted(alike.values(), key=lambda found: -found["count"]),
+    }
+
+
+def _affected(preview: Mapping[str, Any]) -> str:
+    return f"{output.count(preview.get('affected', 0), 'host')} affected"
+
+
+def _example(example: Document) -> str:
+    if "before" not in example and "after" not in example:
+        return str(example["node_id"])
+    before, after = (
+        _short(example[side]) if side in example else "(none)" for side in ("before", "after")
+    )
+    return f"{example['node_id']}: {before} -> {after}"
+
+
+def _short(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."

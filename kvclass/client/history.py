@@ -1,0 +1,37 @@
+"""Past revisions, and undoing them."""
+
+from typing import Unpack, cast
+
+from kvclass.client.base import BaseClient, segment
+from kvclass.client.shapes import Document, WriteOptions, WriteResult
+
+
+class HistoryMethods(BaseClient):
+    def history(
+        self,
+        *,
+        node: str | None = None,
+        class_name: str | None = None,
+        actor: str | None = None,
+        since: int | str | None = None,
+        change_id: str | None = None,
+        limit: int | None = None,
+        before: int | None = None,
+    ) -> list[Document]:
+        """Newest first. For the next page, give the last revision seen as `before`."""
+        query = {"node": node, "class": class_name, "actor": actor, "change_id": change_id}
+        found = self._get("/history", **query, since=since, limit=limit, before=before)
+        return cast(list[Document], found)
+
+    def revision(self, revision: int) -> Document:
+        return cast(Document, self._get(_revision_path(revision)))
+
+    def revert(
+        self, revision: int, *, force: bool = False, **options: Unpack[WriteOptions]
+    ) -> WriteResult:
+        """Undo a revision and all that share its `change_id`. May raise ChangedSince."""
+        return self._write("POST", _revision_path(revision) + "/revert", options, force=force)
+
+
+def _revision_path(revision: int) -> str:
+    return "/history/" + segment(str(revision))
