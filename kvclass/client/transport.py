@@ -7,6 +7,7 @@ import selectors
 import ssl
 import time
 from collections.abc import Iterator, Mapping
+from typing import IO
 from urllib.parse import quote, urlsplit
 
 from kvclass import __version__
@@ -14,6 +15,7 @@ from kvclass.client.replies import Reply, Unreachable, lost_write
 
 _CONNECT_SECONDS = 10.0
 _CHUNK_BYTES = 256 * 1024
+_UPLOAD_SECONDS = 900.0  # The reply comes only when all of the file has been stored.
 _NETWORK_ERRORS = (OSError, http.client.HTTPException)
 
 # A server or a firewall may drop an idle connection just as a request leaves. A read is then
@@ -73,12 +75,45 @@ class Transport:
             except _NETWORK_ERRORS as error:
                 raise Unreachable(self._no_reply(error)) from error
 
+    def download(self, target: str, file: IO[bytes]) -> Reply:
+        """Writes the body to `file` as it arrives, and gives the rest of the reply."""
+        with contextlib.closing(self._connect()) as connection:
+            with self._reading():
+                connection.request("GET", self._prefix + target, headers=self._headers)
+                response = connection.getresponse()
+                head = Reply(self.url, response.status, response.headers, b"")
+                if not head.succeeded:
+                    raise head._replace(body=response.read()).error(writing=False)
+            while True:
+                with self._reading():  # Not around the write: a full disk is no network error.
+                    chunk = response.read(_CHUNK_BYTES)
+                if not chunk:
+                    return head
+                file.write(chunk)
+
+    def upload(self, target: str, file: IO[bytes]) -> Reply:
+        connection = self._connect()
+        connection.sock.settimeout(max(self._timeout, _UPLOAD_SECONDS))
+        try:
+            return self._exchange(connection, "POST", target, file)
+        except _NETWORK_ERRORS as error:
+            raise lost_write(self._no_reply(error)) from error
+        finally:
+            connection.close()
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except _NETWORK_ERRORS as error:
+            raise Unreachable(self._no_reply(error)) from error
+
     def _exchange(
         self,
         connection: http.client.HTTPConnection,
         method: str,
         target: str,
-        body: bytes | None = None,
+        body: bytes | IO[bytes] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
         sent = {**self._headers, **(headers or {})}

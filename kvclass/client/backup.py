@@ -1,0 +1,51 @@
+"""The whole store, to and from a file."""
+
+import gzip
+import os
+import tempfile
+import zlib
+from pathlib import Path
+from typing import cast
+
+from kvclass.client.base import BaseClient, with_query
+from kvclass.client.replies import Unreachable
+from kvclass.client.shapes import Document
+from kvclass.errors import Invalid
+
+
+class BackupMethods(BaseClient):
+    def backup(self, path: str | os.PathLike[str]) -> Document:
+        """Writes a private file, which replaces `path` only when complete."""
+        target = Path(path).resolve()
+        if target.exists() and not target.is_file():
+            raise Invalid(f"{path} is not a regular file")
+        handle, partial = tempfile.mkstemp(dir=target.parent, prefix=".kvclass-backup-")
+        try:
+            with open(handle, "wb") as file:
+                reply = self._transport.download("/backup", file)
+                file.flush()
+                os.fsync(handle)
+            _require_complete(partial)
+            os.replace(partial, target)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+        revision = int(reply.headers["X-Kvclass-Revision"])
+        return {"revision": revision, "bytes": target.stat().st_size}
+
+    def restore(
+        self, path: str | os.PathLike[str], *, force: bool = False, dry_run: bool = False
+    ) -> Document:
+        """Replaces the whole store. One that has nodes needs `force`."""
+        target = with_query("/restore", {"force": force, "dry_run": dry_run})
+        with open(path, "rb") as file:
+            return cast(Document, self._transport.upload(target, file).json())
+
+
+def _require_complete(path: str) -> None:
+    """A proxy can make a reply that was cut look whole."""
+    try:
+        with gzip.open(path) as file:
+            if file.seek(0, os.SEEK_END) == 0:
+                raise EOFError("it is empty")
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise Unreachable(f"the backup did not arrive whole: {error}") from None

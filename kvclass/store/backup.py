@@ -1,0 +1,87 @@
+"""The records of a backup, read from a store while writes go on."""
+
+import asyncio
+import graphlib
+import re
+from collections.abc import AsyncIterator, Mapping
+from datetime import UTC, datetime
+
+from kvclass.errors import Unavailable
+from kvclass.model import Document, Node
+from kvclass.store import backup_keys
+from kvclass.store.backup_file import FORMAT, pack
+from kvclass.store.library import STORE_FORMAT
+from kvclass.store.records import Head
+from kvclass.store.store import Damaged, Store
+
+# The keys of lua/keys.lua, which a restore rebuilds, and its own. All others are copied.
+_REBUILT = re.compile(
+    rb"(meta|revision|history|history_sizes|nodes|versions|class_settings|attribute_settings"
+    rb"|parents|tags)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
+    rb"|children|subgroups|staging):"
+)
+_NODES_PER_TURN = 200
+
+
+def _parents_first(nodes: Mapping[str, Node]) -> list[Node]:
+    links = {name: node.parent + node.matched for name, node in nodes.items()}
+    try:
+        return [nodes[name] for name in graphlib.TopologicalSorter(links).static_order()]
+    except (KeyError, graphlib.CycleError) as error:
+        raise Damaged(f"a parent is missing or in a cycle ({error}); run kvclass check") from None
+
+
+async def records(
+    store: Store,
+    head: Head,
+    nodes: Mapping[str, Node],
+    versions: Mapping[str, str],
+    class_settings: Mapping[str, Document],
+    attribute_settings: Mapping[str, Document],
+) -> AsyncIterator[list[Document]]:
+    """A few at a time. The declarations given are those at `head`."""
+    ordered = await asyncio.to_thread(_parents_first, nodes)
+    revision, tag = head.position
+    yield [
+        {
+            "kvclass_backup": FORMAT,
+            "store_format": STORE_FORMAT,
+            "revision": revision,
+            "tag": tag,
+            "time": datetime.now(UTC).isoformat(timespec="seconds"),
+            "nodes": len(ordered),
+        }
+    ]
+    yield [{"class": {"class_id": name, **given}} for name, given in class_settings.items()]
+    yield [
+        {"attribute": {"attribute_id": name, **given}} for name, given in attribute_settings.items()
+    ]
+    for start in range(0, len(ordered), _NODES_PER_TURN):
+        yield [
+            {
+                "node": {**node.document(), "matched": node.matched},
+                "version": versions[node.node_id],
+            }
+            for node in ordered[start : start + _NODES_PER_TURN]
+        ]
+    async for entries in backup_keys.entries(
+        store.link, f"{store.prefix}:history", f"{revision}-0"
+    ):
+        yield [{"history": entry} for entry in entries]
+    seen = set()
+    async for keys in backup_keys.scan(store.link, store.prefix):
+        for key in keys:
+            name = key[len(store.prefix) + 1 :]
+            if not _REBUILT.match(name) and name not in seen:
+                seen.add(name)
+                async for record in backup_keys.dump(store.link, key):
+                    yield [{"key": pack(name), **record}]
+    await _require_same_past(store, head)
+
+
+async def _require_same_past(store: Store, head: Head) -> None:
+    revision = head.position.revision
+    kept = await store.revisions(revision, revision, 1)
+    same = revision == 0 or [entry.position for entry in kept] == [head.position]
+    if not same or (await store.head()).store != head.store:
+        raise Unavailable("the store's history lost the revision being backed up; try again")

@@ -1,0 +1,142 @@
+"""Copies any Redis key to records and back, by its type and a piece at a time."""
+
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from kvclass.errors import Invalid
+from kvclass.model import Document
+from kvclass.store.backup_file import pack, unpack
+from kvclass.store.connection import Link
+from kvclass.store.store import BULK_SECONDS
+
+_PIECE = 100
+_SCANS = {"hash": "HSCAN", "set": "SSCAN", "zset": "ZSCAN"}
+_ADDS = {"string": "SET", "hash": "HSET", "set": "SADD", "zset": "ZADD", "list": "RPUSH"}
+
+
+async def _read(link: Link, *command: Any) -> Any:
+    return await link.read(*command, seconds=BULK_SECONDS)
+
+
+def _fields(reply: Any) -> dict[bytes, Any]:
+    return reply if isinstance(reply, dict) else dict(zip(reply[::2], reply[1::2], strict=True))
+
+
+async def scan(link: Link, prefix: str) -> AsyncIterator[list[bytes]]:
+    """The keys under `prefix`. One may come twice."""
+    cursor = None
+    while cursor != b"0":
+        cursor, keys = await _read(link, "SCAN", cursor or 0, "MATCH", f"{prefix}:*", "COUNT", 1000)
+        if keys:
+            yield keys
+
+
+async def entries(link: Link, key: bytes | str, last: bytes | str) -> AsyncIterator[list[Document]]:
+    first = b"-"
+    while found := await _read(link, "XRANGE", key, first, last, "COUNT", _PIECE):
+        yield [{"id": name.decode(), "item": list(map(pack, flat))} for name, flat in found]
+        first = b"(" + found[-1][0]
+
+
+async def dump(link: Link, key: bytes) -> AsyncIterator[Document]:
+    kind = (await _read(link, "TYPE", key)).decode()
+    expires = await _read(link, "PEXPIRETIME", key)
+    if kind == "none" or expires == -2:
+        return
+    if kind == "stream":
+        async for record in _dump_stream(link, key):
+            yield record
+    elif kind in _ADDS:
+        async for items in _pieces(link, key, kind):
+            if items:
+                yield {"type": kind, "item": list(map(pack, items))}
+    else:
+        raise Invalid(f"the key {key!r} has the type {kind}, which a backup cannot hold")
+    if expires > 0:
+        yield {"type": "expiry", "at": expires}
+
+
+async def _pieces(link: Link, key: bytes, kind: str) -> AsyncIterator[list[bytes]]:
+    if kind == "string":
+        value = await _read(link, "GET", key)
+        yield [] if value is None else [value]
+    elif kind == "list":
+        start = 0
+        while items := await _read(link, "LRANGE", key, start, start + _PIECE - 1):
+            yield items
+            start += len(items)
+    else:
+        cursor = None
+        while cursor != b"0":
+            cursor, items = await _read(link, _SCANS[kind], key, cursor or 0, "COUNT", _PIECE)
+            yield items
+
+
+async def _dump_stream(link: Link, key: bytes) -> AsyncIterator[Document]:
+    # Groups are read first, so that a job taken meanwhile is repeated rather than lost.
+    groups = [
+        record
+        for group in await _read(link, "XINFO", "GROUPS", key)
+        async for record in _dump_group(link, key, _fields(group))
+    ]
+    info = _fields(await _read(link, "XINFO", "STREAM", key))
+    last = info[b"last-generated-id"]
+    async for some in entries(link, key, last):
+        yield {"type": "entries", "entry": some}
+    yield {"type": "stream", "last": last.decode(), "added": info[b"entries-added"]}
+    for record in groups:
+        yield record
+
+
+async def _dump_group(link: Link, key: bytes, group: dict[bytes, Any]) -> AsyncIterator[Document]:
+    name = group[b"name"]
+    consumers = await _read(link, "XINFO", "CONSUMERS", key, name)
+    yield {
+        "type": "group",
+        "group": pack(name),
+        "last": group[b"last-delivered-id"].decode(),
+        "read": group.get(b"entries-read"),
+        "consumer": [pack(_fields(consumer)[b"name"]) for consumer in consumers],
+    }
+    first = b"-"
+    while pending := await _read(link, "XPENDING", key, name, first, "+", _PIECE):
+        now = int(time.time() * 1000)
+        rows = [[job.decode(), pack(who), now - idle, count] for job, who, idle, count in pending]
+        yield {"type": "pending", "group": pack(name), "entry": rows}
+        first = b"(" + pending[-1][0]
+
+
+def commands(key: bytes, record: Document) -> list[tuple[Any, ...]]:
+    """What puts one record of `dump` back."""
+    kind = record["type"]
+    if kind in _ADDS:
+        items = list(map(unpack, record["item"]))
+        return [(_ADDS[kind], key, *(reversed(items) if kind == "zset" else items))]
+    if kind == "expiry":
+        return [("PEXPIREAT", key, record["at"])]
+    if kind == "entries":
+        return [("XADD", key, one["id"], *map(unpack, one["item"])) for one in record["entry"]]
+    if kind == "stream":
+        # A passing group is the way to make a stream without entries.
+        made: list[tuple[Any, ...]] = [
+            ("XGROUP", "CREATE", key, "passing", "$", "MKSTREAM"),
+            ("XGROUP", "DESTROY", key, "passing"),
+        ]
+        if record["last"] != "0-0":
+            made.append(("XSETID", key, record["last"], "ENTRIESADDED", record["added"]))
+        return made
+    if kind == "group":
+        group = unpack(record["group"])
+        read = () if record["read"] is None else ("ENTRIESREAD", record["read"])
+        return [
+            ("XGROUP", "CREATE", key, group, record["last"], *read),
+            *(("XGROUP", "CREATECONSUMER", key, group, unpack(who)) for who in record["consumer"]),
+        ]
+    if kind == "pending":
+        claim, options = ("XCLAIM", key, unpack(record["group"])), ("FORCE", "JUSTID")
+        return [
+            (*claim, unpack(who), 0, job, "TIME", since, "RETRYCOUNT", count, *options)
+            for job, who, since, count in record["entry"]
+        ]
+    raise ValueError(f"unknown type {kind!r}")

@@ -1,0 +1,149 @@
+"""Builds a backup's store beside the live one, and then swaps the two in one step."""
+
+import asyncio
+import contextlib
+import copy
+import uuid
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+from redis.exceptions import ResponseError
+
+from kvclass.errors import Conflict, Invalid, Unavailable
+from kvclass.model import AttributeSettings, BatchItem, ClassSettings, Document, Node
+from kvclass.store import backup_file, backup_keys, operations
+from kvclass.store.functions import Functions
+from kvclass.store.records import RESTORED, Note
+from kvclass.store.store import Store
+
+_RECORDS_PER_READ = 20
+_ITEMS_PER_WRITE = 250
+_HISTORY_LIMITS = ("history_revisions", "history_bytes")
+
+
+async def restore(store: Store, file: IO[bytes], *, force: bool, dry_run: bool) -> Document:
+    """Gives the file's header, and as `replaced` how many nodes the store had."""
+    header = await asyncio.to_thread(backup_file.verify, file)
+    replaced = await store.link.read("HLEN", f"{store.prefix}:nodes")
+    if replaced and not force:
+        raise Conflict(
+            f"the store has {replaced:,} nodes; force=true replaces them", nodes=replaced
+        )
+    if not dry_run:
+        staging = _Staging(store)
+        try:
+            await staging.begin()
+            try:
+                await staging.fill(backup_file.read(file))
+            except (KeyError, TypeError, ValueError, ResponseError) as error:
+                raise Invalid(f"a record of the backup cannot be restored: {error!r}") from None
+            await staging.swap(force)
+        finally:
+            with contextlib.suppress(Unavailable):  # Then the next restore clears it.
+                await staging.discard()
+    return {**header, "replaced": replaced}
+
+
+class _Staging:
+    def __init__(self, live: Store) -> None:
+        self._live, self._link = live, live.link
+        self._id = uuid.uuid4().hex
+        self._prefix = f"{live.prefix}:staging:{self._id}"
+        self._owner = f"{live.prefix}:staging:owner"
+        self._store = copy.copy(live)
+        self._store.prefix = self._prefix
+        self._store.functions = Functions(live.link, self._prefix)
+        self._items: list[BatchItem] = []
+        self._versions: list[str] = []
+        self._history: list[Document] = []
+        self._last_revision = 0
+        self._history_used = 0
+
+    async def begin(self) -> None:
+        await self._link.write("SET", self._owner, self._id)
+        async for keys in backup_keys.scan(self._link, f"{self._live.prefix}:staging"):
+            if left := [key for key in keys if key != self._owner.encode()]:
+                await self._live.functions.write("kvclass_restore_clear", self._id, *left)
+        await self._store.functions.write("kvclass_initialise", RESTORED + self._id)
+
+    async def fill(self, records: Iterator[Document]) -> None:
+        header = next(records)
+        while some := await asyncio.to_thread(list, islice(records, _RECORDS_PER_READ)):
+            for record in some:
+                await self._add(record)
+        await self._write_items()
+        await self._write_history()
+        revision, meta = header["revision"], f"{self._prefix}:meta"
+        await self._link.write("SET", f"{self._prefix}:revision", revision)
+        await self._link.write("HSET", meta, "position", f"{revision}-{header['tag']}")
+        if self._history_used:
+            await self._link.write("HSET", meta, "history_used", self._history_used)
+        for name in _HISTORY_LIMITS:
+            if limit := await self._link.read("HGET", f"{self._live.prefix}:meta", name):
+                await self._link.write("HSET", meta, name, limit)
+
+    async def swap(self, force: bool) -> None:
+        await self._live.functions.write("kvclass_restore_swap", self._id, self._prefix, int(force))
+
+    async def discard(self) -> None:
+        # The claim goes first, so that a swap still on its way cannot take half a store.
+        with contextlib.suppress(Conflict):
+            await self._live.functions.write("kvclass_restore_clear", self._id, self._owner)
+        async for keys in backup_keys.scan(self._link, self._prefix):
+            await self._link.write("UNLINK", *keys)
+
+    async def _add(self, record: Document) -> None:
+        if "node" in record:
+            node = Node.from_stored(record["node"])
+            if node.matched:  # A put would drop it, and so declassify the host.
+                raise Invalid(f"{node.node_id} matches rule groups, which cannot be restored")
+            self._items.append(node)
+            self._versions += (node.node_id, record["version"])
+        elif "class" in record:
+            self._items.append(ClassSettings(**record["class"]))
+        elif "attribute" in record:
+            self._items.append(AttributeSettings(**record["attribute"]))
+        elif "history" in record:
+            await self._write_items()
+            await self._add_revision(record["history"])
+        else:
+            key = f"{self._prefix}:".encode() + backup_file.unpack(record["key"])
+            for command in backup_keys.commands(key, record):
+                await self._link.write(*command)
+        if len(self._items) >= _ITEMS_PER_WRITE:
+            await self._write_items()
+
+    async def _write_items(self) -> None:
+        if not self._items:
+            return
+        await self._store.write(operations.batch(self._items), Note())
+        await self._forget_history()  # These writes are no part of it.
+        if self._versions:
+            await self._link.write("HSET", f"{self._prefix}:versions", *self._versions)
+        self._items, self._versions = [], []
+
+    async def _forget_history(self) -> None:
+        await self._link.write("UNLINK", f"{self._prefix}:history", f"{self._prefix}:history_sizes")
+        await self._link.write("HDEL", f"{self._prefix}:meta", "history_used")
+        self._history, self._history_used = [], 0
+
+    async def _add_revision(self, entry: Document) -> None:
+        revision = int(entry["id"].partition("-")[0])
+        if revision != self._last_revision + 1:  # Trimming overtook the backup.
+            await self._forget_history()
+        self._last_revision = revision
+        self._history.append(entry)
+        if len(self._history) >= _RECORDS_PER_READ:
+            await self._write_history()
+
+    async def _write_history(self) -> None:
+        sizes = []
+        for entry in self._history:
+            flat = list(map(backup_file.unpack, entry["item"]))
+            fields = dict(zip(flat[::2], flat[1::2], strict=True))
+            sizes.append(len(fields[b"change"]) + len(fields[b"comment"]))
+            await self._link.write("XADD", f"{self._prefix}:history", entry["id"], *flat)
+        if sizes:
+            await self._link.write("RPUSH", f"{self._prefix}:history_sizes", *sizes)
+        self._history, self._history_used = [], self._history_used + sum(sizes)

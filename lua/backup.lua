@@ -1,0 +1,70 @@
+-- The steps of a restore that must be atomic. A store is built under PREFIX:staging:ID, and
+-- PREFIX:staging:owner holds the ID of the newest restore, which alone may go on.
+local history = require("history")
+local key_names = require("keys")
+local refusal = require("refusal")
+local json = require("json")
+
+local function refuse(detail)
+  return { json.sorted_hash({ refused = '"conflict"', detail = json.quote(detail) }) }
+end
+
+local function register(name, flags, action)
+  redis.register_function({
+    function_name = name,
+    flags = flags,
+    callback = function(prefixes, arguments)
+      if redis.call("GET", prefixes[1] .. ":staging:owner") ~= table.remove(arguments, 1) then
+        return refuse("another restore has taken over, or Redis lost this one; nothing changed")
+      end
+      return action(prefixes[1], arguments)
+    end,
+  })
+end
+
+-- ID, KEY... Clears what earlier restores left.
+register("kvclass_restore_clear", { "allow-oom" }, function(_, names)
+  return redis.call("UNLINK", unpack(names))
+end)
+
+local function live_and_staged(prefix, staging)
+  local live, staged, seen, cursor = {}, {}, {}, "0"
+  local any_staging, own = prefix .. ":staging:", staging .. ":"
+  repeat
+    local scan = redis.call("SCAN", cursor, "MATCH", prefix .. ":*", "COUNT", 10000)
+    cursor = scan[1]
+    for _, name in ipairs(scan[2]) do
+      if string.sub(name, 1, #any_staging) ~= any_staging then
+        live[#live + 1] = name
+      elseif not seen[name] and string.sub(name, 1, #own) == own then
+        seen[name], staged[#staged + 1] = true, name
+      end
+    end
+  until cursor == "0"
+  return live, staged
+end
+
+-- ID, STAGING, FORCE. Puts the staged store in place of the live one.
+register("kvclass_restore_swap", {}, function(prefix, arguments)
+  local staging, keys = arguments[1], key_names.under(prefix)
+  if arguments[2] ~= "1" and redis.call("EXISTS", keys.nodes) == 1 then
+    return refuse("the store has gained nodes meanwhile; force=true replaces them")
+  end
+  local head, refused = refusal.catch(history.head, key_names.under(staging))
+  if refused then
+    return refuse("Redis lost the staged store; nothing changed")
+  end
+  local live, staged = live_and_staged(prefix, staging)
+  -- First, since an ACL may forbid it. No subscriber can act before this function ends.
+  history.publish(keys, head.revision, head.tag, {})
+  if redis.acl_check_cmd and not redis.acl_check_cmd("RENAME", staged[1], keys.meta) then
+    return refuse("this Redis user may not use RENAME")
+  end
+  for first = 1, #live, 1000 do
+    redis.call("UNLINK", unpack(live, first, math.min(first + 999, #live)))
+  end
+  for _, name in ipairs(staged) do
+    redis.call("RENAME", name, prefix .. string.sub(name, #staging + 1))
+  end
+  return redis.call("UNLINK", prefix .. ":staging:owner")
+end)
