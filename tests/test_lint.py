@@ -29,3 +29,11 @@ def test_each_check_and_the_exceptions(gateway):
     }
     assert "secret" not in reply.text
     assert gateway.run("kvclass", "lint").returncode == 1
+
+
+def test_exceptions_page_by_host_as_csv(gateway):
+    hosts = [{"node_id": name, "parent": ["g"], "unset": ["a"]} for name in ("h1", "h2")]
+    gateway.load({"node_id": "g", "kind": "group", "attribute": {"a": 1}}, *hosts)
+    reply = gateway.get("/report/exceptions", format="csv", limit=1)
+    assert reply.text.splitlines()[1:] == ["h1,unset,a,,1,g"]
+    assert "after=h1" in reply.headers["Link"]
