@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import click
 
 from kvclass.cli import output
+from kvclass.cli.lint import exceptions
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
 from kvclass.cli.queries import (
     QueryCommand,
@@ -111,6 +112,9 @@ def delete(name: str) -> None:
     """Delete a saved report."""
     client = connect()
     write(lambda options: client.delete_report(name, **options), _outcome(name, "deleted"))
+
+
+report.add_command(exceptions)
 
 
 def _outcome(name: str, verb: str) -> Callable[[WriteResult], str]:
