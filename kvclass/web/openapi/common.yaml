@@ -4,6 +4,7 @@
 #   summary              one line
 #   query, headers       keys of `parameters`; {x} in the path is the parameter x_in_path
 #   body, optional_body  a schema
+#   upload               the media type of a body that is a file
 #   reply                a schema, sent as JSON or YAML; for a write, Written unless given
 #   media                {media type: schema} for other replies
 #   formats              the values of `format`, if not json and yaml; csv adds text/csv
@@ -18,6 +19,7 @@ routes:
     summary: This description
     reply: {fields: {openapi: string, info: object, paths: object, components: object}}
   GET /healthz: {summary: Whether the process runs, reply: {fields: {status: {const: alive}}}}
+  GET /metrics: {summary: Metrics for Prometheus, formats: [text], media: {text/plain: string}}
   GET /readyz:
     summary: Whether the gateway has loaded the fleet
     reply: {fields: {status: {const: ready}, store: {enum: [current, loading, away]}}}

@@ -15,9 +15,10 @@ from kvclass.model import Document
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _ROUTE_KEYS = frozenset({
     "summary", "query", "headers", "body", "optional_body", "reply", "media", "formats", "write",
-    "status", "endless",
+    "status", "endless", "upload",
 })  # fmt: skip
 _WRITE_OPTIONS = ("comment", "change_id", "dry_run", "max_affected")
+_FILE = {"type": "string", "format": "binary"}
 _HOLDS_SCHEMAS = ("items", "additionalProperties", "allOf", "anyOf", "oneOf")
 
 
@@ -81,6 +82,8 @@ def _operation(method: str, path: str, route: Document) -> Document:
     }
     if body := route.get("body") or route.get("optional_body"):
         operation["requestBody"] = {"required": "body" in route, "content": _json_or_yaml(body)}
+    if upload := route.get("upload"):
+        operation["requestBody"] = {"required": True, "content": {upload: {"schema": _FILE}}}
     if route.get("endless"):
         operation["x-endless"] = True
     return operation

@@ -1,0 +1,10 @@
+routes:
+  GET /backup:
+    summary: A consistent copy of the whole store
+    formats: [gzip]
+    media: {application/gzip: {type: string, format: binary}}
+  POST /restore:
+    summary: Replace the whole store with a backup; max_affected is refused
+    query: [force]
+    upload: application/gzip
+    reply: {allOf: [Written, {fields: {time: Value, nodes: Count, replaced: Value, dry_run: boolean}}]}
