@@ -124,8 +124,7 @@ def _outcome(name: str, verb: str) -> Callable[[WriteResult], str]:
 def _show(by: Sequence[str], result: Document) -> None:
     output.warn(result.get("warning", []))
     if wants_csv() or not wants_json():
-        # A field may be given under one name and come back under another.
-        columns = list(result["row"][0]) if result["row"] else [*by, "count"]
+        columns = [*dict.fromkeys(by), "count"]
         show_rows(columns, result["row"], "Nothing matches.")
         if output.on_terminal() and result["row"] and not wants_csv():
             output.say(f"{result['total']:,} in all")

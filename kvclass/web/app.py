@@ -20,6 +20,8 @@ from kvclass.web import (
     nodes,
     openapi,
     probes,
+    saved_reports,
+    search,
 )
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
@@ -33,6 +35,8 @@ ROUTES: list[Route] = [
     *explain.routes,
     *classes.routes,
     *attributes.routes,
+    *search.routes,
+    *saved_reports.routes,
     *bulk.routes,
     *backup.routes,
     *check.routes,
