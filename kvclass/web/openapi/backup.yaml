@@ -7,4 +7,4 @@ routes:
     summary: Replace the whole store with a backup; max_affected is refused
     query: [force]
     upload: application/gzip
-    reply: {allOf: [Written, {fields: {time: Value, nodes: Count, replaced: Value, dry_run: boolean}}]}
+    reply: {allOf: [Written, {fields: {time: string, nodes: Count, replaced: Count, dry_run: boolean}}]}
