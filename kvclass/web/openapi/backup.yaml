@@ -6,5 +6,5 @@ routes:
   POST /restore:
     summary: Replace the whole store with a backup; max_affected is refused
     query: [force]
-    upload: application/gzip
+    upload: application/octet-stream
     reply: {allOf: [Written, {fields: {time: string, nodes: Count, replaced: Count, dry_run: boolean}}]}

@@ -4,6 +4,11 @@ routes:
     query: [force]
     body: [BatchItem]
     reply: {allOf: [Written, {fields: {created: Count, updated: Count, deleted: Count}}]}
+  POST /batch/preview:
+    summary: The dry run of more documents than one batch may hold
+    query: [force]
+    body: [BatchItem]
+    reply: DryRun
   GET /export:
     summary: Every declaration or resolved entry, one JSON document a line
     query: [view, kind]

@@ -33,6 +33,7 @@ parameters:
   limit: {description: The most items in one page, schema: {type: integer, minimum: 1}}
   after: {description: The last name of the previous page, schema: string}
   force: {description: Overrides the guard that would refuse the write, schema: boolean}
+  at: {description: "A revision, an ISO 8601 time or an age such as 2h", schema: {anyOf: [Count, string]}, example: 1}
   comment: {description: Kept in history, schema: string}
   change_id: {description: Shared by the writes of one job, schema: string}
   dry_run: {description: Stores nothing and says what would change, schema: boolean}

@@ -1,7 +1,7 @@
 routes:
   GET /node/{node}/explain:
     summary: Where a node's classes and values come from
-    query: [class, key]
+    query: [class, key, at]
     reply:
       fields:
         node_id: Name

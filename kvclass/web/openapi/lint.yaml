@@ -7,4 +7,4 @@ routes:
     reply: [{fields: {host: Name, kind: string, name: string, value: Value, inherited: Value, source: Name}}]
 
 schemas:
-  Finding: object
+  Finding: {fields: {check: string, message: string, node: [Name], count: Count}}
