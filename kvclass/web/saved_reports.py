@@ -48,7 +48,7 @@ async def save_report(call: Call) -> web.Response:
     before = await call.gateway.saved_reports.get(name)
     if report != before and not dry_run:
         await call.gateway.saved_reports.put(name, report)
-    return _written(call, changed=report != before, created=before is None)
+    return await _written(call, changed=report != before, created=before is None)
 
 
 @routes.write("DELETE", "/report/saved/{report}")
@@ -58,7 +58,7 @@ async def delete_saved_report(call: Call) -> web.Response:
     await call.current()
     if not await remove(name):
         raise _missing(name)
-    return _written(call, changed=True)
+    return await _written(call, changed=True)
 
 
 def _name(call: Call) -> str:
@@ -107,8 +107,10 @@ def _checked_dry_run(call: Call) -> bool:
     return call.flag("dry_run")
 
 
-def _written(call: Call, *, changed: bool, created: bool = False) -> web.Response:
+async def _written(call: Call, *, changed: bool, created: bool = False) -> web.Response:
     document: Document = {"revision": call.revision, "changed": changed, "warning": call.warnings}
     if call.flag("dry_run"):
-        return reply(call, {**document, "dry_run": True, "affected": 0, "difference": []})
+        hosts = len((await call.current()).graph.of_kind(HOST))
+        document |= {"dry_run": True, "affected": 0, "unaffected": hosts, "difference": []}
+        return reply(call, document)
     return reply(call, document, 201 if created else 200)
