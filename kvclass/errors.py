@@ -1,6 +1,6 @@
 """Refusals. Each has a stable code, which Lua, the gateway and the client all use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 
@@ -59,6 +59,8 @@ class TooManyAffected(Conflict):
 
 
 class ChangedSince(Conflict):
+    """A revert would undo later work too."""
+
     code = "changed-since"
 
 
@@ -112,6 +114,12 @@ def error_type(code: str) -> type[KvclassError] | None:
             return candidate
         pending.extend(candidate.__subclasses__())
     return None
+
+
+def some(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    """For a message: "a, b, c and 7 more"."""
+    more = len(names) - most
+    return separator.join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -101,6 +101,8 @@ class AttributeSettings(NamedTuple):
     sensitive: bool | None = None
 
 
+UNSAID_SETTINGS = {"description": "", "puppet": True, "merge": "replace", "sensitive": False}
+
 BatchItem = Node | Deletion | ClassSettings | AttributeSettings
 
 

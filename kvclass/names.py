@@ -28,9 +28,13 @@ def plain_name(name: object, what: str) -> str:
     return name
 
 
+def fold(name: str) -> str:
+    return (name.lower() if name.isascii() else name.translate(_ASCII_LOWER)).removesuffix(".")
+
+
 def node_id(name: object) -> str:
     if isinstance(name, str):
-        name = (name.lower() if name.isascii() else name.translate(_ASCII_LOWER)).removesuffix(".")
+        name = fold(name)
     folded = plain_name(name, "a node id")
     if _SEPARATOR.search(folded):
         raise Invalid(f"the node id {folded!r} holds a space or a '/'")

@@ -13,6 +13,29 @@ local validate = require("validate")
 
 local commit = {}
 
+local function unlist_unused_classes(d)
+  local keys, uses = d.keys, {}
+  for _, class in ipairs(d.unlist) do
+    uses[class] = redis.call("SCARD", keys.declared .. class)
+      + redis.call("SCARD", keys.cancelled .. class)
+      + redis.call("SCARD", keys.parameterised .. class)
+  end
+  local function count(part, nodes)
+    for _, section in ipairs(part and { part.class, part.parameter } or {}) do
+      for class in pairs(section) do
+        uses[class] = uses[class] and uses[class] + nodes
+      end
+    end
+  end
+  for _, edit in ipairs(next(uses) and d.edits or {}) do
+    count(edit.gone, -#edit.ids)
+    count(edit.come, #edit.ids)
+  end
+  for _, class in ipairs(d.unlist) do
+    draft.set_class(d, class, uses[class] > 0 and settings.DEFAULTS)
+  end
+end
+
 local function list_new_classes(d)
   local named = {}
   for _, edit in ipairs(d.edits) do
@@ -56,6 +79,10 @@ local function encode_changes(d)
   for _, change in ipairs(d.attribute_changes) do
     add_changes(changes, "attribute_id", { change.name }, change.before, change.after)
   end
+  for _, rename in ipairs(#changes > 0 and d.renames or {}) do
+    changes[#changes + 1] = '{"renamed":true,"before":' .. json.quote(rename.from) .. ',"after":'
+      .. json.quote(rename.to) .. "}"
+  end
   return #changes > 0 and "[" .. table.concat(changes, ",") .. "]"
 end
 
@@ -63,6 +90,7 @@ end
 function commit.check(d)
   local new = draft.graph(d)
   validate.draft(d, new)
+  unlist_unused_classes(d)
   list_new_classes(d)
   local plan = members.plan(d, new)
   if d.check_members then

@@ -45,6 +45,8 @@ function draft.new(keys)
     edited = {}, -- id -> after
     edited_ids = {},
     class_changes = {}, attribute_changes = {}, -- {name, before, after}
+    renames = {}, -- {from, to}
+    unlist = {}, -- classes to take off the list, unless a node still names them
     steps = 0,
     reply = {}, -- member of the reply -> JSON text
   }
@@ -59,6 +61,7 @@ end
 
 -- Stages the same edit of each of `ids`. For nodes without children, `before` and `after` may
 -- both leave out declarations that the write does not bear on, and so fit many nodes at once.
+-- Then `before.known` is the set of classes on which it does have the nodes' word.
 function draft.edit(d, ids, before, after)
   local gone, come = before, after
   if before and after then

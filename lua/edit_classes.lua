@@ -1,59 +1,16 @@
 -- Operations on one class. Each takes a draft and a request, and only stages edits.
-local bulk = require("bulk")
 local declarations = require("declarations")
 local draft = require("draft")
 local graph = require("graph")
 local json = require("json")
 local lists = require("lists")
+local lots = require("lots")
 local refusal = require("refusal")
 
 local edit_classes = {}
 
-local function contains(key, ids)
-  return redis.call("EXISTS", key) == 1 and bulk.read("SMISMEMBER", key, ids) or {}
-end
-
--- Sorts `ids` into lots, {node, ids}, that are alike as far as `class` goes, and the unknown.
--- Of most nodes only the outline and the word on `class` are read, which is what lets one write
--- take a whole fleet.
-local function load_lots(d, class, ids)
-  local keys = d.keys
-  draft.spend(d, 3 * #ids)
-  local outlines, has_children = bulk.read("HMGET", keys.nodes, ids), contains(keys.parents, ids)
-  local gives = contains(keys.declared .. class, ids)
-  local cancels = contains(keys.cancelled .. class, ids)
-  local has_parameters = contains(keys.parameterised .. class, ids)
-  local lots, unknown, giving, cancelling, silent = {}, {}, {}, {}, {}
-  for i, id in ipairs(ids) do
-    local outline = outlines[i]
-    local alike = gives[i] == 1 and giving or cancels[i] == 1 and cancelling or silent
-    if not outline then
-      unknown[#unknown + 1] = id
-    elseif has_children[i] == 1 or has_parameters[i] == 1 or id == graph.DEFAULT then
-      lots[#lots + 1] = { node = graph.node(d.old, id), ids = { id } }
-    elseif alike[outline] then
-      table.insert(alike[outline], id)
-    else
-      local node = declarations.from_outline(outline)
-      if alike ~= silent then
-        node.class[class] = alike == giving
-      end
-      alike[outline] = { id }
-      lots[#lots + 1] = { node = node, ids = alike[outline] }
-    end
-  end
-  return lots, unknown
-end
-
--- `word` is true to give the class, false to cancel it, and nil to say nothing.
-local function stage_word(d, lot, class, word)
-  local after = declarations.copy(lot.node)
-  after.class[class] = word
-  draft.edit(d, lot.ids, lot.node, after)
-end
-
 local function load_one(d, class, id)
-  return load_lots(d, class, { id })[1]
+  return lots.by_class(d, class, { id })[1]
     or refusal.raise("not-found", "there is no node " .. json.quote(id))
 end
 
@@ -65,7 +22,7 @@ end
 
 -- class, node.
 function edit_classes.add_member(d, request)
-  stage_word(d, load_one(d, request.class, request.node), request.class, true)
+  lots.stage_word(d, load_one(d, request.class, request.node), request.class, true)
 end
 
 -- class, node.  cancel: if the class would still be inherited, cancel it instead of refusing.
@@ -77,9 +34,9 @@ function edit_classes.remove_member(d, request)
   if lot.node.class[class] == false then
     return
   elseif not graph.inherits(d.old, links, class) then
-    stage_word(d, lot, class, nil)
+    lots.stage_word(d, lot, class, nil)
   elseif request.cancel then
-    stage_word(d, lot, class, false)
+    lots.stage_word(d, lot, class, false)
   else
     local source = graph.source(d.old, links, class)
     refusal.raise("still-inherited", id .. " would still inherit " .. class .. " from " .. source
@@ -92,21 +49,21 @@ local function stage_unlisted_hosts(d, class, listed)
   for _, id in ipairs(redis.call("SMEMBERS", d.keys.declared .. class)) do
     unlisted[#unlisted + 1] = not listed[id] and id or nil
   end
-  for _, lot in ipairs((load_lots(d, class, unlisted))) do
+  for _, lot in ipairs((lots.by_class(d, class, unlisted))) do
     if lot.node.kind == "host" then
-      stage_word(d, lot, class, nil)
+      lots.stage_word(d, lot, class, nil)
       removed = removed + #lot.ids
     end
   end
   return removed
 end
 
-local function stage_listed_hosts(d, class, lots, to_create)
+local function stage_listed_hosts(d, class, listed, to_create)
   local staged = draft.graph(d)
-  for _, lot in ipairs(lots) do
+  for _, lot in ipairs(listed) do
     if lot.node.kind == "host" and lot.node.class[class] == nil
       and not graph.inherits(staged, graph.links(lot.node), class) then
-      stage_word(d, lot, class, true)
+      lots.stage_word(d, lot, class, true)
     end
   end
   if #to_create > 0 then
@@ -126,7 +83,7 @@ end
 function edit_classes.set_members(d, request)
   local class, ids = request.class, request.member or {}
   d.reply.is_new = tostring(not draft.set_class(d, class, request.settings))
-  local lots, unknown = load_lots(d, class, ids)
+  local listed, unknown = lots.by_class(d, class, ids)
   local skipped, to_create = {}, {}
   if request.unknown == "create" then
     to_create, unknown = unknown, {}
@@ -134,11 +91,11 @@ function edit_classes.set_members(d, request)
     refusal.raise("unknown-nodes", "unknown nodes: " .. lists.some(unknown, 20)
       .. "; to go on, add unknown=skip or unknown=create", { unknown = json.quote_list(unknown) })
   end
-  for _, lot in ipairs(lots) do
+  for _, lot in ipairs(listed) do
     if lot.node.class[class] == false then
       lists.extend(skipped, lot.ids)
     elseif lot.node.kind == "group" then
-      stage_word(d, lot, class, true)
+      lots.stage_word(d, lot, class, true)
     end
   end
   local removed = 0
@@ -157,7 +114,7 @@ function edit_classes.set_members(d, request)
       end
     end
   end
-  stage_listed_hosts(d, class, lots, to_create)
+  stage_listed_hosts(d, class, listed, to_create)
   d.reply.added, d.reply.removed = json.integer(#d.edited_ids - removed), json.integer(removed)
   d.reply.skipped, d.reply.unknown = json.quote_list(lists.sort(skipped)), json.quote_list(unknown)
 end
@@ -169,7 +126,7 @@ function edit_classes.delete_class(d, request)
   draft.set_class(d, class, false)
   local ids = redis.call("SUNION", keys.declared .. class, keys.cancelled .. class,
     keys.parameterised .. class)
-  for _, lot in ipairs((load_lots(d, class, ids))) do
+  for _, lot in ipairs((lots.by_class(d, class, ids))) do
     local after = declarations.copy(lot.node)
     after.class[class], after.parameter[class] = nil, nil
     draft.edit(d, lot.ids, lot.node, after)

@@ -2,13 +2,16 @@
 local declarations = require("declarations")
 local draft = require("draft")
 local json = require("json")
+local lots = require("lots")
 local refusal = require("refusal")
 
 local edit_nodes = {}
 
+local WORDS = { give = true, cancel = false }
+
 local function stage_put(d, id, before, after, may_change_match)
   after.kind = after.kind or (before and before.kind) or "host"
-  after.matched = before and after.kind == "host" and before.matched or {}
+  after.matched = after.kind == "host" and (after.matched or before and before.matched) or {}
   local old_match = before and before.field.match or nil
   if not may_change_match and not declarations.same_word(old_match, after.field.match) then
     refusal.raise("invalid", "a match cannot be changed here, because no rule can be evaluated")
@@ -16,10 +19,44 @@ local function stage_put(d, id, before, after, may_change_match)
   draft.edit(d, { id }, before, after)
 end
 
+-- The parents that the request names. One that had no children yet must still be read whole.
+local function parents_named(request)
+  local named = {}
+  for _, section in ipairs({ request.put or {}, request.move or {} }) do
+    for _, node in ipairs(section) do
+      for _, links in ipairs({ node.parent, node.matched }) do
+        for i = 1, #links do
+          named[links[i]] = true
+        end
+      end
+    end
+  end
+  return named
+end
+
+local function stage_lots(d, request)
+  d.adopting = (request.move or request.word) and parents_named(request)
+  for _, move in ipairs(request.move or {}) do
+    for _, lot in ipairs((lots.by_outline(d, move.ids))) do
+      local after = declarations.copy(lot.node)
+      after.parent, after.matched = move.parent, move.matched
+      draft.edit(d, lot.ids, lot.node, after)
+    end
+  end
+  for _, change in ipairs(request.word or {}) do
+    for _, lot in ipairs((lots.by_class(d, change.class, change.ids))) do
+      lots.stage_word(d, lot, change.class, WORDS[change.word])
+    end
+  end
+end
+
 -- put: declarations, each with its `id`.  delete: ids, which `must_exist` or are passed over.
+-- move: {ids, parent, matched}.  word: {ids, class, word}.  rename: {from, to}, for the record.
+-- unlist: classes to take off the list, unless they are in use.
 -- class, attribute: name -> settings.  force: `default` may go while hosts depend on it.
 function edit_nodes.batch(d, request)
-  d.force = request.force
+  d.force, d.renames, d.unlist = request.force, request.rename or {}, request.unlist or {}
+  stage_lots(d, request)
   local ids = {}
   for i, node in ipairs(request.put or {}) do
     ids[i] = node.id

@@ -115,8 +115,13 @@ local function plan_descendants(d, new, parents, classes, plan)
       end
     end
   end
-  drop_own_words(plan.join, d.keys.cancelled)
-  drop_own_words(plan.leave, d.keys.declared)
+end
+
+-- Where the hosts' own word on the class was not read, the change is only what they inherit.
+local function record(plans, edit, class, joins)
+  local known = edit.before and edit.before.known
+  local plan = known and not known[class] and plans.inherited or plans.certain
+  lists.append_all(joins and plan.join or plan.leave, class, edit.ids)
 end
 
 local function is_member(g, node, class)
@@ -128,7 +133,7 @@ local function is_member(g, node, class)
 end
 
 -- A host that stays where it is can change only in `classes` and in its own edited words.
-local function plan_in_place(d, new, edit, classes, plan)
+local function plan_in_place(d, new, edit, classes, plans)
   local candidates = lists.as_set(classes)
   compare_views(edit.gone.class, edit.come.class, candidates)
   draft.spend(d, #classes)
@@ -136,7 +141,7 @@ local function plan_in_place(d, new, edit, classes, plan)
     local is_in = is_member(new, edit.after, class)
     if is_in ~= is_member(d.old, edit.before, class) then
       draft.spend(d, #edit.ids)
-      lists.append_all(is_in and plan.join or plan.leave, class, edit.ids)
+      record(plans, edit, class, is_in)
     end
   end
 end
@@ -148,21 +153,21 @@ local function host_classes(g, node)
   return NO_CLASSES
 end
 
-local function plan_moved(d, new, edit, plan)
+local function plan_moved(d, new, edit, plans)
   local before, after = host_classes(d.old, edit.before), host_classes(new, edit.after)
   local steps = 0
   for class, is_in in pairs(after) do
     steps = steps + 0.25
     if is_in and not before[class] then
       steps = steps + #edit.ids
-      lists.append_all(plan.join, class, edit.ids)
+      record(plans, edit, class, true)
     end
   end
   for class, was_in in pairs(before) do
     steps = steps + 0.25
     if was_in and not after[class] then
       steps = steps + #edit.ids
-      lists.append_all(plan.leave, class, edit.ids)
+      record(plans, edit, class, false)
     end
   end
   draft.spend(d, steps)
@@ -170,15 +175,23 @@ end
 
 -- Gives {join, leave}, each mapping a class to hosts.
 function members.plan(d, new)
-  local plan = { join = {}, leave = {} }
+  local plan, inherited = { join = {}, leave = {} }, { join = {}, leave = {} }
+  local plans = { certain = plan, inherited = inherited }
   local parents, classes = changed_parents(d, new)
-  plan_descendants(d, new, parents, classes, plan)
+  plan_descendants(d, new, parents, classes, inherited)
   for _, edit in ipairs(d.edits) do
     local come = edit.come
     if not come or come.kind or come.parent or come.matched then
-      plan_moved(d, new, edit, plan)
+      plan_moved(d, new, edit, plans)
     elseif edit.after.kind == "host" then
-      plan_in_place(d, new, edit, classes, plan)
+      plan_in_place(d, new, edit, classes, plans)
+    end
+  end
+  drop_own_words(inherited.join, d.keys.cancelled)
+  drop_own_words(inherited.leave, d.keys.declared)
+  for direction, hosts_by_class in pairs(inherited) do
+    for class, hosts in pairs(hosts_by_class) do
+      plan[direction][class] = lists.extend(hosts, plan[direction][class] or {})
     end
   end
   return plan

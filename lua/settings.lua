@@ -7,7 +7,9 @@ local lists = require("lists")
 
 local settings = {}
 
-local DEFAULTS = { description = '""', puppet = "true", merge = '"replace"', sensitive = "false" }
+settings.DEFAULTS = {
+  description = '""', puppet = "true", merge = '"replace"', sensitive = "false",
+}
 
 -- The attributes that are not replaced whole: name -> "deep" or "unique".
 function settings.merges(keys)
@@ -22,7 +24,7 @@ end
 function settings.updated(record, given)
   local _, values = json.split(record or "{}")
   for name, raw in pairs(given) do
-    values[name] = raw ~= DEFAULTS[name] and raw or nil
+    values[name] = raw ~= settings.DEFAULTS[name] and raw or nil
   end
   return json.sorted_hash(values)
 end

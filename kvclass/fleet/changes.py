@@ -21,6 +21,8 @@ def changed_node(
     document["matched"] = node.matched
     for key, gone in before.items():
         _remove(document, key, gone)
+        if key in _OPPOSITES:
+            _remove(document, _OPPOSITES[key], gone)
     for key, come in after.items():
         if key in _OPPOSITES:
             _remove(document, _OPPOSITES[key], come)
@@ -46,4 +48,14 @@ def _remove(document: Document, key: str, names: Document | list[str]) -> None:
 
 
 def inverse(change: list[Document]) -> list[Document]:
-    return [{**item, "before": item["after"], "after": item["before"]} for item in change]
+    return [
+        {**item, "before": item["after"], "after": item["before"]}
+        for item in change
+        if "reload" not in item
+    ]
+
+
+def replacement(node_id: str, new: Node | None) -> Document:
+    """An item that makes the node `new`, whatever it was."""
+    after = None if new is None else {**new.document(), "matched": new.matched}
+    return {"node_id": node_id, "before": None, "after": after}

@@ -99,12 +99,25 @@ class Graph:
         """The view of each parent, first to last."""
         return [self._views.get(name) or self._remember_view(name) for name in self.parents(node)]
 
+    def parent_view(self, node_id: str) -> View:
+        return self._views.get(node_id) or self._remember_view(node_id)
+
+    def parents_among(self, node_ids: set[str]) -> set[str]:
+        return self._children.keys() & node_ids & self.nodes.keys()
+
     def view(self, node: Node) -> View:
         return lay((*self.inherited(node), own_view(node)), self.merges)
 
     def entry(self, node: Node) -> Entry:
         """`node` need not be in the graph, as long as its parents are."""
         return entry_of(node, self.parents(node), self.view(node))
+
+    def classify(self, node_id: str) -> Entry:
+        """What a lookup answers: an unknown host gets `default`."""
+        node = self.nodes.get(node_id)
+        if node is None and not self.has_default:
+            raise NotFound(f"there is no node {node_id!r}, and no group named default")
+        return self.entry(node or Node(node_id, HOST))
 
     def parents_first(self) -> Iterator[Node]:
         """Groups, then hosts, by name; but each after its ancestors."""

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from kvclass.errors import NotFound, Unavailable
+from kvclass.errors import Unavailable
 from kvclass.fleet.follower import Follower, State
-from kvclass.fleet.graph import Impact
+from kvclass.fleet.graph import Graph, Impact
 from kvclass.fleet.replica import Replica
-from kvclass.model import HOST, Entry, Node
+from kvclass.model import Entry
 from kvclass.store.records import Revision
 from kvclass.store.store import parse_stored
 
@@ -37,6 +37,10 @@ def etag_of(body: bytes) -> str:
 
 def _answer(body: bytes) -> Answer:
     return Answer(body, etag_of(body))
+
+
+def answer_from(graph: Graph, node_id: str, render: Render) -> Answer:
+    return _answer(render(graph.classify(node_id), graph.tags))
 
 
 class Lookups:
@@ -74,12 +78,7 @@ class Lookups:
 
     async def _stranger(self, node_id: str, render: Render) -> Served:
         replica = await self._follower.current()
-        graph = replica.graph
-        node = graph.nodes.get(node_id)
-        if node is None and not graph.has_default:
-            raise NotFound(f"there is no node {node_id!r}, and no group named default")
-        entry = graph.entry(node or Node(node_id, HOST))
-        return Served(_answer(render(entry, graph.tags)), replica.position.revision)
+        return Served(answer_from(replica.graph, node_id, render), replica.position.revision)
 
     def _last_known(self, node_id: str, render: Render) -> Served:
         replica = self._follower.replica

@@ -7,12 +7,10 @@ from typing import NamedTuple
 from kvclass import names, values
 from kvclass.documents import read_batch_item
 from kvclass.errors import Invalid, KvclassError
+from kvclass.fleet import hierarchy_checks
+from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.formats.files import Documents, Located
-from kvclass.importers import checks
-from kvclass.importers.hierarchy import Hierarchy
-from kvclass.model import HOST, BatchItem, ClassSettings, Deletion, Document, Node
-
-_UNSAID_SETTINGS = {"description": "", "puppet": True, "merge": "replace", "sensitive": False}
+from kvclass.model import HOST, UNSAID_SETTINGS, BatchItem, ClassSettings, Deletion, Document, Node
 
 
 class BadInput(Invalid):
@@ -93,7 +91,10 @@ def make_plan(documents: Documents, store: Iterable[Document]) -> Plan:
 
     before, after = Hierarchy(stored), Hierarchy(final)
     where = {name: entry.source.where for name, entry in given.nodes.items()}
-    if mistakes := [*given.mistakes, *checks.mistakes(before, after, where, given.unreadable)]:
+    if mistakes := [
+        *given.mistakes,
+        *hierarchy_checks.mistakes(before, after, where, given.unreadable),
+    ]:
         raise BadInput(mistakes)
 
     changed.sort(key=after.depth.__getitem__)
@@ -122,6 +123,6 @@ def _content(item: BatchItem) -> Document:
 def _already_set(settings: BatchItem, stored: Document | None) -> bool:
     if stored is None and isinstance(settings, ClassSettings):
         return False  # The class may be new: an export has only those with settings.
-    current = _UNSAID_SETTINGS | (stored or {})
+    current = UNSAID_SETTINGS | (stored or {})
     wanted = list(_content(settings).items())[1:]
     return all(value is None or value == current[key] for key, value in wanted)

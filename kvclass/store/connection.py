@@ -156,7 +156,7 @@ class Link:
         await self._pool.disconnect()
 
     def _new_connection(self) -> AbstractConnection:
-        connection: AbstractConnection = self._pool.make_connection()  # type: ignore[no-untyped-call]
+        connection: AbstractConnection = self._pool.make_connection()
         return connection
 
     def _take(self) -> AbstractConnection:

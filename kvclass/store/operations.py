@@ -9,6 +9,7 @@ from kvclass.model import (
     BatchItem,
     ClassSettings,
     Deletion,
+    Document,
     Node,
     by_name,
 )
@@ -49,13 +50,22 @@ def _settings(given: ClassSettings | AttributeSettings) -> dict[str, str]:
 
 
 def batch(
-    items: Iterable[BatchItem], *, force: bool = False, must_exist: bool = False
+    items: Iterable[BatchItem],
+    *,
+    force: bool = False,
+    must_exist: bool = False,
+    keep_matched: bool = True,
 ) -> Operation:
-    """`force` lets `default` go while hosts depend on it."""
+    """`force` lets `default` go while hosts depend on it.
+
+    Hosts keep the groups that they match, unless `keep_matched` is off: then those of `items` hold.
+    """
     puts, deletions, classes, attributes = [], [], {}, {}
     for item in items:
         if isinstance(item, Node):
             puts.append(_declarations(item))
+            if not keep_matched:
+                puts[-1]["matched"] = item.matched
         elif isinstance(item, Deletion):
             deletions.append(item.node_id)
         elif isinstance(item, ClassSettings):
@@ -65,6 +75,59 @@ def batch(
     request = {"put": puts, "delete": deletions, "class": classes, "attribute": attributes}
     options = {"force": force, "must_exist": must_exist}
     return Operation("batch", {**request, **options}, not (puts or classes or attributes))
+
+
+def transition(
+    nodes: Iterable[tuple[str, Node | None, Node | None]],
+    classes: Mapping[str, Document | None] | None = None,
+    attributes: Mapping[str, Document | None] | None = None,
+    renames: Iterable[tuple[str, str]] = (),
+) -> Operation:
+    """Takes each node from its old state to its new, and gives settings their whole records.
+
+    Nodes that only move, or change their word on one class, are sent as lists of names, which
+    Lua takes at a fraction of the cost.
+    """
+    items: list[BatchItem] = []
+    moves: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    words: dict[tuple[str, str], list[str]] = {}
+    for name, old, new in nodes:
+        if new is None:
+            items.append(Deletion(name))
+        elif old and _differ_only_in(old, new, "parent", "matched"):
+            moves.setdefault((new.parent, new.matched), []).append(name)
+        elif old and _differ_only_in(old, new, "classes", "cancel") and (word := _word(old, new)):
+            words.setdefault(word, []).append(name)
+        else:
+            items.append(new)
+    unlisted = [name for name, record in (classes or {}).items() if record is None]
+    for name, record in (classes or {}).items():
+        if record is not None:
+            items.append(ClassSettings(name, record.get("description", ""), "puppet" not in record))
+    for name, record in (attributes or {}).items():
+        record = record or {}
+        items.append(AttributeSettings(name, record.get("merge", "replace"), "sensitive" in record))
+    request = batch(items, force=True, keep_matched=False).request | {
+        "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
+        "word": [{"class": c, "word": word, "ids": ids} for (c, word), ids in words.items()],
+        "unlist": unlisted,
+        "rename": [{"from": old, "to": new} for old, new in renames],
+    }
+    return Operation("batch", request)
+
+
+def _differ_only_in(old: Node, new: Node, *fields: str) -> bool:
+    patched = old._replace(**{field: getattr(new, field) for field in fields})
+    return patched == new and values.same(patched.document(), new.document())
+
+
+def _word(old: Node, new: Node) -> tuple[str, str] | None:
+    """The one class on which the two differ, with the new word on it."""
+    differing = {*old.classes} ^ {*new.classes} | {*old.cancel} ^ {*new.cancel}
+    if len(differing) != 1:
+        return None
+    name = differing.pop()
+    return name, "give" if name in new.classes else "cancel" if name in new.cancel else "none"
 
 
 def add_member(class_id: str, node_id: str) -> Operation:

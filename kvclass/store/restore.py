@@ -96,8 +96,6 @@ class _Staging:
     async def _add(self, record: Document) -> None:
         if "node" in record:
             node = Node.from_stored(record["node"])
-            if node.matched:  # A put would drop it, and so declassify the host.
-                raise Invalid(f"{node.node_id} matches rule groups, which cannot be restored")
             self._items.append(node)
             self._versions += (node.node_id, record["version"])
         elif "class" in record:
@@ -117,7 +115,7 @@ class _Staging:
     async def _write_items(self) -> None:
         if not self._items:
             return
-        await self._store.write(operations.batch(self._items), Note())
+        await self._store.write(operations.batch(self._items, keep_matched=False), Note())
         await self._forget_history()  # These writes are no part of it.
         if self._versions:
             await self._link.write("HSET", f"{self._prefix}:versions", *self._versions)

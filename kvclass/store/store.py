@@ -103,6 +103,13 @@ class Store:
         )
         return [_revision(entry) for entry in entries]
 
+    async def revisions_back(self, last: int, first: int, count: int) -> list[Revision]:
+        """Newest first."""
+        entries = await self.link.read(
+            "XREVRANGE", f"{self.prefix}:history", f"{last}-0", f"{first}-0", "COUNT", count
+        )
+        return [_revision(entry) for entry in entries]
+
     def publications(self) -> AsyncIterator[None]:
         return self.link.messages(f"{self.prefix}:changes")
 

@@ -1,5 +1,6 @@
 """/batch and /export: many nodes in, and all of them out."""
 
+import asyncio
 from collections.abc import Iterator
 
 import orjson
@@ -7,15 +8,25 @@ from aiohttp import web
 
 from kvclass import documents, limits, values
 from kvclass.errors import Invalid, KvclassError, TooLarge
+from kvclass.fleet.changes import replacement
 from kvclass.fleet.graph import Graph
-from kvclass.model import BatchItem, Deletion, Document, Node, with_parent_uris
+from kvclass.model import (
+    HOST,
+    UNSAID_SETTINGS,
+    BatchItem,
+    Deletion,
+    Document,
+    Node,
+    with_parent_uris,
+)
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.values import Json
 from kvclass.web.call import Call
 from kvclass.web.replies import stream
 from kvclass.web.routing import Routes
-from kvclass.web.writes import advise, commit, written
+from kvclass.web.transitions import Transition, checked_order, foresee
+from kvclass.web.writes import advise, commit, note_of, written
 
 routes = Routes()
 
@@ -33,7 +44,30 @@ async def write_batch(call: Call) -> web.Response:
         read, text_keys=documents.TEXT_KEYS, max_bytes=limits.BATCH_BYTES
     )
     outcome = await commit(call, operation)
-    await advise(call, node_ids)
+    await advise(call, outcome, node_ids)
+    return written(call, outcome, "created", "updated", "deleted")
+
+
+@routes.write("POST", "/batch/preview", "force")
+async def preview_batches(call: Call) -> web.Response:
+    """The dry run of more documents than one batch may hold."""
+    call.dry_run = True
+    note_of(call)
+    items = await call.body(
+        lambda given: _read_batch(given, limits.PREVIEW_DOCUMENTS),
+        text_keys=documents.TEXT_KEYS,
+        max_bytes=limits.PREVIEW_BYTES,
+    )
+    transition = Transition(await call.current())
+
+    def work_out() -> list[str]:
+        transition.apply([_change_for(transition.before, item) for item in items])
+        names = transition.changed_nodes()
+        return checked_order(transition, names, force=call.flag("force"))
+
+    names = await asyncio.to_thread(work_out)
+    outcome = await foresee(call, transition, names)
+    await advise(call, outcome, names)
     return written(call, outcome, "created", "updated", "deleted")
 
 
@@ -50,13 +84,11 @@ async def export(call: Call) -> web.StreamResponse:
     return await stream(call, "application/jsonl", lines)
 
 
-def _read_batch(given: Json) -> list[BatchItem]:
+def _read_batch(given: Json, most: int = limits.BATCH_DOCUMENTS) -> list[BatchItem]:
     if not isinstance(given, list):
         raise Invalid("a batch must be a list of documents")
-    if len(given) > limits.BATCH_DOCUMENTS:
-        raise TooLarge(
-            f"{len(given)} documents are over the limit of {limits.BATCH_DOCUMENTS:,} for a batch"
-        )
+    if len(given) > most:
+        raise TooLarge(f"{len(given)} documents are over the limit of {most:,} for a batch")
     by_subject: dict[tuple[str, str], tuple[int, BatchItem]] = {}
     for number, document in enumerate(given, 1):
         try:
@@ -69,6 +101,24 @@ def _read_batch(given: Json) -> list[BatchItem]:
         if earlier is not item and not _say_the_same(earlier, item):
             raise Invalid(f"documents {first} and {number} are both about {item[0]}, and differ")
     return [item for _, item in by_subject.values()]
+
+
+def _change_for(graph: Graph, item: BatchItem) -> Document:
+    """What Lua would make of a batch's item."""
+    if isinstance(item, Deletion):
+        return replacement(item.node_id, None)
+    if isinstance(item, Node):
+        old = graph.nodes.get(item.node_id)
+        kind = item.kind or (old.kind if old else HOST)
+        matched = old.matched if old and kind == HOST else ()
+        return replacement(item.node_id, item._replace(kind=kind, matched=matched))
+    (key, name), *given = item._asdict().items()
+    before = (graph.class_settings if key == "class_id" else graph.attribute_settings).get(name)
+    merged = (before or {}) | {setting: value for setting, value in given if value is not None}
+    after = {
+        setting: value for setting, value in merged.items() if value != UNSAID_SETTINGS[setting]
+    }
+    return {key: name, "before": before, "after": after if after or key == "class_id" else None}
 
 
 def _say_the_same(one: BatchItem, other: BatchItem) -> bool:

@@ -25,13 +25,18 @@ _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": F
 
 
 class Call:
-    __slots__ = ("gateway", "request", "revision", "warnings")
+    __slots__ = ("dry_run", "gateway", "max_affected", "request", "revision", "warnings")
 
     def __init__(self, request: web.Request, gateway: Gateway) -> None:
         self.request = request
         self.gateway = gateway
         self.revision: int | None = None  # What the reply is about, once that is known.
         self.warnings: list[str] = []
+        self.dry_run = False
+        self.max_affected: int | None = None
+
+    def read_write_options(self) -> None:
+        self.dry_run, self.max_affected = self.flag("dry_run"), self.number("max_affected")
 
     async def current(self) -> Replica:
         """The fleet with every acknowledged write. It moves on at the next `await`."""

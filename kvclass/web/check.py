@@ -5,7 +5,7 @@ from aiohttp import web
 from kvclass.fleet import check
 from kvclass.model import Document
 from kvclass.web.call import Call
-from kvclass.web.replies import reply, wants_yaml
+from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
 from kvclass.web.writes import note_of
 
@@ -21,8 +21,13 @@ async def check_store(call: Call) -> web.Response:
 
 @routes.write("POST", "/check")
 async def repair_store(call: Call) -> web.Response:
-    wants_yaml(call)  # A bad format must be refused before the repair, not after.
-    repaired, report = await check.repair(call.gateway.follower, note_of(call))
+    note = note_of(call)
+    if call.dry_run:
+        report = await check.check(call.gateway.follower)
+        # A repair follows the declarations, so it changes no host's entry.
+        outcome = {"dry_run": True, "repaired": 0, "changed": False, "warning": [], "affected": 0}
+        return reply(call, {**_document(call, report), **outcome})
+    repaired, report = await check.repair(call.gateway.follower, note)
     if any(problem.blocks_repair for problem in report.problems):
         call.warnings.append("no repair can be made until all declarations can be read")
     outcome = {"repaired": repaired, "changed": repaired > 0, "warning": call.warnings}

@@ -6,7 +6,7 @@ from operator import itemgetter
 from aiohttp import web
 
 from kvclass import documents, limits, names
-from kvclass.errors import Invalid, NotFound, OverLimit
+from kvclass.errors import Invalid, NotFound, OverLimit, some
 from kvclass.model import GROUP, HOST, ClassSettings, Node
 from kvclass.render.omissions import omissions
 from kvclass.store import operations
@@ -74,9 +74,9 @@ async def write_class(call: Call) -> web.Response:
     )
     outcome = await commit(call, operations.set_members(settings, members, options))
     if skipped := outcome.details["skipped"]:
-        call.warnings.append(f"left out because they cancel {class_id}: {_some(skipped)}")
+        call.warnings.append(f"left out because they cancel {class_id}: {some(skipped)}")
     if unknown := outcome.details["unknown"]:
-        call.warnings.append(f"left out because they are unknown: {_some(unknown)}")
+        call.warnings.append(f"left out because they are unknown: {some(unknown)}")
     _warn_of_omissions(call, class_id)
     details = ("added", "removed", "skipped", "unknown")
     return written(call, outcome, *details, created=outcome.details["is_new"])
@@ -116,8 +116,3 @@ def _read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str]
 
 def _warn_of_omissions(call: Call, class_id: str) -> None:
     call.warnings += omissions(Node("any", classes=(class_id,)).document())
-
-
-def _some(node_ids: list[str]) -> str:
-    more = f" and {len(node_ids) - 5} more" if len(node_ids) > 5 else ""
-    return ", ".join(node_ids[:5]) + more

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from kvclass.errors import Unavailable
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.lookups import Lookups
+from kvclass.fleet.search.index import Index
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.web.config import GatewayConfig
@@ -20,6 +21,7 @@ class Gateway:
         self.saved_reports = saved_reports(self.store)
         self.follower = Follower(self.store)
         self.lookups = Lookups(self.follower, config.cache_bytes)
+        self.index = Index(self.follower)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -6,11 +6,12 @@ from collections.abc import Collection
 import orjson
 from aiohttp import web
 
-from kvclass.fleet.lookups import Render
+from kvclass.fleet.lookups import Render, answer_from
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.call import Call
 from kvclass.web.metrics import measured
+from kvclass.web.past import graph_asked
 from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml
 from kvclass.web.routing import Routes
 
@@ -30,9 +31,9 @@ def is_enc_client(call: Call) -> bool:
     return is_openvox(call) or call.text("format") == "yml"
 
 
-@routes.read("/v1/classify/{node}", methods=_GET_OR_POST)
-@routes.read("/enc/node/{node}", methods=_GET_OR_POST)
-@routes.read("/enc/{node}", methods=_GET_OR_POST)
+@routes.read("/v1/classify/{node}", "at", methods=_GET_OR_POST)
+@routes.read("/enc/node/{node}", "at", methods=_GET_OR_POST)
+@routes.read("/enc/{node}", "at", methods=_GET_OR_POST)
 @measured("puppet", STALE)
 async def puppet_lookup(call: Call) -> web.Response:
     request = call.request
@@ -42,7 +43,7 @@ async def puppet_lookup(call: Call) -> web.Response:
     return await answer(call, _enc_json, JSON_TYPE)
 
 
-@routes.read("/cfengine/{node}", "context")
+@routes.read("/cfengine/{node}", "context", "at")
 @measured("cfengine", STALE)
 async def cfengine_lookup(call: Call) -> web.Response:
     given = call.text("context")
@@ -53,7 +54,11 @@ async def cfengine_lookup(call: Call) -> web.Response:
 
 
 async def answer(call: Call, render: Render, media_type: str) -> web.Response:
-    (body, etag), call.revision, stale = await call.gateway.lookups.look_up(call.node_id, render)
+    if call.request.query_string and call.text("at") is not None:
+        (body, etag), stale = answer_from(await graph_asked(call), call.node_id, render), False
+    else:
+        served = await call.gateway.lookups.look_up(call.node_id, render)
+        (body, etag), call.revision, stale = served
     headers = {"Content-Type": media_type, "ETag": etag}
     if stale:
         headers[STALE] = "true"

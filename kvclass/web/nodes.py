@@ -9,13 +9,14 @@ from kvclass import documents, names, values
 from kvclass.errors import NotFound, PreconditionFailed
 from kvclass.fleet.lookups import etag_of
 from kvclass.fleet.replica import Replica
-from kvclass.model import Deletion, Document, Node, with_parent_uris
+from kvclass.model import Deletion, Document, Entry, Node, with_parent_uris
 from kvclass.patching import patched
 from kvclass.store import operations
 from kvclass.store.store import parse_stored
 from kvclass.values import Json
 from kvclass.web import lookups
 from kvclass.web.call import Call
+from kvclass.web.past import graph_asked
 from kvclass.web.replies import lists_etag, page, reply, tagged_reply, yaml_etag
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.writes import Write, advise, commit, written
@@ -33,19 +34,19 @@ async def list_nodes(call: Call) -> web.Response:
     return reply(call, shown, headers=headers)
 
 
-@routes.read("/node/{node}", "view")
+@routes.read("/node/{node}", "view", "at")
 async def read_node(call: Call) -> web.StreamResponse:
     node_id = call.node_id
     if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
-        node = (await call.current()).graph.require(node_id)
+        node = (await graph_asked(call)).require(node_id)
         return tagged_reply(call, node.document(), _declared_etag(node))
     if lookups.is_enc_client(call):
         return await lookups.puppet_lookup(call)
-    head, _, text = await call.gateway.follower.resolve(node_id)
-    call.revision = head.position.revision
-    if text is None:
-        raise NotFound(f"there is no node {node_id!r}")
-    entry = parse_stored(text, node_id)
+    if call.text("at") is None:
+        entry = await _resolved_by_lua(call, node_id)
+    else:
+        graph = await graph_asked(call)
+        entry = graph.entry(graph.require(node_id))
     return tagged_reply(call, with_parent_uris(entry, call.origin), etag_of(orjson.dumps(entry)))
 
 
@@ -58,7 +59,9 @@ async def put_node(call: Call) -> web.StreamResponse:
         lambda document: documents.read_node(document, node_id), text_keys=documents.TEXT_KEYS
     )
     operation = operations.batch([node], force=call.flag("force"))
-    return await _write_node(call, lambda replica: Write(operation, _preconditions(call, replica)))
+    return await _write_node(
+        call, lambda replica: Write(operation, check_preconditions(call, replica))
+    )
 
 
 @routes.write("PATCH", "/node/{node}", "force")
@@ -70,7 +73,9 @@ async def patch_node(call: Call) -> web.Response:
 @routes.write("DELETE", "/node/{node}", "force")
 async def delete_node(call: Call) -> web.Response:
     deletion = operations.batch([Deletion(call.node_id)], force=call.flag("force"), must_exist=True)
-    outcome = await commit(call, lambda replica: Write(deletion, _preconditions(call, replica)))
+    outcome = await commit(
+        call, lambda replica: Write(deletion, check_preconditions(call, replica))
+    )
     return written(call, outcome)
 
 
@@ -104,6 +109,14 @@ async def delete_attribute(call: Call) -> web.Response:
     return await _edit_node(call, edit)
 
 
+async def _resolved_by_lua(call: Call, node_id: str) -> Entry:
+    head, _, text = await call.gateway.follower.resolve(node_id)
+    call.revision = head.position.revision
+    if text is None:
+        raise NotFound(f"there is no node {node_id!r}")
+    return parse_stored(text, node_id)
+
+
 def _declared_etag(node: Node) -> str:
     return etag_of(orjson.dumps(node.document()))
 
@@ -119,7 +132,7 @@ def _checked_patch(patch: Json) -> Json:
     return patch
 
 
-def _preconditions(call: Call, replica: Replica) -> tuple[str, ...]:
+def check_preconditions(call: Call, replica: Replica) -> tuple[str, ...]:
     """Checks If-Match and If-None-Match, and gives the nodes that the check rests on."""
     node_id, headers = call.node_id, call.request.headers
     expected, unwanted = headers.get("If-Match"), headers.get("If-None-Match")
@@ -140,7 +153,7 @@ async def _edit_node(call: Call, edit: Callable[[Document], Json]) -> web.Respon
 
     def prepare(replica: Replica) -> Write:
         declared = replica.graph.require(node_id).document()
-        _preconditions(call, replica)
+        check_preconditions(call, replica)
         node = documents.read_node(edit(declared), node_id)
         return Write(operations.batch([node], force=call.flag("force")), (node_id,))
 
@@ -152,7 +165,7 @@ async def _write_node(call: Call, prepare: Callable[[Replica], Write]) -> web.Re
     outcome = await commit(call, prepare)
     created = outcome.details["created"] > 0
     headers = {"Location": origin + names.node_path(node_id)} if created else {}
-    replica = await advise(call, [node_id])
+    replica = await advise(call, outcome, [node_id])
     # Only if nobody has written since: the tag must be of what this caller wrote.
     if replica and replica.position == outcome.position:
         headers["ETag"] = _declared_etag(replica.graph.nodes[node_id])

@@ -2,7 +2,7 @@
 
 import asyncio
 import bisect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from http import HTTPStatus
 from itertools import islice
 from typing import Any, TypeVar
@@ -86,13 +86,33 @@ async def stream(
 ) -> web.StreamResponse:
     """Makes the body a few pieces at a time, so that other requests get their turn."""
     fixed = {"Content-Type": media_type, REVISION: str(call.revision)}
-    response = web.StreamResponse(headers={**fixed, **(headers or {})})
+    response = web.StreamResponse(headers=fixed)
+    response.headers.update(headers or {})
     await response.prepare(call.request)
     remaining = iter(pieces)
     while call.request.method != "HEAD" and (some := list(islice(remaining, _ITEMS_PER_TURN))):
         await response.write(b"".join(some))
         await asyncio.sleep(0)
     await response.write_eof()
+    return response
+
+
+async def stream_list(call: Call, items: AsyncIterator[Json]) -> web.StreamResponse:
+    """A list that is sent as its items come."""
+    as_yaml = wants_yaml(call)
+    headers = {"Content-Type": YAML_TYPE if as_yaml else JSON_TYPE, REVISION: str(call.revision)}
+    response = web.StreamResponse(headers=headers)
+    await response.prepare(call.request)
+    if call.request.method == "HEAD":
+        return response
+    is_first = True
+    async for item in items:
+        if as_yaml:
+            await response.write(yaml_text.dump([item]).encode())
+        else:
+            await response.write((b"[" if is_first else b",") + orjson.dumps(item))
+        is_first = False
+    await response.write_eof(b"[]\n" if is_first else b"" if as_yaml else b"]\n")
     return response
 
 

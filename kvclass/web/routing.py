@@ -73,6 +73,7 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> AiohttpHandler
             route = by_method.get(request.method) or _refuse_route(request, by_method)
             if request.query_string:
                 _check_query(request, route)
+                call.read_write_options()
             response = await route.handler(call)
         except Exception as error:
             if request.writer.output_size:

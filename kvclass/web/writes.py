@@ -2,15 +2,19 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from aiohttp import web
 
 from kvclass import limits, values
-from kvclass.errors import Outdated, OverLimit, Unavailable
+from kvclass.errors import Outdated, OverLimit, TooManyAffected, Unavailable, some
+from kvclass.fleet import past
 from kvclass.fleet.advice import advice
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.preview import Preview, preview
 from kvclass.fleet.replica import Replica
 from kvclass.store.operations import Operation
 from kvclass.store.records import Note, Outcome
@@ -18,7 +22,9 @@ from kvclass.values import Json
 from kvclass.web.call import Call
 from kvclass.web.replies import reply, wants_yaml
 
-_ATTEMPTS = 50
+T = TypeVar("T")
+
+_RETRY_SECONDS = 5
 _MOST_WARNINGS = 100
 
 
@@ -28,32 +34,83 @@ class Write(NamedTuple):
     depends_on: tuple[str, ...] = ()
 
 
+async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Works a write out again, for a while, when what it rested on changes under it."""
+    deadline, number = time.monotonic() + _RETRY_SECONDS, 0
+    while True:
+        try:
+            return await attempt()
+        except Outdated:
+            if time.monotonic() > deadline:
+                raise
+            number += 1
+            await asyncio.sleep(random.uniform(0, 0.002 * number))
+
+
 async def commit(call: Call, prepare: Operation | Callable[[Replica], Write]) -> Outcome:
     note = note_of(call)
-    wants_yaml(call)  # A bad format must be refused before the write, not after.
-    attempt = 0
-    while True:
+
+    async def attempt() -> Outcome:
         replica = await call.current()
         write = Write(prepare) if isinstance(prepare, Operation) else prepare(replica)
         versions = {name: replica.versions.get(name) for name in write.depends_on}
-        try:
-            outcome = await call.gateway.store.write(write.operation, note, versions=versions)
-        except Outdated:
-            if (attempt := attempt + 1) == _ATTEMPTS:
-                raise
-            await asyncio.sleep(random.uniform(0, 0.002 * attempt))
-        else:
-            call.revision = outcome.position.revision
-            return outcome
+        return await commit_once(call, write.operation, versions, note)
+
+    return await retrying(attempt)
 
 
-async def advise(call: Call, node_ids: Iterable[str]) -> Replica | None:
+async def commit_once(
+    call: Call, operation: Operation, versions: Mapping[str, str | None], note: Note
+) -> Outcome:
+    store = call.gateway.store
+    if not call.dry_run and call.max_affected is None:
+        outcome = await store.write(operation, note, versions=versions)
+    else:
+        outcome = await _planned(call, operation, versions)
+        if not call.dry_run:
+            counted = outcome
+            outcome = await store.write(operation, note, position=counted.position)
+            outcome.details["shown"] = counted.details["shown"]
+    call.revision = outcome.position.revision
+    return outcome
+
+
+async def _planned(call: Call, operation: Operation, versions: Mapping[str, str | None]) -> Outcome:
+    """Lua plans the write as it would make it, so a preview cannot tell another story."""
+    store = call.gateway.store
+    outcome = await store.plan(operation, versions=versions)
+    before = await past.graph_at(store, await call.current(), outcome.position.revision)
+    after = before.copy()
+    impact = after.apply(outcome.details.pop("change"))
+    judge(call, outcome, await preview(before, after, impact), after)
+    return outcome
+
+
+def judge(call: Call, outcome: Outcome, effect: Preview, after: Graph) -> None:
+    """Holds a write to `max_affected`, and notes in `outcome` what its reply is to show."""
+    most, affected = call.max_affected, len(effect.affected)
+    if most is not None and affected > most:
+        raise TooManyAffected(
+            f"this would affect {affected:,} hosts, and max_affected is {most:,}: "
+            + some([group["summary"] for group in effect.difference], 3, "; "),
+            **effect.document(),
+        )
+    if call.dry_run:
+        outcome.details.update(shown={"dry_run": True, **effect.document()}, graph=after)
+    else:
+        outcome.details["shown"] = {"affected": affected}
+
+
+async def advise(call: Call, outcome: Outcome, node_ids: Iterable[str]) -> Replica | None:
     """Adds warnings about nodes just written. The write stands even if the store is now away."""
-    try:
-        replica = await call.gateway.follower.current()
-    except Unavailable:
-        return None
-    call.warnings += islice(advice(replica.graph, node_ids), _MOST_WARNINGS + 1)
+    replica, graph = None, outcome.details.get("graph")
+    if graph is None:
+        try:
+            replica = await call.gateway.follower.current()
+        except Unavailable:
+            return None
+        graph = replica.graph
+    call.warnings += islice(advice(graph, node_ids), _MOST_WARNINGS + 1)
     return replica
 
 
@@ -72,11 +129,15 @@ def written(
         "changed": outcome.changed,
         "warning": warnings,
         **{key: outcome.details[key] for key in detail_keys},
+        **outcome.details.get("shown", {}),
     }
+    if call.dry_run:
+        return reply(call, document)
     return reply(call, document, 201 if created else 200, headers)
 
 
 def note_of(call: Call) -> Note:
+    wants_yaml(call)  # A bad format must be refused before the write, not after.
     return Note("", _note_text(call, "comment"), _note_text(call, "change_id"))
 
 

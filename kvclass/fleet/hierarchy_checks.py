@@ -1,24 +1,29 @@
 """What the store would refuse, found before any batch is sent. The store still has the last say."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from kvclass import limits
-from kvclass.errors import did_you_mean
-from kvclass.importers.hierarchy import Hierarchy
+from kvclass.errors import did_you_mean, some
+from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.model import GROUP
 from kvclass.names import DEFAULT_GROUP
 
-_MOST_NAMES = 5
 _MOST_SUGGESTIONS = 20  # Each compares a name with every group's.
 
 
 def mistakes(
-    before: Hierarchy, after: Hierarchy, where: Mapping[str, str], unreadable: Collection[str]
+    before: Hierarchy,
+    after: Hierarchy,
+    where: Mapping[str, str],
+    unreadable: Collection[str],
+    *,
+    force: bool = False,
 ) -> Iterator[str]:
     """`where` locates the input's nodes and deletions; `unreadable` ones are reported already."""
     yield from _absent_parents(before, after, where, unreadable)
-    yield from _lost_default(before, after, where)
+    if not force:
+        yield from _lost_default(before, after, where)
     yield from _cycles(after, where)
     yield from _too_deep(after, where)
     for name, place in where.items():
@@ -36,10 +41,10 @@ def _absent_parents(
         children = [child for child in after.children[parent] if child not in unreadable]
         if parent in where and parent in before.nodes:
             if children:
-                yield f"{where[parent]}: deleting {parent} would orphan {_some(children)}"
+                yield f"{where[parent]}: deleting {parent} would orphan {some(children)}"
         elif children := [child for child in children if child in where]:
             hint = did_you_mean(parent, groups) if position < _MOST_SUGGESTIONS else ""
-            yield f"{where[children[0]]}: unknown parent {parent!r} of {_some(children)}{hint}"
+            yield f"{where[children[0]]}: unknown parent {parent!r} of {some(children)}{hint}"
 
 
 def _lost_default(before: Hierarchy, after: Hierarchy, where: Mapping[str, str]) -> Iterator[str]:
@@ -48,7 +53,7 @@ def _lost_default(before: Hierarchy, after: Hierarchy, where: Mapping[str, str])
     if hosts := [name for name in after.hosts_without_parents() if name != DEFAULT_GROUP]:
         yield (
             f"{where[DEFAULT_GROUP]}: the group {DEFAULT_GROUP} would go, but it is the only parent"
-            f" of {_some(hosts)}; if you mean that, use `kvclass node delete default --force`"
+            f" of {some(hosts)}; if you mean that, use `kvclass node delete default --force`"
         )
 
 
@@ -70,11 +75,6 @@ def _too_deep(after: Hierarchy, where: Mapping[str, str]) -> Iterator[str]:
         path = after.longest_path(nodes[0])
         place = next((where[name] for name in path if name in where), "the store")
         yield (
-            f"{place}: {_some(nodes)} would be over the limit of {limits.INHERITANCE_DEPTH} for"
+            f"{place}: {some(nodes)} would be over the limit of {limits.INHERITANCE_DEPTH} for"
             f" inheritance depth: {' -> '.join([*path[:3], '...', path[-1]])}"
         )
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")

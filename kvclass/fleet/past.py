@@ -1,0 +1,89 @@
+"""The fleet as it was, and the revisions in between."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from kvclass.errors import Gone, NotFound, Unavailable
+from kvclass.fleet.changes import inverse
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.replica import Replica
+from kvclass.store.records import Position, Revision
+from kvclass.store.store import Store
+
+_MOST_PER_READ = 256
+_SMALL_READ_ITEMS = 2000
+
+
+async def newest_first(store: Store, start: Position, after: int = 0) -> AsyncIterator[Revision]:
+    """From `start` back to the revision that follows `after`, or as far as history is kept."""
+    expected, count = start, 4
+    while expected.revision > after:
+        revisions = await store.revisions_back(expected.revision, after + 1, count)
+        if not revisions:
+            return
+        for revision in revisions:
+            if revision.position != expected:
+                raise Unavailable("the store went back in time during this request; try again")
+            expected = Position(revision.position.revision - 1, revision.previous_tag)
+            yield revision
+        # One revision may be a whole batch, so take many at once only while they are small.
+        is_small = sum(len(revision.change) for revision in revisions) < _SMALL_READ_ITEMS
+        count = min(2 * count, _MOST_PER_READ) if is_small else 1
+        await asyncio.sleep(0)
+
+
+async def require_kept(store: Store, revision: int, newest: int) -> None:
+    """Refuses a revision whose following changes are not all in history."""
+    if revision > newest:
+        raise NotFound(f"there is no revision {revision}; the newest is {newest}")
+    if revision < newest and not await store.revisions(revision + 1, revision + 1, 1):
+        raise await gone(store, revision, newest)
+
+
+async def gone(store: Store, revision: int, newest: int) -> Gone:
+    oldest = await store.revisions(0, newest, 1)
+    first = oldest[0].position.revision if oldest else newest + 1
+    return Gone(f"history no longer has revision {revision}; it starts at {first}", oldest=first)
+
+
+async def one_revision(store: Store, number: int, newest: int) -> Revision:
+    if not 0 < number <= newest:
+        raise NotFound(f"there is no revision {number}; the newest is {newest}")
+    found = await store.revisions(number, number, 1)
+    if not found:
+        raise await gone(store, number, newest)
+    return found[0]
+
+
+async def revision_at(store: Store, time: float, newest: int) -> int:
+    """The last revision made at or before `time`."""
+    oldest = await store.revisions(0, newest, 1)
+    if not oldest or oldest[0].time > time:
+        if newest and not (oldest and oldest[0].position.revision == 1):
+            raise Gone("history no longer reaches back to that time")
+        return 0
+    low, high = oldest[0].position.revision, newest
+    while low < high:
+        middle = (low + high + 1) // 2
+        if (await one_revision(store, middle, newest)).time <= time:
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+async def graph_at(store: Store, replica: Replica, revision: int) -> Graph:
+    """A graph of the caller's own."""
+    graph, start = replica.graph.copy(), replica.position
+    await require_kept(store, revision, start.revision)
+    reached, undo = start.revision, []
+    async for later in newest_first(store, start, revision):
+        reached = later.position.revision - 1
+        undo += inverse(later.change)
+        if len(undo) > _SMALL_READ_ITEMS:
+            graph.apply(undo)
+            undo = []
+    if reached != revision:
+        raise await gone(store, revision, start.revision)
+    graph.apply(undo)
+    return graph

@@ -1,0 +1,140 @@
+"""Works out what undoing a revision, or all that share its change_id, would leave."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kvclass import values
+from kvclass.errors import ChangedSince, Gone, some
+from kvclass.fleet import past
+from kvclass.fleet.changes import inverse
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.turns import in_turns
+from kvclass.model import Document
+from kvclass.store.records import Position, Revision
+from kvclass.store.store import Store
+
+_SUBJECTS = ("node_id", "class_id", "attribute_id")
+_SECTIONS = {
+    "class": "class",
+    "cancel": "class",
+    "attribute": "attribute",
+    "unset": "attribute",
+    "class_parameter": "class_parameter",
+}
+# Rules decide `matched`, so it is nobody's declaration, and follows by itself.
+_NOT_DECLARED = ("node_id", "matched")
+
+Subject = tuple[str, str]
+Key = tuple[str, str]
+
+
+class Undoing(NamedTuple):
+    revisions: list[int]
+    change: list[Document]
+
+
+async def undo(store: Store, graph: Graph, start: Position, number: int, force: bool) -> Undoing:
+    """`graph` is at `start`, and is changed."""
+    revisions = await _with_siblings(store, start, number)
+    conflicts: dict[Subject, set[Key] | None] = {}
+    change: list[Document] = []
+    for revision in revisions:
+        step = [_without_matches(item) for item in inverse(revision.change)]
+        async for item in in_turns(step):
+            if (subject := _subject(item)) and (keys := _conflict(graph, subject, item)) != set():
+                conflicts[subject] = keys
+        graph.apply(step)
+        change += step
+    numbers = [revision.position.revision for revision in revisions]
+    if conflicts and not force:
+        raise await _changed_since(store, start, numbers, conflicts)
+    return Undoing(numbers, change)
+
+
+async def _with_siblings(store: Store, start: Position, number: int) -> list[Revision]:
+    """Newest first."""
+    asked = await past.one_revision(store, number, start.revision)
+    if not asked.change_id:
+        return [asked]
+    siblings, oldest = [], asked
+    async for oldest in past.newest_first(store, start):
+        if oldest.change_id == asked.change_id:
+            siblings.append(oldest)
+    if oldest.change_id == asked.change_id and oldest.position.revision > 1:
+        raise Gone(f"history may have lost the start of the change {asked.change_id}")
+    return siblings
+
+
+def _subject(item: Document) -> Subject | None:
+    return next(((key, item[key]) for key in _SUBJECTS if key in item), None)
+
+
+def _without_matches(item: Document) -> Document:
+    if "node_id" not in item or item["before"] is None or item["after"] is None:
+        return item
+    sides = {
+        side: {key: value for key, value in item[side].items() if key != "matched"}
+        for side in ("before", "after")
+    }
+    return {**item, **sides}
+
+
+def _words(document: Document | None) -> dict[Key, str]:
+    """Each declaration apart, in a form that compares exactly."""
+
+    def each() -> Iterator[tuple[Key, object]]:
+        for key, given in (document or {}).items():
+            if key in _SECTIONS and isinstance(given, dict):
+                yield from (((key, name), [value]) for name, value in given.items())
+            elif key in _SECTIONS:
+                yield from (((_SECTIONS[key], name), key) for name in given)
+            elif key not in _NOT_DECLARED:
+                yield (key, ""), given
+
+    return {key: values.text(word) for key, word in each()}
+
+
+def _conflict(graph: Graph, subject: Subject, item: Document) -> set[Key] | None:
+    """The declarations that are neither as the revision left them nor already undone.
+
+    None stands for the whole subject.
+    """
+    kind, name = subject
+    if kind == "node_id":
+        node = graph.nodes.get(name)
+        current = node.document() if node else None
+        if current is None:
+            return set() if None in (item["before"], item["after"]) else None
+    else:
+        current = (graph.class_settings if kind == "class_id" else graph.attribute_settings).get(
+            name
+        )
+    now, left, wanted = _words(current), _words(item["before"]), _words(item["after"])
+    if kind != "node_id" or None in (item["before"], item["after"]):
+        return set() if now in (left, wanted) else None
+    return {key for key in left | wanted if now.get(key) not in (left.get(key), wanted.get(key))}
+
+
+async def _changed_since(
+    store: Store, start: Position, undone: list[int], conflicts: dict[Subject, set[Key] | None]
+) -> ChangedSince:
+    def clashes(item: Document) -> bool:
+        subject = _subject(item)
+        if subject not in conflicts:
+            return False
+        if None in (item["before"], item["after"]):
+            return True
+        touched, keys = _words(item["before"]) | _words(item["after"]), conflicts[subject]
+        return bool(touched if keys is None else keys & touched.keys())
+
+    later = [
+        revision.position.revision
+        async for revision in past.newest_first(store, start, min(undone))
+        if revision.position.revision not in undone and any(map(clashes, revision.change))
+    ][::-1]
+    subjects = sorted(name for _, name in conflicts)
+    return ChangedSince(
+        f"later revisions ({some(list(map(str, later)))}) changed the same declarations of "
+        f"{some(subjects)}; revert those first, or add force=true",
+        later=later,
+    )

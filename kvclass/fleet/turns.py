@@ -1,0 +1,19 @@
+"""Lets a long loop share the event loop with lookups."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_TURN_SECONDS = 0.004
+
+
+async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+    deadline = time.monotonic() + _TURN_SECONDS
+    for item in items:
+        yield item
+        if time.monotonic() > deadline:
+            await asyncio.sleep(0)
+            deadline = time.monotonic() + _TURN_SECONDS

@@ -1,0 +1,108 @@
+"""/history: what was changed, by whom, and undoing it."""
+
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from kvclass import names
+from kvclass.errors import NotFound
+from kvclass.fleet import past
+from kvclass.fleet.history_filters import NodeTrail, about_class
+from kvclass.fleet.revert import undo
+from kvclass.model import Document
+from kvclass.store.records import Revision
+from kvclass.times import time_text
+from kvclass.web.call import Call
+from kvclass.web.past import revision_asked
+from kvclass.web.replies import reply, stream_list
+from kvclass.web.routing import Routes
+from kvclass.web.transitions import Transition, commit_transition
+from kvclass.web.writes import retrying, written
+
+routes = Routes()
+
+
+@routes.read("/history", "node", "class", "actor", "change_id", "since", "limit", "before", "items")
+async def list_history(call: Call) -> web.StreamResponse:
+    limit = call.number("limit", least=1)
+    entries = await _entries(call)
+    if limit is None:
+        return await stream_list(call, entries)
+    shown: list[Document] = []
+    async for entry in entries:
+        if len(shown) == limit:
+            following = call.request.rel_url.update_query(before=shown[-1]["revision"])
+            return reply(call, shown, headers={"Link": f'<{call.origin}{following}>; rel="next"'})
+        shown.append(entry)
+    return reply(call, shown)
+
+
+@routes.read("/history/{revision}", "items")
+async def read_revision(call: Call) -> web.Response:
+    newest = (await call.current()).position.revision
+    revision = await past.one_revision(call.gateway.store, _revision_number(call), newest)
+    return reply(call, _entry(revision, revision.change, call.number("items")))
+
+
+@routes.write("POST", "/history/{revision}/revert", "force")
+async def revert(call: Call) -> web.Response:
+    number, force = _revision_number(call), call.flag("force")
+
+    async def attempt() -> web.Response:
+        transition = Transition(await call.current())
+        undoing = await undo(call.gateway.store, transition.after, transition.start, number, force)
+        transition.note_applied(undoing.change)
+        outcome = await commit_transition(call, transition, f"revert of revision {number}")
+        outcome.details["reverted"] = undoing.revisions
+        return written(call, outcome, "reverted", "created", "updated", "deleted")
+
+    return await retrying(attempt)
+
+
+def _revision_number(call: Call) -> int:
+    given = call.request.match_info["revision"]
+    if not (given.isascii() and given.isdigit() and len(given) < 19):
+        raise NotFound(f"there is no revision {given!r:.60}")
+    return int(given)
+
+
+def _entry(revision: Revision, change: list[Document], most_items: int | None) -> Document:
+    entry = {
+        "revision": revision.position.revision,
+        "time": time_text(revision.time),
+        "actor": revision.actor,
+        "comment": revision.comment,
+        "change_id": revision.change_id,
+        "change": change[:most_items],
+    }
+    if most_items is not None and len(change) > most_items:
+        entry["more"] = len(change) - most_items
+    return entry
+
+
+async def _entries(call: Call) -> AsyncIterator[Document]:
+    """Refuses a bad request at once, before the first entry is asked for."""
+    store, replica = call.gateway.store, await call.current()
+    start = replica.position
+    node, class_id = call.text("node"), call.text("class")
+    trail = None if node is None else NodeTrail(replica.graph.copy(), names.node_id(node))
+    class_id = None if class_id is None else names.class_name(class_id)
+    wanted = {key: value for key in ("actor", "change_id") if (value := call.text(key)) is not None}
+    before, most_items = call.number("before", least=1), call.number("items")
+    since = await revision_asked(call, "since", start.revision)
+    if since is not None:
+        await past.require_kept(store, min(since, start.revision), start.revision)
+    if before and before <= start.revision and not trail:
+        kept = await store.revisions(before - 1, before - 1, 1)
+        start = kept[0].position if kept else start._replace(revision=0)
+
+    async def matching() -> AsyncIterator[Document]:
+        async for revision in past.newest_first(store, start, since or 0):
+            change = trail.step_back(revision.change) if trail else revision.change
+            if class_id:
+                change = about_class(change, class_id)
+            in_page = before is None or revision.position.revision < before
+            if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
+                yield _entry(revision, change, most_items)
+
+    return matching()
