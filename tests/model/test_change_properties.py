@@ -34,8 +34,8 @@ def start(gateway, store):
     return load
 
 
-def entries(gateway, view="resolved", kind="all"):
-    lines = gateway.get("/export", view=view, kind=kind).body.splitlines()
+def entries(gateway, view="resolved"):
+    lines = gateway.get("/export", view=view, kind="all").body.splitlines()
     return {entry["node_id"]: entry for entry in map(json.loads, lines) if "node_id" in entry}
 
 
@@ -74,9 +74,13 @@ def random_write(data, gateway):
     return lambda **query: gateway.request(*request, **query)
 
 
-def class_moves(before, after):
+def hosts(found):
+    return {name for name, entry in found.items() if entry.get("kind") != "group"}
+
+
+def class_moves(before, after, names):
     moves = {}
-    for name in before.keys() & after.keys():
+    for name in names & before.keys() & after.keys():
         old, new = set(before[name]["class"]), set(after[name]["class"])
         for kind, classes in (("gain_class", new - old), ("lose_class", old - new)):
             for class_id in classes:
@@ -89,7 +93,7 @@ def class_moves(before, after):
 def test_a_dry_run_predicts_the_write(gateway, store, start, data):
     start(data)
     for _ in range(STEPS):
-        send, before = random_write(data, gateway), entries(gateway, kind="host")
+        send, before = random_write(data, gateway), entries(gateway)
         with unchanged(store):
             dry = send(dry_run="true")
         real = send()
@@ -97,16 +101,17 @@ def test_a_dry_run_predicts_the_write(gateway, store, start, data):
         if real.status >= 300:
             assert (dry.status, dry.json().get("code")) == (real.status, real.json()["code"])
             continue
-        foreseen, done, after = dry.ok(), real.json(), entries(gateway, kind="host")
-        moved = {n for n in before | after if exact(before.get(n)) != exact(after.get(n))}
+        foreseen, done, after = dry.ok(), real.json(), entries(gateway)
+        either = hosts(before) | hosts(after)
+        moved = {n for n in either if exact(before.get(n)) != exact(after.get(n))}
         assert foreseen["affected"] == len(moved)
-        assert foreseen["unaffected"] == len(after.keys() - moved)
+        assert foreseen["unaffected"] == len(either - moved)
         assert all(foreseen[count] == done[count] for count in COUNTS if count in done)
         found = foreseen["difference"]
         assert {e["node_id"] for d in found for e in d["example"]} <= moved
         assert bool(found) == bool(moved)
         told = {(d["kind"], d["name"]): d["count"] for d in found if d["kind"].endswith("_class")}
-        assert told == class_moves(before, after)
+        assert told == class_moves(before, after, moved)
 
 
 @SEEDED
