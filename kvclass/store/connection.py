@@ -78,7 +78,7 @@ def _open_pool(url: str) -> ConnectionPool:
         raise Invalid(f"the Redis URL is not usable: {error}") from None
 
 
-def _as_refusal(error: exceptions.RedisError) -> Exception:
+def _as_refusal(error: Exception) -> Exception:
     """For an error that Redis sent, which means that it did not run the command."""
     if isinstance(error, _ERRORS_WHILE_AWAY) or str(error).startswith(_REFUSALS_WHILE_AWAY):
         return Unavailable(f"Redis refuses: {error}")
