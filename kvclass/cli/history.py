@@ -64,6 +64,9 @@ def _newest(client: Client, limit: int, filters: dict[str, Any]) -> list[Documen
 
 def _described(item: Document) -> Iterator[str]:
     before, after = item.get("before"), item.get("after")
+    if item.get("reload"):
+        yield "store: repaired"
+        return
     if item.get("renamed"):
         yield f"{before}: renamed to {after}"
         return
