@@ -84,13 +84,13 @@ def dry_run(rig: Rig) -> Row:
 
 
 def fresh_gateway(rig: Rig) -> Iterator[Row]:
-    ready, gateway = timed(Gateway, "--redis", rig.redis.url, "--workers", 1)
+    lookup = f"/enc/{next(iter(rig.fleet.hosts))}"
+    ready, gateway = timed(Gateway, "--redis", rig.redis.url, "--workers", 1, ready_path=lookup)
     with contextlib.closing(gateway), contextlib.closing(Connection(gateway.port)) as connection:
-        lookup, _ = ask(connection, f"/enc/{next(iter(rig.fleet.hosts))}", format="json")
         search, answer = ask(connection, "/search", q="has:rack", view="count")
     require(answer["count"] == len(rig.fleet.hosts), "the fresh gateway left hosts out")
-    yield at_most("A fresh gateway answers lookups", ready + lookup / 1000, 2, "s")
-    yield at_most("A fresh gateway answers searches", ready + (lookup + search) / 1000, 5, "s")
+    yield at_most("A fresh gateway answers lookups", ready, 2, "s")
+    yield at_most("A fresh gateway answers searches", ready + search / 1000, 5, "s")
 
 
 def lookups_during_search(rig: Rig) -> Row:

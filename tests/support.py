@@ -27,6 +27,9 @@ PREFIX = "{kvclass}"
 HARD_VALUES = json.loads((ROOT / "tests/cases/values.json").read_text())
 INHERITANCE_CASES = yaml.safe_load((ROOT / "tests/cases/inheritance.yaml").read_text())
 
+# An installed program has its bytecode, and compiling anew would slow every start.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def exact(value):
     """Comparable with `==` without taking 1, 1.0 and True for one."""
@@ -141,7 +144,8 @@ NO_BODY = object()
 class Gateway:
     """`kvclass serve`, as a user starts it."""
 
-    def __init__(self, *options, env=None):
+    def __init__(self, *options, env=None, ready_path="/readyz"):
+        self.ready_path = ready_path
         self.options = [str(option) for option in options]
         self.env = {**os.environ, **(env or {})}
         self.port = free_port()
@@ -164,7 +168,7 @@ class Gateway:
 
     def _ready(self):
         assert self.process.poll() is None, self.log.read_text()
-        return self.get("/readyz").status == 200
+        return self.get(self.ready_path).status == 200
 
     def stop(self):
         self.process.terminate()

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_TURN_SECONDS = 0.004
+# A lookup needs about ten turns of the loop, so it waits ten times this.
+_TURN_SECONDS = 0.001
 
 
 async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:

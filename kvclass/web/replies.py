@@ -1,16 +1,15 @@
 """Turns values and refusals into responses."""
 
-import asyncio
 import bisect
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from http import HTTPStatus
-from itertools import islice
 from typing import Any, TypeVar
 
 import orjson
 from aiohttp import web
 
 from kvclass.errors import KvclassError
+from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
 from kvclass.values import Json
 from kvclass.web.call import Call
@@ -22,7 +21,7 @@ JSON_TYPE = "application/json"
 YAML_TYPE = "application/yaml; charset=utf-8"
 
 _FORMATS = ("json", "yaml", "yml")
-_ITEMS_PER_TURN = 100
+_CHUNK_BYTES = 128 * 1024
 
 
 def wants_yaml(call: Call, default: bool = False) -> bool:
@@ -89,11 +88,13 @@ async def stream(
     response = web.StreamResponse(headers=fixed)
     response.headers.update(headers or {})
     await response.prepare(call.request)
-    remaining = iter(pieces)
-    while call.request.method != "HEAD" and (some := list(islice(remaining, _ITEMS_PER_TURN))):
-        await response.write(b"".join(some))
-        await asyncio.sleep(0)
-    await response.write_eof()
+    pending = bytearray()
+    async for piece in in_turns(() if call.request.method == "HEAD" else pieces):
+        pending += piece
+        if len(pending) >= _CHUNK_BYTES:
+            await response.write(bytes(pending))
+            pending.clear()
+    await response.write_eof(bytes(pending))
     return response
 
 
