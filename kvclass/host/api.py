@@ -1,0 +1,110 @@
+"""The gateway's API, for programs that run long enough to afford importing http.client."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import json
+import socket
+from typing import TYPE_CHECKING
+from urllib.parse import urlencode, urlsplit
+
+from kvclass.host.events import Event, parse_events
+from kvclass.host.failures import Failure, Refused, Unreachable
+from kvclass.host.transport import MAX_REPLY_BYTES, Gateway
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+__all__ = ["Api", "Refused", "Unreachable"]
+
+LONGEST_SILENCE = 60.0  # Two missed heartbeats, and a little more.
+
+
+class Api:
+    """One connection a call, so threads may share it. Redirects are not followed."""
+
+    def __init__(self, url: str, token: str, timeout: float) -> None:
+        self.gateway = Gateway(url, token, timeout)  # Raises Usage for a bad URL or token.
+        self.url = self.gateway.url
+        self.timeout = timeout
+        self.silence = LONGEST_SILENCE
+        self._parts = urlsplit(self.url)
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def request(
+        self, method: str, path: str, body: object = None, **query: object
+    ) -> tuple[int, dict[str, str], bytes]:
+        """A whole reply of any status: the status, the headers by lower-case name, the body.
+
+        `path` is already quoted. `body` goes as JSON, unless it is bytes.
+        """
+        headers = {"Accept": "application/json"}
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body, separators=(",", ":")).encode()
+            headers["Content-Type"] = "application/json"
+        with self._connection() as connection:
+            connection.request(
+                method, self._target(path, query), body, {**self._headers, **headers}
+            )
+            with connection.getresponse() as response:
+                content = response.read(MAX_REPLY_BYTES)
+                if response.length or response.read(1):
+                    raise http.client.HTTPException("it was cut short or is too long")
+                named = {name.lower(): value for name, value in response.getheaders()}
+                return response.status, named, content
+
+    def call(self, method: str, path: str, body: object = None, **query: object) -> bytes:
+        """The body of a reply that must succeed."""
+        status, _, content = self.request(method, path, body, **query)
+        if status >= 300:
+            raise self.failure(status, content)
+        return content
+
+    def events(self, path: str, last_id: str | None = None, **query: object) -> Iterator[Event]:
+        """Ends when the gateway closes the stream. Raises Refused when it will not open one."""
+        headers = {**self._headers, "Accept": "text/event-stream"}
+        if last_id:
+            headers["Last-Event-ID"] = last_id
+        with self._connection() as connection:
+            connection.request("GET", self._target(path, query), headers=headers)
+            stream = connection.sock
+            with connection.getresponse() as response:
+                if response.status != 200:
+                    raise self.failure(response.status, response.read(65_536))
+                if response.headers.get_content_type() != "text/event-stream":
+                    raise http.client.HTTPException("it is not an event stream")
+                stream.settimeout(self.silence)
+                try:
+                    yield from parse_events(iter(lambda: response.readline(MAX_REPLY_BYTES), b""))
+                except socket.timeout:  # noqa: UP041 (it is not TimeoutError before Python 3.10)
+                    raise Unreachable(
+                        f"no heartbeat from {self.url} in {self.silence:g} s"
+                    ) from None
+
+    def failure(self, status: int, body: bytes) -> Failure:
+        """What to raise for a reply that is no success."""
+        try:
+            detail = f": {json.loads(body)['detail']!s:.500}"
+        except (ValueError, KeyError, TypeError, RecursionError):
+            detail = ""
+        kind = Unreachable if status >= 500 or status == 429 else Refused
+        return kind(f"{self.url} answered {status}{detail}")
+
+    def _target(self, path: str, query: dict[str, object]) -> str:
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        return self._parts.path + path + (f"?{given}" if given else "")
+
+    @contextlib.contextmanager
+    def _connection(self) -> Iterator[http.client.HTTPConnection]:
+        secure = self._parts.scheme == "https"
+        kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        try:
+            with contextlib.closing(kind(self._parts.netloc, timeout=self.timeout)) as connection:
+                yield connection
+        except socket.timeout:  # noqa: UP041
+            raise Unreachable(f"{self.url} did not answer in {self.timeout:g} s") from None
+        except OSError as error:
+            raise Unreachable(f"cannot reach {self.url}: {error.strerror or error}") from None
+        except (http.client.HTTPException, ValueError) as error:
+            raise Unreachable(f"{self.url} sent a broken reply: {error}") from None
