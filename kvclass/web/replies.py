@@ -1,6 +1,7 @@
 """Turns values and refusals into responses."""
 
 import bisect
+import json
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from kvclass.web.call import Call
 T = TypeVar("T")
 
 REVISION = "X-Kvclass-Revision"
+WARNING = "X-Kvclass-Warning"
 JSON_TYPE = "application/json"
 YAML_TYPE = "application/yaml; charset=utf-8"
 
@@ -41,6 +43,11 @@ def reply(
         body, media_type = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE), JSON_TYPE
     fixed = {"Content-Type": media_type, "Vary": "Accept"}
     return web.Response(body=body, status=status, headers={**fixed, **(headers or {})})
+
+
+def warning_headers(call: Call) -> list[tuple[str, str]]:
+    """For replies that have no place for warnings in their body."""
+    return [(WARNING, json.dumps(warning[:1000])[1:-1]) for warning in call.warnings[:20]]
 
 
 def lists_etag(header: str, etag: str) -> bool:

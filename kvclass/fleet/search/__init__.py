@@ -1,0 +1,1 @@
+"""The index that answers queries over the whole fleet."""

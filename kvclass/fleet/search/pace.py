@@ -1,0 +1,28 @@
+"""Shares the event loop with lookups."""
+
+import asyncio
+import math
+import time
+
+from kvclass.errors import OverLimit
+
+_TURN_SECONDS = 0.003
+
+
+class Pace:
+    """In a long loop: `if pace.due(): await pace.rest()`."""
+
+    def __init__(self, limit_seconds: float = math.inf) -> None:
+        self._limit = limit_seconds
+        self._spent = 0.0
+        self._since = time.monotonic()
+
+    def due(self) -> bool:
+        return time.monotonic() - self._since > _TURN_SECONDS
+
+    async def rest(self) -> None:
+        self._spent += time.monotonic() - self._since
+        if self._spent > self._limit:
+            raise OverLimit(f"the query is over the limit of {self._limit} s of work; simplify it")
+        await asyncio.sleep(0)
+        self._since = time.monotonic()

@@ -1,0 +1,172 @@
+"""Answers from the tables, which stand still for as long as a Reading lasts."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+
+from pyroaring import BitMap
+
+from kvclass.errors import did_you_mean
+from kvclass.fleet.search.columns import Column, Numbering, pick, union
+from kvclass.fleet.search.pace import Pace
+from kvclass.fleet.search.tables import Hits, Key, Layer, Tables
+from kvclass.query.leaves import Leaf, spelling, steps
+from kvclass.query.matchers import Exact, Matcher, Phrase
+from kvclass.query.tree import OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
+
+# Supplies a field that hosts report: fact, trusted, or seen (as an age in seconds).
+Source = Callable[[Field, Numbering], Awaitable[Column]]
+
+_MOST_WARNINGS = 5
+
+
+class Reading:
+    def __init__(
+        self, tables: Tables, sources: Mapping[str, Source], pace: Pace, hidden: Collection[str]
+    ) -> None:
+        self.tables = tables
+        self.pace = pace
+        self._sources = sources
+        self._classes = tables.keys["class"]
+        self.attributes = tables.keys["attribute"]
+        if hidden:
+            self.attributes = {n: key for n, key in self.attributes.items() if n not in hidden}
+
+    async def select(self, query: Query, among: BitMap) -> BitMap:
+        if self.pace.due():
+            await self.pace.rest()
+        if isinstance(query, Not):
+            return among - await self.select(query.part, among)
+        if isinstance(query, And):
+            for part in query.parts:
+                among = await self.select(part, among)
+            return among
+        if isinstance(query, Or):
+            return union([await self.select(part, among) for part in query.parts])
+        return among & await self._term(query.field, query.matcher) if among else among
+
+    def having(self, key: Key) -> BitMap:
+        return self.tables.resolve(*_presence(key))
+
+    def warnings(self, fields: Iterable[Field]) -> list[str]:
+        unknown = [
+            field.path
+            for field in dict.fromkeys(fields)
+            if field.kind == "attribute" and not any(steps(field.path, self.attributes))
+        ]
+        return [
+            f"no node has the field {name!r:.80}"
+            + did_you_mean(name[:80], [*PLAIN_FIELDS, *self.attributes])
+            for name in unknown[:_MOST_WARNINGS]
+        ]
+
+    async def groups(self, field: Field) -> dict[Leaf, BitMap]:
+        """The nodes under each value of a field."""
+        tables, pace = self.tables, self.pace
+        found: dict[Leaf, BitMap] = defaultdict(BitMap)
+        parts: Iterable[tuple[Leaf, BitMap]]
+        if field.kind in OBSERVED:
+            column = await self._observed(field)
+            parts = ((leaf, column.get(leaf)) for leaf in column.held)
+        elif field.kind in ("class", "has"):
+            keys = self._classes if field.kind == "class" else self.attributes
+            parts = ((name, self.having(key)) for name, key in keys.items())
+        elif field.kind in ("parent", "under"):
+            below = tables.children if field.kind == "parent" else tables.descendants
+            parts = ((tables.numbering.names[n], below(BitMap((n,)))) for n in tables.parents)
+        else:
+            parts = (part for key, path in self._keys(field) for part in self._values(key, path))
+        for leaf, nodes in parts:
+            found[leaf] |= nodes
+            if pace.due():
+                await pace.rest()
+        return found
+
+    def _values(self, key: Key, path: str | None) -> Iterable[tuple[Leaf, BitMap]]:
+        heirs = self.tables.heirs(key)
+        for layer in (key.own, key.offered):
+            for branch in layer.root.at(path):
+                for column in (branch.scalars, branch.hashes):
+                    for leaf in column.held:
+                        nodes = column.get(leaf)
+                        yield leaf, nodes if layer is key.own else union(heirs[n] for n in nodes)
+
+    def _keys(self, field: Field) -> list[tuple[Key, str | None]]:
+        if field.kind != "attribute":
+            return [(key, None) for key in self.tables.keys[field.kind].values()]
+        return [(self.attributes[name], rest) for name, rest in steps(field.path, self.attributes)]
+
+    async def _observed(self, field: Field) -> Column:
+        source = self._sources.get(field.kind)
+        return await source(field, self.tables.numbering) if source else Column()
+
+    async def _term(self, field: Field, matcher: Matcher) -> BitMap:
+        if field.kind in OBSERVED:
+            return await (await self._observed(field)).select(matcher, self.pace)
+        if field.kind in ("parent", "under"):
+            numbering, tables = self.tables.numbering, self.tables
+            names = await pick(matcher, [numbering.names[n] for n in tables.parents], self.pace)
+            parents = BitMap([numbering.numbers[spelling(name)] for name in names])
+            return (tables.children if field.kind == "parent" else tables.descendants)(parents)
+        return await self._resolve(await self._hits(field, matcher))
+
+    async def _hits(self, field: Field, matcher: Matcher) -> list[Hits]:
+        if field.kind == "class":
+            return await self._named(self._classes, matcher)
+        if field.kind == "has" and isinstance(matcher, Exact):
+            return [
+                (key, _present(key.own, path), _present(key.offered, path))
+                for key, path in self._keys(Field("attribute", matcher.text))
+            ]
+        if field.kind == "has":
+            return await self._named(self.attributes, matcher)
+        if field.kind == "text":
+            return await self._named(self._classes, matcher) + [
+                (key, await self._text(key.own, matcher), await self._text(key.offered, matcher))
+                for key in (*self.tables.keys["name"].values(), *self.attributes.values())
+            ]
+        return [
+            (
+                key,
+                await self._at(key.own, path, matcher),
+                await self._at(key.offered, path, matcher),
+            )
+            for key, path in self._keys(field)
+        ]
+
+    async def _named(self, keys: dict[str, Key], matcher: Matcher) -> list[Hits]:
+        names = await pick(matcher, list(keys), self.pace)
+        return [_presence(keys[spelling(name)]) for name in names]
+
+    async def _at(self, layer: Layer, path: str | None, matcher: Matcher) -> BitMap:
+        return union([await b.scalars.select(matcher, self.pace) for b in layer.root.at(path)])
+
+    async def _text(self, layer: Layer, matcher: Matcher) -> BitMap:
+        if isinstance(matcher, Phrase):
+            if len(matcher.words) == 1:
+                return layer.words.get(matcher.words[0])
+            if not all(word in layer.words.held for word in matcher.words):
+                return BitMap()
+        return union([await b.scalars.select(matcher, self.pace) for b in layer.root.everywhere()])
+
+    async def _resolve(self, hits: list[Hits]) -> BitMap:
+        found, unopposed = BitMap(), BitMap()
+        for key, own, offered in hits:
+            if not offered:
+                found |= own
+            elif own == key.own.speakers and offered == key.offered.speakers:
+                # Nobody says otherwise, so the order of parents does not matter.
+                found |= own
+                unopposed |= offered
+            else:
+                found |= self.tables.resolve(key, own, offered)
+                if self.pace.due():
+                    await self.pace.rest()
+        return found | self.tables.children(unopposed)
+
+
+def _presence(key: Key) -> Hits:
+    return key, key.own.root.present, key.offered.root.present
+
+
+def _present(layer: Layer, path: str | None) -> BitMap:
+    return union(branch.present for branch in layer.root.at(path))

@@ -1,0 +1,62 @@
+"""A parsed query."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kvclass.query.matchers import Matcher
+
+NODE_FIELDS = ("name", "parent", "under")
+PLAIN_FIELDS = (*NODE_FIELDS, "class", "environment", "has", "seen")
+OBSERVED = ("fact", "trusted", "seen")  # Told by hosts, not declared.
+
+
+class Field(NamedTuple):
+    kind: str  # One of PLAIN_FIELDS, or attribute, fact, trusted or text.
+    path: str = ""
+
+    @classmethod
+    def named(cls, name: str) -> "Field":
+        if name in PLAIN_FIELDS:
+            return cls(name)
+        kind, _, path = name.partition(".")
+        if path and kind in ("attribute", "fact", "trusted"):
+            return cls(kind, path)
+        return cls("attribute", name)
+
+
+FULL_TEXT = Field("text")
+
+
+@dataclass(frozen=True)
+class Term:
+    field: Field
+    matcher: Matcher
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Query"
+
+
+@dataclass(frozen=True)
+class And:
+    parts: tuple["Query", ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    parts: tuple["Query", ...]
+
+
+Query = Term | Not | And | Or
+
+EVERYTHING = And(())
+
+
+def terms(query: Query) -> Iterator[Term]:
+    if isinstance(query, Term):
+        yield query
+    else:
+        for part in (query.part,) if isinstance(query, Not) else query.parts:
+            yield from terms(part)

@@ -1,0 +1,140 @@
+"""/search and /report: questions about the whole fleet."""
+
+import contextlib
+import functools
+import json
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+import orjson
+from aiohttp import web
+from multidict import MultiDict
+
+from kvclass import limits
+from kvclass.errors import Malformed
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.search.counting import count_by
+from kvclass.fleet.search.pace import Pace
+from kvclass.fleet.search.reading import Reading
+from kvclass.formats import yaml_text
+from kvclass.model import with_parent_uris
+from kvclass.query.evaluate import entry_values
+from kvclass.query.leaves import value_of
+from kvclass.query.parser import parse
+from kvclass.query.tree import Field, terms
+from kvclass.web.call import Call
+from kvclass.web.replies import JSON_TYPE, YAML_TYPE, page, reply, stream, wants_yaml, warning_headers
+from kvclass.web.routing import PAGING, Routes
+from kvclass.web.tables import table_reply
+
+routes = Routes()
+
+
+
+@contextlib.asynccontextmanager
+async def reading_index(call: Call) -> AsyncIterator[tuple[Reading, Graph]]:
+    """The graph is level with the reading until the next `await`."""
+    async with call.gateway.index.reading() as (reading, replica):
+        call.revision = replica.position.revision
+        yield reading, replica.graph
+
+
+@routes.read("/search", "q", "kind", "view", "fields", *PAGING)
+async def search(call: Call) -> web.StreamResponse:
+    query, kind = parse(call.text("q") or ""), call.kind()
+    view = call.choice("view", ("entries", "names", "count"), "entries")
+    given = call.text("fields")
+    columns = [] if given is None else _field_names("fields", given.split(","), limits.TABLE_FIELDS)
+    if columns and view != "entries":
+        raise Malformed(f"fields cannot go with view={view}")
+    async with reading_index(call) as (reading, graph):
+        if view == "entries":
+            graph = graph.copy()
+        used = [term.field for term in terms(query)]
+        call.warnings += reading.warnings([*used, *map(Field.named, columns)])
+        found = await reading.select(query, reading.tables.of_kind(kind))
+        if view == "count":
+            return _warned(call, reply(call, _with_warnings(call, {"count": len(found)})))
+        shown, headers = page(call, reading.tables.numbering.sorted_names(found))
+    if columns:
+        columns = list(dict.fromkeys(["name", *columns]))
+        rows = await _rows(graph, shown, columns)
+        return _warned(call, await table_reply(call, columns, rows, headers=headers))
+    as_yaml = wants_yaml(call)
+    if view == "names" and not as_yaml:
+        return _warned(call, reply(call, shown, headers=headers))
+    origin = call.origin
+    values = (
+        name if view == "names" else with_parent_uris(graph.entry(graph.nodes[name]), origin)
+        for name in shown
+    )
+    all_headers = MultiDict([*headers.items(), ("Vary", "Accept"), *warning_headers(call)])
+    if as_yaml and shown:
+        pieces = (yaml_text.dump([value]).removeprefix("---\n").encode() for value in values)
+        return await stream(call, YAML_TYPE, pieces, all_headers)
+    return await stream(call, YAML_TYPE if as_yaml else JSON_TYPE, _json_list(values), all_headers)
+
+
+@routes.read("/report", "by", "q", "kind")
+async def report(call: Call) -> web.StreamResponse:
+    by = (call.text("by") or "").split(",")
+    return await report_reply(call, by, call.text("q") or "", call.kind())
+
+
+async def report_reply(call: Call, by: list[str], q: str, kind: str) -> web.StreamResponse:
+    query, by = parse(q), _field_names("by", by, limits.REPORT_FIELDS)
+    if "count" in by:
+        raise Malformed("count is the report's own column; write attribute.count")
+    fields = [Field.named(name) for name in by]
+    async with reading_index(call) as (reading, _):
+        call.warnings += reading.warnings([*(term.field for term in terms(query)), *fields])
+        found = await reading.select(query, reading.tables.of_kind(kind))
+        counts = await count_by(reading, fields, found)
+    rows, pace = [], Pace()
+    for leaves, count in counts:
+        rows.append(dict(zip(by, map(value_of, leaves), strict=True), count=count))
+        if pace.due():
+            await pace.rest()
+    document = _with_warnings(call, {"total": len(found), "row": rows})
+    return _warned(call, await table_reply(call, [*by, "count"], rows, document))
+
+
+def _field_names(parameter: str, given: list[str], most: int) -> list[str]:
+    names = list(dict.fromkeys(name.strip() for name in given))
+    if not names or not all(names):
+        raise Malformed(f"{parameter} takes field names with commas between, as in site,tier")
+    if len(names) > most:
+        raise Malformed(f"{parameter} is over the limit of {most} fields")
+    return names
+
+
+async def _rows(graph: Graph, names: Sequence[str], columns: list[str]) -> list[dict[str, Any]]:
+    fields = {column: Field.named(column) for column in columns}
+    rows, pace = [], Pace()
+    for name in names:
+        node = graph.nodes[name]
+        entry, ancestors = graph.entry(node), functools.partial(graph.ancestors, node)
+        row = {}
+        for column, field in fields.items():
+            found = entry_values(entry, ancestors, field)
+            row[column] = found[0] if len(found) == 1 else found or None
+        rows.append(row)
+        if pace.due():
+            await pace.rest()
+    return rows
+
+
+def _json_list(values: Iterator[Any]) -> Iterator[bytes]:
+    yield b"["
+    for count, value in enumerate(values):
+        yield (b"," if count else b"") + orjson.dumps(value)
+    yield b"]\n"
+
+
+def _with_warnings(call: Call, document: dict[str, Any]) -> dict[str, Any]:
+    return {**document, "warning": call.warnings} if call.warnings else document
+
+
+def _warned(call: Call, response: web.StreamResponse) -> web.StreamResponse:
+    response.headers.extend(warning_headers(call))
+    return response
