@@ -29,7 +29,7 @@ HOLD = r"""
 class:role::web class:::role::web class:role::* -class:rails --port:22 name:WEB1.ams.example.com.
 under:base parent:SITE_* environment:prod* port:22.0 port:"22" port:>=22 text_port:80 text_port:>9
 on:true nothing:null has:nothing has:disks.size has:te* disks.size:1 disks.size:>100 a.b:dotted
-attribute.class:gold path:"/usr/bin" path:/r\/b/ path:>/a dir:"c:\\" HELLO ams ldap role::web hel*
+attribute.class:gold path:"/usr/bin" path:/r\/b/ path:>/a dir:"c:\\" HELLO ams ldap "role::web" hel*
 *.example.com /HEL+O/ 500 -absent:x -fact.os.family:Debian -seen:>2h -trusted.certname:x
 """.split()  # noqa: SIM905
 FAIL = """
