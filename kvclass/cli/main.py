@@ -18,6 +18,7 @@ UNREACHABLE = 3
 PIPE_CLOSED = 128 + signal.SIGPIPE  # What a shell reports for any other program.
 
 COMMANDS = {
+    "agent": "kvclass.cli.agent:agent",
     "attribute": "kvclass.cli.attribute:attribute",
     "backup": "kvclass.cli.backup:backup",
     "check": "kvclass.cli.check:check",

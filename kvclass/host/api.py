@@ -14,7 +14,7 @@ from kvclass.host.failures import Failure, Refused, Unreachable
 from kvclass.host.transport import MAX_REPLY_BYTES, Gateway
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Generator, Iterator
 
 __all__ = ["Api", "Refused", "Unreachable"]
 
@@ -61,7 +61,9 @@ class Api:
             raise self.failure(status, content)
         return content
 
-    def events(self, path: str, last_id: str | None = None, **query: object) -> Iterator[Event]:
+    def events(
+        self, path: str, last_id: str | None = None, **query: object
+    ) -> Generator[Event, None, None]:
         """Ends when the gateway closes the stream. Raises Refused when it will not open one."""
         headers = {**self._headers, "Accept": "text/event-stream"}
         if last_id:

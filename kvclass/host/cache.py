@@ -42,7 +42,7 @@ class Cache:
             raise OSError(f"{path} is damaged")
         return answer, max(0.0, time.time() - status.st_mtime)
 
-    def write(self, form: str, name: str, answer: bytes) -> None:
+    def write(self, form: str, name: str, answer: bytes, keep_old: bool = False) -> None:
         path = self._path(form, name)
         if self._holds(form, name, answer):
             os.utime(path)
@@ -58,7 +58,8 @@ class Cache:
             os.replace(draft, path)
         except OSError:
             _remove(draft)
-            _remove(path)  # It is no longer the last answer.
+            if not keep_old:
+                _remove(path)  # It is no longer the last answer.
             raise
 
     def drop(self, form: str, name: str) -> None:

@@ -31,7 +31,7 @@ class Gateway:
     def __init__(self, url: str, token: str, timeout: float) -> None:
         self.url = url.strip().rstrip("/")
         self.timeout = timeout
-        self._token = token
+        self.token = token
         if not _is_one_word(token):
             raise Usage("the token must be one word of printable ASCII")
 
@@ -61,8 +61,8 @@ class Gateway:
         """A whole reply, of any status. Redirects are not followed: they would carry the token."""
         lines = [f"GET {self._prefix}{path} HTTP/1.1", f"Host: {self._authority}"]
         lines += [f"Accept: {accept}", "Accept-Encoding: identity", "Connection: close"]
-        if self._token:
-            lines.append(f"Authorization: Bearer {self._token}")
+        if self.token:
+            lines.append(f"Authorization: Bearer {self.token}")
         deadline = time.monotonic() + self.timeout
         try:
             with self._connect(deadline) as connection:

@@ -1,0 +1,1 @@
+"""`kvclass agent`: sends a host's facts, and follows its classification."""

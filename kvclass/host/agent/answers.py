@@ -1,0 +1,39 @@
+"""Keeps the copies that kvclass-enc and kvclass-cfengine fall back on."""
+
+from __future__ import annotations
+
+import hashlib
+from argparse import Namespace
+
+from kvclass.host.agent.settings import FORMS
+from kvclass.host.cfengine import Augments, Module
+from kvclass.host.enc import EncDocument
+from kvclass.host.failures import Unreachable
+
+UNCLASSIFIED = "unclassified"
+
+
+def refresh(settings: Namespace) -> str:
+    """Gives a digest of the answers, or UNCLASSIFIED. An outage leaves the cache as it is."""
+    api, cache, name = settings.api, settings.cache, settings.name
+    forms = {
+        "enc": EncDocument(),
+        "module": Module(settings.context),
+        "augments": Augments(settings.context),
+    }
+    digest = hashlib.sha256()
+    for form in (forms[each] for each in FORMS if each in (settings.form or FORMS)):
+        reply = api.gateway.get(form.path(name), form.media_type)
+        if reply.status == 404:
+            for each in forms.values():
+                cache.drop(each.key, name)
+            return UNCLASSIFIED
+        if reply.status != 200:
+            raise api.failure(reply.status, reply.body)
+        if reply.headers.get("x-kvclass-stale") == "true":
+            raise Unreachable(f"{api.url} cannot reach its store")
+        if not form.is_classification(reply.body):
+            raise Unreachable(f"{api.url} sent something that is not a classification")
+        cache.write(form.key, name, reply.body)
+        digest.update(reply.body)
+    return digest.hexdigest()

@@ -1,0 +1,79 @@
+"""The duties done for ever, each in its own thread so that a slow one holds up no other."""
+
+from __future__ import annotations
+
+import contextlib
+import random
+import time
+
+from kvclass.host.agent.duties import Duties
+from kvclass.host.agent.log import log
+from kvclass.host.failures import Failure, Unreachable
+
+EXPECTED = (Failure, OSError, ValueError)
+
+
+class Backoff:
+    """Random waits that grow, so that a fleet does not come back all at once."""
+
+    def __init__(self, first: float, longest: float) -> None:
+        self._first, self._longest = first, longest
+        self.reset()
+
+    def reset(self) -> None:
+        self._ceiling = min(self._first, self._longest)
+
+    def wait(self, reason: object) -> None:
+        seconds = random.uniform(self._ceiling / 10, self._ceiling)
+        self._ceiling = min(self._ceiling * 2, self._longest)
+        log(f"{reason}; trying again in {seconds:.1f} s")
+        time.sleep(seconds)
+
+
+def keep_reporting(duties: Duties) -> None:
+    interval = duties.settings.interval
+    backoff = Backoff(5, interval)
+    while True:
+        try:
+            duties.report()
+            duties.refresh()
+        except EXPECTED as error:
+            backoff.wait(error)
+        else:
+            backoff.reset()
+            time.sleep(interval * random.uniform(0.9, 1.1))
+
+
+def keep_watching(duties: Duties) -> None:
+    api, name = duties.settings.api, duties.settings.name
+    backoff = Backoff(2, 20)
+    last_id = None
+    while True:
+        started = time.monotonic()
+        try:
+            with contextlib.closing(
+                api.events("/watch", last_id, node=name, view="notice")
+            ) as feed:
+                for event in feed:
+                    if event.name != "ready" or not last_id:
+                        duties.refresh()
+                    last_id = event.id or last_id  # Only now, so that a failed lookup is redone.
+            raise Unreachable(f"{api.url} closed the watch")
+        except EXPECTED as error:
+            if time.monotonic() - started > 2 * api.timeout:
+                backoff.reset()
+            backoff.wait(error)
+
+
+def keep_applying(duties: Duties) -> None:
+    backoff = Backoff(max(5, duties.settings.splay), 1800)
+    while True:
+        duties.refreshed.wait()
+        duties.refreshed.clear()
+        try:
+            duties.apply()
+        except EXPECTED as error:
+            backoff.wait(error)
+            duties.refreshed.set()
+        else:
+            backoff.reset()
