@@ -17,6 +17,7 @@ from kvclass.model import (
     Document,
     Node,
 )
+from kvclass.query.rule import parse_rule
 from kvclass.values import Json
 
 NODE_KEYS = frozenset({
@@ -200,8 +201,8 @@ def _meta(given: Json) -> Document | None:
 
 def _match(document: Document) -> str | None:
     match = optional_text(document, "match")
-    if match is not None and not match.strip():
-        raise Invalid("an empty match is refused; to match every host, write name:*")
+    if match is not None:
+        parse_rule(match)
     return match
 
 

@@ -37,6 +37,7 @@ class Node(NamedTuple):
     match: str | None = None
     priority: int = 0
     matched: tuple[str, ...] = ()  # The groups whose rules a host matches. Never in a document.
+    unclassified: bool = False  # The host has only sent facts. Never in a document either.
 
     @classmethod
     def from_stored(cls, document: Document) -> "Node":
@@ -57,7 +58,13 @@ class Node(NamedTuple):
             get("match"),
             get("priority", 0),
             tuple(get("matched", ())),
+            get("unclassified", False),
         )
+
+    def stored(self) -> Document:
+        """All that `from_stored` takes."""
+        document = {**self.document(), "matched": self.matched}
+        return {**document, "unclassified": True} if self.unclassified else document
 
     def document(self) -> Document:
         """The declared view."""

@@ -3,11 +3,13 @@
 local bulk = require("bulk")
 local declarations = require("declarations")
 local draft = require("draft")
+local facts = require("facts")
 local graph = require("graph")
 local history = require("history")
 local json = require("json")
 local lists = require("lists")
 local members = require("members")
+local rules = require("rules")
 local settings = require("settings")
 local validate = require("validate")
 
@@ -135,7 +137,8 @@ local function store_nodes(d, tag)
       note_indexes(keys, ids, edit.before, edit.gone, removals, linked)
     end
     if edit.after then
-      if note_indexes(keys, ids, edit.after, edit.come, additions, linked) then
+      if note_indexes(keys, ids, edit.after, edit.come, additions, linked)
+        or edit.come.unclassified or edit.gone.unclassified then
         add_fields(outlines, ids, declarations.outline(edit.after))
       end
       add_fields(versions, ids, tag)
@@ -162,6 +165,8 @@ function commit.apply(d, checked, head, note)
   store_nodes(d, tag)
   settings.store(d.keys, d.class_changes, d.attribute_changes)
   members.store(d.keys, checked.members)
+  facts.follow(d)
+  rules.follow(d, revision)
   history.publish(d.keys, revision, tag, d.edited_ids)
   return revision, tag
 end

@@ -3,12 +3,13 @@
 --   kind       "host" or "group"
 --   parent     the declared parents, in order
 --   matched    the groups whose rules the host matches, in order
+--   unclassified  true for a host that has only sent facts
 --   class      name -> true (given) or false (cancelled)
 --   attribute  name -> JSON text, or false (unset)
 --   parameter  class -> JSON text of its parameters
 --   field      environment, description, meta, match, priority -> JSON text
 --
--- The first three are the node's outline, which one hash holds for all nodes, so that a walk over
+-- The first four are the node's outline, which one hash holds for all nodes, so that a walk over
 -- the fleet can read them in bulk. A difference has the same shape, with only what differs.
 local bulk = require("bulk")
 local json = require("json")
@@ -25,14 +26,14 @@ end
 -- Node ids hold neither a space nor a "/".
 function declarations.outline(node)
   return node.kind .. "/" .. table.concat(node.parent, " ") .. "/"
-    .. table.concat(node.matched, " ")
+    .. table.concat(node.matched, " ") .. (node.unclassified and "/unclassified" or "")
 end
 
 function declarations.from_outline(outline)
-  local kind, parent, matched = string.match(outline, "^([^/]*)/([^/]*)/([^/]*)$")
+  local kind, parent, matched, mark = string.match(outline, "^([^/]*)/([^/]*)/([^/]*)(.*)$")
   return {
     kind = kind, parent = lists.words(parent), matched = lists.words(matched),
-    class = {}, attribute = {}, parameter = {}, field = {},
+    unclassified = mark ~= "" or nil, class = {}, attribute = {}, parameter = {}, field = {},
   }
 end
 
@@ -70,6 +71,7 @@ end
 function declarations.copy(node)
   local copy = declarations.new()
   copy.kind, copy.parent, copy.matched = node.kind, node.parent, node.matched
+  copy.unclassified = node.unclassified
   for _, section in ipairs(SECTIONS) do
     for name, word in pairs(node[section]) do
       copy[section][name] = word
@@ -123,6 +125,9 @@ function declarations.difference(old, new)
   if not same_list(old.matched, new.matched) then
     gone.matched, come.matched, differs = old.matched, new.matched, true
   end
+  if old.unclassified ~= new.unclassified then
+    gone.unclassified, come.unclassified, differs = old.unclassified, new.unclassified, true
+  end
   for _, section in ipairs(SECTIONS) do
     local before, after = old[section], new[section]
     for name, word in pairs(before) do
@@ -169,6 +174,9 @@ function declarations.encode(node, parts)
   end
   if node.matched and #node.matched > 0 then
     parts[#parts + 1] = '"matched":' .. json.quote_list(node.matched)
+  end
+  if node.unclassified then
+    parts[#parts + 1] = '"unclassified":true'
   end
   add_words(parts, node.class, '"class":', '"cancel":', json.quote_list)
   add_words(parts, node.attribute, '"attribute":', '"unset":', json.hash)

@@ -2,6 +2,7 @@
 local declarations = require("declarations")
 local draft = require("draft")
 local json = require("json")
+local lists = require("lists")
 local lots = require("lots")
 local refusal = require("refusal")
 
@@ -9,12 +10,36 @@ local edit_nodes = {}
 
 local WORDS = { give = true, cancel = false }
 
-local function stage_put(d, id, before, after, may_change_match)
+local function without(matched, deleted)
+  local kept = {}
+  for _, group in ipairs(matched) do
+    kept[#kept + 1] = not deleted[group] and group or nil
+  end
+  return kept
+end
+
+-- A host that only matches a group does not stand in the way of deleting it.
+local function stage_unmatching(d, groups, deleted)
+  local hosts = {}
+  for _, group in ipairs(groups) do
+    for _, host in ipairs(redis.call("SMEMBERS", d.keys.children .. group)) do
+      hosts[host] = d.edited[host] == nil or nil
+    end
+  end
+  for _, lot in ipairs((lots.by_outline(d, lists.keys(hosts)))) do
+    local after = declarations.copy(lot.node)
+    after.matched = without(after.matched, deleted)
+    draft.edit(d, lot.ids, lot.node, after)
+  end
+end
+
+local function stage_put(d, id, before, after, may_change_match, deleted)
   after.kind = after.kind or (before and before.kind) or "host"
   after.matched = after.kind == "host" and (after.matched or before and before.matched) or {}
+  after.matched = without(after.matched, deleted)
   local old_match = before and before.field.match or nil
   if not may_change_match and not declarations.same_word(old_match, after.field.match) then
-    refusal.raise("invalid", "a match cannot be changed here, because no rule can be evaluated")
+    refusal.raise("invalid", "only a gateway can change a match, because Lua cannot evaluate it")
   end
   draft.edit(d, { id }, before, after)
 end
@@ -34,35 +59,39 @@ local function parents_named(request)
   return named
 end
 
-local function stage_lots(d, request)
+local function stage_lots(d, request, deleted)
   d.adopting = (request.move or request.word) and parents_named(request)
   for _, move in ipairs(request.move or {}) do
     for _, lot in ipairs((lots.by_outline(d, move.ids))) do
       local after = declarations.copy(lot.node)
-      after.parent, after.matched = move.parent, move.matched
+      after.parent, after.matched = move.parent, without(move.matched, deleted)
       draft.edit(d, lot.ids, lot.node, after)
     end
   end
   for _, change in ipairs(request.word or {}) do
     for _, lot in ipairs((lots.by_class(d, change.class, change.ids))) do
-      lots.stage_word(d, lot, change.class, WORDS[change.word])
+      lots.stage_word(d, lot, change.class, WORDS[change.word],
+        without(lot.node.matched, deleted))
     end
   end
 end
 
 -- put: declarations, each with its `id`.  delete: ids, which `must_exist` or are passed over.
 -- move: {ids, parent, matched}.  word: {ids, class, word}.  rename: {from, to}, for the record.
+-- revive: new hosts get back the facts that they had when deleted.
 -- unlist: classes to take off the list, unless they are in use.
 -- class, attribute: name -> settings.  force: `default` may go while hosts depend on it.
 function edit_nodes.batch(d, request)
   d.force, d.renames, d.unlist = request.force, request.rename or {}, request.unlist or {}
-  stage_lots(d, request)
+  d.revive = request.revive
+  local deleted, deleted_groups = lists.as_set(request.delete or {}), {}
+  stage_lots(d, request, deleted)
   local ids = {}
   for i, node in ipairs(request.put or {}) do
     ids[i] = node.id
   end
   for i, before in ipairs(draft.load(d, ids)) do
-    stage_put(d, ids[i], before, request.put[i], request.may_change_match)
+    stage_put(d, ids[i], before, request.put[i], request.may_change_match, deleted)
   end
   for i, before in ipairs(draft.load(d, request.delete or {})) do
     local id = request.delete[i]
@@ -70,10 +99,12 @@ function edit_nodes.batch(d, request)
       refusal.raise("invalid", id .. " has a match, which only a gateway can remove")
     elseif before then
       draft.edit(d, { id }, before, false)
+      deleted_groups[#deleted_groups + 1] = before.kind == "group" and id or nil
     elseif request.must_exist then
       refusal.raise("not-found", "there is no node " .. json.quote(id))
     end
   end
+  stage_unmatching(d, deleted_groups, deleted)
   for class, given in pairs(request.class or {}) do
     draft.set_class(d, class, given)
   end

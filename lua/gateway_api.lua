@@ -2,12 +2,15 @@
 -- They are not a public interface. A refusal is a list of one JSON text: {"refused", "detail"}.
 local bulk = require("bulk")
 local declarations = require("declarations")
+local facts = require("facts")
+local graph = require("graph")
 local history = require("history")
 local json = require("json")
 local key_names = require("keys")
 local refusal = require("refusal")
 local repair = require("repair")
 local resolve = require("resolve")
+local rules = require("rules")
 local write = require("write")
 
 local DUMP_CHUNK = 1000
@@ -45,6 +48,7 @@ end)
 local function run_write(keys, arguments, plan_only)
   local request, note, guard = cjson.decode(arguments[2]), cjson.decode(arguments[3]),
     cjson.decode(arguments[4])
+  request.packed = arguments[5]
   return json.sorted_hash(write.run(keys, arguments[1], request, note, guard, plan_only))
 end
 
@@ -65,15 +69,50 @@ register("kvclass_write", {}, writer(false))
 register("kvclass_write_removal", { "allow-oom" }, writer(false))
 register("kvclass_plan", { "no-writes" }, writer(true))
 
--- NODE... Gives the store's id, its position, the classes that are plain tags, then each node's
--- entry or nil.
-register("kvclass_lookup", { "no-writes" }, function(keys, ids)
-  local head, session = history.head(keys), resolve.session(keys)
-  local reply = { head.store, head.position, redis.call("SMEMBERS", keys.tags) }
-  for i, id in ipairs(ids) do
-    reply[3 + i] = resolve.entry(session, id, json.quote_list)
+local function resolver(is_left_out)
+  return function(keys, ids)
+    local head, session = history.head(keys), resolve.session(keys)
+    local reply = { head.store, head.position, redis.call("SMEMBERS", keys.tags) }
+    for i, id in ipairs(ids) do
+      reply[3 + i] = not (is_left_out and is_left_out(keys, id, graph.node(session.graph, id)))
+        and resolve.entry(session, id, json.quote_list)
+    end
+    return reply
   end
-  return reply
+end
+
+-- NODE... Gives the store's id, its position, the classes that are plain tags, then each node's
+-- entry or nil. A lookup also gives nil where the gateway must work the answer out.
+register("kvclass_entries", { "no-writes" }, resolver())
+register("kvclass_lookup", { "no-writes" }, resolver(rules.needs_gateway))
+
+-- NODE. Its packed facts, its trusted facts, their version, and when it last sent them.
+register("kvclass_facts", { "no-writes" }, function(keys, arguments)
+  local id = arguments[1]
+  return {
+    redis.call("GET", keys.facts .. id), redis.call("GET", keys.trusted .. id),
+    facts.versions(keys, { id })[1], redis.call("ZSCORE", keys.seen, id),
+  }
+end)
+
+-- The two revisions and the hosts of lua/rules.lua, and the newest version of any facts.
+register("kvclass_rule_work", { "no-writes" }, function(keys)
+  return {
+    rules.changed_at(keys), tonumber(redis.call("HGET", keys.meta, "rules_applied") or -1),
+    redis.call("SMEMBERS", keys.unsettled), facts.newest_version(keys),
+  }
+end)
+
+-- OWNER, MILLISECONDS, where 0 gives the lease up. Gives 1 unless another owner has it.
+register("kvclass_rule_lease", { "allow-oom" }, function(keys, arguments)
+  if (redis.call("GET", keys.rule_lease) or arguments[1]) ~= arguments[1] then
+    return 0
+  elseif arguments[2] == "0" then
+    redis.call("DEL", keys.rule_lease)
+  else
+    redis.call("SET", keys.rule_lease, arguments[1], "PX", arguments[2])
+  end
+  return 1
 end)
 
 -- Every class, and the number of hosts in each.

@@ -25,6 +25,14 @@ function keys.under(prefix)
     subgroups = prefix .. ":subgroups:",
     parents = prefix .. ":parents",
     tags = prefix .. ":tags",
+
+    facts = prefix .. ":facts:",
+    trusted = prefix .. ":trusted:",
+    former = prefix .. ":former:",
+    fact_versions = prefix .. ":fact_versions",
+    seen = prefix .. ":seen",
+    unsettled = prefix .. ":unsettled",
+    rule_lease = prefix .. ":rule_lease",
   }
 end
 

@@ -51,9 +51,13 @@ function lots.by_outline(d, ids)
 end
 
 -- `word` is true to give the class, false to cancel it, and nil to say nothing.
-function lots.stage_word(d, lot, class, word)
+function lots.stage_word(d, lot, class, word, matched)
   local after = declarations.copy(lot.node)
+  after.matched = matched or after.matched
   after.class[class] = word
+  if word ~= nil then
+    after.unclassified = nil
+  end
   draft.edit(d, lot.ids, lot.node, after)
 end
 

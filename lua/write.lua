@@ -3,6 +3,7 @@ local bulk = require("bulk")
 local commit = require("commit")
 local draft = require("draft")
 local edit_classes = require("edit_classes")
+local edit_matches = require("edit_matches")
 local edit_nodes = require("edit_nodes")
 local history = require("history")
 local json = require("json")
@@ -17,6 +18,8 @@ local OPERATIONS = {
   remove_member = edit_classes.remove_member,
   set_members = edit_classes.set_members,
   delete_class = edit_classes.delete_class,
+  put_facts = edit_matches.put_facts,
+  rematch = edit_matches.rematch,
 }
 
 -- position: the store must be exactly there.  versions: id -> the tag of the node's last
@@ -56,6 +59,9 @@ function write.run(keys, operation, request, note, guard, plan_only)
     d.reply.change = checked.change or "[]"
   elseif checked.change then
     revision, tag = commit.apply(d, checked, head, note)
+  end
+  if d.finish and not plan_only then -- What an operation stores outside the declarations.
+    d.finish()
   end
   count_edits(d)
   d.reply.changed = tostring(checked.change ~= false)

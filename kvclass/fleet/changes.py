@@ -17,8 +17,7 @@ def changed_node(
         return Node.from_stored({**after, "node_id": node_id})
     if node is None:
         return None
-    document = node.document()
-    document["matched"] = node.matched
+    document = node.stored()
     for key, gone in before.items():
         _remove(document, key, gone)
         if key in _OPPOSITES:
@@ -57,5 +56,5 @@ def inverse(change: list[Document]) -> list[Document]:
 
 def replacement(node_id: str, new: Node | None) -> Document:
     """An item that makes the node `new`, whatever it was."""
-    after = None if new is None else {**new.document(), "matched": new.matched}
+    after = None if new is None else new.stored()
     return {"node_id": node_id, "before": None, "after": after}

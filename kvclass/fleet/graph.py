@@ -37,6 +37,7 @@ class Graph:
         self.nodes: dict[str, Node] = {}
         self.class_settings = class_settings or {}
         self.attribute_settings = attribute_settings or {}
+        self.rule_groups: set[str] = set()
         self._children: dict[str, set[str]] = {}
         self._views: dict[str, View] = {}  # Only of nodes with children.
         self._read_settings()
@@ -54,6 +55,7 @@ class Graph:
         twin.class_settings = self.class_settings.copy()
         twin.attribute_settings = self.attribute_settings.copy()
         twin._children = {name: children.copy() for name, children in self._children.items()}
+        twin.rule_groups = self.rule_groups.copy()
         twin._views = self._views.copy()
         return twin
 
@@ -113,11 +115,17 @@ class Graph:
         return entry_of(node, self.parents(node), self.view(node))
 
     def classify(self, node_id: str) -> Entry:
-        """What a lookup answers: an unknown host gets `default`."""
-        node = self.nodes.get(node_id)
-        if node is None and not self.has_default:
-            raise NotFound(f"there is no node {node_id!r}, and no group named default")
-        return self.entry(node or Node(node_id, HOST))
+        """What a lookup answers, going by stored matches."""
+        return self.classified(self.nodes.get(node_id) or Node(node_id, HOST, unclassified=True))
+
+    def classified(self, node: Node) -> Entry:
+        """A host that nobody has classified gets its matches, else `default`, else NotFound."""
+        if node.unclassified and not self.parents(node):
+            what = "has only sent facts" if node.node_id in self.nodes else "is not a known node"
+            raise NotFound(
+                f"{node.node_id!r} {what}, matches no rule, and there is no group named default"
+            )
+        return self.entry(node)
 
     def parents_first(self) -> Iterator[Node]:
         """Groups, then hosts, by name; but each after its ancestors."""
@@ -192,6 +200,10 @@ class Graph:
             self.nodes[node_id] = node
         elif old:
             del self.nodes[node_id]
+        if node and node.match:
+            self.rule_groups.add(node_id)
+        elif old and old.match:
+            self.rule_groups.discard(node_id)
         if old_links == new_links:
             return
         for parent in old_links:

@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from kvclass.errors import Unavailable
+from kvclass.errors import NotFound, Unavailable
+from kvclass.facts.reading import Upload
 from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.graph import Graph, Impact
+from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
 from kvclass.model import Entry
 from kvclass.store.records import Revision
@@ -46,8 +48,9 @@ def answer_from(graph: Graph, node_id: str, render: Render) -> Answer:
 class Lookups:
     """The cache always agrees with the follower's replica, so it is exactly as fresh."""
 
-    def __init__(self, follower: Follower, cache_bytes: int) -> None:
+    def __init__(self, follower: Follower, matcher: Matcher, cache_bytes: int) -> None:
         self._follower = follower
+        self._matcher = matcher
         self._cache: dict[Render, dict[str, Answer]] = {}
         self._room = cache_bytes
         self.hits = self.misses = 0
@@ -69,16 +72,23 @@ class Lookups:
         except Unavailable:
             return self._last_known(node_id, render)
         if text is None:
-            return await self._stranger(node_id, render)
+            return await self.work_out(node_id, render)
         entry = parse_stored(text, node_id)
         answer = _answer(render(entry, tags))
         if follower.replica and follower.replica.head == head:
             self._keep(node_id, render, answer)
         return Served(answer, head.position.revision)
 
-    async def _stranger(self, node_id: str, render: Render) -> Served:
-        replica = await self._follower.current()
-        return Served(answer_from(replica.graph, node_id, render), replica.position.revision)
+    async def work_out(self, node_id: str, render: Render, upload: Upload | None = None) -> Served:
+        """For a host whose matches are not stored. Lua cannot evaluate rules."""
+        try:
+            replica, node = await self._matcher.as_matched(node_id, upload)
+        except Unavailable:
+            return self._last_known(node_id, render)
+        graph = replica.graph
+        return Served(
+            _answer(render(graph.classified(node), graph.tags)), replica.position.revision
+        )
 
     def _last_known(self, node_id: str, render: Render) -> Served:
         replica = self._follower.replica
@@ -87,7 +97,10 @@ class Lookups:
         graph = replica.graph
         answer = self._cache.get(render, {}).get(node_id)
         if answer is None:
-            answer = _answer(render(graph.entry(graph.nodes[node_id]), graph.tags))
+            try:
+                answer = answer_from(graph, node_id, render)
+            except NotFound:
+                raise self._follower.outage() from None
             self._keep(node_id, render, answer)
         return Served(answer, replica.position.revision, stale=True)
 

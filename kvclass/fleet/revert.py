@@ -22,7 +22,7 @@ _SECTIONS = {
     "class_parameter": "class_parameter",
 }
 # Rules decide `matched`, so it is nobody's declaration, and follows by itself.
-_NOT_DECLARED = ("node_id", "matched")
+_NOT_DECLARED = ("node_id", "matched", "unclassified")
 
 Subject = tuple[str, str]
 Key = tuple[str, str]

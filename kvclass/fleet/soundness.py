@@ -15,7 +15,7 @@ from kvclass.store.inspection import Mend, RawNode
 from kvclass.store.store import Damaged
 from kvclass.values import Json
 
-_OUTLINE = re.compile(r"(host|group)/([^/]*)/([^/]*)")
+_OUTLINE = re.compile(r"(host|group)/([^/]*)/([^/]*)(/unclassified)?")
 _FIELD_TYPES = {"environment": str, "description": str, "match": str, "meta": dict, "priority": int}
 
 # A node's declarations, its resolved entry, its having children, a class, an attribute, or all.
@@ -76,6 +76,7 @@ def read_node(raw: RawNode) -> tuple[Node, list[Problem]]:
         problems.append(Problem(sentence, "node", name))
         del attribute[both]
     document.update(node_id=name, kind=outline[1], parent=parents, matched=matched)
+    document["unclassified"] = bool(outline[4])
     return Node.from_stored({**document, "class": classes, "attribute": attribute}), problems
 
 

@@ -17,7 +17,7 @@ from kvclass.store.store import Damaged, Store
 # The keys of lua/keys.lua, which a restore rebuilds, and its own. All others are copied.
 _REBUILT = re.compile(
     rb"(meta|revision|history|history_sizes|nodes|versions|class_settings|attribute_settings"
-    rb"|parents|tags)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
+    rb"|parents|tags|unsettled|rule_lease)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
     rb"|children|subgroups|staging):"
 )
 _NODES_PER_TURN = 200
@@ -59,7 +59,7 @@ async def records(
     for start in range(0, len(ordered), _NODES_PER_TURN):
         yield [
             {
-                "node": {**node.document(), "matched": node.matched},
+                "node": node.stored(),
                 "version": versions[node.node_id],
             }
             for node in ordered[start : start + _NODES_PER_TURN]

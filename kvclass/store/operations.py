@@ -21,6 +21,12 @@ class Operation(NamedTuple):
     name: str
     request: dict[str, Any]
     only_removes: bool = False
+    packed: bytes = b""  # Facts, which are not text.
+
+    @property
+    def leaves_matching(self) -> bool:
+        """Whether hosts may have to be matched against the rules afterwards."""
+        return self.name == "batch" or self.request.get("unknown") == "create"
 
 
 def _declarations(node: Node) -> dict[str, Any]:
@@ -66,6 +72,8 @@ def batch(
             puts.append(_declarations(item))
             if not keep_matched:
                 puts[-1]["matched"] = item.matched
+                if item.unclassified:
+                    puts[-1]["unclassified"] = True
         elif isinstance(item, Deletion):
             deletions.append(item.node_id)
         elif isinstance(item, ClassSettings):
@@ -73,7 +81,7 @@ def batch(
         else:
             attributes[item.attribute_id] = _settings(item)
     request = {"put": puts, "delete": deletions, "class": classes, "attribute": attributes}
-    options = {"force": force, "must_exist": must_exist}
+    options = {"force": force, "must_exist": must_exist, "may_change_match": True}
     return Operation("batch", {**request, **options}, not (puts or classes or attributes))
 
 
@@ -111,6 +119,7 @@ def transition(
         "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
         "word": [{"class": c, "word": word, "ids": ids} for (c, word), ids in words.items()],
         "unlist": unlisted,
+        "revive": True,
         "rename": [{"from": old, "to": new} for old, new in renames],
     }
     return Operation("batch", request)
@@ -128,6 +137,39 @@ def _word(old: Node, new: Node) -> tuple[str, str] | None:
         return None
     name = differing.pop()
     return name, "give" if name in new.classes else "cancel" if name in new.cancel else "none"
+
+
+def put_facts(
+    node_id: str,
+    packed: bytes,
+    trusted: Document | None,
+    matched: tuple[str, ...],
+    rules_at: int,
+    version: int | None,
+) -> Operation:
+    """`matched` holds for the rules at `rules_at`, and for `version` of the stored facts."""
+    request: Document = {"node": node_id, "matched": matched, "rules_at": rules_at}
+    if trusted is not None:
+        request["trusted"] = values.text(trusted)
+    if version is not None:
+        request["version"] = version
+    return Operation("put_facts", request, packed=packed)
+
+
+def rematch(
+    matches: Iterable[tuple[str, tuple[str, ...]]],
+    rules_at: int,
+    facts_at: int,
+    applied: int | None,
+    stay: Iterable[str] = (),
+) -> Operation:
+    """See lua/edit_matches.lua."""
+    hosts: dict[tuple[str, ...], list[str]] = {}
+    for name, matched in matches:
+        hosts.setdefault(matched, []).append(name)
+    moves = [{"matched": matched, "ids": ids} for matched, ids in hosts.items()]
+    request = {"move": moves, "stay": list(stay), "rules_at": rules_at, "facts_at": facts_at}
+    return Operation("rematch", request if applied is None else {**request, "applied": applied})
 
 
 def add_member(class_id: str, node_id: str) -> Operation:

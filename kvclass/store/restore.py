@@ -77,6 +77,9 @@ class _Staging:
         revision, meta = header["revision"], f"{self._prefix}:meta"
         await self._link.write("SET", f"{self._prefix}:revision", revision)
         await self._link.write("HSET", meta, "position", f"{revision}-{header['tag']}")
+        if await self._link.read("HEXISTS", meta, "rules_changed"):
+            # Facts were copied while writes went on, so every host is matched anew.
+            await self._link.write("HSET", meta, "rules_changed", revision)
         if self._history_used:
             await self._link.write("HSET", meta, "history_used", self._history_used)
         for name in _HISTORY_LIMITS:

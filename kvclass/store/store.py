@@ -8,6 +8,7 @@ import orjson
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.model import Document
 from kvclass.store.connection import Address, Link
+from kvclass.store.facts import FactStore
 from kvclass.store.functions import Functions
 from kvclass.store.library import STORE_FORMAT
 from kvclass.store.operations import Operation
@@ -56,6 +57,7 @@ class Store:
         self.prefix = address.prefix
         self.link = Link(address)
         self.functions = Functions(self.link, address.prefix)
+        self.facts = FactStore(self.link, self.functions, address.prefix)
 
     async def aclose(self) -> None:
         await self.link.close()
@@ -76,9 +78,11 @@ class Store:
             raise Unavailable(f"the store's format {int(stored_format)} is newer than this kvclass")
         return Head.parse(store, position)
 
-    async def look_up(self, node_ids: Sequence[str]) -> Lookups:
-        """Resolved by Lua, all at one position."""
-        store, position, tags, *texts = await self.functions.read("kvclass_lookup", *node_ids)
+    async def look_up(self, node_ids: Sequence[str], *, as_stored: bool = False) -> Lookups:
+        """Resolved by Lua, all at one position. A host whose answer depends on rules that have
+        not been applied to it is left out, unless it is wanted `as_stored`."""
+        function = "kvclass_entries" if as_stored else "kvclass_lookup"
+        store, position, tags, *texts = await self.functions.read(function, *node_ids)
         entries = [text or None for text in texts]
         return Lookups(Head.parse(store, position), frozenset(map(bytes.decode, tags)), entries)
 
@@ -152,7 +156,8 @@ def _write_arguments(
     guard: Document = {"versions": {name: tag or False for name, tag in (versions or {}).items()}}
     if position:
         guard["position"] = str(position)
-    return [operation.name, *map(orjson.dumps, (operation.request, note._asdict(), guard))]
+    texts = map(orjson.dumps, (operation.request, note._asdict(), guard))
+    return [operation.name, *texts, operation.packed]
 
 
 def _outcome(reply: bytes) -> Outcome:

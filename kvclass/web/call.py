@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _BODY_SECONDS = 60
 # Larger bodies are read on a thread, so that lookups go on meanwhile.
-_INLINE_BYTES = 64 * 1024
+INLINE_BYTES = 64 * 1024
 _HOST = re.compile(r"[A-Za-z0-9._:\[\]%~-]+")
 _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": False, "no": False}
 
@@ -132,5 +132,5 @@ class Call:
             return read(parsed.value)
 
         # A short YAML text can expand to the limit through its aliases.
-        is_small = len(data) <= _INLINE_BYTES and b"*" not in data
+        is_small = len(data) <= INLINE_BYTES and b"*" not in data
         return parse() if is_small else await asyncio.to_thread(parse)

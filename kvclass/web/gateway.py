@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from kvclass.errors import Unavailable
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.lookups import Lookups
+from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.search.index import Index
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
@@ -20,12 +21,13 @@ class Gateway:
         self.store = Store(config.address)
         self.saved_reports = saved_reports(self.store)
         self.follower = Follower(self.store)
-        self.lookups = Lookups(self.follower, config.cache_bytes)
+        self.rules = Matcher(self.follower)
+        self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
         self.index = Index(self.follower)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with contextlib.aclosing(self.store), self.follower.running():
+        async with contextlib.aclosing(self.store), self.follower.running(), self.rules.running():
             # A worker may be replaced during an outage; the store then keeps the limits it has.
             with contextlib.suppress(Unavailable):
                 await self.store.limit_history(

@@ -6,13 +6,16 @@ from collections.abc import Collection
 import orjson
 from aiohttp import web
 
+from kvclass.errors import KvclassError
+from kvclass.facts.reading import Upload, read_posted
 from kvclass.fleet.lookups import Render, answer_from
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.call import Call
+from kvclass.web.facts import read_upload, store_upload
 from kvclass.web.metrics import measured
 from kvclass.web.past import graph_asked
-from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml
+from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml, warning_headers
 from kvclass.web.routing import Routes
 
 routes = Routes()
@@ -31,9 +34,9 @@ def is_enc_client(call: Call) -> bool:
     return is_openvox(call) or call.text("format") == "yml"
 
 
-@routes.read("/v1/classify/{node}", "at", methods=_GET_OR_POST)
-@routes.read("/enc/node/{node}", "at", methods=_GET_OR_POST)
-@routes.read("/enc/{node}", "at", methods=_GET_OR_POST)
+@routes.read("/v1/classify/{node}", "at", "dry_run", methods=_GET_OR_POST)
+@routes.read("/enc/node/{node}", "at", "dry_run", methods=_GET_OR_POST)
+@routes.read("/enc/{node}", "at", "dry_run", methods=_GET_OR_POST)
 @measured("puppet", STALE)
 async def puppet_lookup(call: Call) -> web.Response:
     request = call.request
@@ -56,6 +59,9 @@ async def cfengine_lookup(call: Call) -> web.Response:
 async def answer(call: Call, render: Render, media_type: str) -> web.Response:
     if call.request.query_string and call.text("at") is not None:
         (body, etag), stale = answer_from(await graph_asked(call), call.node_id, render), False
+    elif call.request.method == "POST" and (upload := await _take_facts(call)) and call.dry_run:
+        served = await call.gateway.lookups.work_out(call.node_id, render, upload)
+        (body, etag), call.revision, stale = served
     else:
         served = await call.gateway.lookups.look_up(call.node_id, render)
         (body, etag), call.revision, stale = served
@@ -64,7 +70,22 @@ async def answer(call: Call, render: Render, media_type: str) -> web.Response:
         headers[STALE] = "true"
     if is_unchanged(call, etag):
         return web.Response(status=304, headers=headers)
+    if call.warnings:
+        return web.Response(body=body, headers=[*headers.items(), *warning_headers(call)])
     return web.Response(body=body, headers=headers)
+
+
+async def _take_facts(call: Call) -> Upload | None:
+    """Stores the facts that came along. Trouble with them must not leave a host unclassified."""
+    name = call.node_id
+    try:
+        upload = await read_upload(call, read_posted)
+        if upload.facts and not call.dry_run:
+            await store_upload(call, name, upload)
+    except KvclassError as error:
+        call.warnings.append(f"the facts were not stored: {error.detail}")
+        return None
+    return upload if upload.facts else None
 
 
 def _enc_json(entry: Entry, tags: Collection[str]) -> bytes:

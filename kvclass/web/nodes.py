@@ -6,7 +6,7 @@ import orjson
 from aiohttp import web
 
 from kvclass import documents, names, values
-from kvclass.errors import NotFound, PreconditionFailed
+from kvclass.errors import PreconditionFailed
 from kvclass.fleet.lookups import etag_of
 from kvclass.fleet.replica import Replica
 from kvclass.model import Deletion, Document, Entry, Node, with_parent_uris
@@ -43,7 +43,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     if lookups.is_enc_client(call):
         return await lookups.puppet_lookup(call)
     if call.text("at") is None:
-        entry = await _resolved_by_lua(call, node_id)
+        entry = await _resolved(call, node_id)
     else:
         graph = await graph_asked(call)
         entry = graph.entry(graph.require(node_id))
@@ -109,12 +109,14 @@ async def delete_attribute(call: Call) -> web.Response:
     return await _edit_node(call, edit)
 
 
-async def _resolved_by_lua(call: Call, node_id: str) -> Entry:
+async def _resolved(call: Call, node_id: str) -> Entry:
     head, _, text = await call.gateway.follower.resolve(node_id)
     call.revision = head.position.revision
-    if text is None:
-        raise NotFound(f"there is no node {node_id!r}")
-    return parse_stored(text, node_id)
+    if text is not None:
+        return parse_stored(text, node_id)
+    replica, node = await call.gateway.rules.as_matched(node_id)
+    replica.graph.require(node_id)
+    return replica.graph.entry(node)
 
 
 def _declared_etag(node: Node) -> str:

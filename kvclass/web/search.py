@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
 
@@ -23,12 +22,19 @@ from kvclass.query.leaves import value_of
 from kvclass.query.parser import parse
 from kvclass.query.tree import Field, terms
 from kvclass.web.call import Call
-from kvclass.web.replies import JSON_TYPE, YAML_TYPE, page, reply, stream, wants_yaml, warning_headers
+from kvclass.web.replies import (
+    JSON_TYPE,
+    YAML_TYPE,
+    page,
+    reply,
+    stream,
+    wants_yaml,
+    warning_headers,
+)
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.tables import table_reply
 
 routes = Routes()
-
 
 
 @contextlib.asynccontextmanager

@@ -17,7 +17,7 @@ from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.store.records import Note, Outcome
 from kvclass.web.call import Call
-from kvclass.web.writes import commit_once, judge, note_of
+from kvclass.web.writes import commit_once, judge, note_of, settle_rules
 
 _NODES_PER_STEP = 5000
 _SUBJECTS = ("node_id", "class_id", "attribute_id")
@@ -83,7 +83,7 @@ class Transition:
 def _same_node(one: Node | None, other: Node | None) -> bool:
     if one is None or other is None:
         return one is other
-    return one.matched == other.matched and values.same(one.document(), other.document())
+    return values.same(one.stored(), other.stored())
 
 
 async def commit_transition(call: Call, transition: Transition, comment: str) -> Outcome:
@@ -106,6 +106,7 @@ async def commit_transition(call: Call, transition: Transition, comment: str) ->
     # Shielded, so that a caller who hangs up does not leave half of it done.
     last = await asyncio.shield(_commit_in_steps(call, transition, ordered, note))
     call.revision = last.position.revision
+    await settle_rules(call, outcome)
     return outcome._replace(position=last.position)
 
 
@@ -129,6 +130,8 @@ async def foresee(call: Call, transition: Transition, names: list[str]) -> Outco
     changed = bool(names or any(map(transition.changed_settings, _SUBJECTS[1:])))
     outcome = Outcome(transition.start, changed, details)
     impact = await asyncio.to_thread(transition.impact)
+    after = after.copy()  # The moves that rules would add are no part of the write.
+    await call.gateway.rules.foresee(before, after, impact, {})
     judge(call, outcome, await preview(before, after, impact), after)
     return outcome
 

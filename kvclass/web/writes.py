@@ -72,7 +72,21 @@ async def commit_once(
             outcome = await store.write(operation, note, position=counted.position)
             outcome.details["shown"] = counted.details["shown"]
     call.revision = outcome.position.revision
+    if outcome.changed and operation.leaves_matching and not call.dry_run:
+        await settle_rules(call, outcome)
     return outcome
+
+
+async def settle_rules(call: Call, outcome: Outcome) -> None:
+    """Waits until hosts are in the groups that they now match."""
+    rules = call.gateway.rules
+    moved = rules.moved
+    try:
+        if await rules.settle():
+            await call.gateway.follower.current()
+            outcome.details.setdefault("shown", {})["moved"] = rules.moved - moved
+    except Unavailable as error:
+        call.warnings.append(f"hosts will follow the rules when the store is back: {error.detail}")
 
 
 async def _planned(call: Call, operation: Operation, versions: Mapping[str, str | None]) -> Outcome:
@@ -81,7 +95,11 @@ async def _planned(call: Call, operation: Operation, versions: Mapping[str, str 
     outcome = await store.plan(operation, versions=versions)
     before = await past.graph_at(store, await call.current(), outcome.position.revision)
     after = before.copy()
-    impact = after.apply(outcome.details.pop("change"))
+    change = outcome.details.pop("change")
+    impact = after.apply(change)
+    if operation.leaves_matching:
+        renames = {item["after"]: item["before"] for item in change if "renamed" in item}
+        await call.gateway.rules.foresee(before, after, impact, renames)
     judge(call, outcome, await preview(before, after, impact), after)
     return outcome
 

@@ -2,7 +2,7 @@ routes:
   GET POST /enc/{node}: &enc
     summary: Puppet's ENC document for a host, YAML by default
     write: false
-    query: [at]
+    query: [at, dry_run]
     headers: [If-None-Match]
     reply: Enc
   GET POST /enc/node/{node}: *enc

@@ -1,0 +1,1 @@
+"""What hosts say of themselves: reading, packing and looking into it."""

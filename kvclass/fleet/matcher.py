@@ -1,0 +1,210 @@
+"""Keeps hosts in the groups whose rules they match.
+
+The store says what is left to do, so any gateway finishes what a dead one began.
+"""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+from collections.abc import AsyncIterator, Mapping
+
+from kvclass.errors import Cycle, Outdated, OverLimit, TooLarge, Unavailable
+from kvclass.facts.packing import Packed
+from kvclass.facts.reading import Upload
+from kvclass.fleet.follower import Follower
+from kvclass.fleet.graph import Graph, Impact
+from kvclass.fleet.replica import Replica
+from kvclass.fleet.rules import RuleSet
+from kvclass.model import HOST, Document, Entry, Node
+from kvclass.store import operations
+from kvclass.store.facts import RuleWork
+from kvclass.store.records import Note, Revision
+
+log = logging.getLogger(__name__)
+
+ACTOR = "rules"
+
+_HOSTS_PER_WRITE = 10_000
+_LEASE_SECONDS = 3.0
+_PAUSE_SECONDS = 0.05
+_RETRY_SECONDS = 1.0
+
+Matches = list[tuple[str, tuple[str, ...]]]
+
+
+class Matcher:
+    def __init__(self, follower: Follower) -> None:
+        self.moved = 0  # Hosts that any gateway has moved since this one started.
+        self._follower = follower
+        self._store = follower.store
+        self._owner = secrets.token_hex(8)
+        self._rules: RuleSet | None = None
+        self._had_rules = False
+        self._wake = asyncio.Event()
+        self._working = asyncio.Lock()
+        follower.listeners.append(self)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._keep_settled())
+        try:
+            yield
+        finally:
+            task.cancel()
+
+    def on_reset(self, replica: Replica) -> None:
+        self._rules, self._had_rules = None, bool(replica.graph.rule_groups)
+        self._wake.set()
+
+    def on_revision(self, revision: Revision, impact: Impact) -> None:
+        assert self._follower.replica
+        groups = self._follower.replica.graph.rule_groups
+        known = {rule.group for rule in self._rules.rules} if self._rules else set()
+        if not impact.reached.isdisjoint(groups | known):
+            self._rules = None
+        if revision.actor == ACTOR:
+            self.moved += len(impact.edited)
+        self._had_rules |= bool(groups)
+        if self._had_rules:
+            self._wake.set()
+
+    def rules(self, replica: Replica) -> RuleSet:
+        if self._rules is None:
+            self._rules = RuleSet.of(replica.graph)
+        return self._rules
+
+    async def classify(self, name: str) -> Entry:
+        """What a lookup answers."""
+        replica, node = await self.as_matched(name)
+        return replica.graph.classified(node)
+
+    async def as_matched(self, name: str, upload: Upload | None = None) -> tuple[Replica, Node]:
+        """The node, known or not, in the groups that it matches now, or would with `upload`."""
+        replica = await self._follower.current()
+        stored = None
+        if self.rules(replica).uses("fact", "trusted") and name in replica.graph.nodes:
+            stored = await self._store.facts.read(name)
+            replica = await self._follower.current()
+        node = replica.graph.nodes.get(name) or Node(name, HOST, unclassified=True)
+        if node.kind != HOST:
+            return replica, node
+        facts = upload.facts if upload else Packed(stored.blob) if stored and stored.blob else {}
+        trusted = upload.trusted if upload else None
+        if trusted is None:
+            trusted = stored.trusted if stored else {}
+        return replica, node._replace(matched=self.rules(replica).matching(name, facts, trusted))
+
+    async def settle(self) -> bool:
+        """Returns when every host is in the groups that it matches, whoever moves them.
+
+        Tells whether there was anything to do.
+        """
+        had_work = False
+        while work := await self._store.facts.rule_work():
+            had_work = True
+            if not self._working.locked():
+                async with self._working:
+                    with contextlib.suppress(Outdated):
+                        if await self._work_on(work):
+                            continue
+            await asyncio.sleep(_PAUSE_SECONDS)
+        return had_work
+
+    async def foresee(
+        self, before: Graph, after: Graph, impact: Impact, renames: Mapping[str, str]
+    ) -> None:
+        """Makes in `after` the moves that would follow a write. `renames` maps new to old."""
+        if not before.rule_groups and not after.rule_groups:
+            return
+        rules = RuleSet.of(after)
+        hosts = [node for node in after.nodes.values() if node.kind == HOST]
+        if rules.rules == RuleSet.of(before).rules:
+            hosts = [node for node in hosts if _is_new_host(before, node)]
+        # A host that a revert brings back has its facts put by, and comes with its matches.
+        names = [
+            node.node_id
+            for node in hosts
+            if node.node_id in before.nodes or node.node_id in renames or not node.matched
+        ]
+        moves: list[Document] = [
+            {"node_id": name, "before": {}, "after": {"matched": matched}}
+            async for name, matched in rules.match_stored(self._store.facts, names, renames)
+            if matched != after.nodes[name].matched
+        ]
+        impact.reached.update(after.apply(moves).reached)
+
+    async def _keep_settled(self) -> None:
+        while True:
+            await self._wake.wait()
+            self._wake.clear()
+            try:
+                await self.settle()
+            except Exception as error:
+                if not isinstance(error, Unavailable):
+                    log.exception("hosts could not be matched against the rules")
+                self._wake.set()
+                await asyncio.sleep(_RETRY_SECONDS)
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _work_on(self, work: RuleWork) -> bool:
+        """False when another gateway is at it."""
+        replica = await self._follower.current()
+        if not await self._store.facts.lease_rule_work(self._owner, _LEASE_SECONDS):
+            return False
+        renewal = asyncio.create_task(self._renew_lease())
+        try:
+            await self._match(work, self._follower.replica or replica)
+        finally:
+            renewal.cancel()
+            await self._store.facts.lease_rule_work(self._owner, 0)
+        return True
+
+    async def _renew_lease(self) -> None:
+        while True:
+            await asyncio.sleep(_LEASE_SECONDS / 3)
+            with contextlib.suppress(Unavailable):
+                await self._store.facts.lease_rule_work(self._owner, _LEASE_SECONDS)
+
+    async def _match(self, work: RuleWork, replica: Replica) -> None:
+        rules, nodes = self.rules(replica), replica.graph.nodes
+        rules_at, unsettled = replica.position.revision, set(work.unsettled)
+        # The rules may have changed again since `work` was read; the next pass covers that.
+        applied = work.changed if work.covers_all else None
+        names = sorted(nodes.keys() | unsettled if work.covers_all else unsettled)
+        current = {name: nodes[name].matched for name in names if _is_host(nodes.get(name))}
+        pending: Matches = [(name, ()) for name in unsettled - current.keys()]
+        async for name, matched in rules.match_stored(self._store.facts, list(current)):
+            if name in unsettled or matched != current[name]:
+                pending.append((name, matched))
+            if len(pending) >= _HOSTS_PER_WRITE:
+                await self._move(pending, rules_at, work.facts_version, None)
+                pending = []
+        await self._move(pending, rules_at, work.facts_version, applied)
+
+    async def _move(
+        self, matches: Matches, rules_at: int, facts_at: int, applied: int | None
+    ) -> None:
+        note = Note(ACTOR, f"hosts matched against the rules of revision {rules_at}")
+        try:
+            await self._store.write(operations.rematch(matches, rules_at, facts_at, applied), note)
+        except (TooLarge, OverLimit, Cycle) as error:
+            if len(matches) > 1:
+                half = len(matches) // 2
+                await self._move(matches[:half], rules_at, facts_at, None)
+                await self._move(matches[half:], rules_at, facts_at, applied)
+                return
+            name = matches[0][0]
+            log.error("%s stays out of the groups that it matches: %s", name, error.detail)
+            await self._store.write(
+                operations.rematch([], rules_at, facts_at, applied, [name]), note
+            )
+
+
+def _is_host(node: Node | None) -> bool:
+    return node is not None and node.kind == HOST
+
+
+def _is_new_host(before: Graph, node: Node) -> bool:
+    old = before.nodes.get(node.node_id)
+    return old is None or old.kind != HOST or old.matched != node.matched

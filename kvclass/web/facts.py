@@ -1,0 +1,68 @@
+"""/node/ID/facts, and the facts that come with a lookup."""
+
+import asyncio
+from collections.abc import Callable
+
+from aiohttp import web
+
+from kvclass import limits
+from kvclass.errors import NotFound
+from kvclass.facts import packing
+from kvclass.facts.reading import Upload, read_facts
+from kvclass.store import operations
+from kvclass.store.records import Outcome
+from kvclass.times import time_text
+from kvclass.web.call import INLINE_BYTES, Call
+from kvclass.web.replies import reply
+from kvclass.web.routing import Routes
+from kvclass.web.writes import commit_once, note_of, retrying, written
+
+routes = Routes()
+
+
+@routes.read("/node/{node}/facts", "view")
+async def read_node_facts(call: Call) -> web.Response:
+    name, view = call.node_id, call.choice("view", ("facts", "full"), "facts")
+    (await call.current()).graph.require(name)
+    stored = await call.gateway.store.facts.read(name)
+    if stored is None or stored.blob is None:
+        raise NotFound(f"{name} has sent no facts")
+    facts = packing.unpack(stored.blob)
+    if view == "facts":
+        return reply(call, facts)
+    seen = time_text(stored.seen) if stored.seen else None
+    return reply(call, {"fact": facts, "trusted": stored.trusted, "seen": seen})
+
+
+@routes.write("PUT", "/node/{node}/facts")
+async def put_node_facts(call: Call) -> web.Response:
+    outcome = await store_upload(call, call.node_id, await read_upload(call, read_facts))
+    return written(call, outcome, "matched", created=outcome.details["created"] > 0)
+
+
+async def read_upload(call: Call, read: Callable[[bytes, str], Upload]) -> Upload:
+    data = await call.raw_body(limits.FACTS_BYTES)
+    media_type = call.request.headers.get("Content-Type", "")
+    if len(data) <= INLINE_BYTES and data.lstrip()[:1] in (b"{", b""):
+        upload = read(data, media_type)
+    else:
+        upload = await asyncio.to_thread(read, data, media_type)
+    call.warnings += upload.warnings
+    return upload
+
+
+async def store_upload(call: Call, name: str, upload: Upload) -> Outcome:
+    gateway, note, packed = call.gateway, note_of(call), packing.pack(upload.facts)
+
+    async def attempt() -> Outcome:
+        replica = await call.current()
+        rules, rules_at = gateway.rules.rules(replica), replica.position.revision
+        trusted, version = upload.trusted, None
+        if trusted is None and rules.uses("trusted"):
+            stored = await gateway.store.facts.read(name)
+            trusted, version = (stored.trusted, stored.version) if stored else ({}, 0)
+        matched = rules.matching(name, upload.facts, trusted or {})
+        operation = operations.put_facts(name, packed, upload.trusted, matched, rules_at, version)
+        return await commit_once(call, operation, {}, note)
+
+    return await retrying(attempt)

@@ -1,0 +1,12 @@
+routes:
+  GET /node/{node}/facts:
+    summary: The facts that a host last sent
+    query: [facts_view]
+    reply: object
+  PUT /node/{node}/facts:
+    summary: Store a host's facts, register it if it is new, and match it against the rules
+    body: object
+    status: [201]
+
+parameters:
+  facts_view: {name: view, description: "With full: `{fact, trusted, seen}`", schema: {enum: [facts, full]}}

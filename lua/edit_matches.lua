@@ -1,0 +1,77 @@
+-- Operations that store a gateway's matching. Each holds only for the rules of the revision
+-- `rules_at`, and for the facts that the gateway used.
+local bulk = require("bulk")
+local declarations = require("declarations")
+local draft = require("draft")
+local facts = require("facts")
+local json = require("json")
+local lots = require("lots")
+local refusal = require("refusal")
+local rules = require("rules")
+
+local edit_matches = {}
+
+local function stage_matches(d, lot, matched)
+  local after = declarations.copy(lot.node)
+  after.matched = matched
+  draft.edit(d, lot.ids, lot.node, after)
+end
+
+-- node, matched, rules_at, packed, trusted.  version: of the stored facts, if they were used.
+function edit_matches.put_facts(d, request)
+  local keys, id = d.keys, request.node
+  rules.require_unchanged(keys, request.rules_at)
+  if request.version and request.version ~= facts.versions(keys, { id })[1] then
+    refusal.raise("outdated", "other facts of " .. id .. " arrived meanwhile; try again")
+  end
+  local lot = lots.by_outline(d, { id })[1]
+  if not lot then
+    local host = declarations.from_outline("host///unclassified")
+    host.matched = request.matched
+    draft.edit(d, { id }, false, host)
+  elseif lot.node.kind == "host" then
+    stage_matches(d, lot, request.matched)
+  else
+    refusal.raise("invalid", id .. " is a group, and only a host has facts")
+  end
+  d.is_matched = true
+  d.reply.matched = json.quote_list(request.matched)
+  function d.finish()
+    facts.store(keys, id, request.packed, request.trusted)
+    redis.call("SREM", keys.unsettled, id)
+  end
+end
+
+-- move: {ids, matched}.  stay: ids that need no move.  rules_at.  facts_at: the newest version
+-- when the facts were read; a host that has sent newer ones is left alone.  applied: no
+-- host remains to be matched against the rules of that revision.
+function edit_matches.rematch(d, request)
+  local keys, settled = d.keys, {}
+  rules.require_unchanged(keys, request.rules_at)
+  local function as_read(ids)
+    local kept = {}
+    for i, version in ipairs(facts.versions(keys, ids)) do
+      if version <= request.facts_at then
+        kept[#kept + 1], settled[#settled + 1] = ids[i], ids[i]
+      end
+    end
+    return kept
+  end
+  as_read(request.stay)
+  for _, move in ipairs(request.move) do
+    for _, lot in ipairs((lots.by_outline(d, as_read(move.ids)))) do
+      if lot.node.kind == "host" then
+        stage_matches(d, lot, move.matched)
+      end
+    end
+  end
+  d.is_matched = true
+  function d.finish()
+    bulk.write("SREM", keys.unsettled, settled)
+    if request.applied then
+      redis.call("HSET", keys.meta, "rules_applied", json.integer(request.applied))
+    end
+  end
+end
+
+return edit_matches

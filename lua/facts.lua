@@ -1,0 +1,96 @@
+-- What hosts say of themselves. Facts are no declarations: they make no revision and have no
+-- history. Each change gets the next number in one sorted set, which gateways follow.
+local bulk = require("bulk")
+
+local facts = {}
+
+-- A deleted host's facts wait this long for a revert, which needs them to match it again.
+local FORMER_SECONDS = 30 * 24 * 3600
+local KINDS = { "facts", "trusted" }
+
+function facts.newest_version(keys)
+  return tonumber(redis.call("ZREVRANGE", keys.fact_versions, 0, 0, "WITHSCORES")[2] or 0)
+end
+
+-- The version of each host's facts: 0 if it never sent any.
+function facts.versions(keys, ids)
+  local versions = bulk.read("ZMSCORE", keys.fact_versions, ids)
+  for i = 1, #ids do
+    versions[i] = tonumber(versions[i] or 0)
+  end
+  return versions
+end
+
+local function note_change(keys, id)
+  redis.call("ZADD", keys.fact_versions, facts.newest_version(keys) + 1, id)
+end
+
+local function set_if_new(key, value)
+  return value and redis.call("GET", key) ~= value and redis.call("SET", key, value)
+end
+
+-- `trusted` is nil to leave the stored ones alone.
+function facts.store(keys, id, packed, trusted)
+  local changed = set_if_new(keys.facts .. id, packed)
+  if set_if_new(keys.trusted .. id, trusted) or changed then
+    note_change(keys, id)
+  end
+  local now = redis.call("TIME")
+  redis.call("ZADD", keys.seen, now[1] .. string.format(".%06d", tonumber(now[2])), id)
+end
+
+local function move(from, to)
+  return redis.call("EXISTS", from) == 1 and redis.call("RENAME", from, to)
+end
+
+local function rename(keys, from, to)
+  local seen = redis.call("ZSCORE", keys.seen, from)
+  if seen then
+    redis.call("ZADD", keys.seen, seen, to)
+  end
+  for _, kind in ipairs(KINDS) do
+    if move(keys[kind] .. from, keys[kind] .. to) then
+      note_change(keys, from)
+      note_change(keys, to)
+    end
+  end
+end
+
+local function retire(keys, id)
+  redis.call("ZREM", keys.seen, id)
+  for _, kind in ipairs(KINDS) do
+    local former = keys.former .. kind .. ":" .. id
+    if move(keys[kind] .. id, former) then
+      redis.call("EXPIRE", former, FORMER_SECONDS)
+      note_change(keys, id)
+    end
+  end
+end
+
+local function revive(keys, id)
+  for _, kind in ipairs(KINDS) do
+    if redis.call("EXISTS", keys[kind] .. id) == 0
+      and move(keys.former .. kind .. ":" .. id, keys[kind] .. id) then
+      redis.call("PERSIST", keys[kind] .. id)
+      note_change(keys, id)
+    end
+  end
+end
+
+-- Lets facts follow a committed draft's renames, deletions and undone deletions.
+function facts.follow(d)
+  if redis.call("EXISTS", d.keys.fact_versions) == 0 then
+    return
+  end
+  for _, renamed in ipairs(d.renames) do
+    rename(d.keys, renamed.from, renamed.to)
+  end
+  for _, edit in ipairs(d.edits) do
+    local action = not edit.after and retire or not edit.before and d.revive and revive
+    for _, id in ipairs(action and edit.ids or {}) do
+      action(d.keys, id)
+    end
+  end
+end
+
+return facts

@@ -1,0 +1,63 @@
+-- The work that rules leave for gateways, since Lua cannot evaluate a match.
+--
+--   meta.rules_changed  the last revision that changed a rule, or the order of rule groups
+--   meta.rules_applied  every host has been matched against the rules of this revision
+--   unsettled           hosts that are yet to be matched, although the rules did not change
+local bulk = require("bulk")
+local refusal = require("refusal")
+
+local rules = {}
+
+function rules.changed_at(keys)
+  return tonumber(redis.call("HGET", keys.meta, "rules_changed") or -1)
+end
+
+-- A gateway's matching holds only if the rules are still those of the revision that it used.
+function rules.require_unchanged(keys, revision)
+  if rules.changed_at(keys) > revision then
+    refusal.raise("outdated", "the rules changed while hosts were being matched; try again")
+  end
+end
+
+local function has_rule_field(part)
+  return part and (part.field.match or part.field.priority)
+end
+
+local function changes_rules(keys, edit, rules_exist)
+  local is_rule = (edit.before and edit.before.field.match)
+    or (edit.after and edit.after.field.match)
+  if is_rule and (has_rule_field(edit.gone) or has_rule_field(edit.come)) then
+    return true
+  end
+  -- A matching group is skipped when it is above another, so their ancestry counts too.
+  return rules_exist and edit.before and edit.come and edit.come.parent and #edit.ids == 1
+    and (is_rule or redis.call("SISMEMBER", keys.parents, edit.ids[1]) == 1)
+end
+
+-- Notes what a committed draft leaves to be matched.
+function rules.follow(d, revision)
+  local keys = d.keys
+  local rules_exist, changed = rules.changed_at(keys) >= 0, false
+  for _, edit in ipairs(d.edits) do
+    changed = changed or changes_rules(keys, edit, rules_exist)
+  end
+  if changed then
+    redis.call("HSET", keys.meta, "rules_changed", string.format("%d", revision))
+  end
+  for _, edit in ipairs((rules_exist or changed) and not d.is_matched and d.edits or {}) do
+    if not edit.after or edit.come.kind == "group" then
+      bulk.write("SREM", keys.unsettled, edit.ids)
+    elseif edit.come.kind or edit.come.matched then
+      bulk.write("SADD", keys.unsettled, edit.ids)
+    end
+  end
+end
+
+-- Whether a lookup must leave the node to a gateway: it is unknown, nobody has classified it,
+-- or its matches may be out of date.
+function rules.needs_gateway(keys, id, node)
+  return not node or (node.unclassified and #node.matched == 0)
+    or redis.call("SISMEMBER", keys.unsettled, id) == 1
+end
+
+return rules
