@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -17,11 +18,22 @@ from kvclass.formats import files
 from kvclass.importers.plan import BadInput, Plan, make_plan
 from kvclass.importers.sending import Sender, preview
 
+# By format, the function that takes a file's bytes and name, and gives files.Documents.
+READERS = {
+    "rules": "kvclass.importers.rules:read_rules",
+}
+
 
 @click.command("import")
 @click.argument("path", type=click.Path(allow_dash=True, readable=False))
+@click.option(
+    "--from",
+    "source",
+    type=click.Choice(sorted(READERS), case_sensitive=False),
+    help="Read this format instead of kvclass's own documents.",
+)
 @write_options
-def import_documents(path: str) -> None:
+def import_documents(path: str, source: str | None) -> None:
     """Create, replace and delete nodes from a file or a folder.
 
     PATH holds JSON Lines, JSON or YAML documents in any order; - is standard input. Nothing is
@@ -30,7 +42,7 @@ def import_documents(path: str) -> None:
     if not path:  # An unset shell variable must not import the current folder.
         raise click.UsageError("PATH is empty")
     client = connect()
-    write_plan(client, _plan(client, path), _counts)
+    write_plan(client, _plan(client, path, source), _counts)
 
 
 def write_plan(
@@ -41,14 +53,21 @@ def write_plan(
         output.note(f"to undo all of it: kvclass revert {result['revision']}")
 
 
-def _plan(client: Client, path: str) -> Plan:
+def _read(path: str, source: str | None) -> files.Documents:
+    reader = files.read_stream
+    if source:
+        module, function = READERS[source].split(":")
+        reader = getattr(import_module(module), function)
+    if path == "-":
+        return reader(sys.stdin.buffer.read(), "standard input")
+    return reader(Path(path).read_bytes(), path) if source else files.read_documents(Path(path))
+
+
+def _plan(client: Client, path: str, source: str | None) -> Plan:
     # All that is built here is kept, so the collector would only scan it again and again.
     gc.disable()
     try:
-        if path == "-":
-            documents = files.read_stream(sys.stdin.buffer.read(), "standard input")
-        else:
-            documents = files.read_documents(Path(path))
+        documents = _read(path, source)
         output.warn(documents.warnings)
         return plan_of(client, documents)
     finally:

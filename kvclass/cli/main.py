@@ -28,6 +28,7 @@ COMMANDS = {
     "history": "kvclass.cli.history:history",
     "import": "kvclass.cli.importing:import_documents",
     "lint": "kvclass.cli.lint:lint",
+    "mirror": "kvclass.cli.mirror:mirror",
     "node": "kvclass.cli.node:node",
     "revert": "kvclass.cli.history:revert",
     "report": "kvclass.cli.report:report",

@@ -1,0 +1,106 @@
+"""Brings a mirror's files in line with the gateway. Only a sure, fresh answer changes one."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import unquote, urlsplit
+
+from kvclass.host.api import Api
+from kvclass.host.cache import Cache
+from kvclass.host.enc import EncDocument
+from kvclass.host.failures import Refused, Unreachable
+
+_CONNECTIONS = 4  # One can look up while another waits for the disk.
+_FORM = EncDocument()
+
+
+class Copies:
+    def __init__(self, api: Api, cache: Cache) -> None:
+        self._api = api
+        self._cache = cache
+        self.has_synced = False
+
+    def sync_all(self) -> str:
+        """A host that is no longer listed is asked for too: only its own 404 removes it."""
+        summary = self.sync(self._listed() | self._on_disk())
+        self.has_synced = True
+        return f"full sync: {summary}"
+
+    def sync(self, names: set[str]) -> str:
+        """Says what it did."""
+        ordered, stop = sorted(names), threading.Event()
+        shares = [ordered[start::_CONNECTIONS] for start in range(_CONNECTIONS)]
+        with ThreadPoolExecutor(_CONNECTIONS) as pool:
+            try:
+                outcomes = list(pool.map(lambda share: self._sync_share(share, stop), shares))
+            finally:
+                stop.set()
+        total = Counter(outcome for share in outcomes for outcome in share)
+        return f"{total['current']:,} current, {total['gone']:,} gone"
+
+    def _listed(self) -> set[str]:
+        names: set[str] = set()
+        query = "kind=host&view=names"
+        while query:
+            status, headers, body = self._api.request("GET", f"/node?{query}")
+            if status != 200:
+                raise self._api.failure(status, body)
+            try:
+                page = json.loads(body)
+            except ValueError:
+                page = None
+            if not isinstance(page, list) or not all(isinstance(name, str) for name in page):
+                raise Unreachable(f"{self._api.url} sent something that is not a list of hosts")
+            names.update(page)
+            following = re.search(r'<([^>]*)>;\s*rel="?next', headers.get("link", ""))
+            query = urlsplit(following[1]).query if following else ""
+        return names
+
+    def _on_disk(self) -> set[str]:
+        """By each file's label, since the file of a long name has a shortened one."""
+        names = set()
+        for entry in os.scandir(self._cache.folder):
+            if entry.name.startswith(f"{_FORM.key}+") and entry.is_file(follow_symlinks=False):
+                with contextlib.suppress(OSError), open(entry.path, "rb") as file:
+                    if label := re.fullmatch(rb"# \w+\+([!-~]+) \d+\n", file.readline(4096)):
+                        names.add(unquote(label[1].decode()))
+        return names
+
+    def _sync_share(self, names: list[str], stop: threading.Event) -> list[str]:
+        url = urlsplit(self._api.url)
+        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        with contextlib.closing(kind(url.netloc, timeout=self._api.timeout)) as connection:
+            return [self._sync_one(connection, url.path, n) for n in names if not stop.is_set()]
+
+    def _sync_one(self, connection: http.client.HTTPConnection, prefix: str, name: str) -> str:
+        api = self._api
+        headers = {"Accept": _FORM.media_type}
+        if api.gateway.token:
+            headers["Authorization"] = f"Bearer {api.gateway.token}"
+        try:
+            connection.request("GET", prefix + _FORM.path(name), headers=headers)
+            response = connection.getresponse()
+            has_length = response.length is not None or response.chunked
+            body = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise Unreachable(f"no whole answer for {name} from {api.url}: {error}") from None
+        if response.getheader("X-Kvclass-Stale") == "true":
+            raise Unreachable(f"{api.url} cannot reach its store, so its answers may be stale")
+        if response.status == 404 and b"urn:kvclass:problem:" in body:  # Not a proxy's own 404.
+            self._cache.drop(_FORM.key, name)
+            return "gone"
+        if response.status != 200:
+            failure = api.failure(response.status, body)
+            kind = Refused if isinstance(failure, Refused) else Unreachable
+            raise kind(f"{name}: {failure}")
+        if not has_length or not _FORM.is_classification(body):
+            raise Unreachable(f"{api.url} sent no whole classification for {name}")
+        self._cache.write(_FORM.key, name, body, keep_old=True)
+        return "current"

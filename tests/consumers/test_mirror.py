@@ -1,0 +1,77 @@
+import subprocess
+
+import pytest
+
+from kvclass.host.api import Api
+from kvclass.host.cache import Cache
+from kvclass.host.failures import Unreachable
+from kvclass.host.mirror_copies import Copies
+from tests.consumers.agents import Puppet
+from tests.support import BIN, wait_until
+
+FLEET = (
+    {"node_id": "base", "kind": "group", "attribute": {"site": "ams"}},
+    {"node_id": "web1", "parent": "base"},
+    {"node_id": "web2", "parent": "base"},
+)
+
+
+def files(folder):
+    return {path.name: (path.stat().st_ino, path.read_bytes()) for path in folder.glob("enc+*")}
+
+
+def test_puppet_runs_from_the_mirror_with_the_gateway_stopped(start_gateway, tmp_path):
+    gateway = start_gateway()
+    gateway.load(*FLEET)
+    assert gateway.run("kvclass", "mirror", "--once", tmp_path / "cache").returncode == 0
+    gateway.stop()
+    assert gateway.run("kvclass", "mirror", "--once", tmp_path / "cache").returncode == 3
+    assert Puppet(tmp_path, gateway.url).evaluate("web2", "$site") == "ams"
+
+
+def test_only_a_fresh_404_removes_a_copy(start_gateway, redis_server, tmp_path):
+    gateway = start_gateway()
+    gateway.load(*FLEET)
+    copies = Copies(Api(gateway.url, "", 10), Cache(str(tmp_path)))
+    copies.sync_all()
+    kept = {"enc+web1": files(tmp_path)["enc+web1"]}
+    gateway.delete("/node/web2").ok()
+    assert copies.sync_all() == "full sync: 1 current, 1 gone"
+    assert files(tmp_path) == kept
+    redis_server.kill()
+    Cache(str(tmp_path)).write("enc", "web1", b"classes: {newer: {}}\n")
+    Cache(str(tmp_path)).write("enc", "web3", b"classes: {newer: {}}\n")
+    before = files(tmp_path)
+    for name in ("web1", "web3"):
+        with pytest.raises(Unreachable):
+            copies.sync({name})
+    assert files(tmp_path) == before
+
+
+def test_it_follows_changes_across_a_restart(start_gateway, tmp_path):
+    gateway = start_gateway()
+    gateway.load(*FLEET)
+    cache = Cache(str(tmp_path))
+
+    def mirrored(name):
+        answer = gateway.get(f"/enc/{name}").body
+        wait_until(lambda: cache.read("enc", name)[0] == answer, f"the copy of {name}", 10)
+
+    with subprocess.Popen([BIN / "kvclass", "mirror", "--url", gateway.url, tmp_path]) as mirror:
+        try:
+            mirrored("web2")
+            assert "another mirror" in gateway.run("kvclass", "mirror", "--once", tmp_path).stderr
+            gateway.load({**FLEET[0], "class": ["ntp"]}, {"node_id": "web3"})
+            mirrored("web1")
+            mirrored("web3")
+            gateway.delete("/node/web2").ok()
+            wait_until(lambda: "enc+web2" not in files(tmp_path), "the removal", 10)
+            gateway.load({"class_id": "ntp", "puppet": False})
+            mirrored("web1")
+            gateway.stop()
+            gateway.start()
+            gateway.load({**FLEET[0], "class": ["chrony"]})
+            mirrored("web1")
+        finally:
+            mirror.terminate()
+    assert mirror.returncode == 0
