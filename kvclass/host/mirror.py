@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import json
 import os
 import queue
 import random
@@ -138,9 +137,9 @@ def _read_feed(api: Api, inbox: queue.Queue[Event | Failure], done: threading.Ev
 
 def _hosts_in(event: Event) -> list[str]:
     try:
-        change = json.loads(event.data) if isinstance(event.data, (str, bytes)) else event.data
+        change = event.data
         return [*change["enter"], *change["leave"], *change["change"]]
-    except (ValueError, KeyError, TypeError):
+    except (KeyError, TypeError):
         raise Unreachable("the feed sent a broken event") from None
 
 
