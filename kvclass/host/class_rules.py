@@ -117,7 +117,7 @@ def _rule(fact: str, given: object, label: str) -> Rule:
     names = listed if isinstance(listed, list) else [listed]
     if not names or not all(isinstance(name, str) and name.strip(": ") for name in names):
         raise ValueError(f"class must be a name or a list of names, not {listed!r:.100}")
-    classes = tuple(name[2:] if name.startswith("::") else name for name in names)
+    classes = tuple(re.sub("^::", "", name.strip()) for name in names)
     return Rule(fact, regex[1:-1], _compiled(regex[1:-1]), classes, label)
 
 
