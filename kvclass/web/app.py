@@ -25,6 +25,7 @@ from kvclass.web import (
     rename,
     saved_reports,
     search,
+    watch,
 )
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
@@ -42,6 +43,7 @@ ROUTES: list[Route] = [
     *classes.routes,
     *attributes.routes,
     *search.routes,
+    *watch.routes,
     *saved_reports.routes,
     *bulk.routes,
     *backup.routes,
@@ -78,6 +80,7 @@ async def serve(
         try:
             await web.SockSite(runner, sock, backlog=BACKLOG).start()
             on_ready()
-            await stop.wait()
+            async with gateway.watches.running():  # Ends the streams, which cleanup waits for.
+                await stop.wait()
         finally:
             await runner.cleanup()

@@ -8,6 +8,7 @@ from kvclass.fleet.follower import Follower
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.search.index import Index
+from kvclass.fleet.watch.hub import Hub
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.web.config import GatewayConfig
@@ -24,6 +25,7 @@ class Gateway:
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
         self.index = Index(self.follower)
+        self.watches = Hub(self.follower, self.rules)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

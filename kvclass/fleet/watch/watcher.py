@@ -1,0 +1,40 @@
+"""One open stream of events."""
+
+import asyncio
+import json
+
+from kvclass.model import Document
+from kvclass.store.records import Position
+
+_MOST_UNSENT_BYTES = 1024 * 1024
+
+
+def event(name: str, data: Document, position: Position | None) -> bytes:
+    place = f"id: {position}\n" if position else ""
+    return f"{place}event: {name}\ndata: {json.dumps(data, separators=(',', ':'))}\n\n".encode()
+
+
+class Watcher:
+    def __init__(self, transport: asyncio.Transport, *, chunked: bool) -> None:
+        self.owner: object = None
+        self.closed = False
+        self.woken = asyncio.Event()
+        self.position: Position | None = None
+        self.digest = b""
+        self.wants_entry = False
+        self._transport, self._chunked = transport, chunked
+
+    def send(self, data: bytes) -> None:
+        """Never waits: a reader that is far behind is dropped, and can resume."""
+        if self._transport.get_write_buffer_size() > _MOST_UNSENT_BYTES:
+            self._transport.abort()
+        if self.closed or self._transport.is_closing():
+            self.close()
+        else:
+            self._transport.write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked else data)
+
+    def close(self) -> None:
+        self.closed = True
+        self.woken.set()
+        if self._transport.get_write_buffer_size():
+            self._transport.abort()

@@ -1,0 +1,42 @@
+"""/watch: changes as server-sent events."""
+
+import re
+
+from aiohttp import HttpVersion11, web
+
+from kvclass import names
+from kvclass.errors import Malformed
+from kvclass.fleet.watch.watcher import Watcher
+from kvclass.store.records import Position
+from kvclass.web.call import Call
+from kvclass.web.replies import REVISION
+from kvclass.web.routing import Routes
+
+routes = Routes()
+
+_HEADERS = {
+    "Content-Type": "text/event-stream",
+    "Cache-Control": "no-store",
+    "X-Accel-Buffering": "no",
+}
+
+
+@routes.read("/watch", "node", "view")
+async def watch(call: Call) -> web.StreamResponse:
+    request, node = call.request, call.text("node")
+    name = None if node is None else names.node_id(node)
+    view = call.choice("view", ("entry", "notice"), "entry")
+    last_id = request.headers.get("Last-Event-ID")
+    if last_id and not re.fullmatch(r"[0-9]{1,18}-\w*", last_id):
+        raise Malformed(f"Last-Event-ID must be an event's id, REV-TAG, not {last_id!r:.60}")
+    revision = (await call.current()).position.revision
+    response = web.StreamResponse(headers={**_HEADERS, REVISION: str(revision)})
+    await response.prepare(request)
+    if request.method == "HEAD" or request.transport is None:
+        return response
+    watcher = Watcher(request.transport, chunked=request.version >= HttpVersion11)
+    watcher.position = Position.parse(last_id) if last_id else None
+    watcher.wants_entry = view == "entry"
+    hub = call.gateway.watches
+    await (hub.follow_all(watcher) if name is None else hub.follow_node(watcher, name))
+    return response
