@@ -8,7 +8,7 @@ from kvclass.host import class_rules
 
 RULES = r"""
 ipaddress: [{regex: /192.168/, class: [private]}, {regex: /192.168/, class: "::lan"}]
-os.family: [{regex: /(?i)^debian$/, class: [apt]}]
+os.family: [{regex: '/(?i)^debian$/', class: [apt]}]
 disks: [{regex: /^/dev/sd/, class: [scsi]}]
 disks.1: [{regex: /nvme/, class: [fast]}]
 is_virtual: [{regex: /true/, class: [guest]}]
