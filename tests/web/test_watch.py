@@ -32,3 +32,19 @@ def test_a_node_is_told_only_of_its_own_changes(gateway):
     resumed = watch(gateway, start, node="a", view="notice")
     assert next(resumed).id is None
     assert next(resumed).data == {"revision": 3, "node_id": "a"}
+
+
+def test_no_gap_across_lost_pubsub_and_a_restart(redis_server, start_gateway):
+    gateway = start_gateway()
+    feed = watch(gateway)
+    next(feed)
+    redis_server.client.client_kill_filter(_type="pubsub")
+    gateway.load({"node_id": "a"})
+    first = next(feed)
+    gateway.stop()
+    assert list(feed) == []
+    gateway.start()
+    gateway.load({"node_id": "b"})
+    resumed = watch(gateway, first.id)
+    next(resumed)
+    assert [first.data["revision"], next(resumed).data["revision"]] == [1, 2]
