@@ -34,6 +34,7 @@ COMMANDS = {
     "report": "kvclass.cli.report:report",
     "search": "kvclass.cli.search:search",
     "restore": "kvclass.cli.backup:restore",
+    "watch": "kvclass.cli.watch:watch",
     "serve": "kvclass.cli.serve:serve",
 }
 

@@ -6,6 +6,7 @@ from kvclass.client.fleet import FleetMethods
 from kvclass.client.history import HistoryMethods
 from kvclass.client.lint import LintMethods
 from kvclass.client.search import SearchMethods
+from kvclass.client.watch import WatchMethods
 
 
 class Client(
@@ -15,6 +16,7 @@ class Client(
     LintMethods,
     HistoryMethods,
     SearchMethods,
+    WatchMethods,
 ):
     """`url` and `token` default to KVCLASS_URL and KVCLASS_TOKEN; `timeout` is in seconds.
 

@@ -6,7 +6,7 @@ import re
 import selectors
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import IO
 from urllib.parse import quote, urlsplit
 
@@ -15,6 +15,7 @@ from kvclass.client.replies import Reply, Unreachable, lost_write
 
 _CONNECT_SECONDS = 10.0
 _CHUNK_BYTES = 256 * 1024
+_EVENT_SILENCE_SECONDS = 60  # Two missed heartbeats.
 _UPLOAD_SECONDS = 900.0  # The reply comes only when all of the file has been stored.
 _NETWORK_ERRORS = (OSError, http.client.HTTPException)
 
@@ -64,14 +65,30 @@ class Transport:
 
     def lines(self, target: str) -> Iterator[bytes]:
         """A long reply as it arrives, in whole lines. Raises if it was cut short."""
+        return self._stream(target, {}, _whole_lines, self._timeout)
+
+    def events(self, target: str, headers: Mapping[str, str]) -> Iterator[bytes]:
+        """Each line as soon as it is there."""
+        return self._stream(target, headers, iter, _EVENT_SILENCE_SECONDS)
+
+    def _stream(
+        self,
+        target: str,
+        headers: Mapping[str, str],
+        read: Callable[[http.client.HTTPResponse], Iterator[bytes]],
+        silence: float,
+    ) -> Iterator[bytes]:
         with contextlib.closing(self._connect()) as connection:
             try:
-                connection.request("GET", self._prefix + target, headers=self._headers)
+                connection.sock.settimeout(silence)
+                connection.request(
+                    "GET", self._prefix + target, headers={**self._headers, **headers}
+                )
                 with connection.getresponse() as response:
                     head = Reply(self.url, response.status, response.headers, b"")
                     if not head.succeeded:
                         raise head._replace(body=response.read()).error(writing=False)
-                    yield from _whole_lines(response)
+                    yield from read(response)
             except _NETWORK_ERRORS as error:
                 raise Unreachable(self._no_reply(error)) from error
 

@@ -6,6 +6,7 @@ from aiohttp import HttpVersion11, web
 
 from kvclass import names
 from kvclass.errors import Malformed
+from kvclass.fleet.shifts import Search, parse_followed
 from kvclass.fleet.watch.watcher import Watcher
 from kvclass.store.records import Position
 from kvclass.web.call import Call
@@ -21,10 +22,14 @@ _HEADERS = {
 }
 
 
-@routes.read("/watch", "node", "view")
+@routes.read("/watch", "node", "q", "view")
 async def watch(call: Call) -> web.StreamResponse:
     request, node = call.request, call.text("node")
     name = None if node is None else names.node_id(node)
+    text = call.text("q")
+    if name is not None and text is not None:
+        raise Malformed("a watch takes node or q, not both")
+    search = None if text is None else Search(parse_followed(text))
     view = call.choice("view", ("entry", "notice"), "entry")
     last_id = request.headers.get("Last-Event-ID")
     if last_id and not re.fullmatch(r"[0-9]{1,18}-\w*", last_id):
@@ -38,5 +43,10 @@ async def watch(call: Call) -> web.StreamResponse:
     watcher.position = Position.parse(last_id) if last_id else None
     watcher.wants_entry = view == "entry"
     hub = call.gateway.watches
-    await (hub.follow_all(watcher) if name is None else hub.follow_node(watcher, name))
+    if name is not None:
+        await hub.follow_node(watcher, name)
+    elif search is not None:
+        await hub.follow_search(watcher, search)
+    else:
+        await hub.follow_all(watcher)
     return response

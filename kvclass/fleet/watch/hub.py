@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import hashlib
-import json
 import logging
 from collections.abc import AsyncIterator
+
+import orjson
 
 from kvclass.errors import Gone, NotFound
 from kvclass.fleet.follower import Follower
@@ -14,8 +15,10 @@ from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.past import graph_at
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.rules import RuleSet
+from kvclass.fleet.shifts import Search
 from kvclass.fleet.turns import in_turns
-from kvclass.fleet.watch.watcher import Watcher, event
+from kvclass.fleet.watch.searches import SearchWatchers
+from kvclass.fleet.watch.watcher import Watcher, event, reset_event
 from kvclass.model import HOST, Document, Node
 from kvclass.store.records import Position, Revision
 from kvclass.times import time_text
@@ -24,7 +27,8 @@ log = logging.getLogger(__name__)
 
 _HEARTBEAT_SECONDS = 25
 _MOST_NAMES = 100
-_PAST_GRAPHS = 4
+_PAST_GRAPHS = 16
+_REVISIONS_PER_READ = 16
 
 
 class Hub:
@@ -38,12 +42,14 @@ class Hub:
         self._wake = asyncio.Event()
         self._past: dict[Position, tuple[Graph, RuleSet]] = {}
         self._rewinding = asyncio.Lock()
+        self._searches = SearchWatchers()
         self._closed = False
         follower.listeners.append(self)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(job) for job in (self._beat(), self._refresh())]
+        jobs = (self._beat(), self._refresh(), self._searches.run())
+        tasks = [asyncio.create_task(job) for job in jobs]
         try:
             yield
         finally:
@@ -57,6 +63,7 @@ class Hub:
         for watcher in self._plain:
             watcher.woken.set()
         self._plain.clear()
+        self._searches.reset(replica)
         self._stale.update(self._by_node)
         self._wake.set()
 
@@ -66,6 +73,7 @@ class Hub:
             for watcher in self._plain:
                 watcher.send(data)
                 watcher.position = revision.position
+        self._searches.note(revision, self._replica())
         everyone = impact.classes or impact.attributes
         self._stale.update(self._by_node if everyone else self._by_node.keys() & impact.reached)
         self._stale |= self._unknown
@@ -87,6 +95,22 @@ class Hub:
             self._plain.discard(watcher)
             self.watchers.discard(watcher)
 
+    async def follow_search(self, watcher: Watcher, search: Search) -> None:
+        """Returns when the watcher is closed."""
+        replica = self._replica()
+        is_level = watcher.position in (None, replica.position)
+        watcher.send(_ready(replica.position, level=is_level))
+        if not is_level:
+            watcher.send(reset_event(replica.position))
+        self.watchers.add(watcher)
+        self._searches.add(watcher, search, replica)
+        try:
+            if not self._closed:
+                await watcher.woken.wait()
+        finally:
+            self._searches.remove(watcher)
+            self.watchers.discard(watcher)
+
     async def follow_node(self, watcher: Watcher, name: str) -> None:
         """Returns when the watcher is closed."""
         resumed, past = watcher.position, None
@@ -98,7 +122,7 @@ class Hub:
         lost = resumed not in (None, replica.position) and not past
         watcher.send(_ready(replica.position, level=not lost and watcher.digest == digest))
         if lost:
-            watcher.send(_reset(replica.position))
+            watcher.send(reset_event(replica.position))
         _tell(watcher, name, entry, digest, replica.position)
         self.watchers.add(watcher)
         self._by_node.setdefault(name, set()).add(watcher)
@@ -119,12 +143,13 @@ class Hub:
 
     async def _catch_up(self, watcher: Watcher) -> None:
         while not watcher.closed and watcher.position != (head := self._replica().position):
-            found = await self._after(watcher.position or head, head, 64)
+            found = await self._after(watcher.position or head, head, _REVISIONS_PER_READ)
             for revision in found:
                 watcher.send(_change(revision))
             if not found:
-                watcher.send(_reset(head))
+                watcher.send(reset_event(head))
             watcher.position = found[-1].position if found else head
+            await watcher.drained()
 
     async def _after(self, place: Position, head: Position, count: int) -> list[Revision]:
         """Empty when `place` is not in the history that leads to `head`."""
@@ -183,11 +208,11 @@ def _classify(graph: Graph, rules: RuleSet, name: str) -> tuple[Document | None,
     if node is None:
         node = Node(name, HOST, unclassified=True)._replace(matched=rules.matching(name, {}, {}))
     try:
-        entry: Document = dict(graph.classified(node))
+        entry: Document = graph.classified(node)
     except NotFound:
         return None, b""
-    flags = [graph.class_settings.get(held, {}).get("puppet", True) for held in entry["class"]]
-    return entry, hashlib.sha256(json.dumps([entry, flags], sort_keys=True).encode()).digest()
+    tags = sorted(graph.tags.intersection(entry["class"])) if graph.tags else []
+    return entry, hashlib.sha1(orjson.dumps([entry, tags]), usedforsecurity=False).digest()
 
 
 def _tell(watcher: Watcher, name: str, entry: Document | None, digest: bytes, at: Position) -> None:
@@ -200,10 +225,6 @@ def _tell(watcher: Watcher, name: str, entry: Document | None, digest: bytes, at
 
 def _ready(head: Position, *, level: bool) -> bytes:
     return event("ready", {"revision": head.revision}, head if level else None)
-
-
-def _reset(head: Position) -> bytes:
-    return event("reset", {"revision": head.revision}, head)
 
 
 def _change(revision: Revision) -> bytes:

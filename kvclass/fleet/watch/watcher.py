@@ -7,11 +7,16 @@ from kvclass.model import Document
 from kvclass.store.records import Position
 
 _MOST_UNSENT_BYTES = 1024 * 1024
+_DRAIN_POLL_SECONDS = 0.02
 
 
 def event(name: str, data: Document, position: Position | None) -> bytes:
     place = f"id: {position}\n" if position else ""
     return f"{place}event: {name}\ndata: {json.dumps(data, separators=(',', ':'))}\n\n".encode()
+
+
+def reset_event(head: Position) -> bytes:
+    return event("reset", {"revision": head.revision}, head)
 
 
 class Watcher:
@@ -32,6 +37,11 @@ class Watcher:
             self.close()
         else:
             self._transport.write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked else data)
+
+    async def drained(self) -> None:
+        """For sending a backlog, which must not count as being slow."""
+        while self._transport.get_write_buffer_size() and not self._transport.is_closing():  # noqa: ASYNC110
+            await asyncio.sleep(_DRAIN_POLL_SECONDS)
 
     def close(self) -> None:
         self.closed = True

@@ -1,7 +1,7 @@
 routes:
   GET /watch:
     summary: Follow changes as server-sent events
-    query: [watched_node, watch_view]
+    query: [watched_node, q, watch_view]
     media: {text/event-stream: string}
     endless: true
 
