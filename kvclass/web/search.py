@@ -76,7 +76,7 @@ async def search(call: Call) -> web.StreamResponse:
     )
     all_headers = MultiDict([*headers.items(), ("Vary", "Accept"), *warning_headers(call)])
     if as_yaml and shown:
-        pieces = (yaml_text.dump([value]).removeprefix("---\n").encode() for value in values)
+        pieces = (yaml_text.dump([value]).encode() for value in values)
         return await stream(call, YAML_TYPE, pieces, all_headers)
     return await stream(call, YAML_TYPE if as_yaml else JSON_TYPE, _json_list(values), all_headers)
 
