@@ -1,34 +1,34 @@
 """/attribute: resolved values across the fleet, and how each attribute merges."""
 
-import asyncio
-from collections import Counter
-from collections.abc import AsyncIterator
 from operator import itemgetter
 
 from aiohttp import web
 
 from kvclass import documents
 from kvclass.errors import NotFound
-from kvclass.fleet.graph import Graph
-from kvclass.model import Entry
+from kvclass.fleet.search.pace import Pace
 from kvclass.store import operations
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
+from kvclass.web.search import reading_index
 from kvclass.web.writes import commit, written
 
 routes = Routes()
 
-_NODES_PER_TURN = 200
-
 
 @routes.read("/attribute", "kind", *PAGING)
 async def list_attributes(call: Call) -> web.Response:
-    graph = (await call.current()).graph.copy()
-    counts = Counter(dict.fromkeys(_known_attributes(graph), 0))
-    async for entry in _entries(graph, call.kind()):
-        counts.update(entry["attribute"].keys())
-    rows = [{"attribute_id": name, "count": count} for name, count in sorted(counts.items())]
+    async with reading_index(call) as (reading, graph):
+        known = sorted({*graph.attribute_settings, *reading.attributes})
+        nodes, rows = reading.tables.of_kind(call.kind()), []
+        for name in known:
+            key = reading.attributes.get(name)
+            rows.append(
+                {"attribute_id": name, "count": len(reading.having(key) & nodes) if key else 0}
+            )
+            if reading.pace.due():
+                await reading.pace.rest()
     shown, headers = page(call, rows, itemgetter("attribute_id"))
     return reply(call, shown, headers=headers)
 
@@ -36,17 +36,20 @@ async def list_attributes(call: Call) -> web.Response:
 @routes.read("/attribute/{attribute}", "kind", *PAGING)
 async def read_attribute(call: Call) -> web.Response:
     name = call.attribute_id
-    graph = (await call.current()).graph.copy()
-    if name not in _known_attributes(graph):
-        raise NotFound(f"there is no attribute {name!r}")
-    pairs = [
-        (entry["node_id"], entry["attribute"][name])
-        async for entry in _entries(graph, call.kind())
-        if name in entry["attribute"]
-    ]
-    shown, headers = page(call, pairs, itemgetter(0))
+    async with reading_index(call) as (reading, graph):
+        key = reading.attributes.get(name)
+        if not key and name not in graph.attribute_settings:
+            raise NotFound(f"there is no attribute {name!r}")
+        nodes, graph = reading.tables.of_kind(call.kind()), graph.copy()
+        holders = reading.tables.numbering.sorted_names(reading.having(key) & nodes) if key else []
+    shown, headers = page(call, holders)
+    value, pace = {}, Pace()
+    for node_id in shown:
+        value[node_id] = graph.view(graph.nodes[node_id]).attribute[name]
+        if pace.due():
+            await pace.rest()
     settings = graph.attribute_settings.get(name, {})
-    return reply(call, {"attribute_id": name, "value": dict(shown), **settings}, headers=headers)
+    return reply(call, {"attribute_id": name, "value": value, **settings}, headers=headers)
 
 
 @routes.write("PUT", "/attribute/{attribute}")
@@ -57,14 +60,3 @@ async def put_attribute_settings(call: Call) -> web.Response:
         text_keys=documents.TEXT_KEYS,
     )
     return written(call, await commit(call, operations.batch([settings])))
-
-
-def _known_attributes(graph: Graph) -> set[str]:
-    return set(graph.attribute_settings).union(*(node.attribute for node in graph.nodes.values()))
-
-
-async def _entries(graph: Graph, kind: str) -> AsyncIterator[Entry]:
-    for count, node in enumerate(graph.of_kind(kind), 1):
-        yield graph.entry(node)
-        if count % _NODES_PER_TURN == 0:
-            await asyncio.sleep(0)
