@@ -11,6 +11,7 @@ from kvclass import limits, names
 from kvclass.cli import output, typed
 from kvclass.cli.node_diff import diff
 from kvclass.cli.node_edit import edit
+from kvclass.cli.node_facts import facts
 from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import hint, outcome, write, write_options
@@ -20,7 +21,7 @@ from kvclass.formats import yaml_text
 from kvclass.model import Document
 
 
-@click.group(commands=[set_node, diff, edit])
+@click.group(commands=[set_node, diff, edit, facts])
 @gateway_options
 def node() -> None:
     """Show and change hosts and groups."""

@@ -2,6 +2,7 @@
 
 from kvclass.client.backup import BackupMethods
 from kvclass.client.explain import ExplainMethods
+from kvclass.client.facts import FactMethods
 from kvclass.client.fleet import FleetMethods
 from kvclass.client.history import HistoryMethods
 from kvclass.client.lint import LintMethods
@@ -12,6 +13,7 @@ from kvclass.client.watch import WatchMethods
 class Client(
     BackupMethods,
     ExplainMethods,
+    FactMethods,
     FleetMethods,
     LintMethods,
     HistoryMethods,

@@ -27,6 +27,8 @@ class WriteResult(TypedDict):
     unchanged: NotRequired[int]
     added: NotRequired[int]
     removed: NotRequired[int]
+    matched: NotRequired[list[str]]
+    moved: NotRequired[int]
     skipped: NotRequired[list[str]]
     unknown: NotRequired[list[str]]
     reverted: NotRequired[list[int]]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import orjson
 import zstandard
 
+from kvclass.errors import KvclassError
 from kvclass.values import Json
 
 _FORMAT = b"\x01"
@@ -24,7 +25,12 @@ class Packed(Mapping[str, Json]):
     """Parses only the facts that are asked for."""
 
     def __init__(self, blob: bytes) -> None:
+        if not blob.startswith(_FORMAT):
+            raise KvclassError("these facts were stored by a newer kvclass")
         self._text = _DECOMPRESSOR.decompress(blob[1:])
+
+    def __contains__(self, key: object) -> bool:
+        return b"\n%b\t" % orjson.dumps(key) in self._text
 
     def __getitem__(self, key: str) -> Json:
         head = b"\n%b\t" % orjson.dumps(key)

@@ -1,28 +1,130 @@
-"""Reads uploaded facts."""
+"""Reads uploaded facts. They are what a machine printed, so they are mended, not refused."""
 
-from typing import NamedTuple
+import base64
+import codecs
+import json
+import math
+import re
+from typing import Any, NamedTuple
 
-from kvclass import limits
-from kvclass.errors import Invalid
-from kvclass.formats.reading import parse
+import orjson
+
+from kvclass import limits, values
+from kvclass.errors import Invalid, Malformed, OverLimit
+from kvclass.formats import source, yaml_tree
+from kvclass.formats.yaml_typing import Typist
 from kvclass.model import Document
+from kvclass.values import Json
+
+# Each form that wraps facts: the key that holds them, and all other keys that it may have.
+_ENVELOPES = {
+    "values": {"name", "timestamp", "expiration"},
+    "facts": {"certname", "name", "trusted"},
+    "fact": {"trusted", "transaction_uuid", "seen"},
+}
+_ENVELOPE_KEYS = set().union(*_ENVELOPES.values())
+_LONG_DIGITS = b"0" * 19
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NOT_IN_YAML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_REPLACED = "some facts are not UTF-8 text; their bad bytes were replaced with U+FFFD"
 
 
 class Upload(NamedTuple):
     facts: Document
-    trusted: Document | None
+    trusted: Document | None  # None when the upload says nothing of them.
     warnings: list[str]
-    name: str | None
 
 
-def read_facts(data: bytes, media_type: str = "") -> Upload:
-    given = parse(data, media_type=media_type, max_bytes=limits.FACTS_BYTES).value
+def read_facts(data: bytes) -> Upload:
+    upload = read_posted(data)
+    if not upload.facts:
+        raise Invalid("there are no facts here; empty facts would take a host out of its groups")
+    return upload
+
+
+def read_posted(data: bytes) -> Upload:
+    """The body of a lookup, which need not have any facts."""
+    warnings: list[str] = []
+    given = _parse(data, warnings) if data.strip() else {}
     if not isinstance(given, dict):
         raise Invalid("facts must be a mapping")
-    trusted = given.pop("trusted", None)
-    facts = next((given[key] for key in ("fact", "facts", "values") if key in given), given)
-    return Upload({} if set(facts) == {"certname"} else facts, trusted, [], given.get("certname"))
+    facts = dict(_unwrap(given))
+    trusted = facts.pop("trusted", None)
+    trusted = given.get("trusted", trusted)
+    if trusted is not None and not isinstance(trusted, dict):
+        raise Invalid("trusted must be a mapping")
+    values.check(facts, "facts", depth=-1)
+    values.check(trusted, "trusted", depth=-1)
+    return Upload(facts, trusted, warnings[:1])
 
 
-def read_posted(data: bytes, media_type: str = "") -> Upload:
-    return read_facts(data if data.strip() else b"{}", media_type)
+def _unwrap(given: Document) -> Document:
+    for key, others in _ENVELOPES.items():
+        if key in given and isinstance(given[key], dict | None) and given.keys() <= {key, *others}:
+            return given[key] or {}
+    return {} if given.keys() <= _ENVELOPE_KEYS else given
+
+
+def _parse(data: bytes, warnings: list[str]) -> Json:
+    # orjson would read an integer beyond 64 bits as a float.
+    if _LONG_DIGITS not in data.translate(_DIGITS_TO_ZERO):
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+    text = _decode(data, warnings)
+    if not re.match(r'\s*\{\s*"', text):
+        return _parse_yaml(text, warnings)
+    try:
+        value = json.loads(
+            text, strict=False, parse_constant=str, parse_int=_integer, parse_float=_float
+        )
+        spelled, replaced = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
+    except json.JSONDecodeError as error:
+        raise Malformed(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except RecursionError:
+        raise OverLimit(f"nested deeper than the limit of {limits.VALUE_NESTING}") from None
+    warnings += [_REPLACED] * bool(replaced)
+    return json.loads(spelled) if replaced else value
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if source.fits_64_bits(digits) else digits
+
+
+def _float(digits: str) -> float | str:
+    return float(digits) if math.isfinite(float(digits)) else digits
+
+
+def _decode(data: bytes, warnings: list[str]) -> str:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "utf-16" if is_utf16 else "utf-8-sig"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        warnings.append(_REPLACED)
+        return data.decode(encoding, "replace")
+
+
+def _parse_yaml(text: str, warnings: list[str]) -> Json:
+    def without_ruby(event: Any) -> None:
+        tag = getattr(event, "tag", None) or ""
+        if tag.endswith("binary") and hasattr(event, "value"):
+            try:
+                event.value = _decode(base64.b64decode(event.value), warnings)
+            except ValueError:
+                raise Malformed("a !binary fact is not base64") from None
+            event.tag = "!"
+        elif tag.startswith("!ruby/"):
+            event.tag = "!"
+
+    printable, replaced = _NOT_IN_YAML.subn("\ufffd", text)
+    warnings += [_REPLACED] * bool(replaced)
+    try:
+        tree = next(yaml_tree.trees(printable, limits.FACTS_BYTES, without_ruby), None)
+        if tree and tree.mistakes:
+            raise tree.mistakes[0]
+        return Typist(()).document(tree.root, tree.place) if tree else {}
+    except source.Mistake as mistake:
+        raise mistake.refusal() from None

@@ -10,7 +10,6 @@ from kvclass.facts.paths import fact_values
 from kvclass.fleet.graph import Graph
 from kvclass.fleet.turns import in_turns
 from kvclass.query.evaluate import Lookup, matches
-from kvclass.query.leaves import reach
 from kvclass.query.rule import parse_rule
 from kvclass.query.tree import Field, Query, terms
 from kvclass.store.facts import FactStore
@@ -35,7 +34,7 @@ def subject(name: str, facts: Mapping[str, Json], trusted: Mapping[str, Json]) -
     def lookup(field: Field) -> list[Json]:
         if field.kind == "fact":
             return fact_values(facts, field.path)
-        return list(reach(trusted, field.path)) if field.kind == "trusted" else [name]
+        return fact_values(trusted, field.path) if field.kind == "trusted" else [name]
 
     return lookup
 

@@ -8,13 +8,13 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # A lookup needs about ten turns of the loop, so it waits ten times this.
-_TURN_SECONDS = 0.001
+TURN_SECONDS = 0.001
 
 
 async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
-    deadline = time.monotonic() + _TURN_SECONDS
+    deadline = time.monotonic() + TURN_SECONDS
     for item in items:
         yield item
         if time.monotonic() > deadline:
             await asyncio.sleep(0)
-            deadline = time.monotonic() + _TURN_SECONDS
+            deadline = time.monotonic() + TURN_SECONDS

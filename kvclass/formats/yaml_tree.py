@@ -3,7 +3,7 @@
 An alias shares its anchor's tree and is only counted, so a bomb is refused before it expands.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -58,10 +58,13 @@ class _Open:
     merged: dict[str, Branch] | None = None
 
 
-def trees(text: str, max_bytes: int) -> Iterator[Tree]:
-    """Each document that is not empty. A mistake is raised only when reading cannot go on."""
+def trees(text: str, max_bytes: int, adjust: Callable[[Any], None] | None = None) -> Iterator[Tree]:
+    """Each document that is not empty. A mistake is raised only when reading cannot go on.
+
+    `adjust` may change each of the parser's events before it is read.
+    """
     try:
-        yield from _Builder(max_bytes, len(text.encode())).build(Loader(text))
+        yield from _Builder(max_bytes, len(text.encode())).build(Loader(text), adjust)
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, text) from None
     except ReaderError as error:
@@ -82,8 +85,10 @@ class _Builder:
         self._open: list[_Open] = []
         self._anchors: dict[str, tuple[Branch, int] | _Open] = {}
 
-    def build(self, loader: Any) -> Iterator[Tree]:
+    def build(self, loader: Any, adjust: Callable[[Any], None] | None) -> Iterator[Tree]:
         while (event := loader.get_event()) is not None:
+            if adjust:
+                adjust(event)
             kind = type(event)
             if kind is yaml.ScalarEvent:
                 self._scalar(event)

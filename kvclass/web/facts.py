@@ -40,13 +40,12 @@ async def put_node_facts(call: Call) -> web.Response:
     return written(call, outcome, "matched", created=outcome.details["created"] > 0)
 
 
-async def read_upload(call: Call, read: Callable[[bytes, str], Upload]) -> Upload:
+async def read_upload(call: Call, read: Callable[[bytes], Upload]) -> Upload:
     data = await call.raw_body(limits.FACTS_BYTES)
-    media_type = call.request.headers.get("Content-Type", "")
     if len(data) <= INLINE_BYTES and data.lstrip()[:1] in (b"{", b""):
-        upload = read(data, media_type)
+        upload = read(data)
     else:
-        upload = await asyncio.to_thread(read, data, media_type)
+        upload = await asyncio.to_thread(read, data)
     call.warnings += upload.warnings
     return upload
 

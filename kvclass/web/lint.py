@@ -2,9 +2,10 @@
 
 from aiohttp import web
 
+from kvclass.facts.packing import Packed
 from kvclass.fleet.exceptions import COLUMNS, Origins, departures
-from kvclass.fleet.in_turns import in_turns
 from kvclass.fleet.lint import lint
+from kvclass.fleet.turns import in_turns
 from kvclass.model import HOST, Document
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
@@ -13,10 +14,17 @@ from kvclass.web.tables import table_reply
 
 routes = Routes()
 
+_SAMPLED_HOSTS = 200
+
 
 @routes.read("/lint")
 async def findings(call: Call) -> web.Response:
-    return reply(call, await lint((await call.current()).graph.copy()))
+    graph = (await call.current()).graph.copy()
+    hosts = [host.node_id for host in graph.of_kind(HOST)]
+    fact_names: set[str] = set()
+    async for chunk in call.gateway.store.facts.scan(hosts[:: 1 + len(hosts) // _SAMPLED_HOSTS]):
+        fact_names.update(*(Packed(blob) for _, blob, _ in chunk if blob))
+    return reply(call, await lint(graph, fact_names))
 
 
 @routes.read("/report/exceptions", "limit", "after")

@@ -11,16 +11,21 @@ from multidict import MultiDict
 
 from kvclass import limits
 from kvclass.errors import Malformed
+from kvclass.facts.packing import Packed
 from kvclass.fleet.graph import Graph
+from kvclass.fleet.rules import subject
 from kvclass.fleet.search.counting import count_by
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.reading import Reading
+from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
 from kvclass.model import with_parent_uris
 from kvclass.query.evaluate import entry_values
 from kvclass.query.leaves import value_of
 from kvclass.query.parser import parse
 from kvclass.query.tree import Field, terms
+from kvclass.store.facts import FactStore
+from kvclass.times import time_text
 from kvclass.web.call import Call
 from kvclass.web.replies import (
     JSON_TYPE,
@@ -59,12 +64,14 @@ async def search(call: Call) -> web.StreamResponse:
         used = [term.field for term in terms(query)]
         call.warnings += reading.warnings([*used, *map(Field.named, columns)])
         found = await reading.select(query, reading.tables.of_kind(kind))
+        call.warnings += reading.fact_warnings(used)
         if view == "count":
             return _warned(call, reply(call, _with_warnings(call, {"count": len(found)})))
         shown, headers = page(call, reading.tables.numbering.sorted_names(found))
     if columns:
         columns = list(dict.fromkeys(["name", *columns]))
         rows = await _rows(graph, shown, columns)
+        await _fill_observed(call.gateway.store.facts, rows, columns)
         return _warned(call, await table_reply(call, columns, rows, headers=headers))
     as_yaml = wants_yaml(call)
     if view == "names" and not as_yaml:
@@ -96,6 +103,7 @@ async def report_reply(call: Call, by: list[str], q: str, kind: str) -> web.Stre
         call.warnings += reading.warnings([*(term.field for term in terms(query)), *fields])
         found = await reading.select(query, reading.tables.of_kind(kind))
         counts = await count_by(reading, fields, found)
+        call.warnings += reading.fact_warnings([*(term.field for term in terms(query)), *fields])
     rows, pace = [], Pace()
     for leaves, count in counts:
         rows.append(dict(zip(by, map(value_of, leaves), strict=True), count=count))
@@ -122,12 +130,28 @@ async def _rows(graph: Graph, names: Sequence[str], columns: list[str]) -> list[
         entry, ancestors = graph.entry(node), functools.partial(graph.ancestors, node)
         row = {}
         for column, field in fields.items():
-            found = entry_values(entry, ancestors, field)
-            row[column] = found[0] if len(found) == 1 else found or None
+            row[column] = _cell(entry_values(entry, ancestors, field))
         rows.append(row)
         if pace.due():
             await pace.rest()
     return rows
+
+
+async def _fill_observed(store: FactStore, rows: list[dict[str, Any]], columns: list[str]) -> None:
+    if "seen" in columns:
+        seen = await store.seen_since(0)
+        for row in rows:
+            row["seen"] = time_text(seen[row["name"]]) if row["name"] in seen else None
+    fields = {c: field for c in columns if (field := Field.named(c)).kind in ("fact", "trusted")}
+    remaining = iter(rows)
+    async for chunk in store.scan([row["name"] for row in rows] if fields else []):
+        async for name, blob, trusted in in_turns(chunk):
+            row, lookup = next(remaining), subject(name, Packed(blob) if blob else {}, trusted)
+            row.update({column: _cell(lookup(field)) for column, field in fields.items()})
+
+
+def _cell(found: list[Any]) -> Any:
+    return found[0] if len(found) == 1 else found or None
 
 
 def _json_list(values: Iterator[Any]) -> Iterator[bytes]:

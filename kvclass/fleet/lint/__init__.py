@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from kvclass.fleet.graph import Graph
-from kvclass.fleet.in_turns import in_turns
 from kvclass.fleet.lint.checks import CHECKS, Survey
 from kvclass.fleet.lint.facts import FACTER_NAMES
+from kvclass.fleet.turns import in_turns
 from kvclass.model import GROUP, HOST, Document
 
 _EXAMPLES = 5

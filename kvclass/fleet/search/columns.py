@@ -23,10 +23,12 @@ class Numbering:
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
         self.names: list[str] = []
+        self.generation = 0  # Rises whenever a number is given or taken back.
         self._free: list[int] = []
 
     def claim(self, name: str) -> int:
         if name not in self.numbers:
+            self.generation += 1
             if self._free:
                 self.numbers[name] = self._free.pop()
                 self.names[self.numbers[name]] = name
@@ -36,6 +38,7 @@ class Numbering:
         return self.numbers[name]
 
     def release(self, name: str) -> None:
+        self.generation += 1
         self._free.append(self.numbers.pop(name))
 
     def sorted_names(self, nodes: BitMap) -> list[str]:

@@ -9,14 +9,15 @@ from kvclass.fleet.follower import Follower
 from kvclass.fleet.graph import Impact
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.search.filing import Filing
+from kvclass.fleet.search.observed import Observed
 from kvclass.fleet.search.pace import Pace
-from kvclass.fleet.search.reading import Reading, Source
+from kvclass.fleet.search.reading import Reading
 from kvclass.store.records import Revision
 
 
 class Index:
     def __init__(self, follower: Follower) -> None:
-        self.sources: dict[str, Source] = {}  # By the kind of field.
+        self._observed = Observed(follower.store.facts)
         self._follower = follower
         self._filing: Filing | None = None
         self._lock = asyncio.Lock()
@@ -43,7 +44,10 @@ class Index:
         await self._follower.current()
         async with self._lock:
             filing, replica = await self._level()
-            yield Reading(filing.tables, self.sources, Pace(limits.QUERY_SECONDS), hidden), replica
+            yield (
+                Reading(filing.tables, self._observed, Pace(limits.QUERY_SECONDS), hidden),
+                replica,
+            )
 
     def _file_soon(self) -> None:
         if self._background is None or self._background.done():

@@ -5,8 +5,7 @@ import math
 import time
 
 from kvclass.errors import OverLimit
-
-_TURN_SECONDS = 0.003
+from kvclass.fleet.turns import TURN_SECONDS
 
 
 class Pace:
@@ -18,7 +17,11 @@ class Pace:
         self._since = time.monotonic()
 
     def due(self) -> bool:
-        return time.monotonic() - self._since > _TURN_SECONDS
+        return time.monotonic() - self._since > TURN_SECONDS
+
+    def excuse(self) -> None:
+        """The time since the last rest went on waiting for Redis, not on the query."""
+        self._since = time.monotonic()
 
     async def rest(self) -> None:
         self._spent += time.monotonic() - self._since

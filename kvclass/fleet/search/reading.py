@@ -1,31 +1,29 @@
 """Answers from the tables, which stand still for as long as a Reading lasts."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from pyroaring import BitMap
 
 from kvclass.errors import did_you_mean
-from kvclass.fleet.search.columns import Column, Numbering, pick, union
+from kvclass.fleet.search.columns import pick, union
+from kvclass.fleet.search.observed import Observed
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.tables import Hits, Key, Layer, Tables
 from kvclass.query.leaves import Leaf, spelling, steps
 from kvclass.query.matchers import Exact, Matcher, Phrase
 from kvclass.query.tree import OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
 
-# Supplies a field that hosts report: fact, trusted, or seen (as an age in seconds).
-Source = Callable[[Field, Numbering], Awaitable[Column]]
-
 _MOST_WARNINGS = 5
 
 
 class Reading:
     def __init__(
-        self, tables: Tables, sources: Mapping[str, Source], pace: Pace, hidden: Collection[str]
+        self, tables: Tables, observed: Observed, pace: Pace, hidden: Collection[str]
     ) -> None:
         self.tables = tables
         self.pace = pace
-        self._sources = sources
+        self._observed = observed
         self._classes = tables.keys["class"]
         self.attributes = tables.keys["attribute"]
         if hidden:
@@ -59,14 +57,19 @@ class Reading:
             for name in unknown[:_MOST_WARNINGS]
         ]
 
+    def fact_warnings(self, fields: Iterable[Field]) -> list[str]:
+        """After the fields have been asked about."""
+        unreported = filter(self._observed.is_unreported, dict.fromkeys(fields))
+        return [f"no host has sent {field.kind}.{field.path:.80}" for field in unreported]
+
     async def groups(self, field: Field) -> dict[Leaf, BitMap]:
         """The nodes under each value of a field."""
         tables, pace = self.tables, self.pace
         found: dict[Leaf, BitMap] = defaultdict(BitMap)
         parts: Iterable[tuple[Leaf, BitMap]]
         if field.kind in OBSERVED:
-            column = await self._observed(field)
-            parts = ((leaf, column.get(leaf)) for leaf in column.held)
+            columns = await self._observed.columns(field, tables.numbering, pace)
+            parts = ((leaf, column.get(leaf)) for column in columns for leaf in column.held)
         elif field.kind in ("class", "has"):
             keys = self._classes if field.kind == "class" else self.attributes
             parts = ((name, self.having(key)) for name, key in keys.items())
@@ -95,13 +98,9 @@ class Reading:
             return [(key, None) for key in self.tables.keys[field.kind].values()]
         return [(self.attributes[name], rest) for name, rest in steps(field.path, self.attributes)]
 
-    async def _observed(self, field: Field) -> Column:
-        source = self._sources.get(field.kind)
-        return await source(field, self.tables.numbering) if source else Column()
-
     async def _term(self, field: Field, matcher: Matcher) -> BitMap:
         if field.kind in OBSERVED:
-            return await (await self._observed(field)).select(matcher, self.pace)
+            return await self._observed.select(field, matcher, self.tables.numbering, self.pace)
         if field.kind in ("parent", "under"):
             numbering, tables = self.tables.numbering, self.tables
             names = await pick(matcher, [numbering.names[n] for n in tables.parents], self.pace)

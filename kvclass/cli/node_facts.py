@@ -1,0 +1,51 @@
+"""`kvclass node facts`"""
+
+from typing import BinaryIO
+
+import click
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, wants_json
+from kvclass.cli.writing import write, write_options
+from kvclass.errors import NotFound
+from kvclass.facts.paths import fact_values
+from kvclass.facts.reading import read_facts
+from kvclass.formats import yaml_text
+
+
+@click.command()
+@click.argument("name")
+@click.argument("path", required=False)
+@click.option("--set", "file", type=click.File("rb"), help="Store the facts in this file instead.")
+@write_options
+def facts(name: str, path: str | None, file: BinaryIO | None) -> None:
+    """Show a host's facts, or the one at a dotted PATH."""
+    if file and path:
+        raise click.UsageError("--set replaces all facts, and takes no PATH")
+    if file:
+        _store(name, file.read())
+        return
+    shown = connect().facts(name)
+    if path:
+        found = fact_values(shown, path)
+        if not found:
+            raise NotFound(f"{name} has no fact {path!r}")
+        shown = found[0] if len(found) == 1 else found
+    if wants_json():
+        output.show_json(shown)
+    elif isinstance(shown, str):
+        output.say(shown)
+    else:
+        click.echo(output.printable_data(yaml_text.dump(shown)), nl=False)
+
+
+def _store(name: str, data: bytes) -> None:
+    upload = read_facts(data)
+    output.warn(upload.warnings)
+    body = {"fact": upload.facts, "trusted": upload.trusted}
+    write(
+        lambda options: connect().put_facts(name, body, **options),
+        lambda result: (
+            f"{name}: facts stored; it matches {', '.join(result['matched']) or 'no rule'}"
+        ),
+    )
