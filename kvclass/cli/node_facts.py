@@ -11,6 +11,7 @@ from kvclass.errors import NotFound
 from kvclass.facts.paths import fact_values
 from kvclass.facts.reading import read_facts
 from kvclass.formats import yaml_text
+from kvclass.values import Json
 
 
 @click.command()
@@ -25,7 +26,7 @@ def facts(name: str, path: str | None, file: BinaryIO | None) -> None:
     if file:
         _store(name, file.read())
         return
-    shown = connect().facts(name)
+    shown: Json = connect().facts(name)
     if path:
         found = fact_values(shown, path)
         if not found:

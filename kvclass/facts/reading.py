@@ -37,10 +37,9 @@ class Upload(NamedTuple):
 
 
 def read_facts(data: bytes) -> Upload:
-    upload = read_posted(data)
-    if not upload.facts:
-        raise Invalid("there are no facts here; empty facts would take a host out of its groups")
-    return upload
+    if not data.strip():
+        raise Invalid("the body is empty; to say that a host has no facts, send {}")
+    return read_posted(data)
 
 
 def read_posted(data: bytes) -> Upload:
@@ -73,7 +72,8 @@ def _parse(data: bytes, warnings: list[str]) -> Json:
             return orjson.loads(data)
         except orjson.JSONDecodeError:
             pass
-    text = _decode(data, warnings)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = _decode(data, warnings, "utf-16" if is_utf16 else "utf-8-sig")
     if not re.match(r'\s*\{\s*"', text):
         return _parse_yaml(text, warnings)
     try:
@@ -97,9 +97,7 @@ def _float(digits: str) -> float | str:
     return float(digits) if math.isfinite(float(digits)) else digits
 
 
-def _decode(data: bytes, warnings: list[str]) -> str:
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = "utf-16" if is_utf16 else "utf-8-sig"
+def _decode(data: bytes, warnings: list[str], encoding: str) -> str:
     try:
         return data.decode(encoding)
     except UnicodeDecodeError:
@@ -112,7 +110,7 @@ def _parse_yaml(text: str, warnings: list[str]) -> Json:
         tag = getattr(event, "tag", None) or ""
         if tag.endswith("binary") and hasattr(event, "value"):
             try:
-                event.value = _decode(base64.b64decode(event.value), warnings)
+                event.value = _decode(base64.b64decode(event.value), warnings, "utf-8")
             except ValueError:
                 raise Malformed("a !binary fact is not base64") from None
             event.tag = "!"
