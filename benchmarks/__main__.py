@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import lookups, questions, transfer, writes
+from benchmarks import facts, lookups, questions, transfer, watchers, writes
 from benchmarks.harness import Fleet, Row, rig
 
 # Each section is given a Redis and a gateway of its own, with the fleet just imported.
@@ -15,6 +15,8 @@ SECTIONS = {
     "questions": questions.measure,
     "transfer": transfer.measure,
     "writes": writes.measure,
+    "watchers": watchers.measure,
+    "facts": facts.measure,
 }
 REFERENCE_HOSTS = 30_000
 
@@ -49,7 +51,7 @@ def main() -> int:
                 redis_version = running.redis.client.info("server")["redis_version"]
                 rows += SECTIONS[name](running)
     print(
-        f"\n{arguments.hosts:,} hosts, one worker, {os.cpu_count()} cores, "
+        f"\n{arguments.hosts:,} hosts, one worker unless a row says more, {os.cpu_count()} cores, "
         f"Python {platform.python_version()}, Redis {redis_version}"
     )
     if arguments.hosts != REFERENCE_HOSTS:
