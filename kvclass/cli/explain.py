@@ -10,6 +10,11 @@ from kvclass.model import Document
 _SECTIONS = {"class": "classes", "attribute": "attributes", "class_parameter": "class parameters"}
 _DONE = {"give": "given", "cancel": "cancelled", "set": "set", "unset": "unset"}
 _LINKS = {"declared": "", "default": "by default", "matched": "by its rule"}
+_STATES = {
+    "matched": "matched",
+    "skipped": "matched, and inherited through another match",
+    "unmatched": "not matched",
+}
 
 
 @click.command()
@@ -34,6 +39,10 @@ def explain(host: str, key: str | None, at: str | None) -> None:
     ]
     if "environment" in found:
         sections.append(_item(found["environment"]))
+    involved = _involved(found)
+    if rules := [rule for rule in found["rule"] if key is None or rule["node_id"] in involved]:
+        remark = "facts have no history, so conditions are not shown" if at else ""
+        sections.append(Branch("rules", "bold", remark, [_rule(rule) for rule in rules]))
     links = {node["node_id"]: node["parent"] for node in found["ancestry"]}
     if key is None and (parents := _ancestors(found["node_id"], links, set())):
         sections.insert(0, Branch("parents", "bold", "a later one wins", parents))
@@ -57,7 +66,12 @@ def _ancestors(name: str, links: dict[str, list[Document]], shown: set[str]) -> 
 def _item(item: Document) -> Branch:
     label = f"{item['name']}::{item['parameter']}" if "parameter" in item else item["name"]
     if item["state"] == "absent":
-        return Branch(label, "red", "absent: neither it nor an ancestor gives this", _others(item))
+        return Branch(
+            label,
+            "red",
+            "absent: neither it nor an ancestor gives this",
+            _others(item) + _unmatched(item),
+        )
     if "value" in item:
         label += f" = {output.value_text(item['value'])}"
     remark, details = _origin(item["winner"]), []
@@ -67,8 +81,44 @@ def _item(item: Document) -> Branch:
         remark = f"merged ({item['merge']})"
         for part in (item["winner"], *item["merged"]):
             details.append(Branch(output.value_text(part["value"]), remark=_origin(part)))
-    details += map(_loser, item["overrode"])
+    details += [*map(_loser, item["overrode"]), *_unmatched(item)]
     return Branch(label, "green" if item["state"] in ("member", "set") else "red", remark, details)
+
+
+def _involved(found: Document) -> set[str]:
+    """The nodes that have a part in the items shown."""
+    items = [item for field in _SECTIONS for item in found[field]]
+    items += [found["environment"]] if "environment" in found else []
+    names: set[str] = set()
+    for item in items:
+        for standing in filter(None, (item["winner"], *item.get("merged", ()))):
+            names.update(standing["path"])
+        names.update(loser["node_id"] for loser in item["overrode"])
+    return names
+
+
+def _rule(rule: Document) -> Branch:
+    remark = f"{_STATES[rule['state']]}: {rule['match'] or 'its rule is gone'}"
+    if rule.get("held") == (rule["state"] == "unmatched"):
+        remark += " (the facts now say otherwise)"
+    return Branch(rule["node_id"], "", remark, [_condition(c) for c in rule.get("condition", ())])
+
+
+def _condition(condition: Document) -> Branch:
+    shown, count = condition["value"], condition["values"]
+    had = ", ".join(map(output.value_text, shown)) or "no value"
+    if count > len(shown):
+        had += f" (of {count:,} values)"
+    verdict, style = ("holds", "green") if condition["held"] else ("fails", "red")
+    return Branch(f"{verdict} {condition['text']}", style, f"has {had}")
+
+
+def _unmatched(item: Document) -> list[Branch]:
+    if "unmatched" not in item:
+        return []
+    shown, count = item["unmatched"]["rule"], item["unmatched"]["rules"]
+    remark = f"the first {len(shown)} of {count:,}" if count > len(shown) else ""
+    return [Branch("rule groups that give it", "", remark, [_rule(rule) for rule in shown])]
 
 
 def _origin(declaration: Document) -> str:

@@ -3,19 +3,28 @@
 from collections.abc import Iterator
 
 from kvclass import values
+from kvclass.fleet.explain_rules import matched_rules, missed_rules
 from kvclass.fleet.graph import Graph
 from kvclass.fleet.resolver import UNSET
 from kvclass.fleet.trace import Subject, Trace, words
 from kvclass.model import GROUP, Document, Node
+from kvclass.query.evaluate import Lookup
 from kvclass.values import Json
 
 _GIVERS_NAMED = 20
 
 
 def explain(
-    graph: Graph, node: Node, class_name: str | None = None, key: str | None = None
+    graph: Graph,
+    node: Node,
+    class_name: str | None = None,
+    key: str | None = None,
+    facts: Lookup | None = None,
 ) -> Document:
-    """`class_name` keeps a class and its parameters, `key` whatever goes by that name."""
+    """`class_name` keeps a class and its parameters, `key` whatever goes by that name.
+
+    Without `facts`, rules are given but not their conditions.
+    """
     trace = Trace(graph, node)
     resolved = dict(words(trace.views[node.node_id]))
     subjects = set(resolved)
@@ -38,10 +47,13 @@ def explain(
             item |= {"state": "absent", "winner": None, "overrode": []}
             if class_name or key:
                 item |= _givers(graph, subject)
+        if (class_name or key) and item["state"] in ("absent", "cancelled", "unset"):
+            item |= missed_rules(graph, node, subject, facts)
         if subject.field == "environment":
             found["environment"] = item
         else:
             found[subject.field].append(item)
+    found["rule"] = matched_rules(graph, node, facts)
     found["ancestry"] = [_links(graph, graph.nodes[name]) for name in reversed(trace.views)]
     return found
 

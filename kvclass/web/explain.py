@@ -5,7 +5,10 @@ import asyncio
 from aiohttp import web
 
 from kvclass import names
+from kvclass.facts.packing import Packed
 from kvclass.fleet.explain import explain
+from kvclass.fleet.rules import subject
+from kvclass.query.evaluate import Lookup
 from kvclass.web.call import Call
 from kvclass.web.past import graph_asked
 from kvclass.web.replies import reply
@@ -24,4 +27,13 @@ async def explain_node(call: Call) -> web.Response:
     # On a thread, and so on a copy: a wide ancestry must not hold up lookups.
     graph = (await graph_asked(call)).copy()
     node = graph.require(node_id)
-    return reply(call, await asyncio.to_thread(explain, graph, node, class_name, key))
+    # Facts have no history, and today's would not explain an earlier match.
+    facts = await _facts(call, node_id) if graph.rule_groups and call.text("at") is None else None
+    return reply(call, await asyncio.to_thread(explain, graph, node, class_name, key, facts))
+
+
+async def _facts(call: Call, name: str) -> Lookup:
+    stored = await call.gateway.store.facts.read(name)
+    if stored is None:
+        return subject(name, {}, {})
+    return subject(name, Packed(stored.blob) if stored.blob else {}, stored.trusted)

@@ -9,6 +9,7 @@ routes:
         attribute: [Explained]
         class_parameter: [Explained]
         environment?: Explained
+        rule: [ExplainedRule]
         ancestry:
           - fields:
               node_id: Name
@@ -37,3 +38,11 @@ schemas:
       merge?: string
       merged?: [Declaration]
       elsewhere?: {fields: {groups: Count, hosts: Count, group: [Name]}}
+      unmatched?: {fields: {rule: [ExplainedRule], rules: Count}}
+  ExplainedRule:
+    fields:
+      node_id: Name
+      state: {enum: [matched, skipped, unmatched]}
+      match: {anyOf: [string, "null"]}
+      held?: boolean
+      condition?: [{fields: {text: string, held: boolean, value: [Value], values: Count}}]
