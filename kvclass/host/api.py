@@ -16,9 +16,14 @@ from kvclass.host.transport import MAX_REPLY_BYTES, Gateway
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterator
 
-__all__ = ["Api", "Refused", "Unreachable"]
+__all__ = ["Api", "Refused", "Unreachable", "is_unclassified"]
 
 LONGEST_SILENCE = 60.0  # Two missed heartbeats, and a little more.
+
+
+def is_unclassified(status: int, body: bytes) -> bool:
+    """A lookup's own 404, and not a proxy's or that of a wrong URL."""
+    return status == 404 and b"urn:kvclass:problem:" in body and b"there is no route" not in body
 
 
 class Api:

@@ -6,13 +6,13 @@ import contextlib
 import fcntl
 import os
 import queue
-import random
 import signal
 import sys
 import threading
 import time
 
 from kvclass.host.api import Api
+from kvclass.host.backoff import Backoff
 from kvclass.host.cache import Cache
 from kvclass.host.events import Event
 from kvclass.host.failures import Failure, Refused, Unreachable, Usage
@@ -76,7 +76,7 @@ def _lock(folder: str) -> None:
 
 
 def _keep_following(api: Api, copies: Copies) -> None:
-    pause = _FIRST_PAUSE
+    backoff = Backoff(_FIRST_PAUSE, _LONGEST_PAUSE, _say)
     while True:
         started = time.monotonic()
         try:
@@ -84,11 +84,9 @@ def _keep_following(api: Api, copies: Copies) -> None:
         except (Failure, OSError) as error:
             if isinstance(error, Refused) and not copies.has_synced:
                 raise  # A wrong token or URL, which waiting will not mend.
-            _say(f"{error}; keeping the copies and trying again")
-        if time.monotonic() - started > _LONGEST_PAUSE:
-            pause = _FIRST_PAUSE
-        time.sleep(random.uniform(pause / 2, pause))
-        pause = min(2 * pause, _LONGEST_PAUSE)
+            if time.monotonic() - started > _LONGEST_PAUSE:
+                backoff.reset()
+            backoff.wait(f"{error}; the copies are kept")
 
 
 def _follow(api: Api, copies: Copies) -> None:

@@ -12,7 +12,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote, urlsplit
 
-from kvclass.host.api import Api
+from kvclass.host.api import Api, is_unclassified
 from kvclass.host.cache import Cache
 from kvclass.host.enc import EncDocument
 from kvclass.host.failures import Refused, Unreachable
@@ -93,7 +93,7 @@ class Copies:
             raise Unreachable(f"no whole answer for {name} from {api.url}: {error}") from None
         if response.getheader("X-Kvclass-Stale") == "true":
             raise Unreachable(f"{api.url} cannot reach its store, so its answers may be stale")
-        if response.status == 404 and b"urn:kvclass:problem:" in body:  # Not a proxy's own 404.
+        if is_unclassified(response.status, body):
             self._cache.drop(_FORM.key, name)
             return "gone"
         if response.status != 200:

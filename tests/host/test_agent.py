@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+from kvclass.host.agent.membership import reconcile
+from kvclass.host.agent.state import State
+from kvclass.host.api import Api
 from tests.support import BIN, ROOT, wait_until
 
 HOST = "web1.example.com"
@@ -100,6 +103,7 @@ def test_the_cache_serves_an_outage_until_a_404(host, gateway, server):
     gateway.put(NODE, {"class": ["ntp"]}).ok()
     host.once()
     host.once("--url", server.url, status=3)
+    assert "no route" in host.once("--url", f"{gateway.url}/wrong", status=1)
     for program in ("kvclass-enc", "kvclass-cfengine"):
         (host.folder / program).symlink_to(host.pyz)
         lookup = (sys.executable, "-I", "-S", program, "--url", server.url, HOST)
@@ -141,3 +145,30 @@ def test_watching_coalesces_reconnects_and_stops(tmp_path, start_gateway):
     host.once(command)
     host.once(command)
     assert host.runs() == 2
+
+
+def test_rules_yield_to_a_cancel_in_a_parent(host, gateway):
+    host.write("rules.json", {"a": [{"regex": "/1/", "class": ["early", "late", "kept"]}]})
+    host.write("facts.json", {"a": 1})
+    gateway.load({"node_id": "base", "kind": "group"}, {"node_id": HOST, "parent": "base"})
+    for cancel, classes in (
+        (["early"], ["kept", "late"]),
+        (["early", "late"], ["kept"]),
+        ([], ["early", "kept", "late"]),
+    ):
+        gateway.put("/node/base", {"cancel": cancel}).ok()
+        host.once("--rules=rules.json", "--facts=facts.json")
+        assert gateway.get(NODE).ok()["class"] == classes
+
+
+def test_rules_work_without_the_right_to_explain(gateway, tmp_path):
+    class WithoutExplain(Api):
+        def request(self, method, path, body=None, **query):
+            if path.endswith("/explain"):
+                return 403, {}, b""
+            return super().request(method, path, body, **query)
+
+    gateway.put(NODE, {"cancel": ["barred"]}).ok()
+    api = WithoutExplain(gateway.url, "", 10)
+    reconcile(api, HOST, {"given", "barred"}, State(str(tmp_path), HOST))
+    assert gateway.get(NODE).ok()["class"] == ["given"]

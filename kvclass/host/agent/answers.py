@@ -6,6 +6,7 @@ import hashlib
 from argparse import Namespace
 
 from kvclass.host.agent.settings import FORMS
+from kvclass.host.api import is_unclassified
 from kvclass.host.cfengine import Augments, Module
 from kvclass.host.enc import EncDocument
 from kvclass.host.failures import Unreachable
@@ -24,7 +25,7 @@ def refresh(settings: Namespace) -> str:
     digest = hashlib.sha256()
     for form in (forms[each] for each in FORMS if each in (settings.form or FORMS)):
         reply = api.gateway.get(form.path(name), form.media_type)
-        if reply.status == 404:
+        if is_unclassified(reply.status, reply.body):
             for each in forms.values():
                 cache.drop(each.key, name)
             return UNCLASSIFIED

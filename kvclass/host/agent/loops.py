@@ -8,31 +8,15 @@ import time
 
 from kvclass.host.agent.duties import Duties
 from kvclass.host.agent.log import log
+from kvclass.host.backoff import Backoff
 from kvclass.host.failures import Failure, Unreachable
 
 EXPECTED = (Failure, OSError, ValueError)
 
 
-class Backoff:
-    """Random waits that grow, so that a fleet does not come back all at once."""
-
-    def __init__(self, first: float, longest: float) -> None:
-        self._first, self._longest = first, longest
-        self.reset()
-
-    def reset(self) -> None:
-        self._ceiling = min(self._first, self._longest)
-
-    def wait(self, reason: object) -> None:
-        seconds = random.uniform(self._ceiling / 10, self._ceiling)
-        self._ceiling = min(self._ceiling * 2, self._longest)
-        log(f"{reason}; trying again in {seconds:.1f} s")
-        time.sleep(seconds)
-
-
 def keep_reporting(duties: Duties) -> None:
     interval = duties.settings.interval
-    backoff = Backoff(5, interval)
+    backoff = Backoff(5, interval, log)
     while True:
         try:
             duties.report()
@@ -46,7 +30,7 @@ def keep_reporting(duties: Duties) -> None:
 
 def keep_watching(duties: Duties) -> None:
     api, name = duties.settings.api, duties.settings.name
-    backoff = Backoff(2, 20)
+    backoff = Backoff(2, 20, log)
     last_id = None
     while True:
         started = time.monotonic()
@@ -66,7 +50,7 @@ def keep_watching(duties: Duties) -> None:
 
 
 def keep_applying(duties: Duties) -> None:
-    backoff = Backoff(max(5, duties.settings.splay), 1800)
+    backoff = Backoff(max(5, duties.settings.splay), 1800, log)
     while True:
         duties.refreshed.wait()
         duties.refreshed.clear()
