@@ -44,6 +44,20 @@ local function stage_put(d, id, before, after, may_change_match, deleted)
   draft.edit(d, { id }, before, after)
 end
 
+-- A host that a revert brings back may have matched groups that have gone since.
+local function vanished_matches(d, puts, ids)
+  local matched, vanished, is_put = {}, {}, lists.as_set(ids)
+  for _, node in ipairs(puts) do
+    for _, group in ipairs(node.matched or {}) do
+      matched[group] = not is_put[group] or nil
+    end
+  end
+  for group in pairs(matched) do
+    vanished[group] = redis.call("HEXISTS", d.keys.nodes, group) == 0 or nil
+  end
+  return vanished
+end
+
 -- The parents that the request names. One that had no children yet must still be read whole.
 local function parents_named(request)
   local named = {}
@@ -89,6 +103,9 @@ function edit_nodes.batch(d, request)
   local ids = {}
   for i, node in ipairs(request.put or {}) do
     ids[i] = node.id
+  end
+  for group in pairs(d.revive and vanished_matches(d, request.put, ids) or {}) do
+    deleted[group] = true
   end
   for i, before in ipairs(draft.load(d, ids)) do
     stage_put(d, ids[i], before, request.put[i], request.may_change_match, deleted)

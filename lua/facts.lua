@@ -56,25 +56,35 @@ local function rename(keys, from, to)
   end
 end
 
+local function former(keys, kind, id)
+  return keys.former .. kind .. ":" .. id
+end
+
 local function retire(keys, id)
+  local seen = redis.call("ZSCORE", keys.seen, id)
   redis.call("ZREM", keys.seen, id)
-  for _, kind in ipairs(KINDS) do
-    local former = keys.former .. kind .. ":" .. id
-    if move(keys[kind] .. id, former) then
-      redis.call("EXPIRE", former, FORMER_SECONDS)
-      note_change(keys, id)
-    end
+  if redis.call("EXISTS", keys.facts .. id) == 0 then
+    return
   end
+  for _, kind in ipairs(KINDS) do
+    redis.call("DEL", former(keys, kind, id)) -- An earlier host of this name may have left it.
+    move(keys[kind] .. id, former(keys, kind, id))
+    redis.call("EXPIRE", former(keys, kind, id), FORMER_SECONDS)
+  end
+  redis.call("SET", former(keys, "seen", id), seen or 0, "EX", FORMER_SECONDS)
+  note_change(keys, id)
 end
 
 local function revive(keys, id)
-  for _, kind in ipairs(KINDS) do
-    if redis.call("EXISTS", keys[kind] .. id) == 0
-      and move(keys.former .. kind .. ":" .. id, keys[kind] .. id) then
-      redis.call("PERSIST", keys[kind] .. id)
-      note_change(keys, id)
-    end
+  if redis.call("EXISTS", former(keys, "facts", id)) == 0 then
+    return
   end
+  for _, kind in ipairs(KINDS) do
+    move(former(keys, kind, id), keys[kind] .. id)
+    redis.call("PERSIST", keys[kind] .. id)
+  end
+  redis.call("ZADD", keys.seen, redis.call("GETDEL", former(keys, "seen", id)) or 0, id)
+  note_change(keys, id)
 end
 
 -- Lets facts follow a committed draft's renames, deletions and undone deletions.
@@ -82,13 +92,17 @@ function facts.follow(d)
   if redis.call("EXISTS", d.keys.fact_versions) == 0 then
     return
   end
+  local is_new_name = {}
   for _, renamed in ipairs(d.renames) do
     rename(d.keys, renamed.from, renamed.to)
+    is_new_name[renamed.to] = true
   end
   for _, edit in ipairs(d.edits) do
     local action = not edit.after and retire or not edit.before and d.revive and revive
     for _, id in ipairs(action and edit.ids or {}) do
-      action(d.keys, id)
+      if not (edit.after and is_new_name[id]) then
+        action(d.keys, id)
+      end
     end
   end
 end

@@ -30,7 +30,9 @@ local function changes_rules(keys, edit, rules_exist)
     return true
   end
   -- A matching group is skipped when it is above another, so their ancestry counts too.
-  return rules_exist and edit.before and edit.come and edit.come.parent and #edit.ids == 1
+  -- That may lead through a host, and on to the groups which it matches.
+  return rules_exist and edit.before and edit.come and (edit.come.parent or edit.come.matched)
+    and #edit.ids == 1
     and (is_rule or redis.call("SISMEMBER", keys.parents, edit.ids[1]) == 1)
 end
 
