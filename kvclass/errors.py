@@ -26,6 +26,12 @@ class NotFound(KvclassError):
     code, status = "not-found", 404
 
 
+class NoRoute(NotFound):
+    """The URL is wrong, which says nothing about any node."""
+
+    code = "no-route"
+
+
 class MethodNotAllowed(KvclassError):
     code, status = "method-not-allowed", 405
 

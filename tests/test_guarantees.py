@@ -175,6 +175,7 @@ def test_known_hosts_are_answered_while_redis_is_away(redis_server, start_gatewa
     with outage(redis_server):
         assert_rides_out_the_outage(gateway)
     wait_until(lambda: gateway.get("/node").status == 200, "the gateway to recover")
+    wait_until(redis_server.client.function_list, "the gateway to load its functions again")
     set_by_function(redis_server, 1)
     assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 1}
     assert gateway.get("/node/new").status == 404

@@ -58,6 +58,7 @@ class Follower:
         self._silent = False
         self._loop = asyncio.get_running_loop()
         self._wake = asyncio.Event()
+        self._load_ended = asyncio.Event()
         self._checks: list[asyncio.Future[None]] = []
         self._wanted: list[tuple[str, asyncio.Future[Resolved]]] = []
         self._loading: asyncio.Task[Replica] | None = None
@@ -86,11 +87,11 @@ class Follower:
         """The replica, with every write acknowledged so far. Use it before the next `await`."""
         await self.check()
         while self.state is State.LOADING:
-            if loading := self._loading:
-                await asyncio.wait([loading], timeout=_POLL_SECONDS)
-                failure = loading.done() and loading.exception()
-                if failure and not isinstance(failure, Diverged):
-                    raise Unavailable(str(failure))
+            loading = self._loading
+            await self._load_ended.wait()
+            failure = loading and loading.done() and loading.exception()
+            if failure and not isinstance(failure, Diverged):
+                raise Unavailable(str(failure))
             await self.check()
         if self.state is State.AWAY or self.replica is None:
             raise self.outage()
@@ -163,6 +164,7 @@ class Follower:
             except Diverged:
                 level = False
         if not level and not self._loading:
+            self._load_ended.clear()
             self._loading = asyncio.create_task(Replica.load(self.store))
             self._loading.add_done_callback(self._loaded)
         if self.state is State.AWAY:
@@ -173,6 +175,7 @@ class Follower:
     def _loaded(self, task: asyncio.Task[Replica]) -> None:
         if not task.cancelled():
             task.exception()  # The next round deals with it.
+            self._load_ended.set()
             self._wake.set()
 
     def _refuse_if_emptied(self, head: Head) -> None:

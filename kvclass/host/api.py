@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlencode, urlsplit
 
 from kvclass.host.events import Event, parse_events
-from kvclass.host.failures import Failure, Refused, Unreachable
+from kvclass.host.failures import Failure, Refused, Unreachable, is_unclassified
 from kvclass.host.transport import MAX_REPLY_BYTES, Gateway
 
 if TYPE_CHECKING:
@@ -19,11 +19,6 @@ if TYPE_CHECKING:
 __all__ = ["Api", "Refused", "Unreachable", "is_unclassified"]
 
 LONGEST_SILENCE = 60.0  # Two missed heartbeats, and a little more.
-
-
-def is_unclassified(status: int, body: bytes) -> bool:
-    """A lookup's own 404, and not a proxy's or that of a wrong URL."""
-    return status == 404 and b"urn:kvclass:problem:" in body and b"there is no route" not in body
 
 
 class Api:

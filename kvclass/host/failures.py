@@ -1,6 +1,11 @@
 """Why a program has no answer. Each reason has its exit status."""
 
 
+def is_unclassified(status: int, body: bytes) -> bool:
+    """A lookup's own 404, and not a proxy's or that of a wrong URL."""
+    return status == 404 and b"urn:kvclass:problem:not-found" in body
+
+
 class Failure(Exception):
     exit_status = 1
 

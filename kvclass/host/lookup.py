@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kvclass.host.cache import Cache
-from kvclass.host.failures import Refused, Unreachable
+from kvclass.host.failures import Refused, Unreachable, is_unclassified
 from kvclass.host.transport import Gateway, Reply
 
 
@@ -34,7 +34,7 @@ def look_up(gateway: Gateway, cache: Cache, form: Form, name: str, notes: list[s
     try:
         if reply.status == 200:
             cache.write(form.key, name, reply.body)
-        elif reply.status == 404:
+        elif is_unclassified(reply.status, reply.body):
             cache.drop(form.key, name)
     except OSError as error:
         notes.append(f"cannot update the cache in {cache.folder}: {error.strerror or error}")

@@ -1,6 +1,7 @@
 """Connections to Redis, and what their failures mean."""
 
 import asyncio
+import contextlib
 import functools
 import re
 from collections.abc import AsyncIterator
@@ -19,6 +20,7 @@ MEMORY = "memory://"
 
 SILENCE_SECONDS = 3.0
 _WRITE_SECONDS = 30.0
+_PATIENCE_STEP_SECONDS = 0.25
 _CONNECTIONS = 32
 _PING_SECONDS = 15.0
 
@@ -85,6 +87,24 @@ def _as_refusal(error: Exception) -> Exception:
     return error
 
 
+class _Patience:
+    """A timeout counted in steps, so that it stretches while this process is the slow one."""
+
+    def __init__(self, timeout: asyncio.Timeout, seconds: float) -> None:
+        self._timeout, self._left = timeout, seconds
+        self._step()
+
+    def _step(self) -> None:
+        if self._left <= 0:
+            self._timeout.reschedule(0)
+            return
+        self._left -= _PATIENCE_STEP_SECONDS
+        self._timer = asyncio.get_running_loop().call_later(_PATIENCE_STEP_SECONDS, self._step)
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+
 class Link:
     """All the connections of one process to one Redis."""
 
@@ -98,18 +118,23 @@ class Link:
     async def read(self, *command: Any, seconds: float = SILENCE_SECONDS) -> Any:
         """For commands that are safe to send twice. Only a primary's answer is taken."""
         try:
-            async with asyncio.timeout(seconds), self._slots:
-                while True:
-                    reused = bool(self._idle)
-                    try:
-                        return await self._exchange(self._take(), command, self._asks_role)
-                    except _LOST:
-                        if not reused:  # An idle connection may have been closed long ago.
-                            raise
+            async with asyncio.timeout(None) as timeout:
+                with contextlib.closing(_Patience(timeout, seconds)):
+                    return await self._read(command)
         except TimeoutError:
             raise Silent(f"Redis has been silent for {seconds:g} s") from None
         except _LOST as error:
             raise Unavailable(f"Redis is unreachable: {error}") from None
+
+    async def _read(self, command: tuple[Any, ...]) -> Any:
+        async with self._slots:
+            while True:
+                reused = bool(self._idle)
+                try:
+                    return await self._exchange(self._take(), command, self._asks_role)
+                except _LOST:
+                    if not reused:  # An idle connection may have been closed long ago.
+                        raise
 
     async def write(self, *command: Any) -> Any:
         """Sent at most once."""

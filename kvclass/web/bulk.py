@@ -135,5 +135,7 @@ def _declarations(graph: Graph, kind: str) -> Iterator[Document]:
         for name, settings in sorted(graph.attribute_settings.items()):
             yield {"attribute_id": name, **settings}
     for node in graph.parents_first():
-        if kind in (node.kind, "all"):
+        # Imported again, a host that has only sent facts would be classified as having nothing.
+        is_declared = not node.unclassified or graph.children(node.node_id)
+        if is_declared and kind in (node.kind, "all"):
             yield node.document()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NotFound, did_you_mean
+from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
 from kvclass.web.call import Call
 from kvclass.web.gateway import Gateway
 from kvclass.web.replies import REVISION, problem
@@ -89,7 +89,7 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> AiohttpHandler
 
 def _refuse_route(request: web.Request, by_method: dict[str, Route]) -> Route:
     if not by_method:
-        raise NotFound(f"there is no route {request.path!r:.200}")
+        raise NoRoute(f"there is no route {request.path!r:.200}")
     allowed = sorted(by_method)
     raise MethodNotAllowed(f"this route takes {', '.join(allowed)}", allow=allowed)
 

@@ -83,11 +83,15 @@ def test_the_age_counts_from_the_last_confirmation_under_any_url(server, run, ca
         assert b"seconds old" in run(*away).stderr
 
 
-@pytest.mark.parametrize(("status", "kept"), [(401, True), (302, True), (404, False)])
-def test_a_refusal_is_final(server, run, status, kept):
+@pytest.mark.parametrize(
+    ("status", "code", "kept"),
+    [(401, "", True), (302, "", True), (404, "no-route", True), (404, "not-found", False)],
+)
+def test_a_refusal_is_final(server, run, status, code, kept):
     server.answer(ENC)
     run("web1")
-    server.answer(b'{"detail": "no\\n+forged"}', status)
+    problem = f'{{"type": "urn:kvclass:problem:{code}", "detail": "no\\n+forged"}}'
+    server.answer(problem.encode(), status)
     assert_fails(run("web1"), 1, f"{status}: no +forged")
     server.reply = sized(status, b"", missing=5)
     assert_fails(run("web1"), 1, str(status))

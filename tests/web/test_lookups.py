@@ -125,8 +125,10 @@ def test_many_contexts_do_not_crowd_puppet_out_of_the_cache(gateway, store):
         assert gateway.get("/cfengine/h", context=f"c{number}").status == 200
     gateway.get("/enc/h")
     store.client.config_resetstat()
-    assert gateway.get("/enc/h").status == 200
-    assert "cmdstat_fcall_ro" not in store.client.info("commandstats")
+    for _ in range(20):
+        assert gateway.get("/enc/h").status == 200
+    # The gateway also calls a function now and then by itself, to look for rule work.
+    assert store.client.info("commandstats").get("cmdstat_fcall_ro", {}).get("calls", 0) < 10
 
 
 def test_a_post_that_asks_for_yml_is_still_a_write(gateway):

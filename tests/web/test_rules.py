@@ -494,7 +494,8 @@ def random_write(chance, newest):
 
 def parents_by_brute_force(gateway):
     lines = map(json.loads, gateway.get("/export").text.splitlines())
-    nodes = {line["node_id"]: line for line in lines if "node_id" in line}
+    nodes = {name: {} for name in gateway.get("/node", view="names").ok()}
+    nodes |= {line["node_id"]: line for line in lines if "node_id" in line}
 
     def ancestors(name):
         return {a for p in nodes[name].get("parent", []) for a in (p, *ancestors(p))}
@@ -531,3 +532,8 @@ def test_membership_always_equals_brute_force_and_dry_runs_foresee_it(gateway, s
         moves += reply.json().get("moved", 0)
     assert moves
     assert_sound(gateway)
+
+
+def test_an_export_does_not_classify_a_host_that_only_sent_facts(gateway):
+    gateway.put("/node/newcomer/facts", {"kernel": "Linux"}).ok()
+    assert "newcomer" not in gateway.get("/export").text

@@ -160,6 +160,8 @@ class Hub:
         return found if follows else []
 
     async def _past_at(self, place: Position) -> tuple[Graph, RuleSet] | None:
+        if place in self._past:
+            return self._past[place]
         async with self._rewinding:
             if place not in self._past:
                 if not await self._after(place, self._replica().position, 1):
