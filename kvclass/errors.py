@@ -22,6 +22,14 @@ class Malformed(KvclassError):
     code, status = "malformed", 400
 
 
+class Unauthenticated(KvclassError):
+    code, status = "unauthenticated", 401
+
+
+class Forbidden(KvclassError):
+    code, status = "forbidden", 403
+
+
 class NotFound(KvclassError):
     code, status = "not-found", 404
 
@@ -68,6 +76,10 @@ class ChangedSince(Conflict):
     """A revert would undo later work too."""
 
     code = "changed-since"
+
+
+class Frozen(Conflict):
+    code = "frozen"
 
 
 class Gone(KvclassError):

@@ -1,5 +1,6 @@
 -- Turns a draft into a revision. Redis does not roll back, so `commit.check` does everything
 -- that can refuse, and `commit.apply` only writes.
+local access = require("access")
 local bulk = require("bulk")
 local declarations = require("declarations")
 local draft = require("draft")
@@ -165,6 +166,7 @@ function commit.apply(d, checked, head, note)
   store_nodes(d, tag)
   settings.store(d.keys, d.class_changes, d.attribute_changes)
   members.store(d.keys, checked.members)
+  access.follow(d)
   facts.follow(d)
   rules.follow(d, revision)
   history.publish(d.keys, revision, tag, d.edited_ids)

@@ -1,5 +1,6 @@
 -- Operations that store a gateway's matching. Each holds only for the rules of the revision
 -- `rules_at`, and for the facts that the gateway used.
+local access = require("access")
 local bulk = require("bulk")
 local declarations = require("declarations")
 local draft = require("draft")
@@ -25,7 +26,11 @@ function edit_matches.put_facts(d, request)
     refusal.raise("outdated", "other facts of " .. id .. " arrived meanwhile; try again")
   end
   local lot = lots.by_outline(d, { id })[1]
-  if not lot then
+  local is_held = lot and lot.node.kind == "host" and access.is_frozen(keys)
+  if is_held then
+    request.matched = lot.node.matched
+  elseif not lot then
+    access.refuse_if_frozen(keys)
     local host = declarations.from_outline("host///unclassified")
     host.matched = request.matched
     draft.edit(d, { id }, false, host)
@@ -38,7 +43,7 @@ function edit_matches.put_facts(d, request)
   d.reply.matched = json.quote_list(request.matched)
   function d.finish()
     facts.store(keys, id, request.packed, request.trusted)
-    redis.call("SREM", keys.unsettled, id)
+    redis.call(is_held and "SADD" or "SREM", keys.unsettled, id)
   end
 end
 

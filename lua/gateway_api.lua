@@ -1,13 +1,12 @@
 -- The functions for gateways, which send documents that are already checked and cut up.
--- They are not a public interface. A refusal is a list of one JSON text: {"refused", "detail"}.
+local access = require("access")
 local bulk = require("bulk")
 local declarations = require("declarations")
 local facts = require("facts")
 local graph = require("graph")
 local history = require("history")
+local internal = require("internal")
 local json = require("json")
-local key_names = require("keys")
-local refusal = require("refusal")
 local repair = require("repair")
 local resolve = require("resolve")
 local rules = require("rules")
@@ -16,21 +15,7 @@ local write = require("write")
 local DUMP_CHUNK = 1000
 local MOST_GARBAGE_KIB = 16384
 
-local function register(name, flags, action)
-  redis.register_function({
-    function_name = name,
-    flags = flags,
-    callback = function(prefixes, arguments)
-      local result, refused = refusal.catch(action, key_names.under(prefixes[1]), arguments)
-      if not refused then
-        return result
-      end
-      local problem = refused.extra or {}
-      problem.refused, problem.detail = json.quote(refused.refused), json.quote(refused.detail)
-      return { json.sorted_hash(problem) }
-    end,
-  })
-end
+local register = internal.register
 
 -- STORE_ID. Makes the store if there is none.
 register("kvclass_initialise", { "allow-oom" }, function(keys, arguments)
@@ -72,16 +57,16 @@ register("kvclass_plan", { "no-writes" }, writer(true))
 local function resolver(is_left_out)
   return function(keys, ids)
     local head, session = history.head(keys), resolve.session(keys)
-    local reply = { head.store, head.position, redis.call("SMEMBERS", keys.tags) }
+    local reply = { head.store, head.position, head.access, redis.call("SMEMBERS", keys.tags) }
     for i, id in ipairs(ids) do
-      reply[3 + i] = not (is_left_out and is_left_out(keys, id, graph.node(session.graph, id)))
+      reply[4 + i] = not (is_left_out and is_left_out(keys, id, graph.node(session.graph, id)))
         and resolve.entry(session, id, json.quote_list)
     end
     return reply
   end
 end
 
--- NODE... Gives the store's id, its position, the classes that are plain tags, then each node's
+-- NODE... Gives the store's id, its position, its access mark, the plain tags, then each node's
 -- entry or nil. A lookup also gives nil where the gateway must work the answer out.
 register("kvclass_entries", { "no-writes" }, resolver())
 register("kvclass_lookup", { "no-writes" }, resolver(rules.needs_gateway))
@@ -97,6 +82,9 @@ end)
 
 -- The two revisions and the hosts of lua/rules.lua, and the newest version of any facts.
 register("kvclass_rule_work", { "no-writes" }, function(keys)
+  if access.is_frozen(keys) then
+    return { -1, -1, {}, 0 }
+  end
   return {
     rules.changed_at(keys), tonumber(redis.call("HGET", keys.meta, "rules_applied") or -1),
     redis.call("SMEMBERS", keys.unsettled), facts.newest_version(keys),

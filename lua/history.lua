@@ -10,14 +10,17 @@ local PUBLISHED_NODES = 100
 
 -- {store, position, revision, tag}. The position is "REV-TAG".
 function history.head(keys)
-  local meta = redis.call("HMGET", keys.meta, "store", "position", "format")
+  local meta = redis.call("HMGET", keys.meta, "store", "position", "format", "access")
   if not meta[1] then
     refusal.raise("unavailable", "there is no kvclass store here: start a gateway, or restore one")
   elseif tonumber(meta[3]) > limits.STORE_FORMAT then
     refusal.raise("unavailable", "the store's format " .. meta[3] .. " is newer than this kvclass")
   end
   local revision, tag = string.match(meta[2], "^(%d+)-(.*)$")
-  return { store = meta[1], position = meta[2], revision = tonumber(revision), tag = tag }
+  return {
+    store = meta[1], position = meta[2], revision = tonumber(revision), tag = tag,
+    access = meta[4] or "",
+  }
 end
 
 local function set_position(keys, revision, tag)

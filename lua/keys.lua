@@ -33,6 +33,11 @@ function keys.under(prefix)
     seen = prefix .. ":seen",
     unsettled = prefix .. ":unsettled",
     rule_lease = prefix .. ":rule_lease",
+
+    token = prefix .. ":record:token:",
+    token_versions = prefix .. ":token_versions",
+    host_tokens = prefix .. ":host_tokens:",
+    freeze = prefix .. ":freeze",
   }
 end
 

@@ -1,6 +1,6 @@
 -- The functions for people, in redis-cli. Each takes the store's prefix as its one key.
 -- A refusal is an error that starts with its code in capitals. A write gives the revision, and
--- takes ACTOR name and COMMENT text after its arguments.
+-- takes ACTOR name and COMMENT text after its arguments. In a freeze it also needs ADMIN true.
 local document = require("document")
 local history = require("history")
 local json = require("json")
@@ -11,9 +11,9 @@ local refusal = require("refusal")
 local resolve = require("resolve")
 local write = require("write")
 
-local NOTE_OPTIONS = { ACTOR = "actor", COMMENT = "comment" }
-local REMOVAL_OPTIONS = { ACTOR = "actor", COMMENT = "comment", CANCEL = "cancel" }
-local DELETION_OPTIONS = { ACTOR = "actor", COMMENT = "comment", FORCE = "force" }
+local NOTE_OPTIONS = { ACTOR = "actor", COMMENT = "comment", ADMIN = "admin" }
+local REMOVAL_OPTIONS = { ACTOR = "actor", COMMENT = "comment", ADMIN = "admin", CANCEL = "cancel" }
+local DELETION_OPTIONS = { ACTOR = "actor", COMMENT = "comment", ADMIN = "admin", FORCE = "force" }
 
 local function read_options(arguments, first, known, usage)
   local options = {}
@@ -61,6 +61,7 @@ end
 
 local function run(keys, operation, request, options)
   local note = { actor = options.actor or "redis-cli", comment = options.comment }
+  note.admin = is_true(options, "admin")
   return tonumber(write.run(keys, operation, request, note, {}).revision)
 end
 

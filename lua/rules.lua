@@ -3,6 +3,7 @@
 --   meta.rules_changed  the last revision that changed a rule, or the order of rule groups
 --   meta.rules_applied  every host has been matched against the rules of this revision
 --   unsettled           hosts that are yet to be matched, although the rules did not change
+local access = require("access")
 local bulk = require("bulk")
 local refusal = require("refusal")
 
@@ -59,7 +60,7 @@ end
 -- or its matches may be out of date.
 function rules.needs_gateway(keys, id, node)
   return not node or (node.unclassified and #node.matched == 0)
-    or redis.call("SISMEMBER", keys.unsettled, id) == 1
+    or (redis.call("SISMEMBER", keys.unsettled, id) == 1 and not access.is_frozen(keys))
 end
 
 return rules

@@ -1,4 +1,5 @@
 -- The one way to write: check the guards, stage the operation, check the draft, commit.
+local access = require("access")
 local bulk = require("bulk")
 local commit = require("commit")
 local draft = require("draft")
@@ -51,6 +52,9 @@ end
 function write.run(keys, operation, request, note, guard, plan_only)
   local head = history.head(keys)
   check_guards(keys, head, guard)
+  if not note.admin and operation ~= "put_facts" then -- Hosts go on reporting in a freeze.
+    access.refuse_if_frozen(keys)
+  end
   local d = draft.new(keys)
   OPERATIONS[operation](d, request)
   local checked = commit.check(d)

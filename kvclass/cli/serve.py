@@ -113,6 +113,7 @@ def serve(
         kept = f"in {click.format_filename(folder)}"
     config = GatewayConfig(
         Address(url, namespace),
+        on_loopback=endpoint.is_loopback,
         history_revisions=history_revisions,
         history_bytes=history_mb * limits.MIB,
     )

@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.fleet.graph import Impact
+from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.replica import Diverged, Replica
 from kvclass.store.connection import Silent
 from kvclass.store.records import RESTORED, Head, Revision
@@ -48,8 +49,9 @@ class Listener(Protocol):
 
 
 class Follower:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, keyring: Keyring) -> None:
         self.store = store
+        self.keyring = keyring
         self.replica: Replica | None = None
         self.state = State.LOADING
         self.revision = 0  # The store's, as last seen.
@@ -83,9 +85,13 @@ class Follower:
             self._loop.call_later(_SILENT_GRACE_SECONDS, _finish, [done])
         return done
 
-    async def current(self) -> Replica:
-        """The replica, with every write acknowledged so far. Use it before the next `await`."""
-        await self.check()
+    async def current(self, checked: bool = False) -> Replica:
+        """The replica, with every write acknowledged so far. Use it before the next `await`.
+
+        `checked` says that the caller has already waited for a `check`.
+        """
+        if not checked:
+            await self.check()
         while self.state is State.LOADING:
             loading = self._loading
             await self._load_ended.wait()
@@ -145,18 +151,19 @@ class Follower:
             with contextlib.suppress(Diverged):
                 self._adopt(loaded.result())
         if not wanted:
-            await self._follow(await self.store.head())
+            await self._follow(*await self.store.probe())
             return
         lookups = await self.store.look_up([name for name, _ in wanted])
-        await self._follow(lookups.head)
+        await self._follow(lookups.head, lookups.access)
         for (_, answer), text in zip(wanted, lookups.entries, strict=True):
             if not answer.done():
                 answer.set_result(Resolved(lookups.head, lookups.tags, text))
 
-    async def _follow(self, head: Head) -> None:
+    async def _follow(self, head: Head, access: str) -> None:
         replica = self.replica
         if replica is None or head != replica.head:
             self._refuse_if_emptied(head)
+        await self.keyring.follow(head.store, access)
         level = replica is not None and not self._loading
         if replica and level and head != replica.head:
             try:

@@ -9,7 +9,7 @@ import logging
 import secrets
 from collections.abc import AsyncIterator, Mapping
 
-from kvclass.errors import Cycle, Outdated, OverLimit, TooLarge, Unavailable
+from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge, Unavailable
 from kvclass.facts.packing import Packed
 from kvclass.facts.reading import Upload
 from kvclass.fleet.follower import Follower
@@ -44,6 +44,7 @@ class Matcher:
         self._wake = asyncio.Event()
         self._working = asyncio.Lock()
         follower.listeners.append(self)
+        follower.keyring.listeners.append(self._wake.set)  # A freeze may have been lifted.
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -87,7 +88,8 @@ class Matcher:
             stored = await self._store.facts.read(name)
             replica = await self._follower.current()
         node = replica.graph.nodes.get(name) or Node(name, HOST, unclassified=True)
-        if node.kind != HOST:
+        is_held = self._follower.keyring.freeze is not None and name in replica.graph.nodes
+        if node.kind != HOST or is_held:
             return replica, node
         facts = upload.facts if upload else Packed(stored.blob) if stored and stored.blob else {}
         trusted = upload.trusted if upload else None
@@ -105,7 +107,7 @@ class Matcher:
             had_work = True
             if not self._working.locked():
                 async with self._working:
-                    with contextlib.suppress(Outdated):
+                    with contextlib.suppress(Outdated, Frozen):
                         if await self._work_on(work):
                             continue
             await asyncio.sleep(_PAUSE_SECONDS)
@@ -115,7 +117,7 @@ class Matcher:
         self, before: Graph, after: Graph, impact: Impact, renames: Mapping[str, str]
     ) -> None:
         """Makes in `after` the moves that would follow a write. `renames` maps new to old."""
-        if not before.rule_groups and not after.rule_groups:
+        if not (before.rule_groups or after.rule_groups) or self._follower.keyring.freeze:
             return
         rules = RuleSet.of(after)
         hosts = [node for node in after.nodes.values() if node.kind == HOST]

@@ -33,7 +33,7 @@ class RuleWork(NamedTuple):
         return self.covers_all or bool(self.unsettled)
 
 
-def _scored(reply: list[Any]) -> list[tuple[str, float]]:
+def scored(reply: list[Any]) -> list[tuple[str, float]]:
     pairs = (
         reply if reply and isinstance(reply[0], list) else zip(reply[::2], reply[1::2], strict=True)
     )
@@ -69,7 +69,7 @@ class FactStore:
 
     async def version(self) -> int:
         key = f"{self._prefix}:fact_versions"
-        newest = _scored(await self._link.read("ZREVRANGE", key, 0, 0, "WITHSCORES"))
+        newest = scored(await self._link.read("ZREVRANGE", key, 0, 0, "WITHSCORES"))
         return int(newest[0][1]) if newest else 0
 
     async def changed_since(self, version: int) -> tuple[int, list[str]]:
@@ -89,4 +89,4 @@ class FactStore:
 
     async def _above(self, key: str, score: float) -> list[tuple[str, float]]:
         command = ("ZRANGEBYSCORE", f"{self._prefix}:{key}", f"({score!r}", "+inf", "WITHSCORES")
-        return _scored(await self._link.read(*command))
+        return scored(await self._link.read(*command))

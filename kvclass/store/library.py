@@ -14,7 +14,7 @@ STORE_FORMAT = 1
 # Raise it in every release that changes the Lua.
 VERSION = 1
 
-_ENTRY_POINTS = ("public_api", "gateway_api", "backup")
+_ENTRY_POINTS = ("public_api", "gateway_api", "access_api", "backup")
 _REQUIRE = re.compile(r'require\("(\w+)"\)')
 
 

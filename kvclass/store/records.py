@@ -52,6 +52,7 @@ class Revision(NamedTuple):
 
 class Lookups(NamedTuple):
     head: Head
+    access: str  # Changes whenever a token or the freeze does.
     tags: frozenset[str]
     entries: list[bytes | None]  # JSON, left to each reader so that one bad value fails only one.
 
@@ -69,6 +70,7 @@ class Note(NamedTuple):
     actor: str = ""
     comment: str = ""
     change_id: str = ""
+    admin: bool = False  # May write in a freeze.
 
 
 class Outcome(NamedTuple):

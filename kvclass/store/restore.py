@@ -118,7 +118,7 @@ class _Staging:
     async def _write_items(self) -> None:
         if not self._items:
             return
-        await self._store.write(operations.batch(self._items, keep_matched=False), Note())
+        await self._store.write(operations.batch(self._items, keep_matched=False), Note(admin=True))
         await self._forget_history()  # These writes are no part of it.
         if self._versions:
             await self._link.write("HSET", f"{self._prefix}:versions", *self._versions)

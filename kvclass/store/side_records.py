@@ -69,11 +69,12 @@ class SideRecords(Generic[Record]):
         await self._store.head()
         return bool(await self._store.link.read("EXISTS", self._redis_key(key)))
 
-    async def put(self, key: str, record: Record) -> None:
+    async def put(self, key: str, record: Record, *, only_new: bool = False) -> bool:
+        """Whether it was stored."""
         model = await self._defined_model()
         await self._store.head()
         async with _saving():
-            await model(pk=key, **dataclasses.asdict(record)).save()
+            return await model(pk=key, **dataclasses.asdict(record)).save(nx=only_new) is not None
 
     async def delete(self, key: str) -> bool:
         """Whether there was such a record."""

@@ -67,8 +67,12 @@ class Store:
         await self.functions.write("kvclass_limit_history", revisions, size)
 
     async def head(self) -> Head:
-        store, position, stored_format = await self.link.read(
-            "HMGET", f"{self.prefix}:meta", "store", "position", "format"
+        return (await self.probe())[0]
+
+    async def probe(self) -> tuple[Head, str]:
+        """With a mark that changes whenever a token or the freeze does."""
+        store, position, stored_format, access = await self.link.read(
+            "HMGET", f"{self.prefix}:meta", "store", "position", "format", "access"
         )
         if store is None:
             raise Unavailable(
@@ -76,15 +80,20 @@ class Store:
             )
         if int(stored_format) > STORE_FORMAT:
             raise Unavailable(f"the store's format {int(stored_format)} is newer than this kvclass")
-        return Head.parse(store, position)
+        return Head.parse(store, position), (access or b"").decode()
 
     async def look_up(self, node_ids: Sequence[str], *, as_stored: bool = False) -> Lookups:
         """Resolved by Lua, all at one position. A host whose answer depends on rules that have
         not been applied to it is left out, unless it is wanted `as_stored`."""
         function = "kvclass_entries" if as_stored else "kvclass_lookup"
-        store, position, tags, *texts = await self.functions.read(function, *node_ids)
+        store, position, access, tags, *texts = await self.functions.read(function, *node_ids)
         entries = [text or None for text in texts]
-        return Lookups(Head.parse(store, position), frozenset(map(bytes.decode, tags)), entries)
+        return Lookups(
+            Head.parse(store, position),
+            access.decode(),
+            frozenset(map(bytes.decode, tags)),
+            entries,
+        )
 
     async def dump(self) -> Dump:
         store, position, classes, attributes = await self.functions.read("kvclass_dump_head")
@@ -140,10 +149,15 @@ class Store:
         return _outcome(await self.functions.write(function, *arguments))
 
     async def plan(
-        self, operation: Operation, *, versions: Mapping[str, str | None] | None = None
+        self,
+        operation: Operation,
+        note: Note,
+        *,
+        versions: Mapping[str, str | None] | None = None,
+        position: Position | None = None,
     ) -> Outcome:
         """All that `write` does but the storing. The details have the `change` it would make."""
-        arguments = _write_arguments(operation, Note(), versions, None)
+        arguments = _write_arguments(operation, note, versions, position)
         return _outcome(await self.functions.read("kvclass_plan", *arguments, seconds=BULK_SECONDS))
 
 

@@ -25,6 +25,7 @@ from kvclass.web import (
     rename,
     saved_reports,
     search,
+    tokens,
     watch,
 )
 from kvclass.web.config import BACKLOG, GatewayConfig
@@ -38,6 +39,7 @@ ROUTES: list[Route] = [
     *nodes.routes,
     *explain.routes,
     *rename.routes,
+    *tokens.routes,
     *facts.routes,
     *history.routes,
     *classes.routes,

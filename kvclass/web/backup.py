@@ -50,7 +50,7 @@ async def take_backup(call: Call) -> web.StreamResponse:
 async def restore_backup(call: Call) -> web.Response:
     wants_yaml(call)  # A bad format must be refused before the restore, not after.
     force, dry_run = call.flag("force"), call.flag("dry_run")
-    if call.text("max_affected") is not None:
+    if call.max_affected is not None:
         raise Malformed("a restore replaces the whole store, and takes no max_affected")
     with tempfile.TemporaryFile() as file:
         await _receive(call, file)

@@ -22,6 +22,8 @@ from kvclass.model import (
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.values import Json
+from kvclass.web.access.guard import authorise
+from kvclass.web.access.narrowing import may_read
 from kvclass.web.call import Call
 from kvclass.web.replies import stream
 from kvclass.web.routing import Routes
@@ -61,6 +63,8 @@ async def preview_batches(call: Call) -> web.Response:
     transition = Transition(await call.current())
 
     def work_out() -> list[str]:
+        if not call.who.is_admin:
+            authorise(call.who, transition.before, operations.batch(items))
         transition.apply([_change_for(transition.before, item) for item in items])
         names = transition.changed_nodes()
         return checked_order(transition, names, force=call.flag("force"))
@@ -80,6 +84,11 @@ async def export(call: Call) -> web.StreamResponse:
         exported = _declarations(graph, kind)
     else:
         exported = (with_parent_uris(graph.entry(node)) for node in graph.of_kind(kind))
+    if not call.who.reads:
+        who = call.who
+        exported = (
+            it for it in exported if "node_id" in it and may_read(who, graph, it["node_id"])
+        )
     lines = (orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE) for document in exported)
     return await stream(call, "application/jsonl", lines)
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 from aiohttp import web
 
 from kvclass import limits, names
+from kvclass.access.scopes import NOBODY
 from kvclass.errors import Malformed, TooLarge
 from kvclass.fleet.replica import Replica
 from kvclass.formats import reading, source
@@ -25,13 +26,24 @@ _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": F
 
 
 class Call:
-    __slots__ = ("dry_run", "gateway", "max_affected", "request", "revision", "warnings")
+    __slots__ = (
+        "dry_run",
+        "gateway",
+        "is_fresh",
+        "max_affected",
+        "request",
+        "revision",
+        "warnings",
+        "who",
+    )
 
     def __init__(self, request: web.Request, gateway: Gateway) -> None:
         self.request = request
         self.gateway = gateway
         self.revision: int | None = None  # What the reply is about, once that is known.
         self.warnings: list[str] = []
+        self.who = NOBODY
+        self.is_fresh = False  # A freshness round has passed, and nothing was written since.
         self.dry_run = False
         self.max_affected: int | None = None
 
@@ -40,7 +52,8 @@ class Call:
 
     async def current(self) -> Replica:
         """The fleet with every acknowledged write. It moves on at the next `await`."""
-        replica = await self.gateway.follower.current()
+        checked, self.is_fresh = self.is_fresh, False
+        replica = await self.gateway.follower.current(checked)
         self.revision = replica.position.revision
         return replica
 

@@ -6,7 +6,8 @@ from operator import itemgetter
 from aiohttp import web
 
 from kvclass import documents, limits, names
-from kvclass.errors import Invalid, NotFound, OverLimit, some
+from kvclass.access.scopes import fits
+from kvclass.errors import Forbidden, Invalid, NotFound, OverLimit, some
 from kvclass.model import GROUP, HOST, ClassSettings, Node
 from kvclass.render.omissions import omissions
 from kvclass.store import operations
@@ -25,7 +26,7 @@ _CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")
 
 @routes.read("/class", "kind", *PAGING)
 async def list_classes(call: Call) -> web.Response:
-    kind = call.kind()
+    kind = _kind(call, HOST)
     graph = (await call.current()).graph
     counts = Counter(dict.fromkeys(graph.class_settings, 0))
     if kind != HOST:
@@ -33,7 +34,11 @@ async def list_classes(call: Call) -> web.Response:
             counts.update(graph.entry(group)["class"])
     if kind != GROUP:
         counts.update(await call.gateway.store.member_counts())
-    rows = [{"class_id": name, "count": count} for name, count in sorted(counts.items())]
+    rows = [
+        {"class_id": name, "count": count}
+        for name, count in sorted(counts.items())
+        if call.who.reads or fits(call.who.classes, name)
+    ]
     shown, headers = page(call, rows, itemgetter("class_id"))
     return await table_reply(call, ("class_id", "count"), shown, headers=headers)
 
@@ -46,12 +51,12 @@ async def read_class(call: Call) -> web.Response:
     if settings is None:
         raise NotFound(f"there is no class {class_id!r}")
     if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
-        nodes = graph.of_kind(call.kind("all"))
+        nodes = graph.of_kind(_kind(call, "all"))
         members = [node.node_id for node in nodes if class_id in node.classes]
     else:
-        groups = graph.of_kind(GROUP) if call.kind() != HOST else []
+        groups = graph.of_kind(GROUP) if _kind(call, HOST) != HOST else []
         members = [group.node_id for group in groups if graph.view(group).classes.get(class_id)]
-        if call.kind() != GROUP:
+        if _kind(call, HOST) != GROUP:
             members = sorted(members + await call.gateway.store.members(class_id))
     shown, headers = page(call, members)
     document = {"class_id": class_id, "count": len(members), "member": shown, **settings}
@@ -98,6 +103,14 @@ async def add_member(call: Call) -> web.Response:
 async def remove_member(call: Call) -> web.Response:
     removal = operations.remove_member(call.class_id, call.node_id, cancel=call.flag("cancel"))
     return written(call, await commit(call, removal))
+
+
+def _kind(call: Call, default: str) -> str:
+    if call.who.reads:
+        return call.kind(default)
+    if call.kind() != HOST:
+        raise Forbidden("a class: scope covers hosts, not groups")
+    return HOST
 
 
 def _read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] | None]:

@@ -13,6 +13,8 @@ BACKLOG = 65_535
 @dataclass(frozen=True)
 class GatewayConfig:
     address: Address
+    on_loopback: bool = True
+    closed: bool = False  # Needs a credential even before the first token exists.
     cache_bytes: int = 1024 * limits.MIB
     history_revisions: int = limits.HISTORY_REVISIONS
     history_bytes: int = limits.HISTORY_BYTES

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from aiohttp import web
 
 from kvclass import limits
-from kvclass.errors import NotFound
+from kvclass.errors import Forbidden, NotFound
 from kvclass.facts import packing
 from kvclass.facts.reading import Upload, read_facts
 from kvclass.store import operations
 from kvclass.store.records import Outcome
 from kvclass.times import time_text
+from kvclass.web.access.policy import sends_facts
 from kvclass.web.call import INLINE_BYTES, Call
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
@@ -50,7 +51,16 @@ async def read_upload(call: Call, read: Callable[[bytes], Upload]) -> Upload:
     return upload
 
 
+def require_sender(call: Call, name: str, upload: Upload) -> None:
+    """Also for facts that are only tried out: they decide which secrets a lookup shows."""
+    if not sends_facts(call, name):
+        raise Forbidden(f"{call.who.name} may not send the facts of {name}")
+    if upload.trusted is not None and not call.who.enc:
+        raise Forbidden("only the scopes enc and admin may send trusted facts")
+
+
 async def store_upload(call: Call, name: str, upload: Upload) -> Outcome:
+    require_sender(call, name, upload)
     gateway, note, packed = call.gateway, note_of(call), packing.pack(upload.facts)
 
     async def attempt() -> Outcome:

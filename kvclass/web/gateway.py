@@ -5,12 +5,14 @@ from collections.abc import AsyncIterator
 
 from kvclass.errors import Unavailable
 from kvclass.fleet.follower import Follower
+from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.search.index import Index
 from kvclass.fleet.watch.hub import Hub
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
+from kvclass.store.tokens import Tokens
 from kvclass.web.config import GatewayConfig
 from kvclass.web.counters import Counters
 
@@ -21,7 +23,8 @@ class Gateway:
         self.counters = Counters(config.counter_row)
         self.store = Store(config.address)
         self.saved_reports = saved_reports(self.store)
-        self.follower = Follower(self.store)
+        self.keyring = Keyring(Tokens(self.store), config.closed)
+        self.follower = Follower(self.store, self.keyring)
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
         self.index = Index(self.follower)

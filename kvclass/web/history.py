@@ -12,6 +12,7 @@ from kvclass.fleet.revert import undo
 from kvclass.model import Document
 from kvclass.store.records import Revision
 from kvclass.times import time_text
+from kvclass.web.access.narrowing import narrowed_change
 from kvclass.web.call import Call
 from kvclass.web.past import revision_asked
 from kvclass.web.replies import reply, stream_list
@@ -101,6 +102,7 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
             change = trail.step_back(revision.change) if trail else revision.change
             if class_id:
                 change = about_class(change, class_id)
+            change = narrowed_change(call.who, replica.graph, change, class_id)
             in_page = before is None or revision.position.revision < before
             if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
                 yield _entry(revision, change, most_items)

@@ -12,7 +12,7 @@ from kvclass.fleet.lookups import Render, answer_from
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.call import Call
-from kvclass.web.facts import read_upload, store_upload
+from kvclass.web.facts import read_upload, require_sender, store_upload
 from kvclass.web.metrics import measured
 from kvclass.web.past import graph_asked
 from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml, warning_headers
@@ -21,17 +21,7 @@ from kvclass.web.routing import Routes
 routes = Routes()
 
 STALE = "X-Kvclass-Stale"
-_OPENVOX_ACCEPT = "application/json,application/yaml,text/yaml"
 _GET_OR_POST = ("GET", "POST")
-
-
-def is_openvox(call: Call) -> bool:
-    return call.request.headers.get("Accept", "").replace(" ", "") == _OPENVOX_ACCEPT
-
-
-def is_enc_client(call: Call) -> bool:
-    """openvox-enc and Foreman's script ask /node/NAME, and would take an entry for no classes."""
-    return is_openvox(call) or call.text("format") == "yml"
 
 
 @routes.read("/v1/classify/{node}", "at", "dry_run", methods=_GET_OR_POST)
@@ -80,6 +70,8 @@ async def _take_facts(call: Call) -> Upload | None:
     name = call.node_id
     try:
         upload = await read_upload(call, read_posted)
+        if upload.facts:
+            require_sender(call, name, upload)
         if upload.facts and not call.dry_run:
             await store_upload(call, name, upload)
     except KvclassError as error:

@@ -15,7 +15,9 @@ from kvclass.store import operations
 from kvclass.store.store import parse_stored
 from kvclass.values import Json
 from kvclass.web import lookups
+from kvclass.web.access.narrowing import may_list
 from kvclass.web.call import Call
+from kvclass.web.enc_clients import is_enc_client, is_openvox
 from kvclass.web.past import graph_asked
 from kvclass.web.replies import lists_etag, page, reply, tagged_reply, yaml_etag
 from kvclass.web.routing import PAGING, Routes
@@ -27,7 +29,8 @@ routes = Routes()
 @routes.read("/node", "kind", "view", *PAGING)
 async def list_nodes(call: Call) -> web.Response:
     graph = (await call.current()).graph
-    shown, headers = page(call, [node.node_id for node in graph.of_kind(call.kind("all"))])
+    nodes, who = graph.of_kind(call.kind("all")), call.who
+    shown, headers = page(call, [node.node_id for node in nodes if may_list(who, graph, node)])
     if call.choice("view", ("uris", "names"), "uris") == "uris":
         origin = call.origin
         shown = [origin + names.node_path(name) for name in shown]
@@ -40,7 +43,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
         node = (await graph_asked(call)).require(node_id)
         return tagged_reply(call, node.document(), _declared_etag(node))
-    if lookups.is_enc_client(call):
+    if is_enc_client(call):
         return await lookups.puppet_lookup(call)
     if call.text("at") is None:
         entry = await _resolved(call, node_id)
@@ -52,7 +55,7 @@ async def read_node(call: Call) -> web.StreamResponse:
 
 @routes.write("PUT POST", "/node/{node}", "force")
 async def put_node(call: Call) -> web.StreamResponse:
-    if call.request.method == "POST" and lookups.is_openvox(call):
+    if call.request.method == "POST" and is_openvox(call):
         return await lookups.puppet_lookup(call)
     node_id = call.node_id
     node = await call.body(

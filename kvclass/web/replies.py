@@ -137,6 +137,8 @@ def problem(error: KvclassError) -> web.Response:
     headers = {"Content-Type": "application/problem+json"}
     if error.status == HTTPStatus.SERVICE_UNAVAILABLE:
         headers["Retry-After"] = "1"
+    if error.status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = 'Bearer realm="kvclass"'
     if allowed := error.extra.get("allow"):
         headers["Allow"] = ", ".join(allowed)
     body = orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)

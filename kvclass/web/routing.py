@@ -8,13 +8,14 @@ from typing import NamedTuple
 from aiohttp import web
 
 from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
+from kvclass.web.access.gate import Handler, admitted, rule_for
+from kvclass.web.access.policy import signed_in
 from kvclass.web.call import Call
 from kvclass.web.gateway import Gateway
 from kvclass.web.replies import REVISION, problem
 
 log = logging.getLogger(__name__)
 
-Handler = Callable[[Call], Awaitable[web.StreamResponse]]
 AiohttpHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 PAGING = ("limit", "after")
@@ -67,14 +68,20 @@ def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> 
 def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> AiohttpHandler:
     """Stands in for middleware, which would cost each lookup several more calls."""
 
+    rules = {method: rule_for(route.method, route.path) for method, route in by_method.items()}
+
     async def dispatch(request: web.Request) -> web.StreamResponse:
         call = Call(request, gateway)
         try:
-            route = by_method.get(request.method) or _refuse_route(request, by_method)
-            if request.query_string:
-                _check_query(request, route)
-                call.read_write_options()
-            response = await route.handler(call)
+            try:
+                route = by_method.get(request.method) or _refuse_route(request, by_method)
+                if request.query_string:
+                    _check_query(request, route)
+                    call.read_write_options()
+            except KvclassError:
+                await admitted(call, signed_in, _nothing)  # Strangers learn nothing of routes.
+                raise
+            response = await admitted(call, rules[request.method], route.handler)
         except Exception as error:
             if request.writer.output_size:
                 raise  # Half of a reply is out, and only a cut connection can say so.
@@ -85,6 +92,10 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> AiohttpHandler
         return response
 
     return dispatch
+
+
+async def _nothing(call: Call) -> web.StreamResponse:
+    return web.Response()
 
 
 def _refuse_route(request: web.Request, by_method: dict[str, Route]) -> Route:

@@ -16,6 +16,7 @@ from kvclass.model import Document, Node
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.store.records import Note, Outcome
+from kvclass.web.access.guard import authorise
 from kvclass.web.call import Call
 from kvclass.web.writes import commit_once, judge, note_of, settle_rules
 
@@ -92,6 +93,7 @@ async def commit_transition(call: Call, transition: Transition, comment: str) ->
     note = note._replace(comment=note.comment or comment)
     names = await asyncio.to_thread(transition.changed_nodes)
     whole = await asyncio.to_thread(transition.operation, names)
+    authorise(call.who, transition.before, whole)
     if len(whole.request["put"]) + len(whole.request["delete"]) <= limits.BATCH_DOCUMENTS:
         try:
             return await commit_once(call, whole, transition.versions(names), note)

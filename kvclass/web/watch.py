@@ -1,5 +1,6 @@
 """/watch: changes as server-sent events."""
 
+import functools
 import re
 
 from aiohttp import HttpVersion11, web
@@ -9,6 +10,7 @@ from kvclass.errors import Malformed
 from kvclass.fleet.shifts import Search, parse_followed
 from kvclass.fleet.watch.watcher import Watcher
 from kvclass.store.records import Position
+from kvclass.web.access.gate import is_admitted, rule_for
 from kvclass.web.call import Call
 from kvclass.web.replies import REVISION
 from kvclass.web.routing import Routes
@@ -42,6 +44,8 @@ async def watch(call: Call) -> web.StreamResponse:
     watcher = Watcher(request.transport, chunked=request.version >= HttpVersion11)
     watcher.position = Position.parse(last_id) if last_id else None
     watcher.wants_entry = view == "entry"
+    watcher.wants_changes = call.who.reads or call.who.enc
+    watcher.is_allowed = functools.partial(is_admitted, call, rule_for("GET", "/watch"))
     hub = call.gateway.watches
     if name is not None:
         await hub.follow_node(watcher, name)

@@ -19,6 +19,8 @@ from kvclass.fleet.replica import Replica
 from kvclass.store.operations import Operation
 from kvclass.store.records import Note, Outcome
 from kvclass.values import Json
+from kvclass.web.access.guard import authorise, rests_on_the_graph
+from kvclass.web.access.narrowing import narrowed_differences
 from kvclass.web.call import Call
 from kvclass.web.replies import reply, wants_yaml
 
@@ -63,10 +65,15 @@ async def commit_once(
     call: Call, operation: Operation, versions: Mapping[str, str | None], note: Note
 ) -> Outcome:
     store = call.gateway.store
+    replica = call.gateway.follower.replica
+    assert replica  # Every operation is worked out from it.
+    authorise(call.who, replica.graph, operation)
+    position = replica.position if rests_on_the_graph(call.who, operation) else None
     if not call.dry_run and call.max_affected is None:
-        outcome = await store.write(operation, note, versions=versions)
+        outcome = await store.write(operation, note, versions=versions, position=position)
     else:
-        outcome = await _planned(call, operation, versions)
+        outcome = await store.plan(operation, note, versions=versions, position=position)
+        await _judge_plan(call, operation, outcome)
         if not call.dry_run:
             counted = outcome
             outcome = await store.write(operation, note, position=counted.position)
@@ -89,10 +96,9 @@ async def settle_rules(call: Call, outcome: Outcome) -> None:
         call.warnings.append(f"hosts will follow the rules when the store is back: {error.detail}")
 
 
-async def _planned(call: Call, operation: Operation, versions: Mapping[str, str | None]) -> Outcome:
+async def _judge_plan(call: Call, operation: Operation, outcome: Outcome) -> None:
     """Lua plans the write as it would make it, so a preview cannot tell another story."""
     store = call.gateway.store
-    outcome = await store.plan(operation, versions=versions)
     before = await past.graph_at(store, await call.current(), outcome.position.revision)
     after = before.copy()
     change = outcome.details.pop("change")
@@ -101,11 +107,11 @@ async def _planned(call: Call, operation: Operation, versions: Mapping[str, str 
         renames = {item["after"]: item["before"] for item in change if "renamed" in item}
         await call.gateway.rules.foresee(before, after, impact, renames)
     judge(call, outcome, await preview(before, after, impact), after)
-    return outcome
 
 
 def judge(call: Call, outcome: Outcome, effect: Preview, after: Graph) -> None:
     """Holds a write to `max_affected`, and notes in `outcome` what its reply is to show."""
+    effect = effect._replace(difference=narrowed_differences(call.who, after, effect.difference))
     most, affected = call.max_affected, len(effect.affected)
     if most is not None and affected > most:
         raise TooManyAffected(
@@ -156,7 +162,9 @@ def written(
 
 def note_of(call: Call) -> Note:
     wants_yaml(call)  # A bad format must be refused before the write, not after.
-    return Note("", _note_text(call, "comment"), _note_text(call, "change_id"))
+    return Note(
+        call.who.name, _note_text(call, "comment"), _note_text(call, "change_id"), call.who.is_admin
+    )
 
 
 def _note_text(call: Call, name: str) -> str:

@@ -45,6 +45,7 @@ class Hub:
         self._searches = SearchWatchers()
         self._closed = False
         follower.listeners.append(self)
+        follower.keyring.listeners.append(self._drop_the_unwelcome)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -136,6 +137,11 @@ class Hub:
                 del self._by_node[name]
                 self._unknown.discard(name)
 
+    def _drop_the_unwelcome(self) -> None:
+        for watcher in self.watchers:
+            if not watcher.is_allowed():
+                watcher.close()
+
     def _replica(self) -> Replica:
         if self._follower.replica is None:
             raise self._follower.outage()
@@ -201,7 +207,9 @@ class Hub:
             await asyncio.sleep(_HEARTBEAT_SECONDS)
             self._past.clear()
             async for watcher in in_turns(list(self.watchers)):
-                if watcher in self.watchers:
+                if not watcher.is_allowed():  # Its token has expired.
+                    watcher.close()
+                elif watcher in self.watchers:
                     watcher.send(b": alive\n\n")
 
 
@@ -219,7 +227,9 @@ def _classify(graph: Graph, rules: RuleSet, name: str) -> tuple[Document | None,
 
 def _tell(watcher: Watcher, name: str, entry: Document | None, digest: bytes, at: Position) -> None:
     """The only place where an entry leaves for a watcher."""
-    if digest != watcher.digest:
+    if digest != watcher.digest and not watcher.is_allowed():
+        watcher.close()
+    elif digest != watcher.digest:
         watcher.digest = digest
         shown = {"entry": entry} if watcher.wants_entry else {}
         watcher.send(event("change", {"revision": at.revision, "node_id": name, **shown}, at))

@@ -69,5 +69,9 @@ class SearchWatchers:
         shifts = await stepper.step(revision.change, {each: each for each in behind.values()})
         for watcher, search in behind.items():
             if stepper is self._stepper and watcher in self._searches and search in shifts:
-                data = {"revision": number, **shifts[search]._asdict()}
-                watcher.send(event("change", data, revision.position))
+                shift = (
+                    shifts[search] if watcher.wants_changes else shifts[search]._replace(change=[])
+                )
+                if any(shift):
+                    data = {"revision": number, **shift._asdict()}
+                    watcher.send(event("change", data, revision.position))

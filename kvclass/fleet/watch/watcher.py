@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 
 from kvclass.model import Document
 from kvclass.store.records import Position
@@ -21,7 +22,8 @@ def reset_event(head: Position) -> bytes:
 
 class Watcher:
     def __init__(self, transport: asyncio.Transport, *, chunked: bool) -> None:
-        self.owner: object = None
+        self.is_allowed: Callable[[], bool] = lambda: True
+        self.wants_changes = True  # False: of a search, only who enters and leaves.
         self.closed = False
         self.woken = asyncio.Event()
         self.position: Position | None = None

@@ -1,0 +1,81 @@
+"""Scopes, and the principal that holds them."""
+
+import time
+from collections.abc import Iterable
+
+from kvclass import names
+from kvclass.errors import Invalid, did_you_mean
+from kvclass.query.matchers import Glob
+
+ADMIN = "admin"
+_PLAIN = (ADMIN, "read", "enc")
+_NAMED = ("class", "node", "host", "self-class")
+
+
+def checked_scope(scope: object) -> str:
+    """In its one spelling."""
+    kind, colon, name = names.plain_name(scope, "a scope").partition(":")
+    if kind in _PLAIN and not colon:
+        return kind
+    if kind not in _NAMED or not name:
+        forms = [*_PLAIN, *(f"{kind}:" for kind in _NAMED)]
+        advice = did_you_mean(kind, forms) or f"; the scopes are {', '.join(forms)}"
+        raise Invalid(f"{scope!r} is not a scope{advice}")
+    if kind == "host" and "*" in name:
+        raise Invalid("host: takes one name; the scope for all hosts is enc")
+    return f"{kind}:{names.node_id(name) if kind in ('node', 'host') else names.class_name(name)}"
+
+
+def checked_scopes(given: Iterable[object]) -> tuple[str, ...]:
+    scopes = tuple(dict.fromkeys(map(checked_scope, given)))
+    kinds = {scope.partition(":")[0] for scope in scopes}
+    if not scopes:
+        raise Invalid("a token needs at least one scope")
+    if "self-class" in kinds and "host" not in kinds:
+        raise Invalid("self-class: works only beside host:NAME")
+    return scopes
+
+
+def fits(patterns: Iterable[str], name: str) -> bool:
+    """`*` is the only wildcard, as in a search."""
+    return any(
+        Glob(tuple(pattern.split("*"))).fits(name) if "*" in pattern else pattern == name
+        for pattern in patterns
+    )
+
+
+class Principal:
+    """Someone who has shown a credential, with all that its scopes allow."""
+
+    __slots__ = (
+        "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes", "reads",
+        "scopes", "self_classes",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        name: str,
+        scopes: tuple[str, ...],
+        max_affected: int | None = None,
+        expires: float | None = None,
+    ) -> None:
+        def named(kind: str) -> tuple[str, ...]:
+            return tuple(s.partition(":")[2] for s in scopes if s.startswith(f"{kind}:"))
+
+        self.name, self.scopes = name, scopes
+        self.max_affected, self.expires = max_affected, expires
+        self.is_admin = ADMIN in scopes
+        self.reads = self.is_admin or "read" in scopes
+        self.enc = self.is_admin or "enc" in scopes
+        self.classes, self.nodes = named("class"), named("node")
+        self.hosts, self.self_classes = named("host"), named("self-class")
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and time.time() >= self.expires
+
+
+# Whoever reaches a gateway that is still open.
+ANYONE = Principal("", (ADMIN,))
+# Before a credential has been checked, and on the routes that need none.
+NOBODY = Principal("", ())

@@ -1,0 +1,47 @@
+"""The tokens and the freeze, as a gateway knows them.
+
+Every freshness round says whether they changed, so a revocation holds on all gateways at once,
+and what was last known still holds in an outage.
+"""
+
+from collections.abc import Callable
+
+from kvclass.access.scopes import Principal
+from kvclass.model import Document
+from kvclass.store.tokens import Token, Tokens, digest_of
+
+
+class Keyring:
+    def __init__(self, stored: Tokens, closed: bool) -> None:
+        self.stored = stored
+        self.closed = closed  # Never becomes false again.
+        self.freeze: Document | None = None
+        self.tokens: dict[str, Token] = {}
+        self.mark: tuple[str, str] | None = None  # The store and its last change, once loaded.
+        self.listeners: list[Callable[[], None]] = []
+        self._version = 0
+        self._holders: dict[str, Principal] = {}
+
+    def holder_of(self, secret: str) -> Principal | None:
+        holder = self._holders.get(digest_of(secret))
+        return None if holder is None or holder.has_expired else holder
+
+    async def follow(self, store_id: str, change: str) -> None:
+        if (store_id, change) == self.mark:
+            return
+        # Anything but a later change on the same store may mean that it went back in time.
+        version = int(change.partition("-")[0] or 0)
+        continues = self.mark is not None and self.mark[0] == store_id and version > self._version
+        changes = await self.stored.changes_since(self._version if continues else 0)
+        if not continues:
+            self.tokens, self._holders = {}, {}
+        for name, token in changes.tokens.items():
+            if old := self.tokens.pop(name, None):
+                self._holders.pop(old.digest, None)
+            if token:
+                self.tokens[name] = token
+                self._holders[token.digest] = token.principal(name)
+        self.closed |= bool(changes.tokens)
+        self.freeze, self._version, self.mark = changes.freeze, changes.version, (store_id, change)
+        for listener in self.listeners:
+            listener()

@@ -1,0 +1,102 @@
+"""Tokens and the freeze, as they are stored. Of a token's secret only a hash is kept."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import orjson
+
+from kvclass import values
+from kvclass.access.scopes import Principal
+from kvclass.errors import Conflict
+from kvclass.model import Document
+from kvclass.store.facts import scored
+from kvclass.store.side_records import SideRecords
+from kvclass.store.store import Store
+
+_TOKENS_PER_READ = 1000
+_NO_LIMIT = -1
+
+
+@dataclass(frozen=True)
+class Token:
+    digest: str
+    scope: str  # A JSON list, since redis-om's hashes hold no lists.
+    created: float
+    created_by: str
+    expires: float  # 0 for never.
+    max_affected: int  # -1 for no limit.
+
+    def principal(self, name: str) -> Principal:
+        most = None if self.max_affected == _NO_LIMIT else self.max_affected
+        return Principal(name, tuple(orjson.loads(self.scope)), most, self.expires or None)
+
+
+class AccessChanges(NamedTuple):
+    version: int
+    tokens: dict[str, Token | None]  # None for one that was revoked.
+    freeze: Document | None
+
+
+def digest_of(secret: str) -> str:
+    """A secret is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="surrogateescape")).hexdigest()
+
+
+def _token(flat: list[bytes]) -> Token | None:
+    """Not through redis-om, which a gateway that only checks tokens need not import."""
+    fields = {key.decode(): text.decode() for key, text in zip(flat[::2], flat[1::2], strict=True)}
+    try:
+        return Token(
+            fields["digest"],
+            fields["scope"],
+            float(fields["created"]),
+            fields.get("created_by", ""),
+            float(fields["expires"]),
+            int(fields["max_affected"]),
+        )
+    except (KeyError, ValueError):
+        return None
+
+
+class Tokens:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._records = SideRecords(store, "token", Token)
+
+    async def create(self, holder: Principal, created_by: str, secret: str | None = None) -> str:
+        """Gives the secret, which cannot be had again."""
+        secret = secret or f"kvc_{secrets.token_urlsafe(32)}"
+        most = _NO_LIMIT if holder.max_affected is None else holder.max_affected
+        scope = values.text(holder.scopes)
+        token = Token(digest_of(secret), scope, time.time(), created_by, holder.expires or 0, most)
+        if not await self._records.put(holder.name, token, only_new=True):
+            raise Conflict(f"there is already a token named {holder.name!r}; revoke it first")
+        await self._store.functions.write("kvclass_token_activate", holder.name, *holder.hosts)
+        return secret
+
+    async def revoke(self, name: str) -> bool:
+        return bool(await self._store.functions.write("kvclass_token_revoke", name))
+
+    async def set_freeze(self, freeze: Document | None) -> bool:
+        """Whether that changed anything."""
+        arguments = [] if freeze is None else [values.text(freeze)]
+        return bool(await self._store.functions.write("kvclass_freeze", *arguments))
+
+    async def changes_since(self, version: int) -> AccessChanges:
+        """From 0, every token that there has ever been."""
+        key = f"{self._store.prefix}:token_versions"
+        changed = scored(
+            await self._store.link.read("ZRANGEBYSCORE", key, f"({version}", "+inf", "WITHSCORES")
+        )
+        names: Sequence[str] = [name for name, _ in changed]
+        tokens: dict[str, Token | None] = {}
+        for start in range(0, len(names) or 1, _TOKENS_PER_READ):
+            some = names[start : start + _TOKENS_PER_READ]
+            freeze, found = await self._store.functions.read("kvclass_access", *some)
+            tokens.update(zip(some, map(_token, found), strict=True))
+        newest = int(changed[-1][1]) if changed else version
+        return AccessChanges(newest, tokens, orjson.loads(freeze) if freeze else None)

@@ -1,0 +1,1 @@
+"""Authenticates each request, and holds it to its scopes."""

@@ -1,0 +1,78 @@
+"""Finds out who is asking. No message here repeats a credential."""
+
+import base64
+import functools
+import ipaddress
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from kvclass.access.scopes import ANYONE, Principal
+from kvclass.errors import Forbidden, Unauthenticated
+from kvclass.web.access.certificates import certificate_holder
+from kvclass.web.gateway import Gateway
+
+
+def identify(request: web.Request, gateway: Gateway) -> Principal:
+    keyring = gateway.keyring
+    if keyring.mark is None:
+        raise gateway.follower.outage()
+    if not keyring.closed:
+        if gateway.config.on_loopback:
+            _refuse_web_pages(request)
+        return ANYONE
+    name, secret = _token_shown(request)
+    if secret is None:
+        if holder := certificate_holder(request, gateway.config):
+            _refuse_other_origins(request)
+            return holder
+        raise Unauthenticated("this gateway needs a token, as in Authorization: Bearer TOKEN")
+    holder = keyring.holder_of(secret)
+    if holder is None or name not in (None, holder.name):
+        raise Unauthenticated("the token is unknown, revoked or expired")
+    if name is not None:  # A browser sends Basic credentials along by itself.
+        _refuse_other_origins(request)
+    return holder
+
+
+def _token_shown(request: web.Request) -> tuple[str | None, str | None]:
+    """Its name, where the form has one, and its secret."""
+    given = request.headers.get("Authorization")
+    if given is None:
+        secret = request.headers.get("X-Authentication")
+        if secret is None and request.path.startswith("/classifier-api/"):
+            secret = request.query.get("token")
+        return None, secret
+    scheme, _, rest = given.partition(" ")
+    if scheme.lower() == "bearer":
+        return None, rest.strip()
+    if scheme.lower() != "basic":
+        raise Unauthenticated("Authorization must be Bearer or Basic")
+    try:
+        name, _, secret = base64.b64decode(rest.strip(), validate=True).decode().rpartition(":")
+    except ValueError:
+        raise Unauthenticated("the Basic credentials are not base64 of NAME:TOKEN") from None
+    return name, secret
+
+
+def _refuse_web_pages(request: web.Request) -> None:
+    """Any page can send requests to loopback, also under a name of its own that resolves there."""
+    host = request.headers.get("Host")
+    if host is not None and not _is_local(host):
+        raise Forbidden("an open gateway answers only as localhost; create a token to use a name")
+    _refuse_other_origins(request)
+
+
+@functools.lru_cache(maxsize=16)
+def _is_local(host: str) -> bool:
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        return "@" not in host and (name == "localhost" or ipaddress.ip_address(name).is_loopback)
+    except ValueError:
+        return False
+
+
+def _refuse_other_origins(request: web.Request) -> None:
+    origin = request.headers.get("Origin")
+    if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
+        raise Forbidden("a page of another origin may not use this gateway")

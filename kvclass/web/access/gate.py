@@ -1,0 +1,56 @@
+"""Runs a handler only for those whom the policy admits."""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from kvclass.errors import Forbidden, KvclassError
+from kvclass.fleet.follower import State
+from kvclass.web.access import policy
+from kvclass.web.access.credentials import identify
+from kvclass.web.call import Call
+
+Handler = Callable[[Call], Awaitable[web.StreamResponse]]
+
+
+def rule_for(method: str, path: str) -> policy.Rule:
+    return policy.POLICY.get(f"{method} {path}", policy.admin)
+
+
+def admit(call: Call, rule: policy.Rule) -> None:
+    """By the tokens and the fleet as this gateway knows them right now."""
+    call.who = who = identify(call.request, call.gateway)
+    if not who.is_admin and not rule(call):
+        raise Forbidden(f"the scopes of {who.name} ({', '.join(who.scopes)}) do not allow this")
+    if who.max_affected is not None and (
+        call.max_affected is None or call.max_affected > who.max_affected
+    ):
+        call.max_affected = who.max_affected
+
+
+def is_admitted(call: Call, rule: policy.Rule) -> bool:
+    try:
+        admit(call, rule)
+    except KvclassError:
+        return False
+    return True
+
+
+async def admitted(call: Call, rule: policy.Rule, handler: Handler) -> web.StreamResponse:
+    if rule is policy.public:
+        return await handler(call)
+    gateway = call.gateway
+    if rule is policy.lookup and call.request.method == "GET" and is_admitted(call, rule):
+        # The lookup's own freshness round also tells of revoked tokens, which saves a second.
+        mark = gateway.keyring.mark
+        try:
+            return await handler(call)
+        finally:
+            if gateway.keyring.mark is not mark or not call.who.enc:
+                admit(call, rule)
+    await gateway.follower.check()
+    call.is_fresh = True
+    if gateway.follower.state is State.LOADING and not identify(call.request, gateway).enc:
+        await gateway.follower.current()  # Narrow scopes depend on what is in the fleet.
+    admit(call, rule)
+    return await handler(call)

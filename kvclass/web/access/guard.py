@@ -1,0 +1,89 @@
+"""What a write by someone other than an admin may change. Every write passes here."""
+
+from collections.abc import Iterable
+
+import orjson
+
+from kvclass.access import reach
+from kvclass.access.scopes import Principal, fits
+from kvclass.errors import Forbidden
+from kvclass.fleet.graph import Graph
+from kvclass.model import HOST, UNSAID_SETTINGS, Document
+from kvclass.store.operations import Operation
+
+
+def authorise(who: Principal, graph: Graph, operation: Operation) -> None:
+    request = operation.request
+    if who.is_admin or operation.name == "put_facts":  # Its routes check the host.
+        return
+    if operation.name == "batch":
+        _batch(who, graph, request)
+    elif operation.name == "set_members":
+        _members(who, graph, request)
+    elif operation.name in ("add_member", "remove_member"):
+        _membership(who, graph, request["class"], request["node"])
+    else:
+        raise Forbidden("only an admin may do this")
+
+
+def rests_on_the_graph(who: Principal, operation: Operation) -> bool:
+    """Whether a change to any other node, such as a new child, could void the permission."""
+    return not who.is_admin and bool(who.nodes) and operation.name != "put_facts"
+
+
+def _batch(who: Principal, graph: Graph, request: Document) -> None:
+    if request["class"] or request["attribute"] or request.get("unlist"):
+        raise Forbidden("only an admin may change the settings of classes and attributes")
+    former_name = {rename["to"]: rename["from"] for rename in request.get("rename", ())}
+    for name in request["delete"]:
+        _node(who, graph, name)
+    for put in request["put"]:
+        if "match" in put["field"]:
+            raise Forbidden("only an admin may change a match")
+        _node(who, graph, put["id"])
+        _parents(who, graph, former_name.get(put["id"], put["id"]), put["parent"])
+    for lot in (*request.get("move", ()), *request.get("word", ())):
+        for name in lot["ids"]:
+            _node(who, graph, name)
+            _parents(who, graph, name, lot.get("parent", ()))
+
+
+def _node(who: Principal, graph: Graph, name: str) -> None:
+    if not reach.may_edit_node(who, graph, name):
+        raise Forbidden(
+            f"{who.name} may not change {name}: the node and all below it must match its node: "
+            "scopes, and none may be a rule group or default"
+        )
+
+
+def _parents(who: Principal, graph: Graph, name: str, parents: Iterable[str]) -> None:
+    had = graph.nodes[name].parent if name in graph.nodes else ()
+    for parent in parents:
+        if parent not in had and not fits(who.nodes, parent):
+            raise Forbidden(
+                f"{who.name} may not add the parent {parent}, which is outside its scopes"
+            )
+
+
+def _members(who: Principal, graph: Graph, request: Document) -> None:
+    stored = graph.class_settings.get(request["class"], {})
+    if any(
+        orjson.loads(text) != stored.get(name, UNSAID_SETTINGS[name])
+        for name, text in request["settings"].items()
+    ):
+        raise Forbidden("only an admin may change a class's settings")
+    unknown = [name for name in request.get("member", ()) if name not in graph.nodes]
+    if unknown and request["unknown"] == "create":
+        raise Forbidden(f"a class: scope cannot create hosts, such as {unknown[0]}")
+    for name in request.get("member", ()):
+        if name in graph.nodes and graph.nodes[name].kind != HOST:
+            raise Forbidden(f"a class: scope covers hosts, and {name} is a group")
+
+
+def _membership(who: Principal, graph: Graph, class_id: str, name: str) -> None:
+    if reach.is_host(graph, name):
+        is_self_service = name in who.hosts and fits(who.self_classes, class_id)
+        if fits(who.classes, class_id) or (is_self_service and not graph.children(name)):
+            return
+    if not reach.may_edit_node(who, graph, name):
+        raise Forbidden(f"{who.name} may not change whether {name} is in {class_id}")

@@ -1,0 +1,80 @@
+-- Tokens and the freeze. Gateways check tokens; Lua only tells them that something changed.
+--
+--   token_versions  each token's name, scored by the number of its last change. It never empties,
+--                   so a store that has had a token stays closed.
+--   meta.access     "NUMBER-TAG" of the last change to a token or to the freeze
+local refusal = require("refusal")
+
+local access = {}
+
+local function newest_version(keys)
+  return tonumber(redis.call("ZREVRANGE", keys.token_versions, 0, 0, "WITHSCORES")[2] or 0)
+end
+
+function access.announce(keys)
+  local now = redis.call("TIME")
+  redis.call("HSET", keys.meta, "access",
+    string.format("%d-%s%s", newest_version(keys), now[1], now[2]))
+end
+
+local function note_change(keys, name)
+  redis.call("ZADD", keys.token_versions, newest_version(keys) + 1, name)
+end
+
+-- Puts a stored token into force. `hosts` are those whose deletion is to revoke it.
+function access.activate(keys, name, hosts)
+  for _, host in ipairs(hosts) do
+    redis.call("SADD", keys.host_tokens .. host, name)
+  end
+  note_change(keys, name)
+  access.announce(keys)
+end
+
+local function revoke(keys, name)
+  local scopes = redis.call("HGET", keys.token .. name, "scope")
+  for _, scope in ipairs(scopes and cjson.decode(scopes) or {}) do
+    if string.sub(scope, 1, 5) == "host:" then
+      redis.call("SREM", keys.host_tokens .. string.sub(scope, 6), name)
+    end
+  end
+  if redis.call("DEL", keys.token .. name) == 1 then
+    note_change(keys, name)
+    return true
+  end
+end
+
+function access.revoke(keys, name)
+  local existed = revoke(keys, name)
+  if existed then
+    access.announce(keys)
+  end
+  return existed
+end
+
+-- Revokes the tokens of the hosts that a committed draft deleted.
+function access.follow(d)
+  local keys, changed = d.keys, false
+  for _, id in ipairs(redis.call("EXISTS", keys.token_versions) == 1 and d.edited_ids or {}) do
+    for _, name in ipairs(d.edited[id] and {} or redis.call("SMEMBERS", keys.host_tokens .. id)) do
+      changed = revoke(keys, name) or changed
+    end
+  end
+  if changed then
+    access.announce(keys)
+  end
+end
+
+function access.is_frozen(keys)
+  return redis.call("EXISTS", keys.freeze) == 1
+end
+
+function access.refuse_if_frozen(keys)
+  local freeze = redis.call("GET", keys.freeze)
+  if freeze then
+    local reason = cjson.decode(freeze).comment
+    refusal.raise("frozen", "the store is frozen, and only an admin may write"
+      .. (reason ~= "" and ": " .. reason or ""))
+  end
+end
+
+return access

@@ -1,0 +1,40 @@
+-- The gateways' functions for tokens and the freeze.
+local access = require("access")
+local history = require("history")
+local internal = require("internal")
+
+-- NAME, HOST...
+internal.register("kvclass_token_activate", { "allow-oom" }, function(keys, arguments)
+  history.head(keys)
+  access.activate(keys, arguments[1], { unpack(arguments, 2) })
+  return 1
+end)
+
+-- NAME. Gives 1 if there was such a token.
+internal.register("kvclass_token_revoke", { "allow-oom" }, function(keys, arguments)
+  history.head(keys)
+  return access.revoke(keys, arguments[1]) and 1 or 0
+end)
+
+-- NAME... Gives the freeze or nil, then each token's fields and values.
+internal.register("kvclass_access", { "no-writes" }, function(keys, names)
+  local tokens = {}
+  for i, name in ipairs(names) do
+    tokens[i] = redis.call("HGETALL", keys.token .. name)
+  end
+  return { redis.call("GET", keys.freeze), tokens }
+end)
+
+-- The freeze as JSON, or nothing to lift it. Gives 1 if that changed anything.
+internal.register("kvclass_freeze", { "allow-oom" }, function(keys, arguments)
+  history.head(keys)
+  if access.is_frozen(keys) == (arguments[1] ~= nil) then
+    return 0
+  elseif arguments[1] then
+    redis.call("SET", keys.freeze, arguments[1])
+  else
+    redis.call("DEL", keys.freeze)
+  end
+  access.announce(keys)
+  return 1
+end)

@@ -1,0 +1,25 @@
+-- Registers a function for gateways. These are not a public interface.
+-- A refusal is a list of one JSON text: {"refused", "detail"}.
+local json = require("json")
+local key_names = require("keys")
+local refusal = require("refusal")
+
+local internal = {}
+
+function internal.register(name, flags, action)
+  redis.register_function({
+    function_name = name,
+    flags = flags,
+    callback = function(prefixes, arguments)
+      local result, refused = refusal.catch(action, key_names.under(prefixes[1]), arguments)
+      if not refused then
+        return result
+      end
+      local problem = refused.extra or {}
+      problem.refused, problem.detail = json.quote(refused.refused), json.quote(refused.detail)
+      return { json.sorted_hash(problem) }
+    end,
+  })
+end
+
+return internal
