@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kvclass.host import tls
+
 if TYPE_CHECKING:
     from kvclass.client import Client
 
@@ -33,6 +35,9 @@ def shared(name: str) -> Any:
 
 def gateway_options(command: Decorated) -> Decorated:
     command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
+    for name, text in reversed(tls.OPTIONS.items()):
+        sentence = f"{text[0].upper()}{text[1:]}."
+        command = shared_option(f"--{name}", f"tls_{name}", metavar="FILE", help=sentence)(command)
     where = "The gateway. Default: KVCLASS_URL, else http://127.0.0.1:8150."
     return shared_option("--url", metavar="URL", help=where)(command)
 
@@ -45,7 +50,8 @@ def connect() -> "Client":
     """A client that is closed when the command ends."""
     from kvclass.client import Client  # Not at the top: `serve` and --version do without it.
 
+    files = {name: shared(f"tls_{name}") for name in tls.OPTIONS}
     try:
-        return click.get_current_context().with_resource(Client(shared("url")))
+        return click.get_current_context().with_resource(Client(shared("url"), **files))
     except ValueError as error:
         raise click.UsageError(str(error)) from None

@@ -21,6 +21,7 @@ class Client(
     WatchMethods,
 ):
     """`url` and `token` default to KVCLASS_URL and KVCLASS_TOKEN; `timeout` is in seconds.
+    The files `ca`, `cert` and `key` default to KVCLASS_CA, KVCLASS_CERT and KVCLASS_KEY.
 
     A refusal is raised as one of `kvclass.errors`. `Unreachable` means that no gateway answered
     and nothing changed, `OutcomeUnknown` that a write was sent and its reply was lost.

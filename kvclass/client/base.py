@@ -10,21 +10,32 @@ from kvclass import names
 from kvclass.client.shapes import WriteOptions, WriteResult
 from kvclass.client.transport import Transport
 from kvclass.errors import Invalid
+from kvclass.host.tls import ClientTls
 
 DEFAULT_URL = "http://127.0.0.1:8150"
+
+File = str | os.PathLike[str] | None
 
 _NO_BODY = object()
 
 
 class BaseClient:
     def __init__(
-        self, url: str | None = None, *, token: str | None = None, timeout: float = 60
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        timeout: float = 60,
+        ca: File = None,
+        cert: File = None,
+        key: File = None,
     ) -> None:
         if url is None:
             url = os.environ.get("KVCLASS_URL") or DEFAULT_URL
         if token is None:
             token = os.environ.get("KVCLASS_TOKEN", "")
-        self._transport = Transport(url.strip(), token.strip(), timeout)
+        tls = ClientTls(*(None if file is None else os.fspath(file) for file in (ca, cert, key)))
+        self._transport = Transport(url.strip(), token.strip(), timeout, tls)
 
     def __enter__(self) -> Self:
         return self

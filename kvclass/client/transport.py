@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from kvclass import __version__
 from kvclass.client.replies import Reply, Unreachable, lost_write
+from kvclass.host.tls import ClientTls
 
 _CONNECT_SECONDS = 10.0
 _CHUNK_BYTES = 256 * 1024
@@ -25,8 +26,9 @@ _WRITE_IDLE_SECONDS = 2.0
 
 
 class Transport:
-    def __init__(self, url: str, token: str | None, timeout: float) -> None:
-        self._secure, self._host, self._port, self._prefix = _split(url)
+    def __init__(self, url: str, token: str | None, timeout: float, tls: ClientTls) -> None:
+        secure, self._host, self._port, self._prefix = _split(url)
+        self._tls, self._tls_context = tls, tls.context(secure)
         self.url = url.rstrip("/")
         self._timeout = timeout
         self._headers = {"Accept": "application/json", "User-Agent": f"kvclass/{__version__}"}
@@ -136,7 +138,7 @@ class Transport:
         sent = {**self._headers, **(headers or {})}
         try:
             # A server that refuses a body early stops reading it, and its reply says why.
-            with contextlib.suppress(ConnectionError):
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
                 connection.request(method, self._prefix + target, body, sent)
             response = connection.getresponse()
             reply = Reply(self.url, response.status, response.headers, response.read())
@@ -161,10 +163,9 @@ class Transport:
     def _connect(self) -> http.client.HTTPConnection:
         timeout = min(self._timeout, _CONNECT_SECONDS)
         connection: http.client.HTTPConnection
-        if self._secure:
-            context = ssl.create_default_context()
+        if self._tls_context:
             connection = http.client.HTTPSConnection(
-                self._host, self._port, timeout=timeout, context=context
+                self._host, self._port, timeout=timeout, context=self._tls_context
             )
         else:
             connection = http.client.HTTPConnection(self._host, self._port, timeout=timeout)
@@ -172,12 +173,17 @@ class Transport:
             connection.connect()
         except (OSError, UnicodeError) as error:
             connection.close()
-            raise Unreachable(f"cannot reach a gateway at {self.url}: {_cause(error)}") from error
+            raise Unreachable(
+                f"cannot reach a gateway at {self.url}: {self._why(error)}"
+            ) from error
         connection.sock.settimeout(self._timeout)
         return connection
 
     def _no_reply(self, error: Exception) -> str:
-        return f"no complete reply from {self.url}: {_cause(error)}"
+        return f"no complete reply from {self.url}: {self._why(error)}"
+
+    def _why(self, error: Exception) -> str:
+        return (self._tls_context and self._tls.explain(error)) or _cause(error)
 
 
 def _split(url: str) -> tuple[bool, str, int, str]:

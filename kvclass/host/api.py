@@ -16,6 +16,8 @@ from kvclass.host.transport import MAX_REPLY_BYTES, Gateway
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterator
 
+    from kvclass.host.tls import ClientTls
+
 __all__ = ["Api", "Refused", "Unreachable", "is_unclassified"]
 
 LONGEST_SILENCE = 60.0  # Two missed heartbeats, and a little more.
@@ -24,13 +26,17 @@ LONGEST_SILENCE = 60.0  # Two missed heartbeats, and a little more.
 class Api:
     """One connection a call, so threads may share it. Redirects are not followed."""
 
-    def __init__(self, url: str, token: str, timeout: float) -> None:
-        self.gateway = Gateway(url, token, timeout)  # Raises Usage for a bad URL or token.
+    def __init__(self, url: str, token: str, timeout: float, tls: ClientTls | None = None) -> None:
+        self.gateway = Gateway(url, token, timeout, tls)  # Raises Usage for a bad setting.
         self.url = self.gateway.url
         self.timeout = timeout
         self.silence = LONGEST_SILENCE
         self._parts = urlsplit(self.url)
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    @classmethod
+    def of(cls, gateway: Gateway) -> Api:
+        return cls(gateway.url, gateway.token, gateway.timeout, gateway.tls)
 
     def request(
         self, method: str, path: str, body: object = None, **query: object
@@ -99,14 +105,18 @@ class Api:
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[http.client.HTTPConnection]:
-        secure = self._parts.scheme == "https"
-        kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        where, context = self._parts.netloc, self.gateway.tls_context
         try:
-            with contextlib.closing(kind(self._parts.netloc, timeout=self.timeout)) as connection:
+            connection = (
+                http.client.HTTPSConnection(where, timeout=self.timeout, context=context)
+                if context
+                else http.client.HTTPConnection(where, timeout=self.timeout)
+            )
+            with contextlib.closing(connection):
                 yield connection
         except socket.timeout:  # noqa: UP041
             raise Unreachable(f"{self.url} did not answer in {self.timeout:g} s") from None
         except OSError as error:
-            raise Unreachable(f"cannot reach {self.url}: {error.strerror or error}") from None
+            raise self.gateway.unreachable(error) from None
         except (http.client.HTTPException, ValueError) as error:
             raise Unreachable(f"{self.url} sent a broken reply: {error}") from None

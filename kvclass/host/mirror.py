@@ -17,7 +17,7 @@ from kvclass.host.cache import Cache
 from kvclass.host.events import Event
 from kvclass.host.failures import Failure, Refused, Unreachable, Usage
 from kvclass.host.mirror_copies import Copies
-from kvclass.host.options import DEFAULT_URL, Options
+from kvclass.host.options import CONNECTION, DEFAULT_URL, TLS_HELP, Options
 
 HELP = f"""\
 Usage: kvclass mirror [OPTIONS] DIR
@@ -27,6 +27,7 @@ Keep every host's ENC answer in DIR, for `kvclass-enc --cache-dir DIR` to use in
   --once             copy everything and exit, instead of following changes
   --url URL          the gateway (KVCLASS_URL; default {DEFAULT_URL})
   --token-file FILE  holds the token (KVCLASS_TOKEN_FILE, or the token in KVCLASS_TOKEN)
+{TLS_HELP}
   --timeout SECONDS  for each request (KVCLASS_TIMEOUT)
 
 Exit status: 0 done, 1 refused or DIR unusable, 2 usage, 3 unreachable (with --once).
@@ -42,11 +43,10 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.write(HELP)
         return 0
     try:
-        options = Options([w for w in words if w != "--once"], ("url", "token-file", "timeout"))
+        options = Options([w for w in words if w != "--once"], CONNECTION)
         if len(options.names) != 1 or not options.names[0]:
             raise Usage("give one folder; see kvclass mirror --help")
-        gateway, folder = options.gateway(), options.names[0]
-        api = Api(gateway.url, gateway.token, gateway.timeout)
+        api, folder = Api.of(options.gateway()), options.names[0]
         _lock(folder)
         copies = Copies(api, Cache(folder))
         if "--once" in words:

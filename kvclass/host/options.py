@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from kvclass.host import tls
 from kvclass.host.cache import Cache, default_folder
 from kvclass.host.failures import Usage
 from kvclass.host.transport import Gateway
@@ -13,10 +14,14 @@ DEFAULT_URL = "http://127.0.0.1:8150"
 DEFAULT_TIMEOUT = "10"
 LONGEST_TIMEOUT = 3600
 
-SHARED = ("url", "token-file", "cache-dir", "timeout")
+# For a program that has no cache.
+CONNECTION = ("url", "token-file", "timeout", *tls.OPTIONS)
+SHARED = (*CONNECTION, "cache-dir")
+TLS_HELP = "\n".join(f"  {f'--{name} FILE':<19}{text}" for name, text in tls.OPTIONS.items())
 SHARED_HELP = f"""\
   --url URL          the gateway (KVCLASS_URL; default {DEFAULT_URL})
   --token-file FILE  holds the token (KVCLASS_TOKEN_FILE, or the token in KVCLASS_TOKEN)
+{TLS_HELP}
   --cache-dir DIR    keeps the last answers (KVCLASS_CACHE_DIR; default /var/cache/kvclass
                      for root, else ~/.cache/kvclass)
   --timeout SECONDS  for the whole request (KVCLASS_TIMEOUT; default {DEFAULT_TIMEOUT})
@@ -47,7 +52,8 @@ class Options:
                 self.names.append(word)
 
     def gateway(self) -> Gateway:
-        return Gateway(self._setting("url") or DEFAULT_URL, self._token(), self._timeout())
+        files = tls.ClientTls(*map(self.given.get, tls.OPTIONS))
+        return Gateway(self._setting("url") or DEFAULT_URL, self._token(), self._timeout(), files)
 
     def cache(self) -> Cache:
         return Cache(self._setting("cache-dir") or default_folder())

@@ -6,6 +6,7 @@ import socket
 import time
 
 from kvclass.host.failures import Unreachable, Usage
+from kvclass.host.tls import ClientTls
 
 MAX_REPLY_BYTES = 128 * 1024 * 1024
 MAX_HEAD_BYTES = 64 * 1024
@@ -28,7 +29,7 @@ class Reply:
 
 
 class Gateway:
-    def __init__(self, url: str, token: str, timeout: float) -> None:
+    def __init__(self, url: str, token: str, timeout: float, tls: ClientTls | None = None) -> None:
         self.url = url.strip().rstrip("/")
         self.timeout = timeout
         self.token = token
@@ -56,6 +57,11 @@ class Gateway:
         ):
             raise Usage(f"the URL {url!r} must look like http://HOST:PORT or https://HOST:PORT")
         self._port = int(port)
+        self.tls = tls or ClientTls()
+        try:
+            self.tls_context = self.tls.context(self._scheme == "https")
+        except ValueError as error:
+            raise Usage(str(error)) from None
 
     def get(self, path: str, accept: str) -> Reply:
         """A whole reply, of any status. Redirects are not followed: they would carry the token."""
@@ -71,9 +77,13 @@ class Gateway:
         except socket.timeout:  # noqa: UP041 (it is not TimeoutError before Python 3.10)
             raise Unreachable(f"{self.url} did not answer in {self.timeout:g} s") from None
         except OSError as error:
-            raise Unreachable(f"cannot reach {self.url}: {error.strerror or error}") from None
+            raise self.unreachable(error) from None
         except ValueError as error:
             raise Unreachable(f"{self.url} sent a broken reply: {error}") from None
+
+    def unreachable(self, error: OSError) -> Unreachable:
+        cause = self.tls.explain(error) if self.tls_context else None
+        return Unreachable(f"cannot reach {self.url}: {cause or error.strerror or error}")
 
     def _connect(self, deadline: float) -> socket.socket:
         # The host as bytes spares the import of the IDNA codec.
@@ -87,17 +97,16 @@ class Gateway:
                 connection.settimeout(_time_left(deadline) / (len(addresses) - tried))
                 connection.connect(address)
                 connection.settimeout(_time_left(deadline))
-                return self._secure(connection) if self._scheme == "https" else connection
+                if self.tls_context:
+                    return self.tls_context.wrap_socket(connection, server_hostname=self._host)
+                return connection
             except OSError as error:
-                failure = error
+                # An address that is merely dead must not hide why a live one failed.
+                if not tried or not isinstance(error, ConnectionRefusedError):
+                    failure = error
                 if connection:
                     connection.close()
         raise failure
-
-    def _secure(self, connection: socket.socket) -> socket.socket:
-        import ssl
-
-        return ssl.create_default_context().wrap_socket(connection, server_hostname=self._host)
 
 
 class _Reader:
@@ -156,6 +165,8 @@ class _Reader:
     def _receive(self) -> None:
         self._connection.settimeout(_time_left(self._deadline))
         data = self._connection.recv(65_536)
+        if not data and not self._received:
+            raise ConnectionResetError("it closed the connection without a reply")
         if not data:
             raise ValueError("it was cut short")
         self._received += len(data)

@@ -6,6 +6,7 @@ import argparse
 import json
 import os
 
+from kvclass.host import tls
 from kvclass.host.api import Api
 from kvclass.host.cfengine import full_host_name
 from kvclass.host.failures import Usage
@@ -57,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         ("name", "NAME", "the host (default: its full name)"),
         ("url", "URL", "the gateway (KVCLASS_URL)"),
         ("token-file", "FILE", "holds the token (KVCLASS_TOKEN_FILE, or KVCLASS_TOKEN)"),
+        *((option, "FILE", text) for option, text in tls.OPTIONS.items()),
         ("timeout", "SECONDS", "for a request (KVCLASS_TIMEOUT; default 10)"),
         ("cache-dir", "DIR", "as for kvclass-enc (KVCLASS_CACHE_DIR)"),
         ("state-dir", "DIR", "the agent's own records (KVCLASS_STATE_DIR)"),
@@ -139,8 +141,7 @@ def read_settings(arguments: list[str]) -> argparse.Namespace:
         settings = parser.parse_args(_config_arguments(settings.config, known) + arguments)
     given = {option: getattr(settings, option.replace("-", "_")) for option in SHARED}
     shared = Options([f"--{option}={value}" for option, value in given.items() if value])
-    gateway = shared.gateway()
-    settings.api = Api(gateway.url, gateway.token, gateway.timeout)
+    settings.api = Api.of(shared.gateway())
     settings.api.silence = settings.silence
     settings.cache = shared.cache()
     settings.name = settings.name or full_host_name()
