@@ -1,12 +1,29 @@
-"""Which values are sensitive."""
+"""Which values are sensitive, and what everyone but an admin gets in their place.
 
+For a reply, take `hidden = hidden_from(call.who, graph)` and pass each node through
+`redacted(hidden, node)`. Only a lookup goes out as it is.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from kvclass.access.scopes import Principal
 from kvclass.fleet.graph import Graph
-from kvclass.model import Entry
+from kvclass.model import Document, Entry
+from kvclass.values import Json
+
+REDACTED = "<kvclass:redacted>"
+
+# Takes the class (None for an attribute), the name and the value.
+Replace = Callable[[str | None, str, Json], Json]
 
 
 def sensitive_names(graph: Graph) -> frozenset[str]:
-    settings = graph.attribute_settings
-    return frozenset(name for name in settings if settings[name].get("sensitive"))
+    return graph.sensitive
+
+
+def hidden_from(who: Principal, graph: Graph) -> frozenset[str]:
+    """`graph` must be the present one, also for a read of the past: a mark covers old values."""
+    return frozenset() if who.is_admin else graph.sensitive
 
 
 def is_sensitive_parameter(names: frozenset[str], class_id: str, parameter: str) -> bool:
@@ -14,9 +31,99 @@ def is_sensitive_parameter(names: frozenset[str], class_id: str, parameter: str)
     return parameter in names or f"{class_id}::{parameter}" in names
 
 
+def is_sensitive(names: frozenset[str], class_id: str | None, name: str) -> bool:
+    return name in names if class_id is None else is_sensitive_parameter(names, class_id, name)
+
+
 def holds_secrets(names: frozenset[str], entry: Entry) -> bool:
-    return not names.isdisjoint(entry["attribute"]) or any(
+    return not names.isdisjoint(entry.get("attribute", ())) or any(
         is_sensitive_parameter(names, class_id, parameter)
         for class_id, given in entry.get("class_parameter", {}).items()
         for parameter in given
     )
+
+
+def with_values(document: Document, replace: Replace) -> Document:
+    """A copy, with each attribute and class parameter through `replace`."""
+    result = dict(document)
+    if attribute := document.get("attribute"):
+        result["attribute"] = {key: replace(None, key, value) for key, value in attribute.items()}
+    if parameters := document.get("class_parameter"):
+        result["class_parameter"] = {
+            class_id: {key: replace(class_id, key, value) for key, value in given.items()}
+            for class_id, given in parameters.items()
+        }
+    return result
+
+
+def redacted(hidden: frozenset[str], document: Document, marker: Json = REDACTED) -> Document:
+    """Of a resolved entry or a declared view. Without secrets, that is `document` itself."""
+    if not (hidden and holds_secrets(hidden, document)):
+        return document
+    return with_values(
+        document,
+        lambda class_id, name, value: marker if is_sensitive(hidden, class_id, name) else value,
+    )
+
+
+def redacted_change(hidden: frozenset[str], change: list[Document]) -> list[Document]:
+    """Of a revision's items."""
+
+    def of_node(item: Document) -> Document:
+        sides = {side: redacted(hidden, item[side]) for side in ("before", "after") if item[side]}
+        return item | sides
+
+    return [of_node(item) if "node_id" in item else item for item in change] if hidden else change
+
+
+def redacted_differences(hidden: frozenset[str], groups: list[Document]) -> list[Document]:
+    """Of a preview."""
+
+    def is_secret(group: Document) -> bool:
+        if group["kind"] == "class_parameter":
+            return is_sensitive_parameter(hidden, group["name"], group["parameter"])
+        return group["kind"].endswith("_attribute") and group["name"] in hidden
+
+    return [
+        group | {"example": [_masked(example, "before", "after") for example in group["example"]]}
+        if is_secret(group)
+        else group
+        for group in groups
+    ]
+
+
+def redacted_explanation(hidden: frozenset[str], explanation: Document) -> Document:
+    def masked(item: Document) -> Document:
+        shown = _masked(item, "value")
+        if item["winner"]:
+            shown["winner"] = _masked(item["winner"], "value")
+        for key in item.keys() & ("overrode", "merged"):
+            shown[key] = [_masked(declaration, "value") for declaration in item[key]]
+        return shown
+
+    return explanation | {
+        "attribute": [
+            masked(item) if item["name"] in hidden else item for item in explanation["attribute"]
+        ],
+        "class_parameter": [
+            masked(item) if is_sensitive(hidden, item["name"], item["parameter"]) else item
+            for item in explanation["class_parameter"]
+        ],
+    }
+
+
+def redacted_exceptions(hidden: frozenset[str], rows: Iterable[Document]) -> Iterator[Document]:
+    """A row names a parameter as CLASS::PARAMETER, and has None where there is no value."""
+    endings = tuple(f"::{name}" for name in hidden)
+    for row in rows:
+        kind, name = row["kind"], row["name"]
+        if (kind in ("attribute", "unset", "parameter") and name in hidden) or (
+            kind == "parameter" and name.endswith(endings)
+        ):
+            yield _masked(row, *(key for key in ("value", "inherited") if row[key] is not None))
+        else:
+            yield row
+
+
+def _masked(document: Document, *keys: str) -> Document:
+    return document | dict.fromkeys(document.keys() & keys, REDACTED)

@@ -189,6 +189,9 @@ class Graph:
             for name, settings in self.attribute_settings.items()
             if "merge" in settings
         }
+        self.sensitive = frozenset(
+            name for name, settings in self.attribute_settings.items() if settings.get("sensitive")
+        )
         self.tags = frozenset(
             name for name, settings in self.class_settings.items() if "puppet" in settings
         )
