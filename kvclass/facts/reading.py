@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from kvclass import limits, values
+from kvclass import limits, names, values
 from kvclass.errors import Invalid, Malformed, OverLimit
 from kvclass.formats import source, yaml_tree
 from kvclass.formats.yaml_typing import Typist
@@ -23,6 +23,7 @@ _ENVELOPES = {
     "fact": {"trusted", "transaction_uuid", "seen"},
 }
 _ENVELOPE_KEYS = set().union(*_ENVELOPES.values())
+_ADDED_BY_FOREMAN_SCRIPT = {"puppetmaster_fqdn", "environment"}
 _LONG_DIGITS = b"0" * 19
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -34,6 +35,7 @@ class Upload(NamedTuple):
     facts: Document
     trusted: Document | None  # None when the upload says nothing of them.
     warnings: list[str]
+    host: str = ""  # Only where the body is what names the host.
 
 
 def read_facts(data: bytes) -> Upload:
@@ -50,12 +52,30 @@ def read_posted(data: bytes) -> Upload:
         raise Invalid("facts must be a mapping")
     facts = dict(_unwrap(given))
     trusted = facts.pop("trusted", None)
+    if "certname" in given and given.keys() <= {"facts", *_ENVELOPES["facts"]}:
+        trusted = None  # A Puppet server relays what the agent said, and vouches for none of it.
     trusted = given.get("trusted", trusted)
     if trusted is not None and not isinstance(trusted, dict):
         raise Invalid("trusted must be a mapping")
     values.check(facts, "facts", depth=-1)
     values.check(trusted, "trusted", depth=-1)
     return Upload(facts, trusted, warnings[:1])
+
+
+def read_foreman(data: bytes) -> Upload:
+    """`{facts, name, certname}`. The name is the host's own `fqdn` fact, so the certname leads."""
+    warnings: list[str] = []
+    given = _parse(data, warnings)
+    if not isinstance(given, dict) or not isinstance(given.get("facts"), dict):
+        raise Invalid("the body must be {certname, facts}, where facts is a mapping")
+    host = given.get("certname") or given.get("name")
+    if not isinstance(host, str):
+        raise Invalid("the body must name the host, as text in certname or name")
+    facts = {name: value for name, value in given["facts"].items() if name != "trusted"}
+    if facts.keys() <= _ADDED_BY_FOREMAN_SCRIPT:
+        raise Invalid("the body has no facts of the host; those stored before stay")
+    values.check(facts, "facts", depth=-1)
+    return Upload(facts, None, warnings[:1], names.node_id(host))
 
 
 def _unwrap(given: Document) -> Document:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
-from kvclass.formats import yaml_text
+from kvclass.formats import json_yaml, yaml_text
 from kvclass.model import Document, Entry
 from kvclass.values import Json
 
@@ -60,6 +60,15 @@ def enc_document(entry: Entry, tags: Collection[str]) -> Document:
 
 def enc_yaml(entry: Entry, tags: Collection[str]) -> bytes:
     return yaml_text.dump(enc_document(entry, tags)).encode()
+
+
+def enc_json_yaml(entry: Entry, tags: Collection[str]) -> bytes:
+    """For `openvox-enc`, which does not say which of the two it will parse."""
+    document = enc_document(entry, tags)
+    try:
+        return f"{json_yaml.dump(document)}\n".encode()
+    except json_yaml.KeyTooLong:
+        return yaml_text.dump(document).encode()  # Its default. Read as JSON, this fails loudly.
 
 
 def omissions(entry: Entry) -> Iterator[str]:

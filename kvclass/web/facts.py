@@ -1,4 +1,4 @@
-"""/node/ID/facts, and the facts that come with a lookup."""
+"""/node/ID/facts, Foreman's upload, and the facts that come with a lookup."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from aiohttp import web
 from kvclass import limits
 from kvclass.errors import Forbidden, NotFound
 from kvclass.facts import packing
-from kvclass.facts.reading import Upload, read_facts
+from kvclass.facts.reading import Upload, read_facts, read_foreman
 from kvclass.store import operations
 from kvclass.store.records import Outcome
 from kvclass.times import time_text
@@ -38,6 +38,13 @@ async def read_node_facts(call: Call) -> web.Response:
 @routes.write("PUT", "/node/{node}/facts")
 async def put_node_facts(call: Call) -> web.Response:
     outcome = await store_upload(call, call.node_id, await read_upload(call, read_facts))
+    return written(call, outcome, "matched", created=outcome.details["created"] > 0)
+
+
+@routes.write("POST", "/api/hosts/facts")
+async def post_foreman_facts(call: Call) -> web.Response:
+    upload = await read_upload(call, read_foreman)
+    outcome = await store_upload(call, upload.host, upload)
     return written(call, outcome, "matched", created=outcome.details["created"] > 0)
 
 

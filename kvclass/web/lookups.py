@@ -12,6 +12,7 @@ from kvclass.fleet.lookups import Render, answer_from
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.call import Call
+from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload, require_sender, store_upload
 from kvclass.web.metrics import measured
 from kvclass.web.past import graph_asked
@@ -33,6 +34,8 @@ async def puppet_lookup(call: Call) -> web.Response:
     is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")
     if is_plain or wants_yaml(call, default=True):
         return await answer(call, puppet.enc_yaml, YAML_TYPE)
+    if is_openvox(call) and call.text("format") is None:
+        return await answer(call, puppet.enc_json_yaml, JSON_TYPE)
     return await answer(call, _enc_json, JSON_TYPE)
 
 

@@ -77,7 +77,7 @@ def lookup(call: Call) -> bool:
 
 
 def _read_node(call: Call) -> bool:
-    if is_enc_client(call) and call.text("view") is None:
+    if is_enc_client(call) and (call.text("view") or "").lower() != "declared":
         return lookup(call)
     return _read_own(call)
 
@@ -179,6 +179,7 @@ POLICY: dict[str, Rule] = {
     "GET /node/{node}/explain": read,
     "GET /node/{node}/facts": _read_own,
     "PUT /node/{node}/facts": lambda call: sends_facts(call, call.node_id),
+    "POST /api/hosts/facts": lambda call: call.who.enc or call.who.hosts,
     "POST /batch": lambda call: call.who.nodes,
     "POST /batch/preview": lambda call: call.who.nodes,
     "GET /export": lambda call: call.who.reads or call.who.nodes,

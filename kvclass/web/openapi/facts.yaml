@@ -7,6 +7,10 @@ routes:
     summary: Store a host's facts, register it if it is new, and match it against the rules
     body: object
     status: [201]
+  POST /api/hosts/facts:
+    summary: Store facts as Foreman's ENC script sends them, for the host `certname`, else `name`
+    body: {fields: {facts: object, "certname?": Name, "name?": Name}}
+    status: [201]
 
 parameters:
   facts_view: {name: view, description: "With full: `{fact, trusted, seen}`", schema: {enum: [facts, full]}}
