@@ -27,10 +27,12 @@ services:
 
   gateway:
     build: .
-    # Anyone who can reach the port can write, so it is published on loopback only.
-    command: [kvclass, serve, --host, 0.0.0.0, --no-auth]
+    command: [kvclass, serve, --host, 0.0.0.0]
     environment:
       KVCLASS_REDIS: redis://redis:6379
+      # If this is not set, the first start prints a token: docker compose logs gateway
+      KVCLASS_ADMIN_TOKEN: ${KVCLASS_ADMIN_TOKEN:-}
+    # On loopback only, since without TLS tokens are not encrypted. See docs/tls.md.
     ports:
       - 127.0.0.1:8150:8150
     networks: [default, store]

@@ -10,6 +10,18 @@ internal.register("kvclass_token_activate", { "allow-oom" }, function(keys, argu
   return 1
 end)
 
+-- NAME, FIELD, VALUE... Stores a token and gives 1, unless the store has ever had one. In one
+-- step, since several gateways may start at once.
+internal.register("kvclass_token_first", { "allow-oom" }, function(keys, arguments)
+  history.head(keys)
+  if redis.call("EXISTS", keys.token_versions) == 1 then
+    return 0
+  end
+  redis.call("HSET", keys.token .. arguments[1], "pk", unpack(arguments))
+  access.activate(keys, arguments[1], {})
+  return 1
+end)
+
 -- NAME. Gives 1 if there was such a token.
 internal.register("kvclass_token_revoke", { "allow-oom" }, function(keys, arguments)
   history.head(keys)

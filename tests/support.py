@@ -182,13 +182,16 @@ class Gateway:
         self.stop()
         self.log.unlink()
 
+    def connect(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+
     def request(self, method, path, body=NO_BODY, /, *, raw=None, headers=None, **query):
         """`body` is sent as JSON, `raw` as it is; other keywords become the query string."""
         if body is not NO_BODY:
             raw = json.dumps(body)
         if query:
             path += ("&" if "?" in path else "?") + urlencode(query)
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        connection = self.connect()
         with contextlib.closing(connection):
             payload = raw.encode() if isinstance(raw, str) else raw
             connection.request(method, path, payload, {**self.headers, **(headers or {})})

@@ -54,7 +54,11 @@ def test_the_commands_and_health_checks_work():
             for name, value in GATEWAY["environment"].items()
         }
         assert env["KVCLASS_REDIS"] == server.url
+        assert env["KVCLASS_ADMIN_TOKEN"] == "${KVCLASS_ADMIN_TOKEN:-}"
+        token = env["KVCLASS_ADMIN_TOKEN"] = "chosen-by-the-operator"
         with closing(Gateway(*options, env=env)) as gateway:
+            assert gateway.get("/node").status == 401
+            gateway.headers = {"Authorization": f"Bearer {token}"}
             gateway.load({"node_id": "web1", "class": ["nginx"]})
             assert is_healthy(redis_check)
             assert is_healthy(gateway_check, KVCLASS_LISTEN_PORT=str(gateway.port))

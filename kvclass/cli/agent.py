@@ -2,7 +2,7 @@
 
 import click
 
-from kvclass.cli.options import shared
+from kvclass.cli.options import forwarded
 
 
 @click.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
@@ -12,5 +12,4 @@ def agent(ctx: click.Context, arguments: tuple[str, ...]) -> None:
     """Send this host's facts, and follow its classification."""
     from kvclass.host.agent.main import main
 
-    url = [f"--url={shared('url')}"] if shared("url") else []
-    ctx.exit(main([*url, *arguments]))
+    ctx.exit(main([*forwarded(), *arguments]))

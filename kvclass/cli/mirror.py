@@ -2,7 +2,7 @@
 
 import click
 
-from kvclass.cli.options import shared
+from kvclass.cli.options import forwarded
 
 
 @click.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
@@ -12,5 +12,4 @@ def mirror(ctx: click.Context, arguments: tuple[str, ...]) -> None:
     """Keep every host's ENC answer in a folder, for outages."""
     from kvclass.host.mirror import main
 
-    url = [f"--url={shared('url')}"] if shared("url") else []
-    ctx.exit(main([*url, *arguments]))
+    ctx.exit(main([*forwarded(), *arguments]))

@@ -42,6 +42,16 @@ def gateway_options(command: Decorated) -> Decorated:
     return shared_option("--url", metavar="URL", help=where)(command)
 
 
+def forwarded() -> list[str]:
+    """What was given before the name of a host program, as that program's options."""
+    given = {"url": shared("url"), **_tls_files()}
+    return [f"--{name}={value}" for name, value in given.items() if value]
+
+
+def _tls_files() -> dict[str, Any]:
+    return {name: shared(f"tls_{name}") for name in tls.OPTIONS}
+
+
 def wants_json() -> bool:
     return bool(shared("json"))
 
@@ -50,8 +60,7 @@ def connect() -> "Client":
     """A client that is closed when the command ends."""
     from kvclass.client import Client  # Not at the top: `serve` and --version do without it.
 
-    files = {name: shared(f"tls_{name}") for name in tls.OPTIONS}
     try:
-        return click.get_current_context().with_resource(Client(shared("url"), **files))
+        return click.get_current_context().with_resource(Client(shared("url"), **_tls_files()))
     except ValueError as error:
         raise click.UsageError(str(error)) from None

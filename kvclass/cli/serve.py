@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
 from kvclass import limits
+
+if TYPE_CHECKING:
+    from kvclass.web.config import TlsConfig
 
 STORE_OPTIONS = ("data", "redis", "memory")
 POSITIVE = click.IntRange(min=1)
@@ -72,7 +76,42 @@ POSITIVE = click.IntRange(min=1)
     envvar="KVCLASS_HISTORY_MB",
     help="Most history to keep, in MiB.",
 )
-@click.option("--no-auth", is_flag=True, help="Let anyone who can reach --host read and write.")
+@click.option(
+    "--tls-cert",
+    metavar="FILE",
+    envvar="KVCLASS_TLS_CERT",
+    help="Speak HTTPS, with this certificate.",
+)
+@click.option(
+    "--tls-key",
+    metavar="FILE",
+    envvar="KVCLASS_TLS_KEY",
+    help="Its key, unless that is in the same file.",
+)
+@click.option(
+    "--tls-ca",
+    metavar="FILE",
+    envvar="KVCLASS_TLS_CA",
+    help="Accept client certificates from these CAs. Closes the gateway.",
+)
+@click.option(
+    "--tls-crl",
+    metavar="FILE",
+    envvar="KVCLASS_TLS_CRL",
+    help="Refuse the certificates that this file revokes. Read again when it changes.",
+)
+@click.option(
+    "--cert-scope",
+    metavar="GLOB=SCOPE,...",
+    multiple=True,
+    envvar="KVCLASS_CERT_SCOPES",
+    help="Give scopes to the client certificates with matching names. May be repeated.",
+)
+@click.option(
+    "--no-auth",
+    is_flag=True,
+    help="Let anyone who can reach --host read and write, until the first token exists.",
+)
 def serve(
     host: str,
     port: int,
@@ -84,11 +123,16 @@ def serve(
     cache_mb: int | None,
     history_revisions: int,
     history_mb: int,
+    tls_cert: str | None,
+    tls_key: str | None,
+    tls_ca: str | None,
+    tls_crl: str | None,
+    cert_scope: tuple[str, ...],
     no_auth: bool,
 ) -> None:
     """Run the gateway, with a private Redis unless given another."""
     # Imported here, so that `kvclass --help` need not load a server.
-    from kvclass.server import listeners, redis_url
+    from kvclass.server import first_token, listeners, redis_url
     from kvclass.server.run import run
     from kvclass.store.connection import MEMORY, Address
     from kvclass.web.config import GatewayConfig
@@ -99,11 +143,11 @@ def serve(
     if store == "data" and not data:
         raise click.UsageError("--data needs a folder")
     endpoint = listeners.resolve(host, port)
-    if not endpoint.is_loopback and not no_auth:
-        raise click.UsageError(
-            f"anyone who can reach {endpoint} could reclassify every host; "
-            "listen on 127.0.0.1, or pass --no-auth if the network is trusted"
-        )
+    closed_by = "--tls-ca" if tls_ca else None
+    if first_token.chosen_secret():
+        closed_by = first_token.VARIABLE
+    if closed_by and no_auth:
+        raise click.UsageError(f"{closed_by} closes the gateway, so it cannot go with --no-auth")
     url, folder, kept = MEMORY, None, "in memory; nothing is kept"
     if store == "redis":
         url = redis_url.check(redis or "")
@@ -114,6 +158,8 @@ def serve(
     config = GatewayConfig(
         Address(url, namespace),
         on_loopback=endpoint.is_loopback,
+        closed=bool(closed_by) or not (endpoint.is_loopback or no_auth),
+        tls=_checked_tls(tls_cert, tls_key, tls_ca, tls_crl, cert_scope),
         history_revisions=history_revisions,
         history_bytes=history_mb * limits.MIB,
     )
@@ -121,9 +167,30 @@ def serve(
         config = replace(config, cache_bytes=cache_mb * limits.MIB)
 
     def announce(bound: listeners.Endpoint) -> None:
-        click.echo(f"kvclass is listening on http://{bound} (data {kept})")
+        scheme = "https" if config.tls else "http"
+        click.echo(f"kvclass is listening on {scheme}://{bound} (data {kept})")
 
     run(config, folder, endpoint, workers, announce)
+
+
+def _checked_tls(
+    cert: str | None, key: str | None, ca: str | None, crl: str | None, grants: tuple[str, ...]
+) -> "TlsConfig | None":
+    from kvclass.access.certificate_scopes import parse_grant
+    from kvclass.web.access.certificates import Certificates
+    from kvclass.web.config import TlsConfig
+
+    if "" in (cert, key, ca, crl):  # An unset shell variable must not turn a check off.
+        raise click.UsageError("--tls-cert, --tls-key, --tls-ca and --tls-crl each need a file")
+    if (crl or grants) and not ca:
+        raise click.UsageError(f"{'--tls-crl' if crl else '--cert-scope'} needs --tls-ca")
+    if (key or ca) and not cert:
+        raise click.UsageError(f"{'--tls-key' if key else '--tls-ca'} needs --tls-cert")
+    if not cert:
+        return None
+    config = TlsConfig(cert, key or "", ca or "", crl or "", tuple(map(parse_grant, grants)))
+    Certificates(config)  # A bad file is reported once, before anything has started.
+    return config
 
 
 def _chosen_store() -> str:

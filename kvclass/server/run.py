@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvloop
 
-from kvclass.server import listeners, private_redis, processes, workers
+from kvclass.server import first_token, listeners, private_redis, processes, workers
 from kvclass.store.prepare import prepare
 from kvclass.web import app
 from kvclass.web.config import GatewayConfig
@@ -64,6 +64,10 @@ async def _serve(
             config = replace(config, address=replace(config.address, url=url))
         for warning in await prepare(config.address):
             log.warning("%s", warning)
+        if config.closed:
+            await first_token.ensure(config.address)
+            if not config.on_loopback and not config.tls:
+                log.warning("without --tls-cert, tokens cross the network unencrypted")
         if len(sockets) == 1:
             await app.serve(config, sockets[0], stop, finish_starting)
         else:

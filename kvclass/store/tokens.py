@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 import orjson
@@ -62,6 +62,13 @@ def _token(flat: list[bytes]) -> Token | None:
         return None
 
 
+def _minted(holder: Principal, created_by: str, secret: str | None) -> tuple[str, Token]:
+    secret = secret or f"kvc_{secrets.token_urlsafe(32)}"
+    most = _NO_LIMIT if holder.max_affected is None else holder.max_affected
+    scope, expires = values.text(holder.scopes), holder.expires or 0
+    return secret, Token(digest_of(secret), scope, time.time(), created_by, expires, most)
+
+
 class Tokens:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -69,14 +76,20 @@ class Tokens:
 
     async def create(self, holder: Principal, created_by: str, secret: str | None = None) -> str:
         """Gives the secret, which cannot be had again."""
-        secret = secret or f"kvc_{secrets.token_urlsafe(32)}"
-        most = _NO_LIMIT if holder.max_affected is None else holder.max_affected
-        scope = values.text(holder.scopes)
-        token = Token(digest_of(secret), scope, time.time(), created_by, holder.expires or 0, most)
+        secret, token = _minted(holder, created_by, secret)
         if not await self._records.put(holder.name, token, only_new=True):
             raise Conflict(f"there is already a token named {holder.name!r}; revoke it first")
         await self._store.functions.write("kvclass_token_activate", holder.name, *holder.hosts)
         return secret
+
+    async def create_first(
+        self, holder: Principal, created_by: str, secret: str | None
+    ) -> str | None:
+        """None if the store has ever had a token."""
+        secret, token = _minted(holder, created_by, secret)
+        fields = [str(part) for field in asdict(token).items() for part in field]
+        made = await self._store.functions.write("kvclass_token_first", holder.name, *fields)
+        return secret if made else None
 
     async def revoke(self, name: str) -> bool:
         return bool(await self._store.functions.write("kvclass_token_revoke", name))

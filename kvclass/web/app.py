@@ -1,6 +1,7 @@
 """Puts the routes together, and runs one gateway."""
 
 import asyncio
+import contextlib
 import gc
 import socket
 from collections.abc import Callable
@@ -13,9 +14,11 @@ from kvclass.web import (
     bulk,
     check,
     classes,
+    data_lookups,
     explain,
     facts,
     history,
+    inventories,
     lint,
     lookups,
     metrics,
@@ -34,6 +37,8 @@ from kvclass.web.routing import Route, install
 
 ROUTES: list[Route] = [
     *lookups.routes,
+    *data_lookups.routes,
+    *inventories.routes,
     *lint.routes,
     *metrics.routes,
     *nodes.routes,
@@ -77,10 +82,16 @@ async def serve(
         keepalive_timeout=_KEEPALIVE_SECONDS,
         shutdown_timeout=_SHUTDOWN_SECONDS,
     )
-    async with gateway.running():
+    tls = gateway.certificates
+    # A revoked certificate ends its watches, as a revoked token does.
+    following_crl = (
+        tls.following_crl(gateway.keyring.listeners) if tls else contextlib.nullcontext()
+    )
+    async with gateway.running(), following_crl:
         await runner.setup()
         try:
-            await web.SockSite(runner, sock, backlog=BACKLOG).start()
+            context = tls.context if tls else None
+            await web.SockSite(runner, sock, backlog=BACKLOG, ssl_context=context).start()
             on_ready()
             async with gateway.watches.running():  # Ends the streams, which cleanup waits for.
                 await stop.wait()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kvclass import limits
+from kvclass.access.certificate_scopes import Grant
 from kvclass.store.connection import Address
 from kvclass.web.counters import Row
 
@@ -11,10 +12,22 @@ BACKLOG = 65_535
 
 
 @dataclass(frozen=True)
+class TlsConfig:
+    """The paths of PEM files, with "" for none."""
+
+    cert: str
+    key: str = ""
+    ca: str = ""  # Asks clients for a certificate.
+    crl: str = ""
+    grants: tuple[Grant, ...] = ()
+
+
+@dataclass(frozen=True)
 class GatewayConfig:
     address: Address
     on_loopback: bool = True
     closed: bool = False  # Needs a credential even before the first token exists.
+    tls: TlsConfig | None = None
     cache_bytes: int = 1024 * limits.MIB
     history_revisions: int = limits.HISTORY_REVISIONS
     history_bytes: int = limits.HISTORY_BYTES

@@ -13,6 +13,7 @@ from kvclass.fleet.watch.hub import Hub
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
+from kvclass.web.access.certificates import Certificates
 from kvclass.web.config import GatewayConfig
 from kvclass.web.counters import Counters
 
@@ -20,6 +21,7 @@ from kvclass.web.counters import Counters
 class Gateway:
     def __init__(self, config: GatewayConfig) -> None:
         self.config = config
+        self.certificates = Certificates(config.tls) if config.tls else None
         self.counters = Counters(config.counter_row)
         self.store = Store(config.address)
         self.saved_reports = saved_reports(self.store)

@@ -107,8 +107,17 @@ def invoke(*options, **env):
         (["--memory", "--data", "here"], {}, "--data and --memory each name a store"),
         ([], {"KVCLASS_DATA": "a", "KVCLASS_REDIS": "unix:///b"}, "KVCLASS_DATA and KVCLASS_REDIS"),
         (["--data", ""], {}, "--data needs a folder"),
-        (["--memory", "--host", "0.0.0.0"], {}, "--no-auth"),
-        (["--memory", "--host", "::"], {}, "--no-auth"),
+        (["--no-auth"], {"KVCLASS_ADMIN_TOKEN": "horse" * 4}, "cannot go with --no-auth"),
+        (["--no-auth", "--tls-ca", "ca.pem"], {}, "cannot go with --no-auth"),
+        ([], {"KVCLASS_ADMIN_TOKEN": "horse"}, "16 or more"),
+        ([], {"KVCLASS_ADMIN_TOKEN": "horse:" * 4}, "no space or colon"),
+        (["--tls-key", "key.pem"], {}, "--tls-key needs --tls-cert"),
+        (["--tls-ca", "ca.pem"], {}, "--tls-ca needs --tls-cert"),
+        (["--tls-crl", "crl.pem"], {}, "--tls-crl needs --tls-ca"),
+        (["--tls-crl", ""], {}, "each need a file"),
+        ([], {"KVCLASS_CERT_SCOPES": "puppet=enc"}, "--cert-scope needs --tls-ca"),
+        (["--tls-cert=c", "--tls-ca=a", "--cert-scope=puppet"], {}, "must look like NAME=SCOPE"),
+        (["--tls-cert=c", "--tls-ca=a", "--cert-scope=puppet=emc"], {}, "'emc' is not a scope"),
         (["--redis", ""], {}, "must look like redis://"),
         (["--redis", "localhost:1"], {}, "must look like redis://"),
         (["--redis", "unix://relative/redis.sock"], {}, "must look like redis://"),
@@ -123,6 +132,21 @@ def test_bad_options_start_nothing(started, options, env, reason):
     assert result.exit_code != 0 and not started
     assert reason in result.stderr
     assert "horse" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("options", "closed"),
+    [
+        ([], False),
+        (["--host", "::1"], False),
+        (["--host", "0.0.0.0"], True),
+        (["--host", "::"], True),
+        (["--host", "0.0.0.0", "--no-auth"], False),
+    ],
+)
+def test_off_loopback_a_gateway_is_closed_unless_told_otherwise(started, options, closed):
+    assert invoke("--memory", *options).exit_code == 0
+    assert started[0][0].closed is closed
 
 
 def test_options_reach_the_gateway_and_win_over_the_environment(started, tmp_path):

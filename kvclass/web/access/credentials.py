@@ -9,7 +9,6 @@ from aiohttp import web
 
 from kvclass.access.scopes import ANYONE, Principal
 from kvclass.errors import Forbidden, Unauthenticated
-from kvclass.web.access.certificates import certificate_holder
 from kvclass.web.gateway import Gateway
 
 
@@ -23,7 +22,7 @@ def identify(request: web.Request, gateway: Gateway) -> Principal:
         return ANYONE
     name, secret = _token_shown(request)
     if secret is None:
-        if holder := certificate_holder(request, gateway.config):
+        if gateway.certificates and (holder := gateway.certificates.holder(request)):
             _refuse_other_origins(request)
             return holder
         raise Unauthenticated("this gateway needs a token, as in Authorization: Bearer TOKEN")
