@@ -5,7 +5,8 @@ import jsonpointer
 import orjson
 
 from kvclass import limits
-from kvclass.errors import Conflict, Invalid, OverLimit, TooLarge
+from kvclass.access.secrets import REDACTED
+from kvclass.errors import Conflict, Forbidden, Invalid, OverLimit, TooLarge
 from kvclass.model import Document
 from kvclass.values import Json
 
@@ -42,6 +43,10 @@ def _apply_operations(document: Json, operations: list[Json]) -> Json:
         if not isinstance(operation, dict):
             raise Invalid(f"{where} must be a mapping")
         try:
+            if operation.get("op") in ("copy", "move") and "from" in operation:
+                source = jsonpointer.resolve_pointer(document, operation["from"], None)
+                if _encoded(REDACTED) in _encoded(source):
+                    raise Forbidden(f"{where} would {operation['op']} a sensitive value")
             if operation.get("op") == "copy" and "from" in operation:
                 # A few copies of copies would otherwise fill the memory.
                 source = jsonpointer.resolve_pointer(document, operation["from"])

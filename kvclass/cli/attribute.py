@@ -48,13 +48,24 @@ def show(key: str, kind: str | None) -> None:
 @click.option(
     "--merge",
     type=click.Choice(MERGES, case_sensitive=False),
-    required=True,
     help="replace: the last value wins; deep: hashes merge; unique: lists join.",
 )
+@click.option(
+    "--sensitive/--no-sensitive",
+    default=None,
+    help="Show its values, and class parameters of that name, only in lookups and to admins.",
+)
 @write_options
-def set_attribute(key: str, merge: str) -> None:
-    """Set how a value combines with an inherited one.
+def set_attribute(key: str, merge: str | None, sensitive: bool | None) -> None:
+    """Set how a value combines with an inherited one, and whether it is sensitive.
 
     To give a node a value, use `kvclass node set NAME --attribute KEY=VALUE`.
     """
-    write(lambda options: connect().configure_attribute(key, merge=merge, **options), outcome(key))
+    if merge is None and sensitive is None:
+        raise click.UsageError("give --merge, --sensitive or --no-sensitive")
+    write(
+        lambda options: connect().configure_attribute(
+            key, merge=merge, sensitive=sensitive, **options
+        ),
+        outcome(key),
+    )

@@ -3,25 +3,27 @@
 from collections.abc import Iterable, Iterator
 
 from kvclass import values
+from kvclass.access.secrets import redacted
 from kvclass.fleet.graph import Graph
 from kvclass.fleet.resolver import UNSET
 from kvclass.model import Node
 from kvclass.render.omissions import omissions
 
 
-def advice(graph: Graph, node_ids: Iterable[str]) -> Iterator[str]:
+def advice(graph: Graph, node_ids: Iterable[str], hidden: frozenset[str]) -> Iterator[str]:
+    """Says nothing that depends on a `hidden` value."""
     for node in filter(None, map(graph.nodes.get, node_ids)):
-        if repeated := _repeats_inherited(graph, node):
+        if repeated := _repeats_inherited(graph, node, hidden):
             shown = ", ".join(repeated[:5]) + (", ..." if len(repeated) > 5 else "")
             yield (
                 f"{node.node_id} declares again what it inherits ({shown}), so it will not follow "
                 "its parents there; to edit a node, start from view=declared"
             )
-        for omission in omissions(node.document()):
+        for omission in omissions(redacted(hidden, node.document())):
             yield f"{node.node_id}: {omission}"
 
 
-def _repeats_inherited(graph: Graph, node: Node) -> list[str]:
+def _repeats_inherited(graph: Graph, node: Node, hidden: frozenset[str]) -> list[str]:
     last_first = graph.inherited(node)[::-1]
     repeated = []
     for name in node.classes:
@@ -30,6 +32,8 @@ def _repeats_inherited(graph: Graph, node: Node) -> list[str]:
                 repeated += [f"class {name}"] * view.classes[name]
                 break
     for name, value in node.attribute.items():
+        if name in hidden:
+            continue
         for view in last_first:
             if name in view.attribute:
                 inherited = view.attribute[name]

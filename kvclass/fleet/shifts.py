@@ -4,6 +4,7 @@ import functools
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple, TypeVar
 
+from kvclass.access.secrets import redacted
 from kvclass.errors import Malformed
 from kvclass.fleet.graph import Graph
 from kvclass.fleet.preview import Comparison
@@ -19,7 +20,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 class Search(NamedTuple):
     query: Query
-    hidden: frozenset[str] = frozenset()  # Attributes that it must not see.
+    sees_secrets: bool = True
 
 
 class Shift(NamedTuple):
@@ -60,9 +61,9 @@ class _Host:
             if field.kind == "name":
                 return [node.node_id]
             entry = self.entry
-            if search.hidden:
-                seen = {k: v for k, v in entry["attribute"].items() if k not in search.hidden}
-                entry = {**entry, "attribute": seen}
+            if not search.sees_secrets:
+                # An empty hash is there for `has`, and matches nothing else.
+                entry = redacted(self._graph.sensitive, entry, {})
             return entry_values(entry, lambda: self._graph.ancestors(node), field)
 
         return matches(search.query, lookup)
@@ -88,10 +89,12 @@ class Stepper:
         by_ancestry = any(
             term.field.kind == "under" for each in searches.values() for term in terms(each.query)
         )
+        remarked = before.sensitive != after.sensitive
+        reached = impact.reached.union(after.nodes if retagged or remarked else ())
         shifts: dict[Key, Shift] = {}
-        async for name in in_turns(sorted(impact.reached.union(after.nodes if retagged else ()))):
+        async for name in in_turns(sorted(reached)):
             differs = bool(comparison.of(name)) or self._looks_up_otherwise(name, retagged)
-            if not differs and not by_ancestry:
+            if not (differs or by_ancestry or remarked):
                 continue
             old, new = _Host(before, name), _Host(after, name)
             for key, search in searches.items():

@@ -5,6 +5,7 @@ from operator import itemgetter
 from aiohttp import web
 
 from kvclass import documents
+from kvclass.access.secrets import REDACTED
 from kvclass.errors import NotFound
 from kvclass.fleet.search.pace import Pace
 from kvclass.store import operations
@@ -45,7 +46,8 @@ async def read_attribute(call: Call) -> web.Response:
     shown, headers = page(call, holders)
     value, pace = {}, Pace()
     for node_id in shown:
-        value[node_id] = graph.view(graph.nodes[node_id]).attribute[name]
+        held = graph.view(graph.nodes[node_id]).attribute[name]
+        value[node_id] = REDACTED if name in reading.hidden else held
         if pace.due():
             await pace.rest()
     settings = graph.attribute_settings.get(name, {})

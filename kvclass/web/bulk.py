@@ -7,6 +7,7 @@ import orjson
 from aiohttp import web
 
 from kvclass import documents, limits, values
+from kvclass.access.secrets import hidden_from, redacted
 from kvclass.errors import Invalid, KvclassError, TooLarge
 from kvclass.fleet.changes import replacement
 from kvclass.fleet.graph import Graph
@@ -24,6 +25,7 @@ from kvclass.store.operations import Operation
 from kvclass.values import Json
 from kvclass.web.access.guard import authorise
 from kvclass.web.access.narrowing import may_read
+from kvclass.web.access.secret_writes import as_previewed
 from kvclass.web.call import Call
 from kvclass.web.replies import stream
 from kvclass.web.routing import Routes
@@ -65,7 +67,10 @@ async def preview_batches(call: Call) -> web.Response:
     def work_out() -> list[str]:
         if not call.who.is_admin:
             authorise(call.who, transition.before, operations.batch(items))
-        transition.apply([_change_for(transition.before, item) for item in items])
+        graph = transition.before
+        hidden = hidden_from(call.who, graph)
+        planned = (as_previewed(hidden, graph, it) if isinstance(it, Node) else it for it in items)
+        transition.apply([_change_for(graph, item) for item in planned])
         names = transition.changed_nodes()
         return checked_order(transition, names, force=call.flag("force"))
 
@@ -89,6 +94,8 @@ async def export(call: Call) -> web.StreamResponse:
         exported = (
             it for it in exported if "node_id" in it and may_read(who, graph, it["node_id"])
         )
+    if hidden := hidden_from(call.who, graph):
+        exported = (redacted(hidden, document) for document in exported)
     lines = (orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE) for document in exported)
     return await stream(call, "application/jsonl", lines)
 

@@ -5,12 +5,13 @@ import asyncio
 from aiohttp import web
 
 from kvclass import names
+from kvclass.access.secrets import redacted_explanation
 from kvclass.facts.packing import Packed
 from kvclass.fleet.explain import explain
 from kvclass.fleet.rules import subject
 from kvclass.query.evaluate import Lookup
 from kvclass.web.call import Call
-from kvclass.web.past import graph_asked
+from kvclass.web.past import graph_asked, hidden_now
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
 
@@ -29,7 +30,8 @@ async def explain_node(call: Call) -> web.Response:
     node = graph.require(node_id)
     # Facts have no history, and today's would not explain an earlier match.
     facts = await _facts(call, node_id) if graph.rule_groups and call.text("at") is None else None
-    return reply(call, await asyncio.to_thread(explain, graph, node, class_name, key, facts))
+    explanation = await asyncio.to_thread(explain, graph, node, class_name, key, facts)
+    return reply(call, redacted_explanation(hidden_now(call), explanation))
 
 
 async def _facts(call: Call, name: str) -> Lookup:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from kvclass import names
+from kvclass.access.secrets import redacted_change
 from kvclass.errors import NotFound
 from kvclass.fleet import past
 from kvclass.fleet.history_filters import NodeTrail, about_class
@@ -14,7 +15,7 @@ from kvclass.store.records import Revision
 from kvclass.times import time_text
 from kvclass.web.access.narrowing import narrowed_change
 from kvclass.web.call import Call
-from kvclass.web.past import revision_asked
+from kvclass.web.past import hidden_now, revision_asked
 from kvclass.web.replies import reply, stream_list
 from kvclass.web.routing import Routes
 from kvclass.web.transitions import Transition, commit_transition
@@ -42,7 +43,7 @@ async def list_history(call: Call) -> web.StreamResponse:
 async def read_revision(call: Call) -> web.Response:
     newest = (await call.current()).position.revision
     revision = await past.one_revision(call.gateway.store, _revision_number(call), newest)
-    return reply(call, _entry(revision, revision.change, call.number("items")))
+    return reply(call, _entry(call, revision, revision.change, call.number("items")))
 
 
 @routes.write("POST", "/history/{revision}/revert", "force")
@@ -67,14 +68,16 @@ def _revision_number(call: Call) -> int:
     return int(given)
 
 
-def _entry(revision: Revision, change: list[Document], most_items: int | None) -> Document:
+def _entry(
+    call: Call, revision: Revision, change: list[Document], most_items: int | None
+) -> Document:
     entry = {
         "revision": revision.position.revision,
         "time": time_text(revision.time),
         "actor": revision.actor,
         "comment": revision.comment,
         "change_id": revision.change_id,
-        "change": change[:most_items],
+        "change": redacted_change(hidden_now(call), change[:most_items]),
     }
     if most_items is not None and len(change) > most_items:
         entry["more"] = len(change) - most_items
@@ -105,6 +108,6 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
             change = narrowed_change(call.who, replica.graph, change, class_id)
             in_page = before is None or revision.position.revision < before
             if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
-                yield _entry(revision, change, most_items)
+                yield _entry(call, revision, change, most_items)
 
     return matching()

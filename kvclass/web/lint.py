@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from kvclass.access.secrets import hidden_from, redacted_exceptions
 from kvclass.facts.packing import Packed
 from kvclass.fleet.exceptions import COLUMNS, Origins, departures
 from kvclass.fleet.lint import lint
@@ -24,7 +25,7 @@ async def findings(call: Call) -> web.Response:
     fact_names: set[str] = set()
     async for chunk in call.gateway.store.facts.scan(hosts[:: 1 + len(hosts) // _SAMPLED_HOSTS]):
         fact_names.update(*(Packed(blob) for _, blob, _ in chunk if blob))
-    return reply(call, await lint(graph, fact_names))
+    return reply(call, await lint(graph, fact_names, hidden_from(call.who, graph)))
 
 
 @routes.read("/report/exceptions", "limit", "after")
@@ -37,5 +38,6 @@ async def exceptions(call: Call) -> web.Response:
         if rows := list(departures(graph, origins, host)):
             by_host[host.node_id] = rows
     hosts, headers = page(call, list(by_host))
-    rows = [row for name in hosts for row in by_host[name]]
+    found = (row for name in hosts for row in by_host[name])
+    rows = list(redacted_exceptions(hidden_from(call.who, graph), found))
     return await table_reply(call, COLUMNS, rows, headers=headers)

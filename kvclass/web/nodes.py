@@ -6,6 +6,7 @@ import orjson
 from aiohttp import web
 
 from kvclass import documents, names, values
+from kvclass.access.secrets import redacted
 from kvclass.errors import PreconditionFailed
 from kvclass.fleet.lookups import etag_of
 from kvclass.fleet.replica import Replica
@@ -16,9 +17,10 @@ from kvclass.store.store import parse_stored
 from kvclass.values import Json
 from kvclass.web import lookups
 from kvclass.web.access.narrowing import may_list
+from kvclass.web.access.secret_writes import refuse_partial_edit
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_enc_client, is_openvox
-from kvclass.web.past import graph_asked
+from kvclass.web.past import graph_asked, hidden_now
 from kvclass.web.replies import lists_etag, page, reply, tagged_reply, yaml_etag
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.writes import Write, advise, commit, written
@@ -42,7 +44,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     node_id = call.node_id
     if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
         node = (await graph_asked(call)).require(node_id)
-        return tagged_reply(call, node.document(), _declared_etag(node))
+        return tagged_reply(call, *_declared(call, node))
     if is_enc_client(call):
         return await lookups.puppet_lookup(call)
     if call.text("at") is None:
@@ -50,6 +52,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     else:
         graph = await graph_asked(call)
         entry = graph.entry(graph.require(node_id))
+    entry = redacted(hidden_now(call), entry)
     return tagged_reply(call, with_parent_uris(entry, call.origin), etag_of(orjson.dumps(entry)))
 
 
@@ -70,7 +73,12 @@ async def put_node(call: Call) -> web.StreamResponse:
 @routes.write("PATCH", "/node/{node}", "force")
 async def patch_node(call: Call) -> web.Response:
     patch = await call.body(_checked_patch, text_keys=documents.TEXT_KEYS)
-    return await _edit_node(call, lambda declared: patched(declared, patch))
+
+    def edit(declared: Document) -> Json:
+        refuse_partial_edit(declared, patch)
+        return patched(declared, patch)
+
+    return await _edit_node(call, edit)
 
 
 @routes.write("DELETE", "/node/{node}", "force")
@@ -122,12 +130,19 @@ async def _resolved(call: Call, node_id: str) -> Entry:
     return replica.graph.entry(node)
 
 
-def _declared_etag(node: Node) -> str:
-    return etag_of(orjson.dumps(node.document()))
+def _declared(call: Call, node: Node) -> tuple[Document, str]:
+    """The declared view as the caller may see it, and its ETag."""
+    document = node.document()
+    shown = redacted(hidden_now(call), document)
+    replica = call.gateway.follower.replica
+    if shown is document or replica is None or call.text("at") is not None:
+        return shown, etag_of(orjson.dumps(shown))
+    # A hash of a secret could confirm a guess. The version changes with it, and tells nothing.
+    return shown, etag_of(orjson.dumps([shown, replica.versions.get(node.node_id)]))
 
 
-def _lists(header: str, node: Node) -> bool:
-    etag = _declared_etag(node)
+def _lists(call: Call, header: str, node: Node) -> bool:
+    _, etag = _declared(call, node)
     return lists_etag(header, etag) or lists_etag(header, yaml_etag(etag))
 
 
@@ -144,11 +159,11 @@ def check_preconditions(call: Call, replica: Replica) -> tuple[str, ...]:
     if expected is None and unwanted is None:
         return ()
     node = replica.graph.nodes.get(node_id)
-    if expected is not None and not (node and _lists(expected, node)):
+    if expected is not None and not (node and _lists(call, expected, node)):
         raise PreconditionFailed(
             f"{node_id} is not as it was read; If-Match takes the ETag of view=declared"
         )
-    if unwanted is not None and node and _lists(unwanted, node):
+    if unwanted is not None and node and _lists(call, unwanted, node):
         raise PreconditionFailed(f"{node_id} already exists")
     return (node_id,)
 
@@ -157,7 +172,7 @@ async def _edit_node(call: Call, edit: Callable[[Document], Json]) -> web.Respon
     node_id = call.node_id
 
     def prepare(replica: Replica) -> Write:
-        declared = replica.graph.require(node_id).document()
+        declared = redacted(hidden_now(call), replica.graph.require(node_id).document())
         check_preconditions(call, replica)
         node = documents.read_node(edit(declared), node_id)
         return Write(operations.batch([node], force=call.flag("force")), (node_id,))
@@ -173,5 +188,5 @@ async def _write_node(call: Call, prepare: Callable[[Replica], Write]) -> web.Re
     replica = await advise(call, outcome, [node_id])
     # Only if nobody has written since: the tag must be of what this caller wrote.
     if replica and replica.position == outcome.position:
-        headers["ETag"] = _declared_etag(replica.graph.nodes[node_id])
+        _, headers["ETag"] = _declared(call, replica.graph.nodes[node_id])
     return written(call, outcome, created=created, headers=headers)

@@ -1,5 +1,6 @@
 """`at=` and `since=`: a revision or a time."""
 
+from kvclass.access.secrets import hidden_from
 from kvclass.fleet import past
 from kvclass.fleet.graph import Graph
 from kvclass.times import parse_time
@@ -12,6 +13,16 @@ async def revision_asked(call: Call, name: str, newest: int) -> int | None:
         return call.number(name)
     time = parse_time(given, f"{name}, unless it is a revision,")
     return await past.revision_at(call.gateway.store, time, newest)
+
+
+def hidden_now(call: Call) -> frozenset[str]:
+    """The names whose values the caller may not see. Today's marks hold for the past too."""
+    follower = call.gateway.follower
+    if call.who.is_admin:
+        return frozenset()
+    if follower.replica is None:
+        raise follower.outage()
+    return hidden_from(call.who, follower.replica.graph)
 
 
 async def graph_asked(call: Call) -> Graph:

@@ -10,6 +10,7 @@ from aiohttp import web
 from multidict import MultiDict
 
 from kvclass import limits
+from kvclass.access.secrets import redacted
 from kvclass.errors import Malformed
 from kvclass.facts.packing import Packed
 from kvclass.fleet.graph import Graph
@@ -45,7 +46,7 @@ routes = Routes()
 @contextlib.asynccontextmanager
 async def reading_index(call: Call) -> AsyncIterator[tuple[Reading, Graph]]:
     """The graph is level with the reading until the next `await`."""
-    async with call.gateway.index.reading() as (reading, replica):
+    async with call.gateway.index.reading(call.who) as (reading, replica):
         call.revision = replica.position.revision
         yield reading, replica.graph
 
@@ -70,7 +71,7 @@ async def search(call: Call) -> web.StreamResponse:
         shown, headers = page(call, reading.tables.numbering.sorted_names(found))
     if columns:
         columns = list(dict.fromkeys(["name", *columns]))
-        rows = await _rows(graph, shown, columns)
+        rows = await _rows(graph, shown, columns, reading.hidden)
         await _fill_observed(call.gateway.store.facts, rows, columns)
         return _warned(call, await table_reply(call, columns, rows, headers=headers))
     as_yaml = wants_yaml(call)
@@ -78,14 +79,16 @@ async def search(call: Call) -> web.StreamResponse:
         return _warned(call, reply(call, shown, headers=headers))
     origin = call.origin
     values = (
-        name if view == "names" else with_parent_uris(graph.entry(graph.nodes[name]), origin)
+        name
+        if view == "names"
+        else with_parent_uris(redacted(reading.hidden, graph.entry(graph.nodes[name])), origin)
         for name in shown
     )
     all_headers = MultiDict([*headers.items(), ("Vary", "Accept"), *warning_headers(call)])
     if as_yaml and shown:
         pieces = (yaml_text.dump([value]).encode() for value in values)
         return await stream(call, YAML_TYPE, pieces, all_headers)
-    return await stream(call, YAML_TYPE if as_yaml else JSON_TYPE, _json_list(values), all_headers)
+    return await stream(call, YAML_TYPE if as_yaml else JSON_TYPE, json_list(values), all_headers)
 
 
 @routes.read("/report", "by", "q", "kind")
@@ -122,12 +125,15 @@ def _field_names(parameter: str, given: list[str], most: int) -> list[str]:
     return names
 
 
-async def _rows(graph: Graph, names: Sequence[str], columns: list[str]) -> list[dict[str, Any]]:
+async def _rows(
+    graph: Graph, names: Sequence[str], columns: list[str], hidden: frozenset[str]
+) -> list[dict[str, Any]]:
     fields = {column: Field.named(column) for column in columns}
     rows, pace = [], Pace()
     for name in names:
         node = graph.nodes[name]
-        entry, ancestors = graph.entry(node), functools.partial(graph.ancestors, node)
+        entry = redacted(hidden, graph.entry(node))
+        ancestors = functools.partial(graph.ancestors, node)
         row = {}
         for column, field in fields.items():
             row[column] = _cell(entry_values(entry, ancestors, field))
@@ -154,7 +160,7 @@ def _cell(found: list[Any]) -> Any:
     return found[0] if len(found) == 1 else found or None
 
 
-def _json_list(values: Iterator[Any]) -> Iterator[bytes]:
+def json_list(values: Iterator[Any]) -> Iterator[bytes]:
     yield b"["
     for count, value in enumerate(values):
         yield (b"," if count else b"") + orjson.dumps(value)

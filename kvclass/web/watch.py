@@ -31,7 +31,7 @@ async def watch(call: Call) -> web.StreamResponse:
     text = call.text("q")
     if name is not None and text is not None:
         raise Malformed("a watch takes node or q, not both")
-    search = None if text is None else Search(parse_followed(text))
+    search = None if text is None else Search(parse_followed(text), call.who.is_admin)
     view = call.choice("view", ("entry", "notice"), "entry")
     last_id = request.headers.get("Last-Event-ID")
     if last_id and not re.fullmatch(r"[0-9]{1,18}-\w*", last_id):
@@ -44,6 +44,7 @@ async def watch(call: Call) -> web.StreamResponse:
     watcher = Watcher(request.transport, chunked=request.version >= HttpVersion11)
     watcher.position = Position.parse(last_id) if last_id else None
     watcher.wants_entry = view == "entry"
+    watcher.sees_secrets = call.who.is_admin
     watcher.wants_changes = call.who.reads or call.who.enc
     watcher.is_allowed = functools.partial(is_admitted, call, rule_for("GET", "/watch"))
     hub = call.gateway.watches

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from aiohttp import web
 
 from kvclass import limits, values
+from kvclass.access.secrets import hidden_from, redacted_differences
 from kvclass.errors import Outdated, OverLimit, TooManyAffected, Unavailable, some
 from kvclass.fleet import past
 from kvclass.fleet.advice import advice
@@ -19,8 +20,10 @@ from kvclass.fleet.replica import Replica
 from kvclass.store.operations import Operation
 from kvclass.store.records import Note, Outcome
 from kvclass.values import Json
+from kvclass.web.access.credentials import identify
 from kvclass.web.access.guard import authorise, rests_on_the_graph
 from kvclass.web.access.narrowing import narrowed_differences
+from kvclass.web.access.secret_writes import disguised, keeping_stored
 from kvclass.web.call import Call
 from kvclass.web.replies import reply, wants_yaml
 
@@ -62,17 +65,29 @@ async def commit(call: Call, prepare: Operation | Callable[[Replica], Write]) ->
 
 
 async def commit_once(
-    call: Call, operation: Operation, versions: Mapping[str, str | None], note: Note
+    call: Call,
+    operation: Operation,
+    versions: Mapping[str, str | None],
+    note: Note,
+    *,
+    rests_on_all: bool = False,
 ) -> Outcome:
     store = call.gateway.store
     replica = call.gateway.follower.replica
     assert replica  # Every operation is worked out from it.
+    identify(call.request, call.gateway)  # It may have been revoked while the body came.
     authorise(call.who, replica.graph, operation)
-    position = replica.position if rests_on_the_graph(call.who, operation) else None
+    rests_on_all = rests_on_all or rests_on_the_graph(call.who, operation)
+    position = replica.position if rests_on_all else None
+    given = operation
+    operation, kept = keeping_stored(replica.graph, given)
+    versions = {**{name: replica.versions.get(name) for name in kept}, **versions}
     if not call.dry_run and call.max_affected is None:
         outcome = await store.write(operation, note, versions=versions, position=position)
     else:
-        outcome = await store.plan(operation, note, versions=versions, position=position)
+        planned = disguised(hidden_from(call.who, replica.graph), given)
+        planned = operation if planned is given else keeping_stored(replica.graph, planned)[0]
+        outcome = await store.plan(planned, note, versions=versions, position=position)
         await _judge_plan(call, operation, outcome)
         if not call.dry_run:
             counted = outcome
@@ -111,7 +126,8 @@ async def _judge_plan(call: Call, operation: Operation, outcome: Outcome) -> Non
 
 def judge(call: Call, outcome: Outcome, effect: Preview, after: Graph) -> None:
     """Holds a write to `max_affected`, and notes in `outcome` what its reply is to show."""
-    effect = effect._replace(difference=narrowed_differences(call.who, after, effect.difference))
+    shown = redacted_differences(hidden_from(call.who, after), effect.difference)
+    effect = effect._replace(difference=narrowed_differences(call.who, after, shown))
     most, affected = call.max_affected, len(effect.affected)
     if most is not None and affected > most:
         raise TooManyAffected(
@@ -134,7 +150,8 @@ async def advise(call: Call, outcome: Outcome, node_ids: Iterable[str]) -> Repli
         except Unavailable:
             return None
         graph = replica.graph
-    call.warnings += islice(advice(graph, node_ids), _MOST_WARNINGS + 1)
+    hidden = hidden_from(call.who, graph)
+    call.warnings += islice(advice(graph, node_ids, hidden), _MOST_WARNINGS + 1)
     return replica
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from kvclass.access.secrets import redacted
 from kvclass.fleet.graph import Graph
 from kvclass.fleet.lint.checks import CHECKS, Survey
 from kvclass.fleet.lint.facts import FACTER_NAMES
@@ -11,12 +12,14 @@ from kvclass.model import GROUP, HOST, Document
 _EXAMPLES = 5
 
 
-async def lint(graph: Graph, fact_names: Iterable[str] = ()) -> list[Document]:
+async def lint(
+    graph: Graph, fact_names: Iterable[str] = (), hidden: frozenset[str] = frozenset()
+) -> list[Document]:
     """`graph` must not change meanwhile. `fact_names` are facts beyond Facter's own."""
     survey = Survey(graph, FACTER_NAMES.union(fact_names))
     found: dict[tuple[str, str], list[str]] = {}
     async for node in in_turns(graph.of_kind(GROUP) + graph.of_kind(HOST)):
-        entry = graph.entry(node)
+        entry = redacted(hidden, graph.entry(node))
         for name, check in CHECKS.items():
             for message in set(check(survey, node, entry)):
                 found.setdefault((name, message), []).append(node.node_id)

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 
 from kvclass import limits
+from kvclass.access.scopes import Principal
+from kvclass.access.secrets import hidden_from
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.graph import Impact
 from kvclass.fleet.replica import Replica
@@ -36,14 +38,15 @@ class Index:
         self._file_soon()
 
     @contextlib.asynccontextmanager
-    async def reading(self, hidden: Collection[str] = ()) -> AsyncIterator[tuple[Reading, Replica]]:
-        """With every write acknowledged so far, and without the `hidden` attributes.
+    async def reading(self, who: Principal) -> AsyncIterator[tuple[Reading, Replica]]:
+        """With every write acknowledged so far, and without the values hidden from `who`.
 
         The replica is level with the reading until the next `await`.
         """
         await self._follower.current()
         async with self._lock:
             filing, replica = await self._level()
+            hidden = hidden_from(who, replica.graph)
             yield (
                 Reading(filing.tables, self._observed, Pace(limits.QUERY_SECONDS), hidden),
                 replica,

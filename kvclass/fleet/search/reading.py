@@ -1,10 +1,11 @@
 """Answers from the tables, which stand still for as long as a Reading lasts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from pyroaring import BitMap
 
+from kvclass.access.secrets import REDACTED
 from kvclass.errors import did_you_mean
 from kvclass.fleet.search.columns import pick, union
 from kvclass.fleet.search.observed import Observed
@@ -19,15 +20,16 @@ _MOST_WARNINGS = 5
 
 class Reading:
     def __init__(
-        self, tables: Tables, observed: Observed, pace: Pace, hidden: Collection[str]
+        self, tables: Tables, observed: Observed, pace: Pace, hidden: frozenset[str]
     ) -> None:
         self.tables = tables
         self.pace = pace
         self._observed = observed
         self._classes = tables.keys["class"]
-        self.attributes = tables.keys["attribute"]
+        self.hidden = hidden  # Of these attributes, only who has one can be asked.
+        self.attributes = self._readable = tables.keys["attribute"]
         if hidden:
-            self.attributes = {n: key for n, key in self.attributes.items() if n not in hidden}
+            self._readable = {n: key for n, key in self.attributes.items() if n not in hidden}
 
     async def select(self, query: Query, among: BitMap) -> BitMap:
         if self.pace.due():
@@ -46,12 +48,13 @@ class Reading:
         return self.tables.resolve(*_presence(key))
 
     def warnings(self, fields: Iterable[Field]) -> list[str]:
-        unknown = [
-            field.path
-            for field in dict.fromkeys(fields)
-            if field.kind == "attribute" and not any(steps(field.path, self.attributes))
-        ]
+        paths = [field.path for field in dict.fromkeys(fields) if field.kind == "attribute"]
+        unknown = [path for path in paths if not any(steps(path, self.attributes))]
+        secret = sorted({name for path in paths for name, _ in steps(path, self.hidden)})
         return [
+            f"{name!r:.80} is sensitive: its values are redacted, and match no search"
+            for name in secret[:_MOST_WARNINGS]
+        ] + [
             f"no node has the field {name!r:.80}"
             + did_you_mean(name[:80], [*PLAIN_FIELDS, *self.attributes])
             for name in unknown[:_MOST_WARNINGS]
@@ -76,6 +79,8 @@ class Reading:
         elif field.kind in ("parent", "under"):
             below = tables.children if field.kind == "parent" else tables.descendants
             parts = ((tables.numbering.names[n], below(BitMap((n,)))) for n in tables.parents)
+        elif key := self._hidden_key(field):
+            parts = [(REDACTED, self.having(key))]
         else:
             parts = (part for key, path in self._keys(field) for part in self._values(key, path))
         for leaf, nodes in parts:
@@ -96,7 +101,11 @@ class Reading:
     def _keys(self, field: Field) -> list[tuple[Key, str | None]]:
         if field.kind != "attribute":
             return [(key, None) for key in self.tables.keys[field.kind].values()]
-        return [(self.attributes[name], rest) for name, rest in steps(field.path, self.attributes)]
+        return [(self._readable[name], rest) for name, rest in steps(field.path, self._readable)]
+
+    def _hidden_key(self, field: Field) -> Key | None:
+        is_hidden = field.kind == "attribute" and field.path in self.hidden
+        return self.attributes.get(field.path) if is_hidden else None
 
     async def _term(self, field: Field, matcher: Matcher) -> BitMap:
         if field.kind in OBSERVED:
@@ -112,16 +121,18 @@ class Reading:
         if field.kind == "class":
             return await self._named(self._classes, matcher)
         if field.kind == "has" and isinstance(matcher, Exact):
-            return [
+            asked = Field("attribute", matcher.text)
+            secret = self._hidden_key(asked)
+            return ([_presence(secret)] if secret else []) + [
                 (key, _present(key.own, path), _present(key.offered, path))
-                for key, path in self._keys(Field("attribute", matcher.text))
+                for key, path in self._keys(asked)
             ]
         if field.kind == "has":
             return await self._named(self.attributes, matcher)
         if field.kind == "text":
             return await self._named(self._classes, matcher) + [
                 (key, await self._text(key.own, matcher), await self._text(key.offered, matcher))
-                for key in (*self.tables.keys["name"].values(), *self.attributes.values())
+                for key in (*self.tables.keys["name"].values(), *self._readable.values())
             ]
         return [
             (

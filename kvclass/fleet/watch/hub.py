@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 
 import orjson
 
+from kvclass.access.secrets import redacted
 from kvclass.errors import Gone, NotFound
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.graph import Graph, Impact
@@ -124,7 +125,7 @@ class Hub:
         watcher.send(_ready(replica.position, level=not lost and watcher.digest == digest))
         if lost:
             watcher.send(reset_event(replica.position))
-        _tell(watcher, name, entry, digest, replica.position)
+        _tell(watcher, name, entry, digest, replica)
         self.watchers.add(watcher)
         self._by_node.setdefault(name, set()).add(watcher)
         try:
@@ -196,7 +197,7 @@ class Hub:
                         replica = self._replica()
                         entry, digest = self._now(replica, name)
                         for watcher in watchers:
-                            _tell(watcher, name, entry, digest, replica.position)
+                            _tell(watcher, name, entry, digest, replica)
                     except Exception:
                         log.exception("cannot tell the watchers of %s", name)
                         for watcher in watchers:
@@ -225,12 +226,17 @@ def _classify(graph: Graph, rules: RuleSet, name: str) -> tuple[Document | None,
     return entry, hashlib.sha1(orjson.dumps([entry, tags]), usedforsecurity=False).digest()
 
 
-def _tell(watcher: Watcher, name: str, entry: Document | None, digest: bytes, at: Position) -> None:
-    """The only place where an entry leaves for a watcher."""
+def _tell(watcher: Watcher, name: str, entry: Document | None, digest: bytes, now: Replica) -> None:
+    """The only place where an entry leaves for a watcher.
+
+    The digest is of the real entry and stays here, so that an agent hears of a new secret.
+    """
     if digest != watcher.digest and not watcher.is_allowed():
         watcher.close()
     elif digest != watcher.digest:
-        watcher.digest = digest
+        watcher.digest, at = digest, now.position
+        if entry and not watcher.sees_secrets:
+            entry = redacted(now.graph.sensitive, entry)
         shown = {"entry": entry} if watcher.wants_entry else {}
         watcher.send(event("change", {"revision": at.revision, "node_id": name, **shown}, at))
 

@@ -29,6 +29,7 @@ class Watcher:
         self.position: Position | None = None
         self.digest = b""
         self.wants_entry = False
+        self.sees_secrets = False
         self._transport, self._chunked = transport, chunked
 
     def send(self, data: bytes) -> None:
