@@ -4,7 +4,15 @@ import os
 import sys
 from importlib import import_module
 
-PROGRAMS = {"agent": "agent.main", "enc": "enc", "cfengine": "cfengine", "mirror": "mirror"}
+PROGRAMS = {
+    "agent": "agent.main",
+    "enc": "enc",
+    "cfengine": "cfengine",
+    "mirror": "mirror",
+    "inventory": "inventory",
+    "salt": "salt",
+    "terraform": "terraform",
+}
 
 
 def main() -> int:

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
-CONSUMERS = ("puppet", "cfengine")
+CONSUMERS = ("puppet", "cfengine", "salt", "terraform")
 RESULTS = ("ok", "stale", "not_found", "refused", "error")
 OK, STALE, NOT_FOUND, REFUSED, ERROR = range(len(RESULTS))
 BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0)

@@ -1,0 +1,67 @@
+"""/salt and /terraform: lookups whose answer is a plain document, in JSON or YAML."""
+
+import functools
+from collections.abc import Callable, Collection
+
+import orjson
+from aiohttp import web
+
+from kvclass import names
+from kvclass.fleet.lookups import Render
+from kvclass.formats import yaml_text
+from kvclass.model import Document, Entry
+from kvclass.render import host_data, salt
+from kvclass.web.call import Call
+from kvclass.web.lookups import STALE, answer
+from kvclass.web.metrics import measured
+from kvclass.web.replies import JSON_TYPE, YAML_TYPE, wants_yaml
+from kvclass.web.routing import Routes
+
+routes = Routes()
+
+Shape = Callable[[Entry, Collection[str]], Document]
+
+
+@routes.read("/salt/pillar/{node}", "at")
+@measured("salt", STALE)
+async def salt_pillar(call: Call) -> web.Response:
+    return await _answer_with(call, host_data.document)
+
+
+@routes.read("/salt/top/{node}", "saltenv", "production", "at")
+@measured("salt", STALE)
+async def salt_top(call: Call) -> web.Response:
+    return await _answer_with(call, _top(_saltenv(call, "saltenv"), _saltenv(call, "production")))
+
+
+@routes.read("/terraform/{node}", "at")
+@measured("terraform", STALE)
+async def terraform_variables(call: Call) -> web.Response:
+    response = await _answer_with(call, host_data.document)
+    # A plan can wait, and one made from old values could undo a newer apply.
+    if STALE in response.headers:
+        raise call.gateway.follower.outage()
+    return response
+
+
+async def _answer_with(call: Call, shape: Shape) -> web.Response:
+    as_yaml = wants_yaml(call)
+    return await answer(call, _render(shape, as_yaml), YAML_TYPE if as_yaml else JSON_TYPE)
+
+
+def _saltenv(call: Call, parameter: str) -> str | None:
+    given = call.text(parameter)
+    return None if given is None else names.plain_name(given, f"the parameter {parameter}")
+
+
+# Answers are cached under their render function, so equal requests must get the same one.
+@functools.lru_cache(maxsize=64)
+def _top(saltenv: str | None, production: str | None) -> Shape:
+    return functools.partial(salt.top, saltenv=saltenv, production=production)
+
+
+@functools.lru_cache(maxsize=64)
+def _render(shape: Shape, as_yaml: bool) -> Render:
+    if as_yaml:
+        return lambda entry, tags: yaml_text.dump(shape(entry, tags)).encode()
+    return lambda entry, tags: orjson.dumps(shape(entry, tags), option=orjson.OPT_APPEND_NEWLINE)
