@@ -25,7 +25,7 @@ def look_up(gateway: Gateway, cache: Cache, form: Form, name: str, notes: list[s
     try:
         reply = gateway.get(form.path(name), form.media_type)
         if reply.status >= 500:
-            raise Unreachable(describe(gateway, reply))
+            raise Unreachable(describe_reply(gateway, reply))
         if reply.status == 200 and not form.is_classification(reply.body):
             raise Unreachable(f"{gateway.url} sent something that is not a classification")
     except Unreachable as outage:
@@ -39,7 +39,7 @@ def look_up(gateway: Gateway, cache: Cache, form: Form, name: str, notes: list[s
     except OSError as error:
         notes.append(f"cannot update the cache in {cache.folder}: {error.strerror or error}")
     if reply.status != 200:
-        raise Refused(describe(gateway, reply))
+        raise Refused(describe_reply(gateway, reply))
     if reply.headers.get("x-kvclass-stale") == "true":
         notes.append(f"the answer for {name} may be stale: the gateway cannot reach its store")
     return reply.body
@@ -65,7 +65,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.1f} seconds"
 
 
-def describe(gateway: Gateway, reply: Reply) -> str:
+def describe_reply(gateway: Gateway, reply: Reply) -> str:
     import json
 
     try:

@@ -8,7 +8,7 @@ import sys
 from kvclass.host import program
 from kvclass.host.failures import Refused, Unreachable, Usage
 from kvclass.host.host_data import host_data, parsed
-from kvclass.host.lookup import describe
+from kvclass.host.lookup import describe_reply
 from kvclass.host.options import SHARED, SHARED_HELP, Options
 from kvclass.host.transport import Gateway, quote
 
@@ -29,7 +29,7 @@ _QUERY_KEYS = ("node", "q", "allow_empty")
 def _get(gateway: Gateway, path: str) -> bytes:
     reply = gateway.get(path, "application/json")
     if reply.status != 200:
-        raise (Unreachable if reply.status >= 500 else Refused)(describe(gateway, reply))
+        raise (Unreachable if reply.status >= 500 else Refused)(describe_reply(gateway, reply))
     return reply.body
 
 
