@@ -93,20 +93,20 @@ def fresh_gateway(rig: Rig) -> Iterator[Row]:
     yield at_most("A fresh gateway answers searches", ready + search / 1000, 5, "s")
 
 
-def lookups_during_search(rig: Rig) -> Row:
+def lookups_during(rig: Rig, what: str, path: str) -> Row:
     reader = Reader(rig)
     reader.start()
     try:
         # Not parsed: that would hold up the reader, which shares this interpreter.
-        statuses = {rig.gateway.get("/search", q="has:rack").status for _ in range(SLOW_RUNS)}
+        statuses = {rig.gateway.get(path, q="has:rack").status for _ in range(SLOW_RUNS)}
     finally:
         reader.stop.set()
         reader.join()
-    require(statuses == {200} and not reader.bad, "a search or a lookup failed")
+    require(statuses == {200} and not reader.bad, f"{path} or a lookup failed")
     waits = sorted(reader.waits)
-    note(f"{len(waits):,} lookups during the searches, the slowest {waits[-1] * 1000:.1f} ms")
+    note(f"{len(waits):,} lookups during {path}, the slowest {waits[-1] * 1000:.1f} ms")
     p99 = waits[len(waits) * 99 // 100] * 1000
-    return at_most("Lookups while every entry is being sent, p99", p99, 50, "ms")
+    return at_most(f"Lookups while {what} is being sent, p99", p99, 50, "ms")
 
 
 def measure(rig: Rig) -> Iterator[Row]:
@@ -118,4 +118,4 @@ def measure(rig: Rig) -> Iterator[Row]:
         yield at_most("First query after one host changed", time, 10, "ms")
     yield dry_run(rig)
     yield from fresh_gateway(rig)
-    yield lookups_during_search(rig)
+    yield lookups_during(rig, "every entry", "/search")

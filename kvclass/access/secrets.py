@@ -66,6 +66,23 @@ def redacted(hidden: frozenset[str], document: Document, marker: Json = REDACTED
     )
 
 
+def without_secrets(hidden: frozenset[str], entry: Entry) -> tuple[Entry, list[str]]:
+    """For answers that get deployed, where a marker would pass for the value. Names what went."""
+    if not (hidden and holds_secrets(hidden, entry)):
+        return entry, []
+    gone: list[str] = []
+
+    def kept(class_id: str | None, given: Document) -> Document:
+        secret = [name for name in given if is_sensitive(hidden, class_id, name)]
+        gone.extend(name if class_id is None else f"{class_id}::{name}" for name in secret)
+        return {name: value for name, value in given.items() if name not in secret}
+
+    result = entry | {"attribute": kept(None, entry["attribute"])}
+    if parameters := entry.get("class_parameter"):
+        result["class_parameter"] = {name: kept(name, parameters[name]) for name in parameters}
+    return result, gone
+
+
 def redacted_change(hidden: frozenset[str], change: list[Document]) -> list[Document]:
     """Of a revision's items."""
 

@@ -1,0 +1,68 @@
+"""kvclass-inventory: Ansible's inventory script. It keeps no copy: an old list is a wrong one."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from kvclass.host import program
+from kvclass.host.failures import Refused, Unreachable, Usage
+from kvclass.host.lookup import describe
+from kvclass.host.options import CONNECTION, TLS_HELP, Options
+from kvclass.host.transport import quote
+
+HELP = f"""\
+Usage: kvclass-inventory [OPTIONS] --list
+       kvclass-inventory [OPTIONS] --host NAME
+
+Print the inventory, or one host's variables, for Ansible.
+
+  --query QUERY      only the hosts that match (KVCLASS_INVENTORY_QUERY)
+  --allow NAMES      the ansible_* attributes to trust, with commas between
+                     (KVCLASS_INVENTORY_ALLOW)
+  --url URL          the gateway (KVCLASS_URL)
+  --token-file FILE  holds the token (KVCLASS_TOKEN_FILE, or the token in KVCLASS_TOKEN)
+{TLS_HELP}
+  --timeout SECONDS  for the whole request (KVCLASS_TIMEOUT)
+
+Exit status: 0 answered, 1 refused or not found, 2 usage, 3 unreachable.
+"""
+
+
+def _path(options: Options) -> str:
+    def setting(option: str) -> str | None:
+        return options.given.get(option) or os.environ.get(f"KVCLASS_INVENTORY_{option.upper()}")
+
+    given = {"q": setting("query"), "allow": setting("allow"), "host": options.given.get("host")}
+    query = "&".join(f"{name}={quote(value)}" for name, value in given.items() if value)
+    return "/inventory/ansible" + (f"?{query}" if query else "")
+
+
+def _only_host(inventory: bytes) -> bytes:
+    (variables,) = json.loads(inventory)["_meta"]["hostvars"].values()
+    return json.dumps(variables).encode() + b"\n"
+
+
+def _answer(arguments: list[str], notes: list[str]) -> bytes:
+    wants_list = "--list" in arguments
+    others = [word for word in arguments if word != "--list"]
+    options = Options(others, (*CONNECTION, "host", "query", "allow"))
+    if options.names or wants_list == ("host" in options.given):
+        raise Usage("give --list or --host NAME")
+    gateway = options.gateway()
+    reply = gateway.get(_path(options), "application/json")
+    if reply.status != 200:
+        raise (Unreachable if reply.status >= 500 else Refused)(describe(gateway, reply))
+    if warning := reply.headers.get("x-kvclass-warning"):
+        notes.append(warning)
+    try:
+        # Ansible would take any other object for an inventory with no hosts.
+        if not (reply.body.startswith(b'{"_meta":{"hostvars":{') and reply.body.endswith(b"}}\n")):
+            raise ValueError
+        return reply.body if wants_list else _only_host(reply.body)
+    except ValueError:
+        raise Unreachable(f"{gateway.url} sent something that is not an inventory") from None
+
+
+def main() -> int:
+    return program.run("kvclass-inventory", HELP, _answer)
