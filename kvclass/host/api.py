@@ -103,16 +103,17 @@ class Api:
         given = urlencode({name: value for name, value in query.items() if value is not None})
         return self._parts.path + path + (f"?{given}" if given else "")
 
+    def connect(self) -> http.client.HTTPConnection:
+        """For a caller that keeps it. It is opened by its first request."""
+        where, context = self._parts.netloc, self.gateway.tls_context
+        if context:
+            return http.client.HTTPSConnection(where, timeout=self.timeout, context=context)
+        return http.client.HTTPConnection(where, timeout=self.timeout)
+
     @contextlib.contextmanager
     def _connection(self) -> Iterator[http.client.HTTPConnection]:
-        where, context = self._parts.netloc, self.gateway.tls_context
         try:
-            connection = (
-                http.client.HTTPSConnection(where, timeout=self.timeout, context=context)
-                if context
-                else http.client.HTTPConnection(where, timeout=self.timeout)
-            )
-            with contextlib.closing(connection):
+            with contextlib.closing(self.connect()) as connection:
                 yield connection
         except socket.timeout:  # noqa: UP041
             raise Unreachable(f"{self.url} did not answer in {self.timeout:g} s") from None

@@ -75,8 +75,7 @@ class Copies:
 
     def _sync_share(self, names: list[str], stop: threading.Event) -> list[str]:
         url = urlsplit(self._api.url)
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        with contextlib.closing(kind(url.netloc, timeout=self._api.timeout)) as connection:
+        with contextlib.closing(self._api.connect()) as connection:
             return [self._sync_one(connection, url.path, n) for n in names if not stop.is_set()]
 
     def _sync_one(self, connection: http.client.HTTPConnection, prefix: str, name: str) -> str:

@@ -157,7 +157,7 @@ def test_https_checks_the_certificate(server, run, tmp_path):
     server.tls.load_cert_chain(certificate, key)
     server.answer(ENC)
     url = server.url.replace("http", "https")
-    assert_fails(run("web1", KVCLASS_URL=url), 3, "certificate verify failed")
+    assert_fails(run("web1", KVCLASS_URL=url), 3, "its certificate is not trusted")
     assert run("web1", KVCLASS_URL=url, SSL_CERT_FILE=certificate).stdout == ENC
 
 
