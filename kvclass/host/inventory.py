@@ -7,7 +7,7 @@ import os
 
 from kvclass.host import program
 from kvclass.host.failures import Refused, Unreachable, Usage
-from kvclass.host.lookup import describe
+from kvclass.host.lookup import describe_reply
 from kvclass.host.options import CONNECTION, TLS_HELP, Options
 from kvclass.host.transport import quote
 
@@ -52,7 +52,7 @@ def _answer(arguments: list[str], notes: list[str]) -> bytes:
     gateway = options.gateway()
     reply = gateway.get(_path(options), "application/json")
     if reply.status != 200:
-        raise (Unreachable if reply.status >= 500 else Refused)(describe(gateway, reply))
+        raise (Unreachable if reply.status >= 500 else Refused)(describe_reply(gateway, reply))
     if warning := reply.headers.get("x-kvclass-warning"):
         notes.append(warning)
     try:
