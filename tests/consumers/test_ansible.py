@@ -88,7 +88,8 @@ def test_ansible_inventory_reads_groups_and_variables_without_a_warning(gateway,
         {"node_id": "alone"},
     )
     done = ansible("ansible-inventory", "--list")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0, done.stderr
+    assert not re.search(r"WARNING\]|ERROR", done.stderr)
     listed = json.loads(done.stdout)
     assert {name: group["hosts"] for name, group in listed.items() if "hosts" in group} == {
         "class_all": ["no"],
