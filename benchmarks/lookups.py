@@ -20,7 +20,7 @@ from benchmarks.harness import (
     run,
     timed,
 )
-from tests.support import BIN, Gateway, free_port, wait_until
+from tests.support import BIN, Gateway, RedisServer, free_port, wait_until
 
 HERE = Path(__file__).parent
 ROUNDS = 3
@@ -33,8 +33,9 @@ class Load(NamedTuple):
     errors: int
 
 
-def wrk(port: int, paths: Path) -> Load:
+def wrk(port: int, paths: Path, *headers: str) -> Load:
     options = ["-t1", "-c32", f"-d{ROUND_SECONDS}s", "-s", HERE / "every_path.lua"]
+    options += [word for header in headers for word in ("-H", header)]
     output = run("wrk", *options, f"http://127.0.0.1:{port}", "--", paths)
     requests, microseconds, errors = map(int, output.splitlines()[-1].split())
     return Load(requests / microseconds * 1e6, errors)
@@ -66,8 +67,12 @@ def bare_server(size: int) -> Iterator[int]:
 def against_bare(measure: str, target: float, port: int, bare_port: int, paths: Path) -> Row:
     # Taking turns spreads any other load on the machine over both.
     rounds = [(wrk(port, paths), wrk(bare_port, paths)) for _ in range(ROUNDS)]
+    return compared(measure, "bare aiohttp", target, rounds)
+
+
+def compared(measure: str, baseline: str, target: float, rounds: list[tuple[Load, Load]]) -> Row:
     for ours, bare in rounds:
-        note(f"{measure}: {ours.per_second:,.0f}/s, bare aiohttp {bare.per_second:,.0f}/s")
+        note(f"{measure}: {ours.per_second:,.0f}/s, {baseline} {bare.per_second:,.0f}/s")
     rate = median(ours.per_second for ours, _ in rounds)
     bare_rate = median(bare.per_second for _, bare in rounds)
     errors = sum(ours.errors + bare.errors for ours, bare in rounds)
@@ -75,7 +80,26 @@ def against_bare(measure: str, target: float, port: int, bare_port: int, paths: 
     if errors:
         figure += f", {errors:,} errors"
     met = rate >= target * bare_rate and not errors
-    return Row(f"{measure}, against bare aiohttp", f"at least {target} times", figure, met)
+    return Row(f"{measure}, against {baseline}", f"at least {target} times", figure, met)
+
+
+def with_a_token(rig: Rig, paths: list[str], listing: Path) -> Row:
+    """On a copy of the fleet, since a store that has had a token stays closed."""
+    with (
+        contextlib.closing(RedisServer()) as redis,
+        contextlib.closing(Gateway("--redis", redis.url)) as closed,
+    ):
+        run(BIN / "kvclass", "import", rig.fleet.file, env={"KVCLASS_URL": closed.url})
+        look_up(closed.port, paths)
+        for scope in ("admin", "enc"):
+            secret = closed.post("/token", {"name": scope, "scope": scope}).ok()["token"]
+            closed.headers = {"Authorization": f"Bearer {secret}"}
+        header = f"Authorization: Bearer {secret}"
+        rounds = [
+            (wrk(closed.port, listing, header), wrk(rig.gateway.port, listing))
+            for _ in range(ROUNDS)
+        ]
+    return compared("Cached /enc lookups with a token", "the open gateway", 0.85, rounds)
 
 
 def enc_program(rig: Rig) -> Row:
@@ -104,3 +128,4 @@ def measure(rig: Rig) -> Iterator[Row]:
     yield enc_program(rig)
     resident = resident_bytes(rig.gateway.process.pid) / MB
     yield at_most("Gateway memory (resident), every host cached", resident, 250, "MB")
+    yield with_a_token(rig, paths, listing)

@@ -30,12 +30,17 @@ function access.activate(keys, name, hosts)
   access.announce(keys)
 end
 
-local function revoke(keys, name)
-  local scopes = redis.call("HGET", keys.token .. name, "scope")
+local function hosts_of(keys, name)
+  local scopes, hosts = redis.call("HGET", keys.token .. name, "scope"), {}
   for _, scope in ipairs(scopes and cjson.decode(scopes) or {}) do
-    if string.sub(scope, 1, 5) == "host:" then
-      redis.call("SREM", keys.host_tokens .. string.sub(scope, 6), name)
-    end
+    hosts[#hosts + 1] = string.match(scope, "^host:(.*)")
+  end
+  return hosts
+end
+
+local function revoke(keys, name)
+  for _, host in ipairs(hosts_of(keys, name)) do
+    redis.call("SREM", keys.host_tokens .. host, name)
   end
   if redis.call("DEL", keys.token .. name) == 1 then
     note_change(keys, name)
@@ -66,6 +71,28 @@ end
 
 function access.is_frozen(keys)
   return redis.call("EXISTS", keys.freeze) == 1
+end
+
+-- For a restore: the live store has the last word on the freeze, and on every token that it has
+-- known. So no revoked token comes back, and a closed store stays closed.
+function access.carry_over(live, staged)
+  for _, name in ipairs(redis.call("ZRANGE", live.token_versions, 0, -1)) do
+    revoke(staged, name)
+    local fields = redis.call("HGETALL", live.token .. name)
+    if #fields > 0 then
+      redis.call("HSET", staged.token .. name, unpack(fields))
+    end
+    for _, host in ipairs(hosts_of(staged, name)) do
+      redis.call("SADD", staged.host_tokens .. host, name)
+    end
+    note_change(staged, name)
+  end
+  local freeze = redis.call("GET", live.freeze)
+  if freeze then
+    redis.call("SET", staged.freeze, freeze)
+  else
+    redis.call("DEL", staged.freeze)
+  end
 end
 
 function access.refuse_if_frozen(keys)

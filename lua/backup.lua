@@ -1,5 +1,6 @@
 -- The steps of a restore that must be atomic. A store is built under PREFIX:staging:ID, and
 -- PREFIX:staging:owner holds the ID of the newest restore, which alone may go on.
+local access = require("access")
 local history = require("history")
 local key_names = require("keys")
 local refusal = require("refusal")
@@ -54,6 +55,7 @@ register("kvclass_restore_swap", {}, function(prefix, arguments)
   if refused then
     return refuse("Redis lost the staged store; nothing changed")
   end
+  access.carry_over(keys, key_names.under(staging))
   local live, staged = live_and_staged(prefix, staging)
   -- First, since an ACL may forbid it. No subscriber can act before this function ends.
   history.publish(keys, head.revision, head.tag, {})

@@ -72,6 +72,7 @@ class RedisServer:
         self.client = redis.Redis(
             unix_socket_path=str(self.socket),
             decode_responses=True,
+            encoding_errors="surrogateescape",  # Facts are not text.
             retry=Retry(NoBackoff(), 0),
             socket_timeout=60,
         )

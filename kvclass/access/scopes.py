@@ -10,6 +10,15 @@ from kvclass.query.matchers import Glob
 ADMIN = "admin"
 _PLAIN = (ADMIN, "read", "enc")
 _NAMED = ("class", "node", "host", "self-class")
+_OWN_ACTORS = ("rules", "redis-cli")
+
+
+def checked_name(given: object) -> str:
+    """A token's name, which history shows as the actor."""
+    name = names.plain_name(given, "a token's name")
+    if name.strip().lower() in _OWN_ACTORS:
+        raise Invalid(f"history has its own use for the actor {name!r}; choose another name")
+    return name
 
 
 def checked_scope(scope: object) -> str:

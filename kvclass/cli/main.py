@@ -25,6 +25,7 @@ COMMANDS = {
     "class": "kvclass.cli.classes:classes",
     "explain": "kvclass.cli.explain:explain",
     "export": "kvclass.cli.export:export",
+    "freeze": "kvclass.cli.freeze:freeze",
     "history": "kvclass.cli.history:history",
     "import": "kvclass.cli.importing:import_documents",
     "lint": "kvclass.cli.lint:lint",
@@ -34,6 +35,8 @@ COMMANDS = {
     "report": "kvclass.cli.report:report",
     "search": "kvclass.cli.search:search",
     "restore": "kvclass.cli.backup:restore",
+    "token": "kvclass.cli.token:token",
+    "whoami": "kvclass.cli.token:whoami",
     "watch": "kvclass.cli.watch:watch",
     "serve": "kvclass.cli.serve:serve",
 }

@@ -7,6 +7,7 @@ from kvclass.client.fleet import FleetMethods
 from kvclass.client.history import HistoryMethods
 from kvclass.client.lint import LintMethods
 from kvclass.client.search import SearchMethods
+from kvclass.client.tokens import TokenMethods
 from kvclass.client.watch import WatchMethods
 
 
@@ -18,6 +19,7 @@ class Client(
     LintMethods,
     HistoryMethods,
     SearchMethods,
+    TokenMethods,
     WatchMethods,
 ):
     """`url` and `token` default to KVCLASS_URL and KVCLASS_TOKEN; `timeout` is in seconds.

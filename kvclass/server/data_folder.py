@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 from kvclass.errors import KvclassError
 
+LOCK_NAME = "serve.lock"
 SOCKET_NAME = "redis.sock"
 SOCKET_PATH_BYTES = 103  # On macOS. Linux allows four more.
 
@@ -28,9 +29,9 @@ def claimed(path: Path) -> Iterator[DataFolder]:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not any(path.iterdir()):  # A folder with other uses keeps its permissions.
                 path.chmod(0o700)
-            lock = held.enter_context(open_private(path / "serve.lock"))
+            lock = held.enter_context(open_private(path / LOCK_NAME))
             _become_owner(lock, path)
-            socket = held.enter_context(_short_way_to(path)) / SOCKET_NAME
+            socket = held.enter_context(short_way_to(path)) / SOCKET_NAME
         except OSError as error:
             raise KvclassError(f"cannot keep data in {path}: {error.strerror}") from None
         yield DataFolder(path, socket)
@@ -63,7 +64,7 @@ def _become_owner(lock: IO[bytes], path: Path) -> None:
 
 
 @contextmanager
-def _short_way_to(path: Path) -> Iterator[Path]:
+def short_way_to(path: Path) -> Iterator[Path]:
     if len(os.fsencode(path / SOCKET_NAME)) <= SOCKET_PATH_BYTES and str(path).isprintable():
         yield path
         return

@@ -110,6 +110,8 @@ class Call:
         too_large = TooLarge(f"the body is over the limit of {source.size(max_bytes)}")
         if (self.request.content_length or 0) > max_bytes:
             raise too_large
+        if not self.request.content.is_eof():
+            self.is_fresh = False  # The caller's token may be revoked while the rest comes.
         body = bytearray()
         try:
             async with asyncio.timeout(_BODY_SECONDS):

@@ -7,11 +7,12 @@ from aiohttp import web
 
 from kvclass import documents, limits, names
 from kvclass.access.scopes import fits
-from kvclass.errors import Forbidden, Invalid, NotFound, OverLimit, some
+from kvclass.errors import Forbidden, Invalid, NotFound, OverLimit, StillInherited, some
 from kvclass.model import GROUP, HOST, ClassSettings, Node
 from kvclass.render.omissions import omissions
 from kvclass.store import operations
 from kvclass.values import Json
+from kvclass.web.access.narrowing import may_read
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
@@ -102,7 +103,15 @@ async def add_member(call: Call) -> web.Response:
 @routes.write("DELETE", "/class/{class}/member/{node}", "cancel")
 async def remove_member(call: Call) -> web.Response:
     removal = operations.remove_member(call.class_id, call.node_id, cancel=call.flag("cancel"))
-    return written(call, await commit(call, removal))
+    try:
+        return written(call, await commit(call, removal))
+    except StillInherited as error:
+        if may_read(call.who, (await call.current()).graph, error.extra["source"]):
+            raise
+        raise StillInherited(
+            f"{call.node_id} would still inherit {call.class_id}; "
+            "to make it an exception, cancel the class"
+        ) from None
 
 
 def _kind(call: Call, default: str) -> str:

@@ -6,12 +6,13 @@ from operator import itemgetter
 from aiohttp import web
 
 from kvclass import documents, names
-from kvclass.access.scopes import Principal, checked_scopes
+from kvclass.access.scopes import Principal, checked_name, checked_scopes
 from kvclass.errors import Conflict, Forbidden, Invalid, NotFound
 from kvclass.model import Document
 from kvclass.store.records import Outcome
 from kvclass.times import age_seconds, parse_time, time_text
 from kvclass.values import Json
+from kvclass.web.access.credentials import identify
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
@@ -47,6 +48,7 @@ async def create_token(call: Call) -> web.Response:
     note_of(call)
     holder = await call.body(_read_holder, text_keys=("name", "scope", "expires"))
     outcome, keyring = await _no_revision(call), call.gateway.keyring
+    identify(call.request, call.gateway)  # It may have been revoked while the body came.
     if not keyring.closed and not (holder.is_admin and holder.expires is None):
         raise Invalid("the first token closes the gateway, so it must be admin and not expire")
     most = call.who.max_affected
@@ -115,7 +117,7 @@ def _holder(who: Principal) -> Document:
 
 def _read_holder(document: Json) -> Principal:
     documents.expect_keys(document, ("name", "scope", "expires", "max_affected"), "a token")
-    name = names.plain_name(document.get("name", ""), "a token's name")
+    name = checked_name(document.get("name", ""))
     scopes = documents.one_or_list(document.get("scope"))
     if len(scopes) > _MOST_SCOPES:
         raise Invalid(f"{len(scopes)} scopes are over the limit of {_MOST_SCOPES}")

@@ -47,6 +47,9 @@ async def watch(call: Call) -> web.StreamResponse:
     watcher.sees_secrets = call.who.is_admin
     watcher.wants_changes = call.who.reads or call.who.enc
     watcher.is_allowed = functools.partial(is_admitted, call, rule_for("GET", "/watch"))
+    if not watcher.is_allowed():  # Revoked meanwhile, before the hub knew of the watcher.
+        return response
+    watcher.expires = call.who.expires
     hub = call.gateway.watches
     if name is not None:
         await hub.follow_node(watcher, name)

@@ -1,4 +1,5 @@
 import subprocess
+import uuid
 
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
@@ -71,12 +72,15 @@ def test_routes_and_description_agree():
 def test_generated_requests_get_the_described_replies(start_gateway, tmp_path, methods):
     gateway = start_gateway()
     gateway.load(*FLEET)
+    # Under a name that no generated request will revoke. An admin also writes in a freeze.
+    holder = {"name": f"fuzzer-{uuid.uuid4()}", "scope": "admin"}
+    credential = f"Authorization: Bearer {gateway.post('/token', holder).ok()['token']}"
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [BIN / "schemathesis", "run", f"{gateway.url}/openapi.json", "--url", gateway.url]
     command += ["--seed", "1", "--max-examples", "15", "--phases", "examples,fuzzing"]
     command += ["--checks", CHECKS, "--include-method-regex", methods, "--no-shrink"]
     command += ["--generation-database", "none", "--suppress-health-check", "all"]
-    command += ["--max-redirects", "0", "--request-timeout", "30"]
+    command += ["--max-redirects", "0", "--request-timeout", "30", "--header", credential]
     for name, operation in operations().items():
         if operation.get("x-endless"):
             command += ["--exclude-name", name]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Callable
 
 from kvclass.model import Document
@@ -24,6 +25,7 @@ class Watcher:
     def __init__(self, transport: asyncio.Transport, *, chunked: bool) -> None:
         self.is_allowed: Callable[[], bool] = lambda: True
         self.wants_changes = True  # False: of a search, only who enters and leaves.
+        self.expires: float | None = None  # With its token.
         self.closed = False
         self.woken = asyncio.Event()
         self.position: Position | None = None
@@ -36,7 +38,8 @@ class Watcher:
         """Never waits: a reader that is far behind is dropped, and can resume."""
         if self._transport.get_write_buffer_size() > _MOST_UNSENT_BYTES:
             self._transport.abort()
-        if self.closed or self._transport.is_closing():
+        has_expired = self.expires is not None and time.time() >= self.expires
+        if self.closed or has_expired or self._transport.is_closing():
             self.close()
         else:
             self._transport.write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked else data)

@@ -6,7 +6,7 @@ import orjson
 
 from kvclass.access import reach
 from kvclass.access.scopes import Principal, fits
-from kvclass.errors import Forbidden
+from kvclass.errors import Forbidden, UnknownParent
 from kvclass.fleet.graph import Graph
 from kvclass.model import HOST, UNSAID_SETTINGS, Document
 from kvclass.store.operations import Operation
@@ -14,9 +14,11 @@ from kvclass.store.operations import Operation
 
 def authorise(who: Principal, graph: Graph, operation: Operation) -> None:
     request = operation.request
-    if who.is_admin or operation.name == "put_facts":  # Its routes check the host.
+    if who.is_admin:
         return
-    if operation.name == "batch":
+    if operation.name == "put_facts":
+        _facts(who, graph, request["node"], request["matched"])
+    elif operation.name == "batch":
         _batch(who, graph, request)
     elif operation.name == "set_members":
         _members(who, graph, request)
@@ -31,17 +33,34 @@ def rests_on_the_graph(who: Principal, operation: Operation) -> bool:
     return not who.is_admin and bool(who.nodes) and operation.name != "put_facts"
 
 
+def _facts(who: Principal, graph: Graph, name: str, matched: tuple[str, ...]) -> None:
+    if who.enc:
+        return
+    if not reach.is_own_host(who, graph, name):
+        raise Forbidden(f"{who.name} may not send the facts of {name}")
+    if graph.children(name) and matched != graph.nodes[name].matched:
+        raise Forbidden(
+            f"these facts would change the groups of {name}, from which other nodes inherit; "
+            "sending them takes the scope enc"
+        )
+
+
 def _batch(who: Principal, graph: Graph, request: Document) -> None:
     if request["class"] or request["attribute"] or request.get("unlist"):
         raise Forbidden("only an admin may change the settings of classes and attributes")
     former_name = {rename["to"]: rename["from"] for rename in request.get("rename", ())}
     for name in request["delete"]:
         _node(who, graph, name)
+    written = {put["id"] for put in request["put"]}
     for put in request["put"]:
         if "match" in put["field"]:
             raise Forbidden("only an admin may change a match")
         _node(who, graph, put["id"])
         _parents(who, graph, former_name.get(put["id"], put["id"]), put["parent"])
+        for parent in put["parent"]:
+            # Refused here, since a later check would suggest the names of others' groups.
+            if parent not in graph.nodes and parent not in written:
+                raise UnknownParent(f"{put['id']} has the unknown parent {parent}")
     for lot in (*request.get("move", ()), *request.get("word", ())):
         for name in lot["ids"]:
             _node(who, graph, name)
@@ -66,6 +85,8 @@ def _parents(who: Principal, graph: Graph, name: str, parents: Iterable[str]) ->
 
 
 def _members(who: Principal, graph: Graph, request: Document) -> None:
+    if not fits(who.classes, request["class"]):
+        raise Forbidden(f"{who.name} may not change the members of {request['class']}")
     stored = graph.class_settings.get(request["class"], {})
     if any(
         orjson.loads(text) != stored.get(name, UNSAID_SETTINGS[name])

@@ -19,4 +19,4 @@ routes:
   DELETE /freeze: {summary: Lift the freeze}
 
 parameters:
-  token_in_path: {name: token, description: A token's name, schema: Name}
+  token_in_path: {name: token, in: path, required: true, schema: Name, example: billing}

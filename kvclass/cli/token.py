@@ -1,0 +1,125 @@
+"""`kvclass token` and `kvclass whoami`"""
+
+import time
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from kvclass.cli import output
+from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.client.shapes import Document
+
+
+@click.group()
+@gateway_options
+def token() -> None:
+    """Create, list and revoke tokens."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--scope",
+    "-s",
+    "scopes",
+    multiple=True,
+    required=True,
+    metavar="SCOPE",
+    help="admin, read, enc, class:GLOB, node:GLOB, host:NAME or self-class:GLOB. Repeat for more.",
+)
+@click.option("--expires", metavar="WHEN", help="A span such as 90d, or a time. Default: never.")
+@click.option(
+    "--max-affected",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Refuse each write with this token that would change more than N hosts.",
+)
+@gateway_options
+def create(
+    name: str, scopes: tuple[str, ...], expires: str | None, max_affected: int | None
+) -> None:
+    """Create a token, and print its secret, once.
+
+    The first token must be admin, and closes the gateway for good.
+    """
+    _show_new(connect().create_token(name, scopes, expires=expires, most_affected=max_affected))
+
+
+@token.command("list")
+@gateway_options
+def list_tokens() -> None:
+    """List the tokens, without their secrets."""
+    found = connect().tokens()
+    if wants_json():
+        output.show_json(found)
+    else:
+        rows = ((row["name"], *_terms(row), row["created"], row["created_by"]) for row in found)
+        headings = ["name", "scopes", "expires", "max affected", "created", "by"]
+        output.show_table(headings, rows, empty="no tokens")
+
+
+@token.command()
+@click.argument("name")
+@gateway_options
+def revoke(name: str) -> None:
+    """Revoke a token on every gateway."""
+    result = connect().revoke_token(name)
+    output.warn(result["warning"])
+    if wants_json():
+        output.show_json(result)
+    else:
+        output.say(f"{name}: revoked")
+
+
+@token.command()
+@click.argument("name", required=False)
+@click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="KVCLASS_DATA",
+    help="The data folder of `kvclass serve`, running or not.",
+)
+@click.option("--redis", metavar="URL", envvar="KVCLASS_REDIS", help="Or its Redis.")
+@click.option("--namespace", default="kvclass", envvar="KVCLASS_NAMESPACE", help="As for serve.")
+def recover(name: str | None, data: Path | None, redis: str | None, namespace: str) -> None:
+    """After a lock-out, make an admin token straight in Redis."""
+    from kvclass.server.recovery import recover_admin  # The other commands do without a store.
+
+    source_of = click.get_current_context().get_parameter_source
+    given = {key: place for key, place in (("data", data), ("redis", redis)) if place}
+    typed = [place for key, place in given.items() if source_of(key) == ParameterSource.COMMANDLINE]
+    places = typed or list(given.values())
+    if len(places) != 1:
+        raise click.UsageError("name the store with either --data FOLDER or --redis URL")
+    name = name or time.strftime("recovered-%Y%m%d-%H%M%S", time.gmtime())
+    _show_new({"name": name, "token": recover_admin(places[0], namespace, name)})
+
+
+@click.command()
+@gateway_options
+def whoami() -> None:
+    """Show whom the gateway takes you for."""
+    who = connect().whoami()
+    if wants_json():
+        output.show_json(who)
+    elif who["open"]:
+        output.say("the gateway is open: everyone who reaches it is an admin")
+    else:
+        headings = ["name", "scopes", "expires", "max affected"]
+        output.show_table(headings, [(who["name"], *_terms(who))])
+
+
+def _terms(holder: Document) -> tuple[object, ...]:
+    most = holder["max_affected"]
+    return " ".join(holder["scope"]), holder["expires"] or "never", "any" if most is None else most
+
+
+def _show_new(created: Document) -> None:
+    """Only the secret goes to standard output, so that a script can capture it."""
+    output.warn(created.get("warning", []))
+    if wants_json():
+        output.show_json(created)
+    else:
+        output.note(f"created {created['name']}; its secret is shown only this once")
+        output.say(created["token"])
