@@ -43,7 +43,7 @@ def inventory(hosts: Iterable[Host], allowed: Collection[str] = ()) -> Iterator[
             continue
         comma = b"," if members["all"] else b""
         yield b"%b%b:%b" % (comma, orjson.dumps(name), orjson.dumps(variables(host, allowed)))
-        for group in _groups(tuple(host.entry["class"]), tuple(host.ancestors)):
+        for group in _groups(host):
             members[group].append(name)
     yield b"}}"
     for group in sorted(members):
@@ -105,10 +105,9 @@ def _marked(value: Json) -> Json:
     return value
 
 
-@lru_cache(maxsize=4096)
-def _groups(classes: tuple[str, ...], ancestors: tuple[str, ...]) -> frozenset[str]:
-    of_classes = (group_name("class", name) for name in classes)
-    return frozenset(("all", *of_classes, *(group_name("group", name) for name in ancestors)))
+def _groups(host: Host) -> set[str]:
+    of_classes = [group_name("class", name) for name in host.entry["class"]]
+    return {"all", *of_classes, *[group_name("group", name) for name in host.ancestors]}
 
 
 @lru_cache(maxsize=1024)
