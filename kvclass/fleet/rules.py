@@ -43,10 +43,11 @@ class RuleSet:
     def __init__(self, rules: list[Rule]) -> None:
         self.rules = rules
         # Rules over the same fields go together, since most hosts share their values.
-        self._by_fields: dict[tuple[Field, ...], list[Rule]] = {}
+        self._by_fields: dict[tuple[Field, ...], list[tuple[Rule, Query]]] = {}
         for rule in rules:
-            fields = tuple(sorted({term.field for term in terms(rule.query)}))
-            self._by_fields.setdefault(fields, []).append(rule)
+            query = rule.query
+            fields = tuple(sorted({term.field for term in terms(query)}))
+            self._by_fields.setdefault(fields, []).append((rule, query))
         self.fields = {field for fields in self._by_fields for field in fields}
         self._verdicts: dict[tuple[tuple[Field, ...], bytes], list[Rule]] = {}
 
@@ -95,7 +96,7 @@ class RuleSet:
         held = self._verdicts.get(key)
         if held is None:
             rules = self._by_fields[fields]
-            held = [rule for rule in rules if matches(rule.query, known.__getitem__)]
+            held = [rule for rule, query in rules if matches(query, known.__getitem__)]
             if len(key[1]) < _REMEMBERED_VALUE_BYTES and len(self._verdicts) < _REMEMBERED_VERDICTS:
                 self._verdicts[fields, bytes(memoryview(key[1]))] = held
         return held

@@ -36,6 +36,14 @@ class Exact:
 
 
 @dataclass(frozen=True)
+class OneOf:
+    texts: frozenset[str]
+
+    def pick(self, leaves: Sequence[Leaf]) -> list[Leaf]:
+        return [leaf for leaf in leaves if leaf in self.texts]
+
+
+@dataclass(frozen=True)
 class Glob:
     pieces: tuple[str, ...]  # What stands around the stars: at least two.
 
@@ -137,4 +145,4 @@ class WordGlob:
         ]
 
 
-Matcher = Exact | Glob | Regex | Comparison | Phrase | WordGlob
+Matcher = Exact | OneOf | Glob | Regex | Comparison | Phrase | WordGlob

@@ -56,12 +56,12 @@ def _parser() -> "Lark":
     return Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
 
 
-def parse(text: str) -> Query:
-    """Raises Malformed, with `position`."""
+def parse(text: str, exempt_bytes: int = 0) -> Query:
+    """Raises Malformed, with `position`. `exempt_bytes` do not count against the limit."""
     from lark import UnexpectedToken
 
     encoded = text.encode(errors="replace")
-    if len(encoded) > limits.QUERY_BYTES:
+    if len(encoded) - exempt_bytes > limits.QUERY_BYTES:
         place = len(encoded[: limits.QUERY_BYTES].decode(errors="ignore"))
         raise _refusal(text, f"it is over the limit of {limits.QUERY_BYTES} bytes", place)
     try:

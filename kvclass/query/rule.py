@@ -1,17 +1,25 @@
 """A group's `match`: a search over what a host is, never over what it was given."""
 
 import functools
+import re
 
+from kvclass import limits
 from kvclass.errors import Invalid
 from kvclass.query.parser import parse
+from kvclass.query.terms import NAME_LIST
 from kvclass.query.tree import Query, terms
 
 _FIELDS = ("fact", "trusted", "name")
 
 
-@functools.lru_cache(maxsize=4096)
 def parse_rule(text: str) -> Query:
-    query = parse(text)
+    return (_parse_short if len(text) <= limits.QUERY_BYTES else _parse_long)(text)
+
+
+def _parse(text: str) -> Query:
+    # A list of names costs one look-up however long it is, so only the document's limit holds it.
+    lists = re.findall(rf"(?<![^\s(])name:({NAME_LIST})(?![^\s)])", text)
+    query = parse(text, sum(len(found.encode(errors="replace")) for found in lists))
     fields = [term.field for term in terms(query)]
     if not fields:
         raise Invalid("an empty match is refused; to match every host, write name:*")
@@ -20,3 +28,7 @@ def parse_rule(text: str) -> Query:
             used = "a bare word" if field.kind == "text" else field.path or field.kind
             raise Invalid(f"a match may use only fact.*, trusted.* and name, not {used}")
     return query
+
+
+_parse_short = functools.lru_cache(maxsize=4096)(_parse)
+_parse_long = functools.lru_cache(maxsize=32)(_parse)

@@ -4,7 +4,7 @@ import re
 
 from kvclass import names
 from kvclass.query.leaves import number, words
-from kvclass.query.matchers import Comparison, Exact, Glob, Matcher, Phrase, Regex, WordGlob
+from kvclass.query.matchers import Comparison, Exact, Glob, Matcher, OneOf, Phrase, Regex, WordGlob
 from kvclass.query.tree import FULL_TEXT, NODE_FIELDS, Field, Term
 
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
@@ -13,6 +13,8 @@ _FIELD = rf'(?:{_QUOTED}|[^\s()":/\-][^\s()":]*):'
 _ENCLOSED = rf"(?:(?:[<>]=?)?{_QUOTED}|{_REGEX})"
 # Wider than what is valid, so that `read_term` can say what is wrong.
 TERM = rf"(?:{_FIELD}{_ENCLOSED}?|{_ENCLOSED}|[^\s()\-])[^\s()]*"
+LISTED_NAME = r'"[^\s()"\\]+"'
+NAME_LIST = rf"{LISTED_NAME}(?:,{LISTED_NAME})++"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -54,6 +56,8 @@ def _matcher(field: Field, value: str) -> Matcher:
             raise ValueError("seen takes a comparison with an age, as in seen:>2h")
         return Comparison(age[1], float(age[2]) * _SECONDS[age[3]])
     is_node = field.kind in NODE_FIELDS
+    if field.kind == "name" and re.fullmatch(NAME_LIST, value):
+        return OneOf(frozenset(map(names.fold, value[1:-1].split('","'))))
     if value.startswith("/"):
         return _regex(value, ignore_case=is_node)
     sign = found[0] if (found := re.match("[<>]=?", value)) else ""
