@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from kvclass.access.scopes import Principal
 from kvclass.fleet.graph import Graph
 from kvclass.model import Document, Entry
+from kvclass.pe.nodes import META_KEY, config_data_in
 from kvclass.values import Json
 
 REDACTED = "<kvclass:redacted>"
@@ -38,7 +39,8 @@ def is_sensitive(names: frozenset[str], class_id: str | None, name: str) -> bool
 def holds_secrets(names: frozenset[str], entry: Entry) -> bool:
     return not names.isdisjoint(entry.get("attribute", ())) or any(
         is_sensitive_parameter(names, class_id, parameter)
-        for class_id, given in entry.get("class_parameter", {}).items()
+        for by_class in (entry.get("class_parameter", {}), config_data_in(entry.get("meta")))
+        for class_id, given in by_class.items()
         for parameter in given
     )
 
@@ -53,6 +55,9 @@ def with_values(document: Document, replace: Replace) -> Document:
             class_id: {key: replace(class_id, key, value) for key, value in given.items()}
             for class_id, given in parameters.items()
         }
+    if data := config_data_in(meta := document.get("meta", {})):
+        shown = with_values({"class_parameter": data}, replace)["class_parameter"]
+        result["meta"] = {**meta, META_KEY: {**meta[META_KEY], "config_data": shown}}
     return result
 
 

@@ -20,6 +20,7 @@ from kvclass.importers.sending import Sender, preview
 
 # By format, the function that takes a file's bytes and name, and gives files.Documents.
 READERS = {
+    "pe": "kvclass.importers.pe:read_groups",
     "rules": "kvclass.importers.rules:read_rules",
 }
 

@@ -31,8 +31,11 @@ from kvclass.web import (
     tokens,
     watch,
 )
+from kvclass.web.access.quiet_log import server_log
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
+from kvclass.web.pe import classify as pe_classify
+from kvclass.web.pe import groups as pe_groups
 from kvclass.web.routing import Route, install
 
 ROUTES: list[Route] = [
@@ -55,6 +58,8 @@ ROUTES: list[Route] = [
     *bulk.routes,
     *backup.routes,
     *check.routes,
+    *pe_classify.routes,
+    *pe_groups.routes,
     *probes.routes,
     *openapi.routes,
 ]
@@ -78,6 +83,7 @@ async def serve(
     runner = web.AppRunner(
         app,
         access_log=None,
+        logger=server_log,
         handler_cancellation=True,
         keepalive_timeout=_KEEPALIVE_SECONDS,
         shutdown_timeout=_SHUTDOWN_SECONDS,

@@ -12,6 +12,8 @@ from kvclass.web.access.gate import Handler, admitted, rule_for
 from kvclass.web.access.policy import signed_in
 from kvclass.web.call import Call
 from kvclass.web.gateway import Gateway
+from kvclass.web.pe.replies import PREFIX as PE_PREFIX
+from kvclass.web.pe.replies import pe_problem
 from kvclass.web.replies import REVISION, problem
 
 log = logging.getLogger(__name__)
@@ -85,7 +87,8 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> AiohttpHandler
         except Exception as error:
             if request.writer.output_size:
                 raise  # Half of a reply is out, and only a cut connection can say so.
-            response = problem(_as_refusal(request, error))
+            refusal, is_pe = _as_refusal(request, error), request.path.startswith(PE_PREFIX)
+            response = pe_problem(request, refusal) if is_pe else problem(refusal)
         if not response.prepared:
             revision = gateway.follower.revision if call.revision is None else call.revision
             response.headers[REVISION] = str(revision)

@@ -1,12 +1,18 @@
 """Each check yields messages about one node. A message names things, and never holds a value."""
 
+import functools
 from collections.abc import Callable, Collection, Iterator
 
+from kvclass.access.secrets import is_sensitive_parameter
 from kvclass.fleet.exceptions import Origins, same, settings
 from kvclass.fleet.graph import Graph
-from kvclass.fleet.resolver import UNSET, own_view
+from kvclass.fleet.lint.pe import PeSurvey
+from kvclass.fleet.resolver import UNSET, View, own_view
 from kvclass.model import GROUP, HOST, Entry, Node
 from kvclass.names import DEFAULT_GROUP
+from kvclass.query.rule import parse_rule
+from kvclass.query.tree import terms
+from kvclass.render.ansible_names import group_name
 from kvclass.render.omissions import omissions
 from kvclass.values import Json
 
@@ -18,8 +24,20 @@ class Survey:
         self.graph = graph
         self.fact_names = fact_names
         self.origins = Origins(graph)
+        self.pe = PeSurvey(graph)
         self.spellings: dict[tuple[str, str], str] = {}
         self.undone: dict[tuple[str, ...], list[tuple[tuple[str, str], str]]] = {}
+
+    @functools.cached_property
+    def dormant_secrets(self) -> set[tuple[str, str]]:
+        """Sensitive parameters that a group sets without giving their class."""
+        views = map(self.graph.view, self.graph.of_kind(GROUP))
+        return {
+            (class_id, name)
+            for view in views
+            for class_id, name in _secret_parameters(self.graph, view)
+            if not view.classes.get(class_id)
+        }
 
 
 def diamond(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
@@ -109,6 +127,15 @@ def omitted(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
     yield from omissions(entry)
 
 
+def ansible_group(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    as_parent = (node.node_id,) if survey.graph.children(node.node_id) else ()
+    for kind, names in (("class", node.classes), ("group", as_parent)):
+        for name in names:
+            group = group_name(kind, name)
+            if (first := survey.spellings.setdefault(("ansible", group), name)) != name:
+                yield f"{first!r} and {name!r} both become the Ansible group {group}"
+
+
 def tag_parameters(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
     for name in survey.graph.tags.intersection(entry.get("class_parameter", ())):
         yield f"Puppet will not get the parameters of {name!r}: it is marked as a plain tag"
@@ -120,12 +147,38 @@ def shadowed_fact(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
             yield f"the attribute {name!r} shadows a fact"
 
 
+def exposed_secret(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    """A host can claim any fact, and so join the group and look up what it gives."""
+    graph = survey.graph
+    if not (node.match and graph.sensitive):
+        return
+    if not any(term.field.kind == "fact" for term in terms(parse_rule(node.match))):
+        return
+    view, risk = graph.view(node), "reaches any host that claims the facts in this rule"
+    for name in graph.sensitive.intersection(entry["attribute"]):
+        yield f"the sensitive attribute {name!r} {risk}"
+    woken = (secret for secret in survey.dormant_secrets if view.classes.get(secret[0]))
+    for class_id, name in (*_secret_parameters(graph, view), *woken):
+        yield f"the sensitive parameter {name!r} of {class_id!r} {risk}"
+
+
+def _secret_parameters(graph: Graph, view: View) -> Iterator[tuple[str, str]]:
+    for class_id, given in view.parameter.items():
+        for name in given:
+            if is_sensitive_parameter(graph.sensitive, class_id, name):
+                yield class_id, name
+
+
 CHECKS: dict[str, Callable[[Survey, Node, Entry], Iterator[str]]] = {
     "diamond": diamond,
     "idle-cancel": idle_cancel,
     "empty-group": empty_group,
     "letter-case": letter_case,
     "omitted": omitted,
+    "ansible-group": ansible_group,
     "tag-parameters": tag_parameters,
     "shadowed-fact": shadowed_fact,
+    "pe-conflict": lambda survey, node, entry: iter(survey.pe.conflicts(node)),
+    "pe-drift": lambda survey, node, entry: survey.pe.drift(node),
+    "exposed-secret": exposed_secret,
 }

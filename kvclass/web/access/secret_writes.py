@@ -18,6 +18,9 @@ _MARKER = values.text(REDACTED)
 
 def keeping_stored(graph: Graph, operation: Operation) -> tuple[Operation, list[str]]:
     """With the stored value for each marker, and the nodes that those were read from."""
+    for put in operation.request.get("put", ()):
+        if _MARKER in put["field"].get("meta", ""):  # A PE group's config_data, as a reader saw it.
+            raise Invalid(f"meta of {put['id']} holds the marker {REDACTED}; give the real value")
     marked = {put["id"] for put in operation.request.get("put", ()) if _holds_marker(put)}
     if not marked:
         return operation, []

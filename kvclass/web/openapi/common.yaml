@@ -8,6 +8,7 @@
 #   reply                a schema, sent as JSON or YAML; for a write, Written unless given
 #   media                {media type: schema} for other replies
 #   formats              the values of `format`, if not json and yaml; csv adds text/csv
+#   problem              the schema of a refusal, sent as JSON, where it is not a problem document
 #   status               successes besides 200
 #   write                false for a POST that takes no write options
 #   endless              true for a stream, which is then not fuzzed

@@ -15,7 +15,7 @@ from kvclass.model import Document
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _ROUTE_KEYS = frozenset({
     "summary", "query", "headers", "body", "optional_body", "reply", "media", "formats", "write",
-    "status", "endless", "upload",
+    "status", "endless", "upload", "problem",
 })  # fmt: skip
 _WRITE_OPTIONS = ("comment", "change_id", "dry_run", "max_affected")
 _FILE = {"type": "string", "format": "binary"}
@@ -108,10 +108,12 @@ def _responses(route: Document, *, writes: bool) -> Document:
         statuses += [] if writes else [304]
     responses: Document = {
         str(status): {"description": HTTPStatus(status).phrase, "headers": headers}
-        | ({} if status in (204, 304) else {"content": content})
+        | ({} if status in (204, 303, 304) else {"content": content})
         for status in statuses
     }
     problem = {"application/problem+json": {"schema": _schema("Problem")}}
+    if "problem" in route:
+        problem = {"application/json": {"schema": _schema(route["problem"])}}
     for status, meaning in (("4XX", "Refused; nothing was changed"), ("5XX", "Failed")):
         responses[status] = {"description": meaning, "headers": revision, "content": problem}
     return responses

@@ -1,0 +1,51 @@
+"""Checks of the groups that Puppet Enterprise's clients manage."""
+
+import functools
+from collections.abc import Iterator
+
+from kvclass.errors import KvclassError
+from kvclass.fleet.graph import Graph
+from kvclass.model import Node
+from kvclass.pe.classification import conflicts, leaves_of
+from kvclass.pe.groups import ROOT_ID
+from kvclass.pe.nodes import group_id_of, group_of, record_of
+from kvclass.pe.tree import Tree
+
+
+class PeSurvey:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._conflicts: dict[tuple[str, ...], list[str]] = {}
+
+    @functools.cached_property
+    def _tree(self) -> Tree | None:
+        try:
+            return Tree(self._graph.nodes)
+        except KvclassError:
+            return None  # `drift` names the damaged group.
+
+    def conflicts(self, node: Node) -> list[str]:
+        """Where PE would refuse to classify the host."""
+        if len(node.matched) < 2 or self._tree is None:
+            return []
+        if node.matched not in self._conflicts:
+            found = conflicts(self._tree, leaves_of(self._tree, node))
+            self._conflicts[node.matched] = [
+                f"the PE groups {', '.join(repr(offer['from']['name']) for offer in offered)}"
+                f" disagree on {'.'.join(setting)}; the last of them wins"
+                for setting, offered in found.items()
+            ]
+        return self._conflicts[node.matched]
+
+    def drift(self, node: Node) -> Iterator[str]:
+        """Where an edit in kvclass left PE's clients with a wrong picture."""
+        if record_of(node) is None:
+            return
+        try:
+            group = group_of(node, self._graph.nodes)
+        except KvclassError:
+            yield "meta.pe is damaged, so PE's clients cannot list or change groups"
+            return
+        is_root = group_id_of(node.node_id) == ROOT_ID
+        if self._tree and not is_root and self._tree.match(group) != node.match:
+            yield "the match is not what the group's PE rule and its ancestors' rules say"

@@ -1,0 +1,82 @@
+"""PE's account of how a host came by its classification."""
+
+from collections.abc import Iterable
+
+from kvclass import values
+from kvclass.fleet.graph import Graph
+from kvclass.fleet.rules import subject
+from kvclass.model import Document, Node
+from kvclass.pe import rules
+from kvclass.pe.classification import Setting, conflicts, leaves_of, offers, settings
+from kvclass.pe.nodes import group_id_of
+from kvclass.pe.tree import Tree
+from kvclass.values import Json
+
+_GIVEN = ("environment", "variables", "classes", "config_data")
+_CLASS_SOURCES = "puppetlabs.classifier/sources"
+
+
+def explanation(
+    graph: Graph, node: Node, answer: Document, facts: Document, trusted: Document
+) -> Document:
+    """`answer` is the host's classification."""
+    tree, lookup = Tree(graph.nodes), subject(node.node_id, facts, trusted)
+    leaves = leaves_of(tree, node)
+    matching = {group["id"]: group for leaf in leaves for group in tree.lineage(leaf)}
+    final = {**answer, "variables": answer["parameters"]}
+    final = {key: final[key] for key in _GIVEN if key in final}
+    own = {
+        "environment": node.environment,
+        "variables": dict(node.attribute),
+        "classes": {name: dict(node.class_parameter.get(name, {})) for name in node.classes},
+    }
+    document = {
+        "node_as_received": {"name": node.node_id, "fact": facts, "trusted": trusted},
+        "match_explanations": {
+            key: rules.explain(group["rule"], lookup)
+            for key, group in matching.items()
+            if "rule" in group
+        },
+        "leaf_groups": {leaf["id"]: leaf for leaf in leaves},
+        "inherited_classifications": {
+            leaf["id"]: {key: tree.with_inherited(leaf).get(key, {}) for key in _GIVEN}
+            for leaf in leaves
+        },
+        "individual_classification": {key: value for key, value in own.items() if value},
+        "final_classification": final,
+        "classification_sources": _sources(graph, node, tree, final),
+    }
+    if disputed := conflicts(tree, leaves):
+        document["conflicts"] = _nested(disputed.items())
+    return document
+
+
+def _sources(graph: Graph, node: Node, tree: Tree, final: Document) -> Document:
+    """A value that no matching PE group gives has no sources: it is from elsewhere in kvclass."""
+    offered = offers(tree, leaves_of(tree, node))
+
+    def sourced(setting: Setting, value: Json) -> Document:
+        ids = {
+            offer["defined_by"]["id"]
+            for offer in offered.get(setting, ())
+            if values.same(offer["value"], value)
+        }
+        return {"value": value, "sources": sorted(ids)}
+
+    found = _nested((setting, sourced(setting, value)) for setting, value in settings(final))
+    above = [graph.nodes[name] for name in sorted(graph.ancestors(node))]
+    for name in final["classes"]:
+        givers = [group_id_of(group.node_id) for group in above if name in group.classes]
+        by_class = found.setdefault("classes", {})
+        by_class.setdefault(name, {})[_CLASS_SOURCES] = [key for key in givers if key]
+    return found
+
+
+def _nested(pairs: Iterable[tuple[Setting, Json]]) -> Document:
+    nested: Document = {}
+    for (*path, last), value in pairs:
+        place = nested
+        for key in path:
+            place = place.setdefault(key, {})
+        place[last] = value
+    return nested

@@ -1,0 +1,99 @@
+routes:
+  GET /classifier-api/v1/groups:
+    summary: Every PE group
+    query: [inherited, token]
+    reply: [PeGroup]
+    problem: PeProblem
+  POST /classifier-api/v1/groups:
+    summary: Creates a PE group, and points to it in Location
+    query: [token]
+    body: PeGroupParts
+    status: [303]
+    problem: PeProblem
+  GET /classifier-api/v1/groups/{group}:
+    summary: One PE group
+    query: [inherited, token]
+    reply: PeGroup
+    problem: PeProblem
+  PUT /classifier-api/v1/groups/{group}:
+    summary: Creates or overwrites a PE group
+    query: [token]
+    body: PeGroupParts
+    reply: PeGroup
+    status: [201]
+    problem: PeProblem
+  POST /classifier-api/v1/groups/{group}:
+    summary: Applies a delta to a PE group
+    query: [token]
+    body: PeGroupParts
+    reply: PeGroup
+    problem: PeProblem
+  DELETE /classifier-api/v1/groups/{group}:
+    summary: Deletes a PE group
+    query: [token]
+    status: [204]
+    problem: PeProblem
+  POST /classifier-api/v1/groups/{group}/pin: &pin
+    summary: Adds names to a PE group's rule
+    query: [nodes, token]
+    optional_body: {fields: {nodes: [Name]}}
+    status: [204]
+    problem: PeProblem
+  POST /classifier-api/v1/groups/{group}/unpin:
+    <<: *pin
+    summary: Takes names out of a PE group's rule
+  POST /classifier-api/v1/commands/unpin-from-all:
+    <<: *pin
+    summary: Takes names out of every PE group's rule
+    status: []
+    reply: {fields: {nodes: [{fields: {name: Name, groups: [object]}}]}}
+  POST /classifier-api/v1/import-hierarchy:
+    summary: Replaces all PE groups
+    query: [token]
+    body: [PeGroup]
+    status: [204]
+    problem: PeProblem
+  GET POST /classifier-api/v1/classified/nodes/{node}:
+    summary: A host's classification in PE's form; a POST may bring its facts
+    write: false
+    query: [dry_run, token]
+    reply:
+      fields: {name: Name, groups: [string], classes: ClassParameters, parameters: object,
+               config_data: object, "environment?": Name}
+    problem: PeProblem
+  POST /classifier-api/v1/classified/nodes/{node}/explanation:
+    summary: How a host comes by its classification; stores nothing
+    write: false
+    query: [token]
+    optional_body: {fields: {"fact?": object, "trusted?": object}}
+    reply:
+      fields: {node_as_received: object, match_explanations: object, leaf_groups: object,
+               inherited_classifications: object, individual_classification: object,
+               final_classification: object, classification_sources: object, "conflicts?": object}
+    problem: PeProblem
+
+parameters:
+  group_in_path:
+    {name: group, in: path, required: true, schema: string, example: 00000000-0000-4000-8000-000000000000}
+  inherited: {description: "Folds in the ancestors' values, unless 0 or false", schema: string}
+  nodes: {description: Names with commas between them, schema: string}
+  token: {description: The token of a client that cannot send a header, schema: string}
+
+schemas:
+  PeGroupParts:
+    fields:
+      id?: string
+      name?: string
+      parent?: string
+      environment?: string
+      environment_trumps?: boolean
+      description?: OptionalText
+      rule?: {type: [array, "null"]}
+      classes?: object
+      config_data?: object
+      variables?: object
+      serial_number?: integer
+      last_edited?: string
+  PeGroup:
+    allOf: [PeGroupParts, {type: object, required: [id, name, parent, classes]}]
+  PeProblem: {fields: {kind: string, msg: string, details: Value}}

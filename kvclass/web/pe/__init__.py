@@ -1,0 +1,1 @@
+"""Puppet Enterprise's classifier API."""
