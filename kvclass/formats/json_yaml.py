@@ -4,7 +4,7 @@ import re
 
 import orjson
 
-from kvclass.formats.yaml_text import float_text
+from kvclass.formats import yaml_text
 from kvclass.values import Json
 
 # JSON leaves these bare, and YAML refuses or folds them. Characters beyond U+FFFF stay bare,
@@ -14,25 +14,33 @@ _NEEDS_ESCAPE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LONGEST_KEY = 1024
 
 
-class KeyTooLong(ValueError):
+class _KeyTooLong(ValueError):
     """No text is both JSON and YAML for this value."""
 
 
 def dump(value: Json) -> str:
+    """Where no text is both, this is YAML, which a JSON parser refuses outright."""
+    try:
+        return _text(value) + "\n"
+    except _KeyTooLong:
+        return yaml_text.dump(value)
+
+
+def _text(value: Json) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join([f"{_key(key)}: {dump(item)}" for key, item in value.items()]) + "}"
+        return "{" + ", ".join([f"{_key(key)}: {_text(item)}" for key, item in value.items()]) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(dump, value)) + "]"
+        return "[" + ", ".join(map(_text, value)) + "]"
     if isinstance(value, float):
-        return float_text(value)
+        return yaml_text.float_text(value)
     text = orjson.dumps(value).decode()
     return text if text.isprintable() else _NEEDS_ESCAPE.sub(_escape, text)
 
 
 def _key(key: str) -> str:
-    text = dump(key)
+    text = _text(key)
     if len(text) > _LONGEST_KEY:
-        raise KeyTooLong(key)
+        raise _KeyTooLong(key)
     return text
 
 

@@ -64,11 +64,7 @@ def enc_yaml(entry: Entry, tags: Collection[str]) -> bytes:
 
 def enc_json_yaml(entry: Entry, tags: Collection[str]) -> bytes:
     """For `openvox-enc`, which does not say which of the two it will parse."""
-    document = enc_document(entry, tags)
-    try:
-        return f"{json_yaml.dump(document)}\n".encode()
-    except json_yaml.KeyTooLong:
-        return yaml_text.dump(document).encode()  # Its default. Read as JSON, this fails loudly.
+    return json_yaml.dump(enc_document(entry, tags)).encode()
 
 
 def omissions(entry: Entry) -> Iterator[str]:
