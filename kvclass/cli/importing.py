@@ -3,7 +3,6 @@
 import gc
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 
 import click
@@ -18,11 +17,7 @@ from kvclass.formats import files
 from kvclass.importers.plan import BadInput, Plan, make_plan
 from kvclass.importers.sending import Sender, preview
 
-# By format, the function that takes a file's bytes and name, and gives files.Documents.
-READERS = {
-    "pe": "kvclass.importers.pe:read_groups",
-    "rules": "kvclass.importers.rules:read_rules",
-}
+Reader = Callable[[bytes, str], files.Documents]  # Takes a file's bytes and name.
 
 
 @click.command("import")
@@ -30,7 +25,7 @@ READERS = {
 @click.option(
     "--from",
     "source",
-    type=click.Choice(sorted(READERS), case_sensitive=False),
+    type=click.Choice(["pe", "rules"], case_sensitive=False),
     help="Read this format instead of kvclass's own documents.",
 )
 @write_options
@@ -54,11 +49,20 @@ def write_plan(
         output.note(f"to undo all of it: kvclass revert {result['revision']}")
 
 
-def _read(path: str, source: str | None) -> files.Documents:
-    reader = files.read_stream
-    if source:
-        module, function = READERS[source].split(":")
-        reader = getattr(import_module(module), function)
+def _reader(client: Client, source: str | None) -> Reader:
+    if source == "pe":
+        from kvclass.importers.pe import read_groups
+
+        return lambda data, name: read_groups(data, name, client.export(kind="group"))
+    if source == "rules":
+        from kvclass.importers.rules import read_rules
+
+        return read_rules
+    return files.read_stream
+
+
+def _read(client: Client, path: str, source: str | None) -> files.Documents:
+    reader = _reader(client, source)
     if path == "-":
         return reader(sys.stdin.buffer.read(), "standard input")
     return reader(Path(path).read_bytes(), path) if source else files.read_documents(Path(path))
@@ -68,7 +72,7 @@ def _plan(client: Client, path: str, source: str | None) -> Plan:
     # All that is built here is kept, so the collector would only scan it again and again.
     gc.disable()
     try:
-        documents = _read(path, source)
+        documents = _read(client, path, source)
         output.warn(documents.warnings)
         return plan_of(client, documents)
     finally:

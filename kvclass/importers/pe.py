@@ -1,23 +1,32 @@
 """Turns the output of PE's `GET /groups` into groups."""
 
+from collections.abc import Iterable
+
 from kvclass import limits
 from kvclass.errors import KvclassError
 from kvclass.formats import reading
 from kvclass.formats.files import Documents, Located
-from kvclass.model import Node
+from kvclass.model import Document, Node
+from kvclass.pe.nodes import node_id_of
 from kvclass.pe.tree import Tree, read_hierarchy
 
 
-def read_groups(data: bytes, name: str) -> Documents:
-    tree = Tree({})
+def read_groups(data: bytes, name: str, stored_groups: Iterable[Document]) -> Documents:
+    """A match depends on the store too: on `default`, and for a group that stays, on new rules."""
+    nodes = {it["node_id"]: Node.from_stored(it) for it in stored_groups if "node_id" in it}
     try:
         parsed = reading.parse(data, max_bytes=limits.BATCH_BYTES)
-        tree.replace(read_hierarchy(parsed.value), now=None)
-        nodes = [item for item in tree.writes() if isinstance(item, Node)]
+        groups = read_hierarchy(parsed.value)
+        for group in groups:
+            nodes.pop(node_id_of(group["id"]), None)  # Replaced whole, even if it is damaged.
+        tree = Tree(nodes)
+        for group in groups:
+            tree.put(group, now=None)
+        written = [item for item in tree.writes() if isinstance(item, Node)]
     except KvclassError as error:
         return Documents(errors=[f"{name}: {error.detail}"])
+    named = {node_id_of(key): group["name"] for key, group in tree.groups.items()}
     items = [
-        Located(node.document(), f"{name}: the group {group['name']!r}")
-        for node, group in zip(nodes, tree.groups.values(), strict=True)
+        Located(node.document(), f"{name}: the group {named[node.node_id]!r}") for node in written
     ]
     return Documents(items, [f"{name}: {warning}" for warning in parsed.warnings])

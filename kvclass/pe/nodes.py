@@ -45,7 +45,11 @@ def config_data_in(meta: Json) -> dict[str, Document]:
 def group_of(node: Node, nodes: Mapping[str, Node]) -> Group:
     """`node` is a PE group. Anyone may have edited its record, so that is checked again."""
     record, group_id = record_of(node) or {}, group_id_of(node.node_id)
-    parents = [group_id_of(name) for name in node.parent if record_of(nodes[name]) is not None]
+    # An import leaves out the nodes that it is about to replace.
+    above = [
+        name for name in node.parent if name not in nodes or record_of(nodes[name]) is not None
+    ]
+    parents = [key for key in map(group_id_of, above) if key]
     given = {
         "id": group_id,
         "description": node.description or record.get("description"),

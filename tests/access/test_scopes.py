@@ -74,6 +74,8 @@ TABLE = {
     "POST /classifier-api/v1/groups/{group}/unpin": Row("", query="nodes=a"),
     "POST /classifier-api/v1/commands/unpin-from-all": Row("", query="nodes=a"),
     "POST /classifier-api/v1/import-hierarchy": Row("", [pe.ROOT]),
+    "POST /classifier-api/v1/validate/group": Row("", pe.group(1)),
+    "POST /classifier-api/v1/update-classes": Row(""),
     "GET /node": Row("read enc class node"),
     "GET /node/{node}": Row("read node host self"),
     "PUT /node/{node}": Row("node", {}),

@@ -165,3 +165,37 @@ def test_import_command(gateway, tmp_path):
     assert "3 unchanged" in gateway.run("kvclass", "import", "--from", "pe", file).stdout
     assert gateway.get(url(2)).ok().items() >= child.items()
     assert classify(gateway, "web1")["classes"] == {"base": {}}
+
+
+def import_groups(gateway, folder, *groups):
+    (folder / "groups.json").write_text(json.dumps(groups))
+    result = gateway.run("kvclass", "import", "--from", "pe", folder / "groups.json")
+    assert result.returncode == 0, result.stderr
+
+
+def test_an_import_leaves_other_hosts_in_default(gateway, tmp_path):
+    gateway.load({"node_id": "default", "kind": "group", "class": ["base"]})
+    import_groups(gateway, tmp_path, ROOT, group(1, rule=IS_DEBIAN, classes={"apt": {}}))
+    assert classify(gateway, "other")["classes"] == {"base": {}}
+    assert classify(gateway, "web1", fact=DEBIAN)["classes"] == {"apt": {}}
+
+
+def test_an_import_gives_its_rules_to_the_groups_below_that_it_lacks(gateway, tmp_path):
+    put(gateway, 1, rule=ANYONE)
+    put(gateway, 2, parent=uid(1), rule=ANYONE, classes={"apt": {}})
+    gateway.patch(f"/node/pe-{uid(1)}", {"meta": {"pe": {"rule": "damaged"}}}).ok()
+    import_groups(gateway, tmp_path, ROOT, group(1, rule=IS_DEBIAN))
+    assert gateway.get(url(2)).ok()["parent"] == uid(1)
+    assert classify(gateway, "other")["classes"] == {}
+    assert classify(gateway, "web1", fact=DEBIAN)["classes"] == {"apt": {}}
+
+
+def test_validate_and_update_classes_store_nothing(gateway):
+    put(gateway, 1)
+    before, path = gateway.get(f"{API}/groups").ok(), f"{API}/validate/group"
+    assert gateway.post(path, group(2, id=None)).ok()["environment"] == "production"
+    assert refusal(gateway.post(path, group(2, name="Group 1"))) == (422, "uniqueness-violation")
+    assert refusal(gateway.post(path, group(2, parent=uid(9)))) == (422, "missing-parent")
+    assert refusal(gateway.post(path, group(2, rule=["and"]))) == (400, "schema-violation")
+    assert gateway.post(f"{API}/update-classes", environment="production").status == 201
+    assert gateway.get(f"{API}/groups").ok() == before

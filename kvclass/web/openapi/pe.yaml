@@ -53,6 +53,19 @@ routes:
     body: [PeGroup]
     status: [204]
     problem: PeProblem
+  POST /classifier-api/v1/validate/group:
+    summary: Checks a PE group against the others; stores nothing
+    write: false
+    query: [token]
+    body: PeGroupParts
+    reply: PeGroup
+    problem: PeProblem
+  POST /classifier-api/v1/update-classes:
+    summary: Does nothing, since kvclass keeps no list of Puppet's classes
+    write: false
+    query: [environment, token]
+    status: [201]
+    problem: PeProblem
   GET POST /classifier-api/v1/classified/nodes/{node}:
     summary: A host's classification in PE's form; a POST may bring its facts
     write: false
@@ -75,6 +88,7 @@ routes:
 parameters:
   group_in_path:
     {name: group, in: path, required: true, schema: string, example: 00000000-0000-4000-8000-000000000000}
+  environment: {description: A Puppet environment, schema: string}
   inherited: {description: "Folds in the ancestors' values, unless 0 or false", schema: string}
   nodes: {description: Names with commas between them, schema: string}
   token: {description: The token of a client that cannot send a header, schema: string}

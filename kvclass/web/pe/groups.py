@@ -42,12 +42,7 @@ async def get_group(call: Call) -> web.Response:
 
 @routes.write("POST", BASE + "/groups", "token")
 async def create_group(call: Call) -> web.Response:
-    def read(given: Json) -> Group:
-        if isinstance(given, dict) and given.get("id") is None:
-            given = {**given, "id": str(uuid.uuid4())}
-        return read_group(given)
-
-    group = await call.body(read)
+    group = await call.body(_read_new_group)
 
     def edit(tree: Tree, now: str) -> tuple[int, Json]:
         if group["id"] in tree.groups:
@@ -132,6 +127,28 @@ async def import_hierarchy(call: Call) -> web.Response:
         return 204, None
 
     return await _change(call, edit)
+
+
+@routes.read(BASE + "/validate/group", "token", methods=("POST",))
+async def validate_group(call: Call) -> web.Response:
+    """For admins, as the write is: a refusal may quote other groups, unredacted."""
+    group = await call.body(_read_new_group)
+    tree = Tree((await call.current()).graph.nodes)
+    tree.put(group, now=None)
+    tree.writes()
+    return pe_reply(call, group)
+
+
+@routes.read(BASE + "/update-classes", "environment", "token", methods=("POST",))
+async def update_classes(call: Call) -> web.Response:
+    """Deploy scripts call this. kvclass takes any class, so it has no list to refresh."""
+    return pe_reply(call, status=201)
+
+
+def _read_new_group(given: Json) -> Group:
+    if isinstance(given, dict) and given.get("id") is None:
+        given = {**given, "id": str(uuid.uuid4())}
+    return read_group(given)
 
 
 def _group_id(call: Call) -> str:
