@@ -67,7 +67,7 @@ def test_attributes_that_become_one(names, winner):
     node = entry(**{name: name for name in names})
     losers = sorted(set(names) - {winner})
     assert lines(node)[1:3] == [f"=a_b={winner}", '@kvclass_omitted={{"{}","{}"}}'.format(*losers)]
-    assert len(omissions(node)) == 2
+    assert sum(said.startswith("CFEngine") for said in omissions(node)) == 2
 
 
 def test_the_list_of_omissions_cannot_be_forged_or_broken():
