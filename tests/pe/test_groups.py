@@ -1,6 +1,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from kvclass import limits
+from kvclass.access.secrets import REDACTED
 from kvclass.pe.groups import ROOT_ID
 from tests.pe.support import (
     ANYONE,
@@ -188,6 +190,15 @@ def test_an_import_gives_its_rules_to_the_groups_below_that_it_lacks(gateway, tm
     assert gateway.get(url(2)).ok()["parent"] == uid(1)
     assert classify(gateway, "other")["classes"] == {}
     assert classify(gateway, "web1", fact=DEBIAN)["classes"] == {"apt": {}}
+
+
+def test_validate_refuses_what_the_write_would(gateway):
+    line = [group(n, parent=uid(n - 1)) for n in range(2, limits.INHERITANCE_DEPTH + 3)]
+    put(gateway, 1)
+    too_deep = next(it for it in line if gateway.post(f"{API}/groups", it).status != 303)
+    for bad in (too_deep, group(999, variables={"password": REDACTED})):
+        expected = refusal(gateway.post(f"{API}/groups", bad))
+        assert refusal(gateway.post(f"{API}/validate/group", bad)) == expected
 
 
 def test_validate_and_update_classes_store_nothing(gateway):

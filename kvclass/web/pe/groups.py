@@ -131,11 +131,15 @@ async def import_hierarchy(call: Call) -> web.Response:
 
 @routes.read(BASE + "/validate/group", "token", methods=("POST",))
 async def validate_group(call: Call) -> web.Response:
-    """For admins, as the write is: a refusal may quote other groups, unredacted."""
+    """A dry run of the PUT, so the two refuse alike. For admins: a refusal may quote secrets."""
     group = await call.body(_read_new_group)
-    tree = Tree((await call.current()).graph.nodes)
-    tree.put(group, now=None)
-    tree.writes()
+    call.dry_run = True
+
+    def edit(tree: Tree, now: str) -> tuple[int, Json]:
+        tree.put(group, now)
+        return 200, None
+
+    await _change(call, edit)
     return pe_reply(call, group)
 
 
