@@ -31,7 +31,7 @@ from kvclass.web import (
     tokens,
     watch,
 )
-from kvclass.web.access.quiet_log import server_log
+from kvclass.web.access.quiet_runner import QuietRunner, server_log
 from kvclass.web.config import BACKLOG, GatewayConfig
 from kvclass.web.gateway import Gateway
 from kvclass.web.pe import classify as pe_classify
@@ -80,7 +80,7 @@ async def serve(
     gateway = Gateway(config)
     app = web.Application()
     install(app, gateway, ROUTES)
-    runner = web.AppRunner(
+    runner = QuietRunner(
         app,
         access_log=None,
         logger=server_log,

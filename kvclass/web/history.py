@@ -13,7 +13,7 @@ from kvclass.fleet.revert import undo
 from kvclass.model import Document
 from kvclass.store.records import Revision
 from kvclass.times import time_text
-from kvclass.web.access.narrowing import narrowed_change
+from kvclass.web.access.narrowing import MembershipTrail, narrowed_change
 from kvclass.web.call import Call
 from kvclass.web.past import hidden_now, revision_asked
 from kvclass.web.replies import reply, stream_list
@@ -91,21 +91,25 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
     node, class_id = call.text("node"), call.text("class")
     trail = None if node is None else NodeTrail(replica.graph.copy(), names.node_id(node))
     class_id = None if class_id is None else names.class_name(class_id)
+    members = MembershipTrail(replica.graph, class_id) if class_id and not call.who.reads else None
     wanted = {key: value for key in ("actor", "change_id") if (value := call.text(key)) is not None}
     before, most_items = call.number("before", least=1), call.number("items")
     since = await revision_asked(call, "since", start.revision)
     if since is not None:
         await past.require_kept(store, min(since, start.revision), start.revision)
-    if before and before <= start.revision and not trail:
+    if before and before <= start.revision and not (trail or members):
         kept = await store.revisions(before - 1, before - 1, 1)
         start = kept[0].position if kept else start._replace(revision=0)
 
     async def matching() -> AsyncIterator[Document]:
         async for revision in past.newest_first(store, start, since or 0):
             change = trail.step_back(revision.change) if trail else revision.change
-            if class_id:
+            if members:
+                change = members.step_back(change)
+            elif class_id:
                 change = about_class(change, class_id)
-            change = narrowed_change(call.who, replica.graph, change, class_id)
+            else:
+                change = narrowed_change(call.who, replica.graph, change)
             in_page = before is None or revision.position.revision < before
             if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
                 yield _entry(call, revision, change, most_items)

@@ -11,6 +11,7 @@ from kvclass.facts.reading import Upload, read_posted
 from kvclass.fleet.lookups import Render, answer_from
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
+from kvclass.web.access.secret_lookups import guarded_lookup
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload, require_sender, store_upload
@@ -55,9 +56,11 @@ async def answer(call: Call, render: Render, media_type: str) -> web.Response:
     elif call.request.method == "POST" and (upload := await _take_facts(call)) and call.dry_run:
         served = await call.gateway.lookups.work_out(call.node_id, render, upload)
         (body, etag), call.revision, stale = served
-    else:
+    elif call.who.enc:
         served = await call.gateway.lookups.look_up(call.node_id, render)
         (body, etag), call.revision, stale = served
+    else:
+        (body, etag), call.revision, stale = await guarded_lookup(call, render)
     headers = {"Content-Type": media_type, "ETag": etag}
     if stale:
         headers[STALE] = "true"

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,7 +9,8 @@ from kvclass.access.secrets import REDACTED
 from kvclass.host.api import Api
 from kvclass.web.access import policy
 from kvclass.web.app import ROUTES
-from tests.support import Gateway, RedisServer
+from tests.checks import group, problem, unchanged
+from tests.support import PREFIX, Gateway, RedisServer, wait_until
 
 SECRET = "hunter2"  # Every planted value holds it.
 SCOPES = {
@@ -126,6 +128,34 @@ def test_no_read_shows_a_secret_but_to_admins_and_in_lookups(site):
     for who in ("server", "itself"):
         for path in ("/enc/app1", "/cfengine/app1"):
             assert f"{SECRET} host" in site.ask(who, "GET", path).text
+
+
+def test_a_lookup_is_judged_by_its_answer_while_hosts_wait_for_a_rule(redis_server, start_gateway):
+    gateway = start_gateway("--redis", redis_server.url)
+    gateway.load({"attribute_id": "pw", "sensitive": True}, group("default"))
+    gateway.put("/node/app1/facts", {"role": "web"}).ok()  # Unclassified: lookups match it anew.
+    rule = group("vault", match="fact.role:db", attribute={"pw": SECRET})
+    gateway.load(rule)
+    site, lease = Site(gateway), f"{PREFIX}:rule_lease"
+    for who in ("reader", "owner"):
+        with unchanged(redis_server):
+            reply = site.ask(who, "POST", "/enc/app1", {"facts": {"role": "db"}}, dry_run="true")
+        assert (reply.status, SECRET in reply.text) == (200, False)
+    redis_server.client.set(lease, "another gateway")
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(gateway.load, rule | {"match": "fact.role:web"})
+        try:
+            wait_until(lambda: SECRET in site.ask("server", "GET", "/enc/app1").text, "the rule")
+            for who in ("reader", "owner"):
+                for path in ("/enc", "/cfengine", "/salt/pillar", "/terraform"):
+                    problem(site.ask(who, "GET", f"{path}/app1"), 403, "sensitive")
+                problem(site.ask(who, "POST", "/enc/app1", {}), 403, "sensitive")
+                problem(site.ask(who, "GET", "/node/app1", format="yml"), 403, "sensitive")
+                for path in ("/node/app1", "/classifier-api/v1/classified/nodes/app1"):
+                    assert SECRET not in site.ask(who, "GET", path).text
+        finally:
+            redis_server.client.delete(lease)
+        writing.result()
 
 
 def test_only_the_sensitive_values_give_way_to_the_marker(site):

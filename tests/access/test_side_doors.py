@@ -128,6 +128,23 @@ def test_history_is_narrowed(office):
         problem(office[name].get("/enc/app-1", at=1), 403)
 
 
+@pytest.mark.parametrize("successor", [None, "deleted-first", "in-place"])
+def test_history_of_a_class_hides_a_group_that_is_gone(office, successor):
+    admin, tool, query = office["admin"], office["class"], {"class": "billing::new"}
+    admin.load(group("merger"), {"node_id": "db2"})
+    admin.put("/class/billing::new/member/db2").ok()
+    admin.put("/class/billing::new/member/merger").ok()
+    last = admin.delete("/class/billing::new/member/merger").ok()["revision"]
+    if successor != "in-place":
+        admin.delete("/node/merger").ok()
+    if successor:
+        admin.put("/node/merger", {"kind": "host"}).ok()
+    admin.put("/node/db2", {"kind": "group", "class": ["billing::new"]}).ok()
+    for paging in ({}, {"before": last + 1}):
+        shown = tool.get("/history", **query, **paging).ok()
+        assert [item["node_id"] for entry in shown for item in entry["change"]] == ["db2"]
+
+
 def test_previews_and_refusals_tell_nothing_of_other_values(office):
     office["admin"].patch("/node/db1", {"class_parameter": {"billing::db": {"pw": "hush"}}}).ok()
     tool, path = office["class"], "/class/billing::db/member/db1"

@@ -83,9 +83,16 @@ def test_history_names_the_actor_and_nothing_repeats_a_token(office):
         ),
     ]
     assert not [reply.text for reply in replies if secret in reply.text]
-    with socket.create_connection(("127.0.0.1", admin.port), 10) as link:
-        link.sendall(f"GET /node HTTP/1.1\r\nAuthorization: Bearer {secret}\0\r\n\r\n".encode())
-        assert b" 400 " in link.recv(100)
+    # A token read from a file with CRLF line ends, a stray space, and a line that is too long.
+    for line in (": Bearer {}\r", " : Bearer {}", ": Bearer {}" + "x" * 9000):
+        with socket.create_connection(("127.0.0.1", admin.port), 10) as link:
+            link.sendall(
+                f"GET /node HTTP/1.1\r\nAuthorization{line}\r\n\r\n".format(secret).encode()
+            )
+            refusal = link.makefile().read()
+        assert secret[:20] not in refusal
+        assert " 400 " in refusal
+        assert "not valid HTTP" in refusal
     assert "not valid HTTP" in admin.log.read_text()
     assert secret[:20] not in admin.log.read_text()
 

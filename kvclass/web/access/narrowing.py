@@ -3,7 +3,7 @@
 from kvclass.access import reach
 from kvclass.access.scopes import Principal, fits
 from kvclass.fleet.graph import Graph
-from kvclass.model import HOST, Document, Node
+from kvclass.model import GROUP, HOST, Document, Node
 
 
 def may_list(who: Principal, graph: Graph, node: Node) -> bool:
@@ -15,30 +15,43 @@ def may_read(who: Principal, graph: Graph, name: str) -> bool:
     return who.reads or reach.owns_node(who, graph, name) or reach.is_own_host(who, graph, name)
 
 
-def narrowed_change(
-    who: Principal, graph: Graph, change: list[Document], class_id: str | None
-) -> list[Document]:
-    """With `class_id`, which the caller's scope must cover, only hosts' words on that class."""
+def narrowed_change(who: Principal, graph: Graph, change: list[Document]) -> list[Document]:
     if who.reads:
         return change
-    of_nodes = [item for item in change if "node_id" in item]
-    if class_id is None:
-        return [item for item in of_nodes if may_read(who, graph, item["node_id"])]
+    return [item for item in change if "node_id" in item and may_read(who, graph, item["node_id"])]
 
-    def words(side: Document | None) -> Document | None:
+
+class MembershipTrail:
+    """Hosts' words on one class. Give it every revision in turn, from the newest.
+
+    An edit does not repeat a node's kind, and a group may since have gone or become a host.
+    """
+
+    def __init__(self, graph: Graph, class_id: str) -> None:
+        self._class_id = class_id
+        self._groups = {name for name, node in graph.nodes.items() if node.kind == GROUP}
+
+    def step_back(self, change: list[Document]) -> list[Document]:
+        shown = []
+        for item in change:
+            if "node_id" not in item:
+                continue
+            name, before, after = item["node_id"], item["before"], item["after"]
+            is_group = name in self._groups
+            if before is None or after is None or "kind" in before or "kind" in after:
+                self._groups.discard(name)
+                if before and before.get("kind") == GROUP:
+                    self._groups.add(name)
+            before, after = self._words(before), self._words(after)
+            if (before or after) and not is_group and name not in self._groups:
+                shown.append({"node_id": name, "before": before, "after": after})
+        return shown
+
+    def _words(self, side: Document | None) -> Document | None:
         if side is None:
             return None
+        class_id = self._class_id
         return {key: [class_id] for key in ("class", "cancel") if class_id in side.get(key, ())}
-
-    def is_of_a_host(item: Document) -> bool:
-        kinds = {side.get("kind", HOST) for side in (item["before"], item["after"]) if side}
-        return kinds <= {HOST} and reach.is_host(graph, item["node_id"])
-
-    narrowed = [
-        {"node_id": item["node_id"], "before": words(item["before"]), "after": words(item["after"])}
-        for item in filter(is_of_a_host, of_nodes)
-    ]
-    return [item for item in narrowed if item["before"] or item["after"]]
 
 
 def narrowed_differences(who: Principal, graph: Graph, groups: list[Document]) -> list[Document]:

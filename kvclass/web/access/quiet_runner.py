@@ -1,0 +1,52 @@
+"""aiohttp's server, without its quotes of a line that it cannot parse: one may hold a token."""
+
+import asyncio
+import logging
+
+from aiohttp import web
+from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
+
+server_log = logging.getLogger("aiohttp.server")
+
+
+class QuietRunner(web.AppRunner):
+    async def _make_server(self) -> web.Server:
+        plain = await super()._make_server()
+        return _Server(plain.request_handler, request_factory=plain.request_factory, **self._kwargs)
+
+
+class _Server(web.Server):
+    def __call__(self) -> web.RequestHandler:
+        return _Connection(self, loop=asyncio.get_running_loop(), **self._kwargs)
+
+
+class _Connection(web.RequestHandler):
+    __slots__ = ()
+
+    def handle_error(
+        self,
+        request: web.BaseRequest,
+        status: int = 500,
+        exc: BaseException | None = None,
+        message: str | None = None,
+    ) -> web.StreamResponse:
+        if isinstance(exc, HttpProcessingError):
+            message = f"the request is {_fault(exc)}\n"
+        return super().handle_error(request, status, exc, message)
+
+
+def _fault(error: HttpProcessingError) -> str:
+    if isinstance(error, LineTooLong):
+        return "not valid HTTP: its URL or a header is too long"
+    return f"not valid HTTP ({type(error).__name__}); look for a stray space or line end in it"
+
+
+def _without_request_text(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, HttpProcessingError):
+        record.msg = f"{record.getMessage()}: {_fault(error)}"
+        record.args, record.exc_info = (), None
+    return True
+
+
+server_log.addFilter(_without_request_text)
