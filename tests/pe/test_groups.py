@@ -210,3 +210,11 @@ def test_validate_and_update_classes_store_nothing(gateway):
     assert refusal(gateway.post(path, group(2, rule=["and"]))) == (400, "schema-violation")
     assert gateway.post(f"{API}/update-classes", environment="production").status == 201
     assert gateway.get(f"{API}/groups").ok() == before
+
+
+def test_lint_finds_a_secret_in_config_data_that_a_fact_rule_reaches(gateway):
+    gateway.put("/attribute/pw", {"sensitive": True}).ok()
+    put(gateway, 1, rule=ANYONE, config_data={"db": {"pw": "x"}})
+    put(gateway, 2, parent=uid(1), rule=IS_DEBIAN)
+    found = [it["node"] for it in gateway.get("/lint").ok() if it["check"] == "exposed-secret"]
+    assert found == [[f"pe-{uid(2)}"]]

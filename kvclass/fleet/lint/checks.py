@@ -10,6 +10,7 @@ from kvclass.fleet.lint.pe import PeSurvey
 from kvclass.fleet.resolver import UNSET, View, own_view
 from kvclass.model import GROUP, HOST, Entry, Node
 from kvclass.names import DEFAULT_GROUP
+from kvclass.pe.nodes import config_data_of
 from kvclass.query.rule import parse_rule
 from kvclass.query.tree import terms
 from kvclass.render.ansible_names import group_name
@@ -158,12 +159,18 @@ def exposed_secret(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
     for name in graph.sensitive.intersection(entry["attribute"]):
         yield f"the sensitive attribute {name!r} {risk}"
     woken = (secret for secret in survey.dormant_secrets if view.classes.get(secret[0]))
-    for class_id, name in (*_secret_parameters(graph, view), *woken):
+    line = (node, *(graph.nodes[name] for name in graph.ancestors(node)))
+    in_data = (secret for each in line for secret in _secrets_in(graph, config_data_of(each)))
+    for class_id, name in dict.fromkeys((*_secret_parameters(graph, view), *woken, *in_data)):
         yield f"the sensitive parameter {name!r} of {class_id!r} {risk}"
 
 
 def _secret_parameters(graph: Graph, view: View) -> Iterator[tuple[str, str]]:
-    for class_id, given in view.parameter.items():
+    return _secrets_in(graph, view.parameter)
+
+
+def _secrets_in(graph: Graph, by_class: dict[str, dict[str, Json]]) -> Iterator[tuple[str, str]]:
+    for class_id, given in by_class.items():
         for name in given:
             if is_sensitive_parameter(graph.sensitive, class_id, name):
                 yield class_id, name
