@@ -12,6 +12,7 @@ DEFAULT_GROUP = "default"
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SEPARATOR = re.compile(r"[/\s]")
+_ORDINARY_ID = re.compile(rf"[a-z0-9_.-]{{1,{limits.NAME_BYTES}}}(?<!\.)")
 _NODE_URI = re.compile(r"(?:[Hh][Tt][Tt][Pp][Ss]?://[^/]+)?(?:/[^/]+)*/node/([^/?#]+)/?")
 
 
@@ -34,6 +35,8 @@ def fold(name: str) -> str:
 
 def node_id(name: object) -> str:
     if isinstance(name, str):
+        if _ORDINARY_ID.fullmatch(name):
+            return name
         name = fold(name)
     folded = plain_name(name, "a node id")
     if _SEPARATOR.search(folded):

@@ -27,6 +27,7 @@ _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": F
 
 class Call:
     __slots__ = (
+        "_node",
         "dry_run",
         "gateway",
         "is_fresh",
@@ -37,7 +38,8 @@ class Call:
         "who",
     )
 
-    def __init__(self, request: web.Request, gateway: Gateway) -> None:
+    def __init__(self, request: web.Request, gateway: Gateway, node: str = "") -> None:
+        self._node = node
         self.request = request
         self.gateway = gateway
         self.revision: int | None = None  # What the reply is about, once that is known.
@@ -59,7 +61,7 @@ class Call:
 
     @property
     def node_id(self) -> str:
-        return names.node_id(self.request.match_info["node"])
+        return names.node_id(self._node or self.request.match_info["node"])
 
     @property
     def class_id(self) -> str:

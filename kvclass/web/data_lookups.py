@@ -24,19 +24,19 @@ Shape = Callable[[Entry, Collection[str]], Document]
 
 @routes.read("/salt/pillar/{node}", "at")
 @measured("salt", STALE)
-async def salt_pillar(call: Call) -> web.Response:
+async def salt_pillar(call: Call) -> web.StreamResponse:
     return await _answer_with(call, host_data.document)
 
 
 @routes.read("/salt/top/{node}", "saltenv", "production", "at")
 @measured("salt", STALE)
-async def salt_top(call: Call) -> web.Response:
+async def salt_top(call: Call) -> web.StreamResponse:
     return await _answer_with(call, _top(_saltenv(call, "saltenv"), _saltenv(call, "production")))
 
 
 @routes.read("/terraform/{node}", "at")
 @measured("terraform", STALE)
-async def terraform_variables(call: Call) -> web.Response:
+async def terraform_variables(call: Call) -> web.StreamResponse:
     response = await _answer_with(call, host_data.document)
     # A plan can wait, and one made from old values could undo a newer apply.
     if STALE in response.headers:
@@ -44,7 +44,7 @@ async def terraform_variables(call: Call) -> web.Response:
     return response
 
 
-async def _answer_with(call: Call, shape: Shape) -> web.Response:
+async def _answer_with(call: Call, shape: Shape) -> web.StreamResponse:
     as_yaml = wants_yaml(call)
     return await answer(call, _render(shape, as_yaml), YAML_TYPE if as_yaml else JSON_TYPE)
 

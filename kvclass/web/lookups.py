@@ -17,6 +17,7 @@ from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload, require_sender, store_upload
 from kvclass.web.metrics import measured
 from kvclass.web.past import graph_asked
+from kvclass.web.ready_reply import ReadyReply, takes_ready_reply
 from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml, warning_headers
 from kvclass.web.routing import Routes
 
@@ -30,7 +31,7 @@ _GET_OR_POST = ("GET", "POST")
 @routes.read("/enc/node/{node}", "at", "dry_run", methods=_GET_OR_POST)
 @routes.read("/enc/{node}", "at", "dry_run", methods=_GET_OR_POST)
 @measured("puppet", STALE)
-async def puppet_lookup(call: Call) -> web.Response:
+async def puppet_lookup(call: Call) -> web.StreamResponse:
     request = call.request
     is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")
     if is_plain or wants_yaml(call, default=True):
@@ -42,7 +43,7 @@ async def puppet_lookup(call: Call) -> web.Response:
 
 @routes.read("/cfengine/{node}", "context", "at")
 @measured("cfengine", STALE)
-async def cfengine_lookup(call: Call) -> web.Response:
+async def cfengine_lookup(call: Call) -> web.StreamResponse:
     given = call.text("context")
     context = cfengine.DEFAULT_CONTEXT if given is None else cfengine.check_context(given)
     if call.choice("format", ("module", "augments"), "module") == "augments":
@@ -50,7 +51,7 @@ async def cfengine_lookup(call: Call) -> web.Response:
     return await answer(call, _cfengine_module(context), "text/plain; charset=utf-8")
 
 
-async def answer(call: Call, render: Render, media_type: str) -> web.Response:
+async def answer(call: Call, render: Render, media_type: str) -> web.StreamResponse:
     if call.request.query_string and call.text("at") is not None:
         (body, etag), stale = answer_from(await graph_asked(call), call.node_id, render), False
     elif call.request.method == "POST" and (upload := await _take_facts(call)) and call.dry_run:
@@ -61,14 +62,15 @@ async def answer(call: Call, render: Render, media_type: str) -> web.Response:
         (body, etag), call.revision, stale = served
     else:
         (body, etag), call.revision, stale = await guarded_lookup(call, render)
+    unchanged, revision = is_unchanged(call, etag), call.revision
+    if not (stale or unchanged or call.warnings) and revision and takes_ready_reply(call.request):
+        return ReadyReply(body, media_type, etag, revision)
     headers = {"Content-Type": media_type, "ETag": etag}
     if stale:
         headers[STALE] = "true"
-    if is_unchanged(call, etag):
+    if unchanged:
         return web.Response(status=304, headers=headers)
-    if call.warnings:
-        return web.Response(body=body, headers=[*headers.items(), *warning_headers(call)])
-    return web.Response(body=body, headers=headers)
+    return web.Response(body=body, headers=[*headers.items(), *warning_headers(call)])
 
 
 async def _take_facts(call: Call) -> Upload | None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 routes = Routes()
 
-Lookup = Callable[[Call], Awaitable[web.Response]]
+Lookup = Callable[[Call], Awaitable[web.StreamResponse]]
 
 
 def measured(consumer: str, stale_header: str) -> Callable[[Lookup], Lookup]:
@@ -32,11 +32,12 @@ def measured(consumer: str, stale_header: str) -> Callable[[Lookup], Lookup]:
 
     def wrap(lookup: Lookup) -> Lookup:
         @functools.wraps(lookup)
-        async def measure(call: Call) -> web.Response:
+        async def measure(call: Call) -> web.StreamResponse:
             began, result = perf_counter_ns(), counters.ERROR
             try:
                 response = await lookup(call)
-                result = counters.STALE if stale_header in response.headers else counters.OK
+                is_stale = not response.prepared and stale_header in response.headers
+                result = counters.STALE if is_stale else counters.OK
                 return response
             except KvclassError as error:
                 if error.status < 500:

@@ -19,9 +19,14 @@ from kvclass.web.replies import REVISION, problem
 log = logging.getLogger(__name__)
 
 AiohttpHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+Dispatch = Callable[..., Awaitable[web.StreamResponse]]  # Also takes a node, if not routed.
 
 PAGING = ("limit", "after")
 WRITE_OPTIONS = ("comment", "change_id", "dry_run", "max_affected", "format")
+
+
+BUSIEST: web.AppKey[Dispatch] = web.AppKey("busiest")
+_BUSIEST_TARGET = re.compile(r"/enc/([A-Za-z0-9][A-Za-z0-9_.-]*)").fullmatch
 
 
 class Route(NamedTuple):
@@ -63,17 +68,32 @@ def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> 
             by_method["HEAD"] = by_method["GET"]
         # aiohttp's own pattern for a name leaves out braces.
         pattern = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", path)
-        app.router.add_route("*", pattern, _dispatcher(gateway, by_method))
+        dispatch = _dispatcher(gateway, by_method)
+        app.router.add_route("*", pattern, dispatch)
+        if path == "/enc/{node}":
+            app[BUSIEST] = dispatch
     app.router.add_route("*", r"/{rest:[\s\S]*}", _dispatcher(gateway, {}))
 
 
-def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> AiohttpHandler:
+def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandler:
+    """Spares a plain `GET /enc/NAME` the router, which takes a tenth of its time."""
+    dispatch = app[BUSIEST]
+
+    def handle(request: web.Request) -> Awaitable[web.StreamResponse]:
+        if request.body_exists or not (found := _BUSIEST_TARGET(request.raw_path)):
+            return routed(request)
+        return dispatch(request, found[1])
+
+    return handle
+
+
+def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
     """Stands in for middleware, which would cost each lookup several more calls."""
 
     rules = {method: rule_for(route.method, route.path) for method, route in by_method.items()}
 
-    async def dispatch(request: web.Request) -> web.StreamResponse:
-        call = Call(request, gateway)
+    async def dispatch(request: web.Request, node: str = "") -> web.StreamResponse:
+        call = Call(request, gateway, node)
         try:
             try:
                 route = by_method.get(request.method) or _refuse_route(request, by_method)

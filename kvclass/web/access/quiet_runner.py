@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+from typing import Any
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
+
+from kvclass.web.routing import with_shortcut
 
 server_log = logging.getLogger("aiohttp.server")
 
@@ -12,7 +15,8 @@ server_log = logging.getLogger("aiohttp.server")
 class QuietRunner(web.AppRunner):
     async def _make_server(self) -> web.Server:
         plain = await super()._make_server()
-        return _Server(plain.request_handler, request_factory=plain.request_factory, **self._kwargs)
+        handler: Any = with_shortcut(self.app, plain.request_handler)
+        return _Server(handler, request_factory=plain.request_factory, **self._kwargs)
 
 
 class _Server(web.Server):

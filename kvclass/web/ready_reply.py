@@ -1,0 +1,41 @@
+"""The reply to an ordinary lookup. Building aiohttp's would take longer than the lookup does."""
+
+import functools
+import time
+from email.utils import formatdate
+
+from aiohttp import HttpVersion11, web
+
+
+def takes_ready_reply(request: web.BaseRequest) -> bool:
+    """Otherwise the reply needs a Connection header, or has no body."""
+    return request.method == "GET" and request.keep_alive and request.version == HttpVersion11
+
+
+class ReadyReply(web.StreamResponse):
+    """A whole 200, as bytes. It has only what aiohttp's server asks of a handler's result."""
+
+    prepared = True  # Nobody can add a header.
+    keep_alive = True
+
+    def __init__(self, body: bytes, media_type: str, etag: str, revision: int) -> None:
+        head = (
+            f"HTTP/1.1 200 OK\r\nContent-Type: {media_type}\r\nContent-Length: {len(body)}\r\n"
+            f"ETag: {etag}\r\nX-Kvclass-Revision: {revision}\r\n"
+            f"Date: {_date(int(time.time()))}\r\n\r\n"
+        )
+        self._whole = head.encode() + body
+
+    async def prepare(self, request: web.BaseRequest) -> None:
+        await request.writer.write(self._whole)
+        transport = request.transport
+        if transport and transport.get_write_buffer_size():
+            await request.writer.drain()  # A client that does not read gets nothing more.
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        pass
+
+
+@functools.lru_cache(maxsize=1)
+def _date(second: int) -> str:
+    return formatdate(second, usegmt=True)
