@@ -1,9 +1,12 @@
 """`kvclass import`"""
 
+import contextlib
+import functools
 import gc
-import sys
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,74 +17,147 @@ from kvclass.cli.writing import write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
 from kvclass.errors import KvclassError
 from kvclass.formats import files
+from kvclass.importers.detection import OWN, read_any, read_as
+from kvclass.importers.formats import FORMATS
+from kvclass.importers.merging import Manner, Merged, merge
 from kvclass.importers.plan import BadInput, Plan, make_plan
+from kvclass.importers.reading import Request, Site
 from kvclass.importers.sending import Sender, preview
 
-Reader = Callable[[bytes, str], files.Documents]  # Takes a file's bytes and name.
+_SOURCE_NAME = re.compile(r"[\w.:/@-]{1,100}")
 
 
 @click.command("import")
-@click.argument("path", type=click.Path(allow_dash=True, readable=False))
+@click.argument(
+    "paths",
+    metavar="PATH...",
+    nargs=-1,
+    required=True,
+    type=click.Path(allow_dash=True, readable=False),
+)
 @click.option(
     "--from",
-    "source",
-    type=click.Choice(["pe", "rules"], case_sensitive=False),
-    help="Read this format instead of kvclass's own documents.",
+    "format_name",
+    type=click.Choice(sorted(FORMATS), case_sensitive=False),
+    help="The format, if it is not to be recognised.",
+)
+@click.option("--node", metavar="HOST", help="hENC: the host whose files these are.")
+@click.option(
+    "--layout", metavar="PATTERN", multiple=True, help="hENC: a level of the tree; repeat it."
+)
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option(
+    "--source", metavar="NAME", help="Record what is written, and later change only that."
+)
+@click.option(
+    "--prune", is_flag=True, help="Remove the source's nodes that the input no longer has."
+)
+@click.option(
+    "--adopt", is_flag=True, help="Count the named nodes and classes as the source's own."
 )
 @write_options
-def import_documents(path: str, source: str | None) -> None:
-    """Create, replace and delete nodes from a file or a folder.
+def import_documents(
+    paths: tuple[str, ...],
+    format_name: str | None,
+    node: str | None,
+    layout: tuple[str, ...],
+    sheet: str | None,
+    source: str | None,
+    prune: bool,
+    adopt: bool,
+) -> None:
+    """Create, replace and delete nodes from files or folders.
 
-    PATH holds JSON Lines, JSON or YAML documents in any order; - is standard input. Nothing is
-    written unless all of it is sound, and running it again changes nothing.
+    PATH holds JSON Lines, JSON or YAML documents in any order, or another tool's files; - is
+    standard input. Nothing is written unless all of it is sound, and running it again changes
+    nothing.
     """
-    if not path:  # An unset shell variable must not import the current folder.
+    if not all(paths):  # An unset shell variable must not import the current folder.
         raise click.UsageError("PATH is empty")
+    if source is not None and not _SOURCE_NAME.fullmatch(source):
+        raise click.UsageError("--source takes a name of up to 100 letters, digits and ._-:/@")
+    if (prune or adopt) and not source:
+        raise click.UsageError(f"--{'prune' if prune else 'adopt'} needs --source NAME")
     client = connect()
-    write_plan(client, _plan(client, path, source), _counts)
+    stored = functools.cache(lambda: list(client.export()))
+    with _without_collector():
+        request = Request(tuple(map(Path, paths)), node, layout, sheet, stored)
+        name, site = _read(format_name, request)
+    manner = Manner(name != OWN, source, prune, adopt)
+
+    def merge_with_store() -> Merged:
+        with _without_collector(), _listing_mistakes():
+            merged = merge(site, stored() if site.items else (), manner)
+        stored.cache_clear()
+        return merged
+
+    merged = merge_with_store()
+
+    def plan_again() -> Plan:
+        nonlocal merged
+        output.note("someone changed a node meanwhile; planning again")
+        merged = merge_with_store()
+        return merged.plan
+
+    def send(options: WriteOptions) -> dict[str, Any]:
+        result: dict[str, Any] = {**_send(client, merged.plan, options, plan_again)}
+        result["warning"] = merged.warnings + result["warning"]
+        if manner.is_foreign:
+            overrides = merged.overrides
+            result |= {"format": name, "skipped": site.skipped}
+            result |= {"verified": overrides.verified, "override": overrides.by_host}
+        return result
+
+    _offer_undo(write(send, _summary))
 
 
 def write_plan(
     client: Client, plan: Plan, describe: Callable[[WriteResult], str], *, always_ask: bool = False
 ) -> None:
-    result = write(lambda options: _send(client, plan, options), describe, always_ask=always_ask)
-    if result["changed"] and not result.get("dry_run"):
-        output.note(f"to undo all of it: kvclass revert {result['revision']}")
+    _offer_undo(
+        write(lambda options: _send(client, plan, options), describe, always_ask=always_ask)
+    )
 
 
-def _reader(client: Client, source: str | None) -> Reader:
-    if source == "pe":
-        from kvclass.importers.pe import read_groups
-
-        return lambda data, name: read_groups(data, name, client.export(kind="group"))
-    if source == "rules":
-        from kvclass.importers.rules import read_rules
-
-        return read_rules
-    return files.read_stream
+def plan_of(client: Client, documents: files.Documents) -> Plan:
+    with _listing_mistakes():
+        return make_plan(documents, client.export() if documents.items else ())
 
 
-def _read(client: Client, path: str, source: str | None) -> files.Documents:
-    reader = _reader(client, source)
-    if path == "-":
-        return reader(sys.stdin.buffer.read(), "standard input")
-    return reader(Path(path).read_bytes(), path) if source else files.read_documents(Path(path))
+def _read(name: str | None, request: Request) -> tuple[str, Site]:
+    if name is None and (request.node is not None or request.layout) and "henc" in FORMATS:
+        name = "henc"
+    if name is None:
+        name, site = read_any(request)
+        if name != OWN:
+            output.note(f"recognised the format: {name}")
+    else:
+        site = read_as(name, request)
+    # Ignored, an option would import more or other things than were meant.
+    if (request.node is not None or request.layout) and name not in ("henc", "cfengine"):
+        raise click.UsageError(f"--node and --layout are not for the format {name}")
+    if request.sheet is not None and site.coverage is None and not site.errors:
+        raise click.UsageError(f"--sheet is not for the format {name}")
+    output.warn(site.warnings)
+    for skipped in site.skipped:
+        output.note(f"skipped: {skipped}")
+    return name, site
 
 
-def _plan(client: Client, path: str, source: str | None) -> Plan:
-    # All that is built here is kept, so the collector would only scan it again and again.
+@contextlib.contextmanager
+def _without_collector() -> Iterator[None]:
+    """All that an import builds is kept, so the collector would only scan it again and again."""
     gc.disable()
     try:
-        documents = _read(client, path, source)
-        output.warn(documents.warnings)
-        return plan_of(client, documents)
+        yield
     finally:
         gc.enable()
 
 
-def plan_of(client: Client, documents: files.Documents) -> Plan:
+@contextlib.contextmanager
+def _listing_mistakes() -> Iterator[None]:
     try:
-        return make_plan(documents, client.export() if documents.items else ())
+        yield
     except BadInput as error:
         if wants_json():
             output.show_json(error.extra)
@@ -90,11 +166,30 @@ def plan_of(client: Client, documents: files.Documents) -> Plan:
         raise
 
 
-def _send(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
+def _offer_undo(result: Mapping[str, Any]) -> None:
+    if result["changed"] and not result.get("dry_run"):
+        output.note(f"to undo all of it: kvclass revert {result['revision']}")
+
+
+def _summary(result: Mapping[str, Any]) -> str:
+    parts = [_counts(result)]
+    if verified := result.get("verified"):
+        by_host = result["override"]
+        overrides = output.count(sum(map(len, by_host.values())), "override")
+        on = f" on {output.count(len(by_host), 'host')}" if by_host else ""
+        parts.append(f"{output.count(verified, 'host')} verified, with {overrides}{on}")
+    if skipped := result.get("skipped"):
+        parts.append(f"{len(skipped):,} skipped")
+    return "; ".join(parts)
+
+
+def _send(
+    client: Client, plan: Plan, options: WriteOptions, plan_again: Callable[[], Plan] | None = None
+) -> WriteResult:
     if options.get("dry_run"):
         return preview(client, plan, options)
     with progress("writing", len(plan.writes)) as on_progress:
-        sender = Sender(client, plan, on_progress)
+        sender = Sender(client, plan, on_progress, plan_again)
         try:
             return sender.send(options)
         except (KvclassError, KeyboardInterrupt):
@@ -109,7 +204,7 @@ def _send(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
             raise
 
 
-def _counts(result: WriteResult) -> str:
+def _counts(result: Mapping[str, Any]) -> str:
     deleted = f"{result['deleted']:,} deleted, " if result["deleted"] else ""
     written = f"{result['created']:,} created, {result['updated']:,} updated, {deleted}"
     return f"{written}{result['unchanged']:,} unchanged"

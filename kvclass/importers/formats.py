@@ -1,4 +1,8 @@
 """The sources that `kvclass import` reads."""
 
 # By name, a module with `read(Request) -> Site` and `recognises(Path) -> bool`.
-FORMATS: dict[str, str] = {}
+FORMATS: dict[str, str] = {
+    "kvclass": "kvclass.importers.own",
+    "pe": "kvclass.importers.pe",
+    "rules": "kvclass.importers.rules",
+}

@@ -1,14 +1,28 @@
 """Turns the output of PE's `GET /groups` into groups."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from kvclass import limits
 from kvclass.errors import KvclassError
 from kvclass.formats import reading
 from kvclass.formats.files import Documents, Located
-from kvclass.model import Document, Node
+from kvclass.importers.inputs import json_text, read_each
+from kvclass.importers.reading import Request, Site
+from kvclass.model import GROUP, Document, Node
+from kvclass.pe.groups import ROOT_ID
 from kvclass.pe.nodes import node_id_of
 from kvclass.pe.tree import Tree, read_hierarchy
+
+
+def read(request: Request) -> Site:
+    groups = [document for document in request.stored() if document.get("kind") == GROUP]
+    return read_each(request.paths, lambda data, name: read_groups(data, name, groups))
+
+
+def recognises(path: Path) -> bool:
+    text = json_text(path)
+    return text.lstrip().startswith("[") and ROOT_ID in text and '"node_id"' not in text
 
 
 def read_groups(data: bytes, name: str, stored_groups: Iterable[Document]) -> Documents:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kvclass import names, values
 from kvclass.documents import read_batch_item
 from kvclass.errors import Invalid, KvclassError
+from kvclass.fingerprint import GUARD_KEY, fingerprint
 from kvclass.fleet import hierarchy_checks
 from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.formats.files import Documents, Located
@@ -29,12 +30,27 @@ class Plan(NamedTuple):
     unchanged: int
 
 
+class Stored:
+    """A declared export, by subject."""
+
+    def __init__(self, export: Iterable[Document]) -> None:
+        self.documents: dict[str, Document] = {}
+        self.nodes: dict[str, Node] = {}
+        self.settings: dict[str, Document] = {}
+        for document in export:
+            if "node_id" in document:
+                self.documents[document["node_id"]] = document
+                self.nodes[document["node_id"]] = Node.from_stored({"kind": HOST, **document})
+            else:
+                self.settings[_subject(document)] = document
+
+
 class _Entry(NamedTuple):
     item: BatchItem
     source: Located
 
 
-class _Input:
+class Input:
     """The documents of an import, each checked on its own, and each subject once."""
 
     def __init__(self, documents: Documents) -> None:
@@ -46,6 +62,19 @@ class _Input:
             self._add(source)
         if not documents.items and not self.mistakes:
             self.mistakes.append("there are no documents to import")
+
+    def puts(self) -> list[tuple[Node, str]]:
+        """Each node to write, and where it is from."""
+        return [(it, source.where) for it, source in self.nodes.values() if isinstance(it, Node)]
+
+    def put(self, item: Node | Deletion, where: str) -> None:
+        """In place of what the input said of that node."""
+        name = item.node_id
+        document = item.document() if isinstance(item, Node) else {"node_id": name, "delete": True}
+        try:
+            self.nodes[name] = _Entry(read_batch_item(document), Located(document, where))
+        except KvclassError as error:
+            self.mistakes.append(f"{where}: {error.detail}")
 
     def _add(self, source: Located) -> None:
         try:
@@ -68,15 +97,12 @@ class _Input:
 
 def make_plan(documents: Documents, store: Iterable[Document]) -> Plan:
     """`store` is a declared export. Raises BadInput with every mistake that can be found."""
-    given = _Input(documents)
-    stored: dict[str, Node] = {}
-    stored_settings: dict[str, Document] = {}
-    for document in store:
-        if "node_id" in document:
-            stored[document["node_id"]] = Node.from_stored({"kind": HOST, **document})
-        else:
-            stored_settings[_subject(document)] = document
+    return plan_for(Input(documents), Stored(store))
 
+
+def plan_for(given: Input, store: Stored, *, guarded: bool = False) -> Plan:
+    """With `guarded`, the gateway refuses to write a node that is no longer as `store` has it."""
+    stored = store.nodes
     final = dict(stored)
     changed, deleted = [], []
     for name, (item, _) in given.nodes.items():
@@ -95,16 +121,20 @@ def make_plan(documents: Documents, store: Iterable[Document]) -> Plan:
         *given.mistakes,
         *hierarchy_checks.mistakes(before, after, where, given.unreadable),
     ]:
-        raise BadInput(mistakes)
+        raise BadInput(list(dict.fromkeys(mistakes)))
 
     changed.sort(key=after.depth.__getitem__)
     deleted.sort(key=lambda name: -before.depth.get(name, 0))
     writes = [
         entry.source
         for subject, entry in given.settings.items()
-        if not _already_set(entry.item, stored_settings.get(subject))
+        if not _already_set(entry.item, store.settings.get(subject))
     ]
-    writes += (given.nodes[name].source for name in changed + deleted)
+    for name in changed + deleted:
+        document, place = given.nodes[name].source
+        if guarded:
+            document = {**document, GUARD_KEY: fingerprint(store.documents.get(name))}
+        writes.append(Located(document, place))
     return Plan(writes, len(given.nodes) + len(given.settings) - len(writes))
 
 

@@ -2,12 +2,26 @@
 
 import hashlib
 import re
+from pathlib import Path
 
 from kvclass.errors import KvclassError
 from kvclass.formats.files import Documents, Located
 from kvclass.host import class_rules
+from kvclass.importers.inputs import json_text, read_each
+from kvclass.importers.reading import Request, Site
 from kvclass.query.rule import parse_rule
 from kvclass.values import Json
+
+
+def read(request: Request) -> Site:
+    return read_each(request.paths, read_rules)
+
+
+def recognises(path: Path) -> bool:
+    try:
+        return bool(class_rules.parse(json_text(path).encode(), path.name))
+    except ValueError:
+        return False
 
 
 def read_rules(data: bytes, name: str) -> Documents:

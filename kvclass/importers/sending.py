@@ -7,15 +7,24 @@ import orjson
 
 from kvclass import limits
 from kvclass.client import Client, WriteOptions, WriteResult
-from kvclass.errors import KvclassError, TooLarge
+from kvclass.errors import KvclassError, PreconditionFailed, TooLarge
 from kvclass.formats.files import Located
 from kvclass.importers.plan import Plan
+
+_MOST_PLANS = 8
 
 
 class Sender:
     """After a failure, `written` and `total` say how far the import came."""
 
-    def __init__(self, client: Client, plan: Plan, on_progress: Callable[[int], None]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        plan: Plan,
+        on_progress: Callable[[int], None],
+        plan_again: Callable[[], Plan] | None = None,
+    ) -> None:
+        self._plan_again = plan_again
         self._client = client
         self._plan = plan
         self._on_progress = on_progress
@@ -32,6 +41,19 @@ class Sender:
         )
 
     def send(self, options: WriteOptions) -> WriteResult:
+        """Plans again when a guarded node has changed since the plan was made."""
+        for _ in range(_MOST_PLANS - 1):
+            try:
+                return self._send_plan(options)
+            except PreconditionFailed:
+                if not self._plan_again:
+                    raise
+            self._plan, total = self._plan_again(), self.total
+            done = total["created"] + total["updated"]
+            total["unchanged"] = max(0, self._plan.unchanged - done)
+        return self._send_plan(options)
+
+    def _send_plan(self, options: WriteOptions) -> WriteResult:
         """A limit on affected hosts holds for the plan as a whole."""
         parts = list(batches(self._plan.writes))
         if options.get("max_affected") is not None:

@@ -1,6 +1,7 @@
 """/batch and /export: many nodes in, and all of them out."""
 
 import asyncio
+import contextlib
 from collections.abc import Iterator
 
 import orjson
@@ -8,9 +9,11 @@ from aiohttp import web
 
 from kvclass import documents, limits, values
 from kvclass.access.secrets import hidden_from, redacted
-from kvclass.errors import Invalid, KvclassError, TooLarge
+from kvclass.errors import Forbidden, Invalid, KvclassError, PreconditionFailed, TooLarge, some
+from kvclass.fingerprint import GUARD_KEY, fingerprint
 from kvclass.fleet.changes import replacement
 from kvclass.fleet.graph import Graph
+from kvclass.fleet.replica import Replica
 from kvclass.model import (
     HOST,
     UNSAID_SETTINGS,
@@ -20,6 +23,7 @@ from kvclass.model import (
     Node,
     with_parent_uris,
 )
+from kvclass.names import node_id
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.values import Json
@@ -30,7 +34,7 @@ from kvclass.web.call import Call
 from kvclass.web.replies import stream
 from kvclass.web.routing import Routes
 from kvclass.web.transitions import Transition, checked_order, foresee
-from kvclass.web.writes import advise, commit, note_of, written
+from kvclass.web.writes import Write, advise, commit, note_of, written
 
 routes = Routes()
 
@@ -38,8 +42,10 @@ routes = Routes()
 @routes.write("POST", "/batch", "force")
 async def write_batch(call: Call) -> web.Response:
     force = call.flag("force")
+    guards: dict[str, Json] = {}
 
     def read(given: Json) -> tuple[Operation, list[str]]:
+        guards.update(_take_guards(given))
         items = _read_batch(given)
         node_ids = [item.node_id for item in items if isinstance(item, Node)]
         return operations.batch(items, force=force), node_ids
@@ -47,7 +53,13 @@ async def write_batch(call: Call) -> web.Response:
     operation, node_ids = await call.body(
         read, text_keys=documents.TEXT_KEYS, max_bytes=limits.BATCH_BYTES
     )
-    outcome = await commit(call, operation)
+
+    def guarded(replica: Replica) -> Write:
+        authorise(call.who, replica.graph, operation)
+        _check_guards(call, replica.graph, guards)
+        return Write(operation, tuple(guards))
+
+    outcome = await commit(call, guarded if guards else operation)
     await advise(call, outcome, node_ids)
     return written(call, outcome, "created", "updated", "deleted")
 
@@ -57,8 +69,13 @@ async def preview_batches(call: Call) -> web.Response:
     """The dry run of more documents than one batch may hold."""
     call.dry_run = True
     note_of(call)
+
+    def read(given: Json) -> list[BatchItem]:
+        _take_guards(given)  # They guard writes, and this is none.
+        return _read_batch(given, limits.PREVIEW_DOCUMENTS)
+
     items = await call.body(
-        lambda given: _read_batch(given, limits.PREVIEW_DOCUMENTS),
+        read,
         text_keys=documents.TEXT_KEYS,
         max_bytes=limits.PREVIEW_BYTES,
     )
@@ -98,6 +115,41 @@ async def export(call: Call) -> web.StreamResponse:
         exported = (redacted(hidden, document) for document in exported)
     lines = (orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE) for document in exported)
     return await stream(call, "application/jsonl", lines)
+
+
+def _take_guards(given: Json) -> dict[str, Json]:
+    """Removes them from the documents. What is wrong with a document is for `_read_batch`."""
+    guards = {}
+    for document in given if isinstance(given, list) else ():
+        if isinstance(document, dict) and GUARD_KEY in document and "node_id" in document:
+            guard = document.pop(GUARD_KEY)
+            if not isinstance(guard, str | None):
+                raise Invalid(f"{GUARD_KEY} must be text or null, not {guard!r:.60}")
+            with contextlib.suppress(Invalid):
+                guards[node_id(document["node_id"])] = guard
+    return guards
+
+
+def _check_guards(call: Call, graph: Graph, guards: dict[str, Json]) -> None:
+    hidden = hidden_from(call.who, graph)
+
+    def present(name: str) -> str | None:
+        node = graph.nodes.get(name)
+        if node is None or not _is_declared(graph, node):
+            return None
+        if not (call.who.reads or may_read(call.who, graph, name)):
+            raise Forbidden(f"{GUARD_KEY} needs the right to read {name}")
+        return fingerprint(redacted(hidden, node.document()))
+
+    if changed := [name for name, guard in guards.items() if guard != present(name)]:
+        raise PreconditionFailed(
+            f"{some(changed)} changed since it was read; nothing of this batch was written"
+        )
+
+
+def _is_declared(graph: Graph, node: Node) -> bool:
+    """Imported again, a host that has only sent facts would be classified as having nothing."""
+    return not node.unclassified or bool(graph.children(node.node_id))
 
 
 def _read_batch(given: Json, most: int = limits.BATCH_DOCUMENTS) -> list[BatchItem]:
@@ -151,7 +203,5 @@ def _declarations(graph: Graph, kind: str) -> Iterator[Document]:
         for name, settings in sorted(graph.attribute_settings.items()):
             yield {"attribute_id": name, **settings}
     for node in graph.parents_first():
-        # Imported again, a host that has only sent facts would be classified as having nothing.
-        is_declared = not node.unclassified or graph.children(node.node_id)
-        if is_declared and kind in (node.kind, "all"):
+        if _is_declared(graph, node) and kind in (node.kind, "all"):
             yield node.document()

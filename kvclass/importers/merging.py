@@ -1,0 +1,142 @@
+"""From what a reader gave and what the store holds to a plan. Nothing here does any I/O."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from kvclass.errors import Invalid, some
+from kvclass.fleet.hierarchy import Hierarchy
+from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
+from kvclass.importers.overrides import Overrides, reconcile
+from kvclass.importers.ownership import Source
+from kvclass.importers.plan import Input, Plan, Stored, plan_for
+from kvclass.importers.reading import Coverage, Site
+from kvclass.model import Deletion, Document, Node
+
+_STORE = "the store"
+
+
+@dataclass(frozen=True)
+class Manner:
+    is_foreign: bool = False
+    source: str | None = None
+    prune: bool = False
+    adopt: bool = False
+
+
+@dataclass
+class Merged:
+    plan: Plan
+    overrides: Overrides
+    warnings: list[str]
+
+
+def merge(site: Site, export: Iterable[Document], manner: Manner) -> Merged:
+    """Raises BadInput with every mistake that can be found."""
+    given, store = Input(site), Stored(export)
+    source = Source(manner.source, manner.adopt) if manner.source else None
+    if manner.prune and site.items and not given.nodes and not given.mistakes:
+        given.mistakes.append("the input has no nodes, so --prune would remove all of the source's")
+    released = _released(given, store, source, manner.prune) if source else {}
+    around = store.nodes | {name: node for name, (node, _) in released.items()}
+    overrides = reconcile(given, site.expected, store, around)
+    if source:
+        _apply(given, store, source, site.coverage)
+        warnings = source.warnings + _prune(given, store, source, released)
+    elif site.coverage is not None:
+        _cover(given, store, site.coverage)
+        warnings = []
+    else:
+        warnings = _losses(given, store) if manner.is_foreign else []
+    plan = plan_for(given, store, guarded=bool(source) or manner.is_foreign)
+    return Merged(plan, overrides, overrides.warnings + warnings)
+
+
+def _covers(coverage: Coverage | None, declaration: Declaration) -> bool:
+    key = declaration[0]
+    return (
+        coverage is None
+        or key in coverage.keys
+        or (key == "class" and declaration[1] in coverage.classes)
+        or (key == "attribute" and declaration[1] in coverage.attributes)
+    )
+
+
+def _cover(given: Input, store: Stored, coverage: Coverage) -> None:
+    for new, where in given.puts():
+        if old := store.nodes.get(new.node_id):
+            wanted = declarations_of(new)
+            contradicted = set(map(opposite, wanted))
+            kept = {
+                it: value
+                for it, value in declarations_of(old).items()
+                if not _covers(coverage, it) and it not in contradicted
+            }
+            kind = new.kind if "kind" in coverage.keys else old.kind
+            given.put(node_of(new.node_id, kind, kept | wanted), where)
+
+
+def _apply(given: Input, store: Stored, source: Source, coverage: Coverage | None) -> None:
+    for new, where in given.puts():
+        old = store.nodes.get(new.node_id)
+        if old and not _covers(coverage, ("kind",)):
+            new = new._replace(kind=old.kind)
+        try:
+            given.put(source.applied(old, new, where, partial(_covers, coverage)), where)
+        except Invalid as error:
+            given.mistakes.append(f"{where}: {error.detail}")
+
+
+def _released(
+    given: Input, store: Stored, source: Source, prune: bool
+) -> dict[str, tuple[Node, bool]]:
+    """The nodes that the source gives up: by a deletion, or by no longer naming them."""
+    released = {}
+    for name, old in store.nodes.items():
+        entry = given.nodes.get(name)
+        is_dropped = prune and not given.mistakes and source.has_record(old)
+        if isinstance(entry.item, Deletion) if entry else is_dropped:
+            try:
+                released[name] = source.released(old)
+            except Invalid as error:
+                given.mistakes.append(f"{_STORE}: {error.detail}")
+    return released
+
+
+def _prune(
+    given: Input, store: Stored, source: Source, released: Mapping[str, tuple[Node, bool]]
+) -> list[str]:
+    if not released:
+        return []
+    final = store.nodes | {node.node_id: node for node, _ in given.puts()}
+    final |= {name: node for name, (node, _) in released.items()}
+    # A node that goes has no parents left, so only those that stay can depend on another.
+    going = {name for name, (_, is_bare) in released.items() if is_bare}
+    children = Hierarchy(final).children
+    warnings = []
+    for name, (node, is_bare) in released.items():
+        where = given.nodes[name].source.where if name in given.nodes else _STORE
+        dependants = [child for child in children.get(name, ()) if child not in going]
+        if is_bare and not dependants:
+            given.put(Deletion(name), where)
+            continue
+        given.put(node, where)
+        if is_bare:
+            why = f"it is the parent of {some(dependants)}"
+        else:
+            why = "others added to it" if source.has_record(node) else "others made it"
+        warnings.append(f"{name} stays, without what {source.name} wrote on it: {why}")
+    return warnings
+
+
+def _losses(given: Input, store: Stored) -> list[str]:
+    warnings = []
+    for new, where in given.puts():
+        if old := store.nodes.get(new.node_id):
+            wanted = declarations_of(new)
+            if lost := [in_words(it) for it in declarations_of(old) if it not in wanted]:
+                warnings.append(f"{where}: replacing {old.node_id} removes {some(lost)}")
+            if new.kind not in (None, old.kind):
+                warnings.append(f"{where}: the {old.kind} {old.node_id} becomes a {new.kind}")
+    hint = "with --source NAME, an import removes only what it wrote itself"
+    return [hint, *warnings] if warnings else []
