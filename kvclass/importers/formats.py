@@ -5,4 +5,6 @@ FORMATS: dict[str, str] = {
     "kvclass": "kvclass.importers.own",
     "pe": "kvclass.importers.pe",
     "rules": "kvclass.importers.rules",
+    "henc": "kvclass.importers.henc",
+    "ansible": "kvclass.importers.ansible",
 }
