@@ -29,12 +29,22 @@ def _as_yaml(lines: Iterable[bytes]) -> Iterator[bytes]:
         yield b"---\n" + yaml_text.dump(orjson.loads(line)).encode()
 
 
+def _as_puppet() -> Iterable[bytes]:
+    from kvclass.importers.puppet.writing import manifest
+
+    client = connect()
+    warnings: list[str] = []
+    text = manifest(client.export(), client.export(resolved=True), warnings.append)
+    output.warn(dict.fromkeys(warnings))
+    return [text.encode()]
+
+
 _FORMATS: dict[str, Callable[[Iterable[bytes]], Iterable[bytes]]] = {
     "jsonl": iter,
     "json": _as_json,
     "yaml": _as_yaml,
 }
-_SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
+_SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".pp": "puppet"}
 
 
 @click.command()
@@ -43,7 +53,7 @@ _SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(list(_FORMATS), case_sensitive=False),
+    type=click.Choice([*_FORMATS, "puppet"], case_sensitive=False),
     help="Default: as FILE's name ends, else jsonl.",
 )
 @click.option(
@@ -57,11 +67,16 @@ _SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 @gateway_options
 def export(resolved: bool, kind: str | None, format_name: str | None, file: Path) -> None:
     """Write out all nodes and settings, from one revision."""
-    if wants_json() and format_name == "yaml":
-        raise click.UsageError("--json cannot go with --format yaml")
+    if wants_json() and format_name in ("yaml", "puppet"):
+        raise click.UsageError(f"--json cannot go with --format {format_name}")
     if format_name is None:
         format_name = "json" if wants_json() else _SUFFIXES.get(file.suffix.lower(), "jsonl")
-    pieces = _FORMATS[format_name](connect().export_lines(resolved=resolved, kind=kind))
+    if format_name != "puppet":
+        pieces = _FORMATS[format_name](connect().export_lines(resolved=resolved, kind=kind))
+    elif kind in (None, "all"):
+        pieces = _as_puppet()
+    else:
+        raise click.UsageError("--kind cannot go with --format puppet")
     if str(file) != "-":
         _save(pieces, file)
         return
