@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import facts, inventories, lookups, questions, transfer, watchers, writes
+from benchmarks import facts, inventories, lookups, questions, sheets, transfer, watchers, writes
 from benchmarks.harness import Fleet, Row, rig
 
 # Each section is given a Redis and a gateway of its own, with the fleet just imported.
@@ -14,6 +14,7 @@ SECTIONS = {
     "lookups": lookups.measure,
     "questions": questions.measure,
     "transfer": transfer.measure,
+    "sheets": sheets.measure,
     "inventories": inventories.measure,
     "writes": writes.measure,
     "watchers": watchers.measure,

@@ -106,12 +106,18 @@ class Rig(NamedTuple):
 
 
 @contextlib.contextmanager
-def rig(fleet: Fleet) -> Iterator[Rig]:
+def durable_gateway() -> Iterator[tuple[RedisServer, Gateway]]:
     """Redis is as durable as the one that `kvclass serve` starts."""
     with (
         contextlib.closing(RedisServer("--appendonly", "yes", "--appendfsync", "always")) as redis,
         contextlib.closing(Gateway("--redis", redis.url, "--workers", 1)) as gateway,
     ):
+        yield redis, gateway
+
+
+@contextlib.contextmanager
+def rig(fleet: Fleet) -> Iterator[Rig]:
+    with durable_gateway() as (redis, gateway):
         env = {"KVCLASS_URL": gateway.url}
         seconds, _ = timed(run, BIN / "kvclass", "import", fleet.file, env=env)
         stored = gateway.get("/node", view="names").ok()

@@ -20,6 +20,8 @@ QUERY_SECONDS = 5
 TABLE_FIELDS = 64
 REPORT_FIELDS = 8
 REPORT_ROWS = 500_000
+SHEET_BYTES = 64 * MIB
+SHEET_CELLS = 5_000_000
 
 # Redis serves nobody while a write runs, so a write's cost is bounded before it starts.
 # One step is about one change to a class index.

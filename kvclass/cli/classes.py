@@ -4,7 +4,7 @@ import functools
 import shlex
 import uuid
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import BinaryIO, cast
 
 import click
 
@@ -13,7 +13,7 @@ from kvclass.cli import output, preview
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import KvclassError, StillInherited, TooManyAffected, UnknownNodes
+from kvclass.errors import Invalid, KvclassError, StillInherited, TooManyAffected, UnknownNodes
 
 
 @click.group("class")
@@ -95,27 +95,61 @@ def add(
 
 @classes.command("set")
 @click.option("--empty", is_flag=True, help="Take the class from every host that declares it.")
+@click.option(
+    "--from",
+    "file",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Read the hosts from a list, or a CSV, TSV or xlsx file; - is standard input.",
+)
+@click.option("--sheet", metavar="NAME", help="The worksheet to read, of an xlsx file.")
 @_class_options
 def set_class(
     name: str,
     members: tuple[str, ...],
     empty: bool,
+    file: BinaryIO | None,
+    sheet: str | None,
     description: str | None,
     puppet: bool | None,
     unknown: str | None,
 ) -> None:
     """Set a class's hosts, or its settings.
 
-    Hosts that declare the class and are not listed lose it; groups keep it. With no NODE, the
-    members stay as they are.
+    Hosts that declare the class and are not listed lose it; groups keep it. With no NODE and no
+    --from, the members stay as they are.
     """
     if empty and members:
         raise click.UsageError("--empty cannot go with a list of nodes")
+    if file and (members or empty):
+        raise click.UsageError("--from cannot go with a list of nodes, or with --empty")
+    if sheet is not None and not file:
+        raise click.UsageError("--sheet needs --from")
+    if file:
+        members = _hosts_in(file, sheet)
     listed = members if members or empty else None
     send = functools.partial(
         connect().put_class, description=description, puppet=puppet, unknown=unknown
     )
     _write_members(name, lambda options: send(name, listed, allow_empty=empty, **options))
+
+
+def _hosts_in(file: BinaryIO, sheet: str | None) -> tuple[str, ...]:
+    from kvclass.formats.host_table import read_host_list  # Other commands need not wait for it.
+    from kvclass.formats.table import BadTable
+
+    name = "standard input" if file.name == "<stdin>" else file.name
+    try:
+        hosts, warnings = read_host_list(file.read(), name, sheet)
+    except BadTable as error:
+        if wants_json():
+            output.show_json(error.extra)
+        for mistake in error.mistakes:
+            output.note(mistake)
+        found = output.count(len(error.mistakes), "mistake")
+        raise Invalid(f"{found} in the input; nothing was written") from None
+    output.warn(warnings)
+    return tuple(hosts)
 
 
 def _write_members(name: str, send: Callable[[WriteOptions], WriteResult]) -> None:

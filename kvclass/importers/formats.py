@@ -4,7 +4,11 @@
 FORMATS: dict[str, str] = {
     "kvclass": "kvclass.importers.own",
     "pe": "kvclass.importers.pe",
+    "puppet": "kvclass.importers.puppet",
     "rules": "kvclass.importers.rules",
     "henc": "kvclass.importers.henc",
     "ansible": "kvclass.importers.ansible",
+    "csv": "kvclass.importers.sheets.csv",
+    "tsv": "kvclass.importers.sheets.tsv",
+    "xlsx": "kvclass.importers.sheets.xlsx",
 }
