@@ -14,6 +14,7 @@ NO_HEADER = "no heading names the host column; head it host, hostname, name, nod
 
 _ZIP = b"PK\x03\x04"
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
 _COMMENT = re.compile(r"(?:^|\s)#(?:\s|$)|^#(?![A-Z/0]+[!?]?$)")
 
 
@@ -72,17 +73,20 @@ def read_host_list(
 
 
 def host_rows(table: Table, header: int, column: int, skipped: list[str]) -> Iterator[Row]:
-    """The rows below the header, but for comments and the header's repeats."""
+    """The rows below the header, but for comments, totals and the header's repeats."""
     for row in table.rows[:header]:
         title = source.shorten(next(filter(None, row.cells)))
         skipped.append(f"{table.where(row)}: {title!r} is above the header, so taken for a title")
     heading = table.rows[header].cells[column].lower()
+    words = _words(table.rows[header])
     for row in table.rows[header + 1 :]:
         host = row.cell(column)
         if _COMMENT.match(host or row.cells[0]):
             skipped.append(f"{table.where(row)}: a comment")
-        elif host.lower() == heading and _words(row) == _words(table.rows[header]):
+        elif host.lower() == heading and _words(row) == words:
             skipped.append(f"{table.where(row)}: the header again")
+        elif row is table.rows[-1] and _TOTAL.fullmatch(host or row.cells[0]):
+            skipped.append(f"{table.where(row)}: a row of totals")
         else:
             yield row
 
@@ -91,7 +95,7 @@ def host_name(cell: str) -> str:
     check_result(cell)
     if not cell:
         raise Invalid("this row has no host name")
-    if re.search(r'[,;|"]', cell):
+    if re.search(r'[,;|"`]', cell):
         raise Invalid(f"{source.shorten(cell)!r} is not one host name")
     return names.node_reference(csv_text.unguard(cell))
 

@@ -100,6 +100,7 @@ VARIANTS = {
     "title like a host": "fleet-2031\n" + CLEAN,
     "upper case": joined("\t", rows=[[cell.upper() for cell in ROWS[0]], *ROWS[1:]]),
     "synonyms": CLEAN.replace("host,groups,classes", "Host Name,Parent(s),Class"),
+    "totals": CLEAN + "Total,,,1,,\n",
     "joined files": CLEAN + "\ufeff" + CLEAN,
     "xlsx": workbook(
         Notes=[["Ask ops"]], Fleet=[[], [None, *ROWS[0]], *([None, *r] for r in ROWS[1:])]
@@ -161,6 +162,7 @@ REFUSED = {
     "both stand for 'rack'": "host,rack,Rack\na,1,2\n",
     "f:2: a quoted cell is not closed": 'host,rack\na,"r1\nb,"r2"\n',
     "not valid UTF-8": "host,owner\na,Zoë\n".encode() + b"b,\xe9\n",
+    "is not one host name": "```\nhost\na\n```\n",
     "save it as xlsx": b"\xd0\xcf\x11\xe0\xa1\xb1",
     "cannot be read as an xlsx": VARIANTS["xlsx"][:900],
     "f[S]:2: in the column 'n': a formula has no saved": workbook(S=[["host", "n"], ["a", "=1"]]),
