@@ -5,6 +5,7 @@ FORMATS: dict[str, str] = {
     "kvclass": "kvclass.importers.own",
     "pe": "kvclass.importers.pe",
     "puppet": "kvclass.importers.puppet",
+    "reclass": "kvclass.importers.reclass",
     "rules": "kvclass.importers.rules",
     "henc": "kvclass.importers.henc",
     "ansible": "kvclass.importers.ansible",
