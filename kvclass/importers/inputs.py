@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from kvclass.formats import source
-from kvclass.formats.files import Documents
+from kvclass.formats.files import SUFFIXES, Documents
 from kvclass.importers.reading import Site
 
 STDIN = Path("-")
@@ -35,10 +35,10 @@ def joined(parts: Iterable[Documents]) -> Site:
     return site
 
 
-def json_text(path: Path) -> str:
-    """The text of a .json file, or nothing."""
+def document_text(path: Path) -> str:
+    """The text of a JSON or YAML file, or nothing."""
     try:
-        is_json = path.suffix.lower() == ".json" and path.is_file()
-        return source.decode(path.read_bytes()) if is_json else ""
+        is_one = path.suffix.lower() in SUFFIXES and path.is_file()
+        return source.decode(path.read_bytes()) if is_one else ""
     except (OSError, source.Mistake):
         return ""

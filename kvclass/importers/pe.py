@@ -7,7 +7,7 @@ from kvclass import limits
 from kvclass.errors import KvclassError
 from kvclass.formats import reading
 from kvclass.formats.files import Documents, Located
-from kvclass.importers.inputs import json_text, read_each
+from kvclass.importers.inputs import document_text, read_each
 from kvclass.importers.reading import Request, Site
 from kvclass.model import GROUP, Document, Node
 from kvclass.pe.groups import ROOT_ID
@@ -21,7 +21,7 @@ def read(request: Request) -> Site:
 
 
 def recognises(path: Path) -> bool:
-    text = json_text(path)
+    text = document_text(path)
     return text.lstrip().startswith("[") and ROOT_ID in text and '"node_id"' not in text
 
 

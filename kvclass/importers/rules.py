@@ -7,7 +7,7 @@ from pathlib import Path
 from kvclass.errors import KvclassError
 from kvclass.formats.files import Documents, Located
 from kvclass.host import class_rules
-from kvclass.importers.inputs import json_text, read_each
+from kvclass.importers.inputs import document_text, read_each
 from kvclass.importers.reading import Request, Site
 from kvclass.query.rule import parse_rule
 from kvclass.values import Json
@@ -18,8 +18,9 @@ def read(request: Request) -> Site:
 
 
 def recognises(path: Path) -> bool:
+    text = document_text(path)
     try:
-        return bool(class_rules.parse(json_text(path).encode(), path.name))
+        return "regex" in text and bool(class_rules.parse(text.encode(), path.name))
     except ValueError:
         return False
 

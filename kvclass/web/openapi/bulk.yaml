@@ -22,8 +22,9 @@ routes:
 schemas:
   BatchItem:
     anyOf:
-      - allOf: [NodeDocument, {required: [node_id]}]
-      - {additionalProperties: false, fields: {node_id: Name, delete: {const: true}}}
+      - allOf: [BatchNode, {required: [node_id]}]
+      - additionalProperties: false
+        fields: {node_id: Name, delete: {const: true}, "if_fingerprint?": OptionalText}
       - additionalProperties: false
         fields: {class_id: Name, "description?": OptionalText, "puppet?": {type: [boolean, "null"]}}
       - allOf: [AttributeSettings, {required: [attribute_id]}]

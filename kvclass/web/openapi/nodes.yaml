@@ -36,7 +36,7 @@ schemas:
   ClassParameters: {type: object, additionalProperties: object}
   NodeDocument:
     additionalProperties: false
-    fields:
+    fields: &node_fields
       node_id?: Name
       kind?: {enum: [host, group, null]}
       parent?: OneOrMoreNames
@@ -51,6 +51,11 @@ schemas:
       meta?: {type: [object, "null"]}
       match?: OptionalText
       priority?: {type: [integer, "null"], minimum: -2147483647, maximum: 2147483647}
+  BatchNode:
+    additionalProperties: false
+    fields:
+      <<: *node_fields
+      if_fingerprint?: OptionalText
   Declared:
     allOf:
       - NodeDocument
