@@ -58,7 +58,7 @@ def value_of(syntax: Syntax, variables: Variables) -> Json:
                 raise NotLiteral("a hash whose keys are not all text")
             return dict(entries)
         case "unary", ["-", operand] if type(number := inner(operand)) in (int, float):
-            return -number  # type: ignore[no-any-return]
+            return -number
         case "access", [whole, _, key]:
             return _item(inner(whole), inner(key))
         case "operation", [left, Token() as sign, right] if sign in _ARITHMETIC:

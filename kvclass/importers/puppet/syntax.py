@@ -39,7 +39,7 @@ def _parser() -> lark.Lark:
 
 def parse(tokens: Iterable[Token], start: str) -> Syntax:
     try:
-        return _parser().parse(tokens, start)  # type: ignore[arg-type]
+        return _parser().parse(tokens, start)
     except lark.UnexpectedToken as error:
         cause = f"syntax error at {shorten(error.token)!r}"
         if error.token.type == "$END":
