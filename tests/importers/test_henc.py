@@ -15,7 +15,7 @@ EVERY_LINE = """# all of the grammar
 +b
 -a,b
 _gone
-=motd= two  words=yes 
+=motd= two  words=yes
 @servers={ "a,b" , 'say "hi"', "" }
 =@talk={"x"}
 %limits={"nofile": 4096, "on": [true, null]}
@@ -24,7 +24,7 @@ _gone
 =proxy=squid
 /proxy
 !RESET_CANCELLED_CLASSES
-"""  # noqa: W291
+"""
 LEVELS = ("defaults", "{location}/defaults", "{location}/{environment}/defaults")
 
 
@@ -62,7 +62,7 @@ def test_the_grammar():
         "class": ["ntp"],
         "cancel": ["a", "b", "gone"],
         "attribute": {
-            "motd": " two  words=yes ",
+            "motd": " two  words=yes",
             "servers": ["a,b", 'say "hi"', ""],
             "talk": ["x"],
             "limits": {"nofile": 4096, "on": [True, None]},
@@ -121,6 +121,7 @@ def test_ignored_lines_are_listed():
         ("+ntp ", "spaces around the name"),
         ("=v =1", "spaces around the name"),
         ("  =v=1", "indented"),
+        ("=v=1 ", "ends in a space"),
         ("+ntp # time", "no trailing comments"),
         ("+role::web", "'role__web'"),
         ("+linux", "reserved"),

@@ -158,6 +158,8 @@ def _variable_doubts(line: str, name: str, value: Json) -> Iterator[str]:
         yield f"{name!r} is imported, though cf-agent ignored it for being indented"
     if f"{name}=" not in line or line.lstrip()[1].isspace():
         yield "read without the spaces around the name; hENC took them for part of it"
+    if isinstance(value, str) and value[-1:].isspace():
+        yield f"the value of {name!r} ends in a space, which is kept, as CFEngine keeps it"
     if canonify(variable) != variable:
         yield f"CFEngine will get the variable {variable!r} as {canonify(variable)!r}"
     yield from omissions({"class": [], "attribute": {variable: value}})
