@@ -54,7 +54,8 @@ def assert_imports_as_ansible_lists(gateway, path):
     hosts = {host for group in listed.values() for host in group.get("hosts", ())}
     done = gateway.run("kvclass", "import", path)
     assert done.returncode == 0, done.stderr
-    stored = gateway.get("/search?q=kind:host").json
+    uris = gateway.get("/node", kind="host").json()
+    stored = [gateway.get(uri[uri.index("/node/") :]).json() for uri in uris]
     assert {entry["node_id"]: exact(entry["attribute"]) for entry in stored} == {
         host.lower(): exact(variables.get(host, {})) for host in hosts
     }
@@ -110,6 +111,9 @@ def test_a_generated_inventory_resolves_as_in_ansible(gateway, tmp_path, seed):
 )
 def test_a_sample_resolves_as_in_ansible(gateway, name):
     assert_imports_as_ansible_lists(gateway, sample(name))
+    for node_id, document in nodes(read(sample(name))).items():  # No override was needed.
+        declared = gateway.get(f"/node/{node_id}", view="declared").json()
+        assert declared["attribute"] == document["attribute"]
 
 
 def test_the_hierarchy_ranges_ports_and_priorities_in_ini(tmp_path):
@@ -166,6 +170,9 @@ def test_every_bad_file_is_an_error_and_no_script_runs(tmp_path):
         "twice.yml": ("e:\n  hosts:\n    e1:\n    e1:\n", 3, "duplicate"),
         "word.yml": ("hello\n", 1, "invalid structure"),
         "syntax.yml": ("f:\n\thosts:\n", 2, "tabs"),
+        "host.yml": ("g:\n  hosts:\n    g1: 10.0.0.1\n", 3, "must be a mapping"),
+        "tag.yml": ("h:\n  vars:\n    a: !odd 1\n", 3, "!odd"),
+        "host_vars/c1": ("# a list\n- x\n", 2, "must be a mapping"),
         "cloud.yml": ("plugin: constructed\n", 1, "inventory plugin"),
         "script": (f"#!/bin/sh\n>{tmp_path}/ran\n", 1, "script"),
         "secret": ("$ANSIBLE_VAULT;1.1;AES256\n6162\n", 1, "Vault"),
@@ -183,6 +190,12 @@ def test_every_bad_file_is_an_error_and_no_script_runs(tmp_path):
 @pytest.mark.parametrize("text", ["", "# none\n", "[web]\n"])
 def test_an_inventory_without_hosts_is_refused(tmp_path, text):
     assert "no hosts" in read(write(tmp_path, {"hosts": text}) / "hosts").errors[0]
+
+
+def test_a_comment_that_becomes_part_of_a_value_is_pointed_out(tmp_path):
+    site = read(write(tmp_path, {"hosts": "a\n[all:vars]\nntp=n1 # old\nn=1 # fine\n"}) / "hosts")
+    assert site.expected["a"]["attribute"] == {"n": 1, "ntp": "n1 # old"}
+    assert [warning.partition(": ")[0] for warning in site.warnings] == [f"{tmp_path}/hosts:3"]
 
 
 def test_a_missing_program_or_file_is_named(tmp_path, monkeypatch):

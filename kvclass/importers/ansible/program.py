@@ -37,7 +37,7 @@ _HARMLESS = re.compile(
 _ONLY_FOLLOWS = re.compile(r"Unable to parse \S+ as an inventory|No inventory was parsed")
 _INI_ON_YAML = re.compile(r"Failed to parse \S+\.yml with ini plugin")
 _PREAMBLE = re.compile(r"\* Failed to parse \S+ with \w+ plugin: (\S+:\d+: )?")
-_LINE = re.compile(r"(?:\.hosts:|\.yml:|\bline )(\d+)")
+_LINE = re.compile(r"(?:\.hosts:|\.yml:|\bline (?=\d+,))(\d+)")
 
 
 def ask(stage: "Stage", hash_behaviour: str, site: Site) -> tuple[Document, Document] | None:
@@ -128,6 +128,7 @@ def _located(message: str, stage: "Stage") -> str:
     if not found and (mention := _mention(message, stage, file if copies else None)):
         file, line = mention
     message = _PREAMBLE.sub("", message).partition(" The error appears to be in")[0]
+    message = message.rpartition("Syntax Error while loading YAML. ")[2]
     message = re.sub(r"While constructing a mapping from .*?, found", "in this mapping is", message)
     for copy in copies:
         message = message.replace(copy, stage.originals[copy])

@@ -15,6 +15,7 @@ Kind = Literal["group", "host", "variable"]
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _RESOLVER: Any = yaml.resolver.Resolver()
 _SECTION = re.compile(r"\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?")
+_COMMENT_IN_VALUE = re.compile(r"\w+\s*=\s*(?!True|False|None)[A-Za-z/][^#;]*\s[#;]")
 _MISREAD_NUMBER = re.compile(r"0\d+|\d+(:\d+)+|\d+\.\d+0")
 # An inventory spends two levels on each group.
 _DEEPEST = 2 * limits.INHERITANCE_DEPTH + source.MAX_DEPTH
@@ -29,6 +30,9 @@ class Scan:
     text: str  # What Ansible is to read. Every line keeps its number.
     names: list[tuple[Kind, str, int]] = field(default_factory=list)
     doubts: list[tuple[int, str]] = field(default_factory=list)
+
+    def warnings(self, file: str) -> list[str]:
+        return [f"{file}:{line}: {doubt}" for line, doubt in self.doubts]
 
 
 @dataclass
@@ -53,6 +57,8 @@ def scan_ini(text: str) -> Scan:
             in_hosts = section[2] in (None, "hosts")
         elif in_hosts and line and line[0] not in "#;":
             scan.names.append(("host", line.split()[0], number))
+        elif _COMMENT_IN_VALUE.match(line):
+            scan.doubts.append((number, "in a :vars section, Ansible keeps a comment in the value"))
     return scan
 
 
@@ -88,6 +94,14 @@ def _scalars(text: str, top: Kind) -> Iterator[tuple[Any, Any, bool]]:
             level = levels[-1]
             is_key = level.is_mapping and level.key is None
             role = level.role if is_key else level.role_of_value()
+            holds_variables = (
+                role == "variable"
+                if len(levels) == 1
+                else level.role == "host" and level.is_mapping
+            )
+            if holds_variables and level.key != "<<" and not is_key and _is_no_mapping(event):
+                cause = "variables must be a mapping of names to values"
+                raise source.Mistake(cause, _place(event.start_mark))
             level.key = getattr(event, "value", "") if is_key else None
             if isinstance(event, yaml.ScalarEvent):
                 yield event, role, is_key
@@ -95,6 +109,12 @@ def _scalars(text: str, top: Kind) -> Iterator[tuple[Any, Any, bool]]:
                 levels.append(_Level(role, isinstance(event, yaml.MappingStartEvent)))
                 if len(levels) > _DEEPEST:
                     raise source.too_deep(_place(event.start_mark))
+
+
+def _is_no_mapping(event: Any) -> bool:
+    if isinstance(event, yaml.ScalarEvent):
+        return event.value not in ("", "~", "null", "Null", "NULL")
+    return isinstance(event, yaml.SequenceStartEvent)
 
 
 def _events(text: str) -> Iterator[Any]:

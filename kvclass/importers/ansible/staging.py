@@ -138,6 +138,7 @@ class Stage:
     def _keep(self, name: str, scan: Scan, copy: Path, suffix: str) -> None:
         self._write(copy / f"{len(self.inventories):06}{suffix}", scan.text, name)
         self.inventories.append((name, scan))
+        self._site.warnings += scan.warnings(name)
 
     def _add_vars(self, folder: Path, kind: Kind, copy: Path) -> None:
         for entry in self._entries(folder):
@@ -152,6 +153,7 @@ class Stage:
                 # A host's name may end in anything, so only Ansible can tell if it reads this.
                 findings = Site()
                 scan = _vars_of(file, findings)
+                findings.warnings += scan.warnings(str(file))
                 self._write(copy / file.relative_to(folder), scan.text, file)
                 variables = frozenset(name for _, name, _ in scan.names)
                 self.vars_files.append(VarsFile(kind, entry, file, variables, findings))
@@ -187,11 +189,10 @@ def _scan(name: str, text: str, top: Kind, site: Site) -> Scan | None:
     try:
         scan = scan_yaml(text, top)
     except source.Mistake as mistake:
-        if _is_json(text):  # Ansible tries JSON first, which allows a little more.
+        if _is_json_object(text):  # Ansible tries JSON first, which allows a little more.
             return Scan(text)
         site.errors.append(f"{name}:{mistake.line}: {mistake.cause}")
         return None
-    site.warnings += (f"{name}:{line}: {doubt}" for line, doubt in scan.doubts)
     return scan
 
 
@@ -204,9 +205,8 @@ def _is_ignored_inside(inner: Path) -> bool:
     )
 
 
-def _is_json(text: str) -> bool:
+def _is_json_object(text: str) -> bool:
     try:
-        json.loads(text)
+        return isinstance(json.loads(text), dict)
     except (ValueError, RecursionError):
         return False
-    return True
