@@ -112,7 +112,10 @@ def test_files_saved_on_windows(read, encoding):
         ("node 'OAK-01.Test' {}\nnode 'oak-01.test' {}", ["2: .*already defined at site.pp:1"]),
         ("node a inherits b {}\nnode b inherits a {}", ["2: .*a -> b -> a"]),
         ("node a inherits a {}\nnode b inherits c {}", ["1: .*a -> a", "2: .*no such node"]),
-        ("node a { $x = }\nnode b {}\nnode c { include x y => }", ["1: syntax", "3: syntax"]),
+        (
+            "node a { $x = }\nnode b {}\nnode c { include x y => }",
+            ["1: syntax error at '}'", "3: syntax"],
+        ),
         ("node a {\n$x = 1\n$x = 2\n$y = 089 }", ["3: .*set twice", "4: 089 is not"]),
         ("node a { include x\nclass { 'x': } }", ["2: .*already declared"]),
         ("node a {\ninclude x", ["2: .*closing bracket"]),

@@ -41,7 +41,7 @@ def parse(tokens: Iterable[Token], start: str) -> Syntax:
     try:
         return _parser().parse(tokens, start)
     except lark.UnexpectedToken as error:
-        cause = f"syntax error at {shorten(error.token)!r}"
+        cause = f"syntax error at {shorten(str(error.token))!r}"
         if error.token.type == "$END":
             cause = "the text ends too early; is a closing bracket missing?"
         raise Mistake(cause, (error.token.line or 1, 1)) from None
