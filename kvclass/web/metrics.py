@@ -36,8 +36,7 @@ def measured(consumer: str, stale_header: str) -> Callable[[Lookup], Lookup]:
             began, result = perf_counter_ns(), counters.ERROR
             try:
                 response = await lookup(call)
-                is_stale = not response.prepared and stale_header in response.headers
-                result = counters.STALE if is_stale else counters.OK
+                result = counters.STALE if stale_header in response.headers else counters.OK
                 return response
             except KvclassError as error:
                 if error.status < 500:

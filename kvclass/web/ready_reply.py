@@ -3,6 +3,7 @@
 import functools
 import time
 from email.utils import formatdate
+from typing import Any
 
 from aiohttp import HttpVersion11, web
 
@@ -16,6 +17,7 @@ class ReadyReply(web.StreamResponse):
     """A whole 200, as bytes. It has only what aiohttp's server asks of a handler's result."""
 
     prepared = True  # Nobody can add a header.
+    headers: Any = frozenset()
     keep_alive = True
 
     def __init__(self, body: bytes, media_type: str, etag: str, revision: int) -> None:
