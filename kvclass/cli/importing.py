@@ -46,6 +46,7 @@ _SOURCE_NAME = re.compile(r"[\w.:/@-]{1,100}")
     "--layout", metavar="PATTERN", multiple=True, help="hENC: a level of the tree; repeat it."
 )
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--skip-vaulted", is_flag=True, help="Ansible: go on without encrypted vars files.")
 @click.option(
     "--source", metavar="NAME", help="Record what is written, and later change only that."
 )
@@ -62,6 +63,7 @@ def import_documents(
     node: str | None,
     layout: tuple[str, ...],
     sheet: str | None,
+    skip_vaulted: bool,
     source: str | None,
     prune: bool,
     adopt: bool,
@@ -81,9 +83,9 @@ def import_documents(
     client = connect()
     stored = functools.cache(lambda: list(client.export()))
     with _without_collector():
-        request = Request(tuple(map(Path, paths)), node, layout, sheet, stored)
+        request = Request(tuple(map(Path, paths)), node, layout, sheet, stored, skip_vaulted)
         name, site = _read(format_name, request)
-    manner = Manner(name != OWN, source, prune, adopt)
+    manner = Manner(name != OWN, source, prune, adopt, is_one_host=node is not None)
 
     def merge_with_store() -> Merged:
         with _without_collector(), _listing_mistakes():

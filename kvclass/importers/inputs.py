@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from kvclass.errors import Invalid
 from kvclass.formats import source
 from kvclass.formats.files import SUFFIXES, Documents
 from kvclass.importers.reading import Site
@@ -11,17 +12,26 @@ from kvclass.importers.reading import Site
 STDIN = Path("-")
 
 
+def name_of(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+def bytes_of(path: Path) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
+    except OSError as error:
+        raise Invalid(f"cannot be read: {error.strerror}") from None
+
+
 def read_each(paths: Iterable[Path], read: Callable[[bytes, str], Documents]) -> Site:
     """`read` takes a file's bytes and name."""
 
     def one(path: Path) -> Documents:
-        if path == STDIN:
-            return read(sys.stdin.buffer.read(), "standard input")
         try:
-            data = path.read_bytes()
-        except OSError as error:
-            return Documents(errors=[f"{path}: cannot be read: {error.strerror}"])
-        return read(data, str(path))
+            data = bytes_of(path)
+        except Invalid as error:
+            return Documents(errors=[f"{name_of(path)}: {error.detail}"])
+        return read(data, name_of(path))
 
     return joined(map(one, paths))
 

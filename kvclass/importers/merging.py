@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from kvclass.errors import Invalid, some
+from kvclass.fleet.graph import Graph
 from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.overrides import Overrides, reconcile
 from kvclass.importers.ownership import Source
 from kvclass.importers.plan import Input, Plan, Stored, plan_for
 from kvclass.importers.reading import Coverage, Site
-from kvclass.model import Deletion, Document, Node
+from kvclass.model import HOST, Deletion, Document, Node
 
 _STORE = "the store"
 
@@ -22,6 +23,7 @@ class Manner:
     source: str | None = None
     prune: bool = False
     adopt: bool = False
+    is_one_host: bool = False
 
 
 @dataclass
@@ -38,6 +40,9 @@ def merge(site: Site, export: Iterable[Document], manner: Manner) -> Merged:
     if manner.prune and site.items and not given.nodes and not given.mistakes:
         given.mistakes.append("the input has no nodes, so --prune would remove all of the source's")
     released = _released(given, store, source, manner.prune) if source else {}
+    others = [name for name, (node, _) in released.items() if node.kind == HOST]
+    if manner.is_one_host and others:
+        given.mistakes.append(f"--node reads one host, so --prune would remove {some(others)}")
     around = store.nodes | {name: node for name, (node, _) in released.items()}
     overrides = reconcile(given, site.expected, store, around)
     if source:
@@ -49,6 +54,7 @@ def merge(site: Site, export: Iterable[Document], manner: Manner) -> Merged:
     else:
         warnings = _losses(given, store) if manner.is_foreign else []
     plan = plan_for(given, store, guarded=bool(source) or manner.is_foreign)
+    warnings += _kept_in_spite_of(site.denied, given, store)
     return Merged(plan, overrides, overrides.warnings + warnings)
 
 
@@ -127,6 +133,25 @@ def _prune(
             why = "others added to it" if source.has_record(node) else "others made it"
         warnings.append(f"{name} stays, without what {source.name} wrote on it: {why}")
     return warnings
+
+
+def _kept_in_spite_of(denied: Mapping[str, list[str]], given: Input, store: Stored) -> list[str]:
+    """One warning a class, at the first row that says no in vain."""
+    if not denied:
+        return []
+    final = store.unseen | store.nodes | {node.node_id: node for node, _ in given.puts()}
+    graph = Graph(final.values())
+    keeping: dict[tuple[str, bool], list[str]] = {}
+    for name, classes in denied.items():
+        node = final[name]
+        resolved = graph.view(node).classes
+        for class_id in filter(resolved.get, classes):
+            keeping.setdefault((class_id, class_id in node.classes), []).append(name)
+    return [
+        f"{given.nodes[ids[0]].source.where}: {class_id} is marked no but stays on {some(ids)}: "
+        + ("it is declared elsewhere" if is_declared else "it is inherited; use a cancel column")
+        for (class_id, is_declared), ids in keeping.items()
+    ]
 
 
 def _losses(given: Input, store: Stored) -> list[str]:

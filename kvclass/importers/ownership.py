@@ -58,8 +58,6 @@ class Source:
             mine.add(_CREATED)
         if new.kind not in (None, old.kind) and _CREATED not in mine:
             raise Invalid(f"{old.node_id} is a {old.kind} that {self.name} did not make")
-        # A node that is just what the source says has nothing on it from anyone else.
-        adopts = self.adopt or (not records and declared.keys() == wanted.keys())
         contradicted = set(map(opposite, wanted))
         for it in [it for it in mine - wanted.keys() if covers(it) or it in contradicted]:
             if it != _CREATED:
@@ -78,7 +76,7 @@ class Source:
                 self.warnings.append(
                     f"{where}: {in_words(it)} of {old.node_id} replaces what {others[it]} wrote"
                 )
-            if it[0] != "class" or it not in declared or it in mine or it in others or adopts:
+            if it[0] != "class" or it not in declared or it in mine or it in others or self.adopt:
                 mine.add(it)
             else:
                 self.warnings.append(

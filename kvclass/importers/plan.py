@@ -11,7 +11,16 @@ from kvclass.fingerprint import GUARD_KEY, fingerprint
 from kvclass.fleet import hierarchy_checks
 from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.formats.files import Documents, Located
-from kvclass.model import HOST, UNSAID_SETTINGS, BatchItem, ClassSettings, Deletion, Document, Node
+from kvclass.model import (
+    GROUP,
+    HOST,
+    UNSAID_SETTINGS,
+    BatchItem,
+    ClassSettings,
+    Deletion,
+    Document,
+    Node,
+)
 
 
 class BadInput(Invalid):
@@ -43,6 +52,9 @@ class Stored:
                 self.nodes[document["node_id"]] = Node.from_stored({"kind": HOST, **document})
             else:
                 self.settings[_subject(document)] = document
+        # A `node:` token's export lacks the parents that an admin gave. These stand in for them.
+        parents = {name for node in self.nodes.values() for name in node.parent}
+        self.unseen = {name: Node(name, GROUP) for name in parents - self.nodes.keys()}
 
 
 class _Entry(NamedTuple):
@@ -102,7 +114,9 @@ def make_plan(documents: Documents, store: Iterable[Document]) -> Plan:
 
 def plan_for(given: Input, store: Stored, *, guarded: bool = False) -> Plan:
     """With `guarded`, the gateway refuses to write a node that is no longer as `store` has it."""
-    stored = store.nodes
+    stored = store.nodes | {
+        name: it for name, it in store.unseen.items() if name not in given.nodes
+    }
     final = dict(stored)
     changed, deleted = [], []
     for name, (item, _) in given.nodes.items():

@@ -15,6 +15,7 @@ class Request(NamedTuple):
     layout: tuple[str, ...] = ()
     sheet: str | None = None
     stored: Callable[[], Sequence[Document]] = tuple  # The store's declared export.
+    skip_vaulted: bool = False
 
 
 class Coverage(NamedTuple):
@@ -34,3 +35,4 @@ class Site(Documents):
     expected: dict[str, Document] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)  # Each is `FILE:LINE: what, and why`.
     coverage: Coverage | None = None
+    denied: dict[str, list[str]] = field(default_factory=dict)  # By node: classes marked "no".

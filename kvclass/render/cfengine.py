@@ -17,6 +17,7 @@ from kvclass.values import Json
 
 DEFAULT_CONTEXT = "kvclass"
 
+_HENC_CLASS = "henc_classification_completed"  # hENC always defines it, and policy tests it.
 _CONTEXT = re.compile(r"[A-Za-z0-9_]{1,49}")
 _AGENT_CONTEXTS = frozenset({"body", "const", "edit", "match", "mon", "sys", "this"})
 
@@ -32,7 +33,7 @@ def check_context(text: str) -> str:
 def module(entry: Entry, context: str = DEFAULT_CONTEXT) -> bytes:
     """Never a `-` line: a cancelled class is simply absent, and `-linux` aborts the agent."""
     lines = [f"^context={check_context(context)}", *_variables(entry["attribute"], module_line)]
-    return ("\n".join(lines) + "\n+" + "\n+".join(_classes(entry)) + "\n").encode()
+    return ("\n".join(lines) + "\n+" + "\n+".join(_classes(entry, context)) + "\n").encode()
 
 
 def augments(entry: Entry, context: str = DEFAULT_CONTEXT) -> Document:
@@ -43,7 +44,7 @@ def augments(entry: Entry, context: str = DEFAULT_CONTEXT) -> Document:
 
     return {
         "variables": dict(_variables(entry["attribute"], member)),
-        "classes": {name: ["any::"] for name in _classes(entry)},
+        "classes": {name: ["any::"] for name in _classes(entry, context)},
     }
 
 
@@ -85,8 +86,9 @@ def _value_omission(name: str, value: Json) -> Iterator[str]:
         yield f"CFEngine will not get the attribute {name!r}{form}: {in_module or in_augments}"
 
 
-def _classes(entry: Entry) -> list[str]:
-    return [*dict.fromkeys(filter(None, map(class_name, entry["class"]))), COMPLETION_CLASS]
+def _classes(entry: Entry, context: str) -> list[str]:
+    given = [*entry["class"], _HENC_CLASS] if context == "henc" else entry["class"]
+    return [*dict.fromkeys(filter(None, map(class_name, given))), COMPLETION_CLASS]
 
 
 def _variables(attributes: Mapping[str, Json], write: Callable[[str, Json], Json]) -> list[Json]:

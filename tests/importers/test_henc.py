@@ -7,7 +7,6 @@ from kvclass.importers.plan import make_plan
 from kvclass.importers.reading import Request
 from tests.importers.support import mangled
 
-DONE = "henc_classification_completed"
 EVERY_LINE = """# all of the grammar
 +ntp
 +gone
@@ -79,7 +78,7 @@ def test_the_grammar():
 )
 def test_resets_reach_earlier_files_and_spare_variables(command, left):
     files = {"a": "+early\n+off\n-off\n=v=1", "b": f"+middle\n!RESET_{command}_CLASSES\n+late"}
-    expected = {"class": sorted([*left, "late", DONE]), "attribute": {"v": "1"}}
+    expected = {"class": sorted([*left, "late"]), "attribute": {"v": "1"}}
     assert one_host(files).expected["web1"] == expected
 
 
@@ -112,7 +111,7 @@ def test_ignored_lines_are_listed():
     ignored = ["^context=x", "^meta=a", "&d=/etc/d.json", "!NEW", "words", "=====", "-ntp # why"]
     site = one_host({"a": "\n".join([*ignored, "+ntp"])})
     assert [line.split(": ")[0] for line in site.skipped] == [f"a:{n}" for n in range(1, 8)]
-    assert site.expected["web1"] == {"class": [DONE, "ntp"], "attribute": {}}
+    assert site.expected["web1"] == {"class": ["ntp"], "attribute": {}}
 
 
 @pytest.mark.parametrize(
@@ -187,8 +186,8 @@ def test_a_layout_finds_places_in_the_name_and_the_file():
     files |= {"nodes/a.oslo.test": "=environment=live", "nodes/b": "+b"}
     layout = ("at/{host.2}", "in/{domain}", "env/{environment}", "nodes/{host}")
     site = tree(files, *layout)
-    assert site.expected["a.oslo.test"]["class"] == ["domain", DONE, "live", "oslo"]
-    assert site.expected["b"]["class"] == ["b", DONE]
+    assert site.expected["a.oslo.test"]["class"] == ["domain", "live", "oslo"]
+    assert site.expected["b"]["class"] == ["b"]
     assert "nodes/b:1: 'b' has no {environment}, so it gets no env/{environment}" in site.warnings
     without_a_file = tree({}, *layout[:2], layout[3], node="C.oslo.test")
     assert list(nodes(without_a_file)) == ["henc.at.oslo", "henc.in.oslo.test", "c.oslo.test"]

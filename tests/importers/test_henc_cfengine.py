@@ -92,6 +92,10 @@ def test_hosts_imported_one_by_one_share_their_groups(gateway, tmp_path, monkeyp
     groups = [f"{gateway.url}/node/henc.{name}" for name in ("bare", "default", "stdin.db1")]
     assert gateway.get("/node", kind="group").ok() == groups
     web, db = gateway.get("/node/web1").ok(), gateway.get("/node/db1").ok()
-    assert web["class"] == ["henc_classification_completed", "mail", "ntp"]
-    assert db["class"] == ["bare", "henc_classification_completed"]
+    assert web["class"] == ["mail", "ntp"]
+    assert db["class"] == ["bare"]
+    done = "henc_classification_completed"
+    assert f"+{done}" in gateway.get("/cfengine/db1", context="henc").text.splitlines()
+    assert done in gateway.get("/cfengine/db1", context="henc", format="augments").ok()["classes"]
+    assert done not in gateway.get("/cfengine/db1").text + gateway.get("/enc/db1").text
     assert db["attribute"] == {"port": "2222"}

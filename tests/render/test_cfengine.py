@@ -24,6 +24,7 @@ def test_module():
         "%kvclass_omitted=[]",
         "+caf__",
         "+role__web",
+        "+henc_classification_completed",
         "+kvclass_classified",
     ]
     assert omissions(node) == []

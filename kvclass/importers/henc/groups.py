@@ -1,7 +1,6 @@
 """Builds the site: a group for each file, and hosts whose parents are their files in order."""
 
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +9,11 @@ from kvclass.errors import KvclassError
 from kvclass.formats.files import Located
 from kvclass.importers.henc.lines import Directive, parse
 from kvclass.importers.henc.merging import merge
+from kvclass.importers.inputs import bytes_of, name_of
 from kvclass.importers.reading import Site
 from kvclass.model import GROUP, HOST, Document
 
-COMPLETION_CLASS = "henc_classification_completed"  # hENC always defines it, and policy tests it.
 FILE_KEY = "henc_file"
-STANDARD_INPUT = Path("-")
 
 
 def group_id(file: str) -> str:
@@ -35,14 +33,10 @@ class Builder:
         if file in self.directives:
             return
         self.directives[file] = []
-        is_piped = path == STANDARD_INPUT
-        shown = "standard input" if is_piped else str(path)
+        shown = name_of(path)
         try:
-            data = sys.stdin.buffer.read() if is_piped else path.read_bytes()
+            data = bytes_of(path)
             node_id = names.node_id(group_id(file))
-        except OSError as error:
-            self.site.errors.append(f"{shown}: cannot be read: {error.strerror}")
-            return
         except KvclassError as error:
             self.site.errors.append(f"{shown}: {error.detail}")
             return
@@ -65,13 +59,10 @@ class Builder:
             return
         # Of a file that is listed twice, the last reading decides.
         parents = [*dict.fromkeys(map(group_id, reversed(files)))][::-1]
-        host = {"node_id": node_id, "kind": HOST, "parent": parents, "class": [COMPLETION_CLASS]}
+        host = {"node_id": node_id, "kind": HOST, "parent": parents}
         self.site.items.append(Located(host, where))
         merged = self._merge(files)
-        self.site.expected[node_id] = {
-            "class": sorted({*merged["class"], COMPLETION_CLASS}),
-            "attribute": merged["attribute"],
-        }
+        self.site.expected[node_id] = {"class": merged["class"], "attribute": merged["attribute"]}
 
     def finish(self) -> Site:
         site = self.site

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kvclass import names, values
-from kvclass.importers.henc.groups import FILE_KEY, STANDARD_INPUT, Builder
+from kvclass.importers.henc.groups import FILE_KEY, Builder
+from kvclass.importers.inputs import STDIN
 from kvclass.importers.reading import Site
 from kvclass.model import Document
 
@@ -13,7 +14,7 @@ from kvclass.model import Document
 def read_host(node: str, paths: Sequence[Path], stored: Sequence[Document]) -> Site:
     builder = Builder()
     site = builder.site
-    whole = {path: Path(os.path.abspath(path)) for path in paths if path != STANDARD_INPUT}
+    whole = {path: Path(os.path.abspath(path)) for path in paths if path != STDIN}
     top = Path.cwd()
     is_top_guessed = not all(path.is_relative_to(top) for path in whole.values())
     if is_top_guessed:

@@ -4,7 +4,6 @@ The three formats share one reader, which goes by content: a file's name often l
 """
 
 import os
-import sys
 from pathlib import Path
 
 from kvclass import values
@@ -13,9 +12,10 @@ from kvclass.formats import headings
 from kvclass.formats.files import Located
 from kvclass.formats.host_table import NO_HEADER, host_rows, read_table
 from kvclass.formats.table import BadTable, Table
+from kvclass.importers.inputs import bytes_of, name_of
 from kvclass.importers.reading import Request, Site
 from kvclass.importers.sheets.columns import Known, read_header
-from kvclass.importers.sheets.rows import read_row
+from kvclass.importers.sheets.rows import denied_classes, read_row
 
 
 def has_suffix(path: Path, *suffixes: str) -> bool:
@@ -34,12 +34,11 @@ def read(request: Request) -> Site:
 
 
 def _table(path: Path, sheet: str | None) -> Table:
-    if str(path) == "-":
-        return read_table(sys.stdin.buffer.read(), "standard input", sheet)
     try:
-        return read_table(path.read_bytes(), str(path), sheet)
-    except OSError as error:
-        raise BadTable(f"{path}: cannot be read: {error.strerror}") from None
+        data = bytes_of(path)
+    except Invalid as error:
+        raise BadTable(f"{name_of(path)}: {error.detail}") from None
+    return read_table(data, name_of(path), sheet)
 
 
 def _add(table: Table, known: Known, site: Site) -> None:
@@ -71,6 +70,8 @@ def _add(table: Table, known: Known, site: Site) -> None:
         site.errors += (f"{table.where(row)}: {mistake}" for mistake in mistakes)
         if document:
             site.items.append(Located(document, table.where(row)))
+            if denied := denied_classes(row, header):
+                site.denied[document["node_id"]] = denied
     last = max(header.columns, default=0)
     if short := [str(row.line) for row in rows if len(row.cells) <= last]:
         site.warnings.append(

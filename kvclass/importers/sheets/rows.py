@@ -52,6 +52,15 @@ def read_row(row: Row, header: Header, known: Known) -> tuple[Document, list[str
     return document if name else {}, mistakes
 
 
+def denied_classes(row: Row, header: Header) -> list[str]:
+    """Those of which the row says no, rather than nothing."""
+    return [
+        name
+        for index, (role, name) in header.columns.items()
+        if role == MEMBERSHIP and csv_text.unguard(row.cell(index)).lower() in _NO
+    ]
+
+
 def _add(document: Document, column: Column, cell: str, stored: Document) -> None:
     role, name = column
     if role == ATTRIBUTE:
