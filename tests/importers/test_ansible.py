@@ -167,7 +167,7 @@ def test_every_bad_file_is_an_error_and_no_script_runs(tmp_path):
         "cycle": ("[a:children]\nb\n[b:children]\na\n", 1, "recursive dependency loop"),
         "line": ("[c]\nc1\nc2 oops\n", 3, "key=value"),
         "part.yml": ("ok: {hosts: {d1: }}\nd:\n  host: {d2: }\n", 2, "unexpected key (host)"),
-        "twice.yml": ("e:\n  hosts:\n    e1:\n    e1:\n", 3, "duplicate"),
+        "twice.yml": ("e:\n  vars: {}\n  hosts: {e1: , e1: }\n", 3, "duplicate"),
         "word.yml": ("hello\n", 1, "invalid structure"),
         "syntax.yml": ("f:\n\thosts:\n", 2, "tabs"),
         "host.yml": ("g:\n  hosts:\n    g1: 10.0.0.1\n", 3, "must be a mapping"),
@@ -205,6 +205,44 @@ def test_a_missing_program_or_file_is_named(tmp_path, monkeypatch):
     assert "install ansible-core" in errors[1]
 
 
+def test_the_rest_of_a_repository_is_listed_and_gives_no_hosts(tmp_path):
+    others = {
+        "LICENSE": "Apache License\n",
+        "README": "Hosts\n",
+        "VERSION": "1.2\n",
+        "site.yml": "---\n- name: All\n  hosts: all\n",
+    }
+    files = {"hosts": "w1\n", "version-2": "[new]\nw2\n", "roles/a/tasks/main.yml": "- ping:"}
+    site = read(write(tmp_path / "site", files | others))
+    assert (site.errors, set(site.expected)) == ([], {"w1", "w2"})
+    assert {os.path.basename(line.partition(":")[0]) for line in site.skipped} == {*others, "roles"}
+
+
+def test_variables_in_a_subfolder_are_not_lost(tmp_path):
+    folder = write(tmp_path / "site", {"prod/hosts": "w1\n", "prod/group_vars/all": "a: 1"})
+    (error,) = read(folder).errors
+    assert error.endswith(f"give {folder}/prod as the PATH")
+
+
+def test_an_encrypted_file_is_refused_unless_it_may_be_skipped(gateway, tmp_path):
+    files = {
+        "hosts": "w1\n[all:vars]\npassword=changeme\n",
+        "host_vars/w1.yml": "$ANSIBLE_VAULT;1.1;AES256\n6162\n",
+    }
+    folder = write(tmp_path / "site", files)
+    refused = gateway.run("kvclass", "import", folder)
+    assert refused.returncode != 0
+    assert "w1.yml:1: it is encrypted" in refused.stderr and "--skip-vaulted" in refused.stderr
+    assert gateway.get("/node", kind="host").json() == []
+    assert gateway.run("kvclass", "import", folder, "--skip-vaulted").returncode == 0
+    assert gateway.get("/node/w1").json()["attribute"] == {"password": "changeme"}
+
+
+def test_a_host_in_more_groups_than_a_node_has_parents(gateway, tmp_path):
+    text = "".join(f"[g{n}]\nw1\n[g{n}:vars]\nv{n % 9}={n}\n" for n in range(70))
+    assert_imports_as_ansible_lists(gateway, write(tmp_path, {"hosts": text}) / "hosts")
+
+
 def test_two_spellings_of_one_name(tmp_path):
     write(tmp_path, {"hosts": "[web]\nOAK-01 x=1\noak-01 x=2\nELM\nelm\n[Web]\n"})
     group, host = read(tmp_path / "hosts").errors
@@ -226,7 +264,7 @@ def test_nothing_is_decrypted_and_only_hash_behaviour_is_followed(tmp_path, monk
     inline = real("ansible-vault", "encrypt_string", "hunter2", "--name", "inline")
     write(tmp_path, {"site/host_vars/w1": inline + "\nlimits: {b: 2}\n"})
     monkeypatch.setenv("ANSIBLE_VAULT_PASSWORD_FILE", str(tmp_path / "password"))
-    site = read(tmp_path / "site")
+    site = ansible.read(Request((tmp_path / "site",), skip_vaulted=True))
     got = site.expected["w1"]["attribute"]
     assert (site.errors, set(got), got["limits"]) == ([], {"inline", "limits"}, {"a": 1, "b": 2})
     assert got["inline"]["__ansible_vault"].split() == inline.split()[3:]
@@ -241,6 +279,14 @@ def test_nothing_is_decrypted_and_only_hash_behaviour_is_followed(tmp_path, monk
     [
         ("production", "a\n[web]\nw1\n", True),
         ("a.yml", "---\nall:\n  vars:\n    a: 1\n\n  children:\n    web:\n", True),
+        ("hosts", "# ours\nw1.test\nw2.test ansible_port=22\n", True),
+        ("hosts", "10.0.0.1 w1.test\n", False),
+        ("words", "w1.test\n", False),
+        ("a.yml", "2031: {hosts: {0417: }}\n", True),
+        ("a.json", '{\n "all": {\n  "hosts": {"w1": null}}}', True),
+        ("a.json", '{"attribute": {"hosts": {}}, "node_id": "a"}', False),
+        ("a.ini", "[tox]\nenvlist = py311\n", False),
+        ("a.ini", "[all:vars]\nntp = n1\n", True),
         ("a.yml", "attribute:\n  hosts: [a]\n", False),
         ("a.yml", "- node_id: a\n  attribute:\n    hosts: [a]\n", False),
         ("a", '[\n{"node_id": "a"}]\n', False),
@@ -249,6 +295,7 @@ def test_nothing_is_decrypted_and_only_hash_behaviour_is_followed(tmp_path, monk
 )
 def test_recognition(tmp_path, name, text, expected):
     assert ansible.recognises(write(tmp_path, {name: text}) / name) is expected
+    assert ansible.recognises(tmp_path) is (expected and name != "a.json")
 
 
 def test_mangled_yaml_gives_a_mistake_or_keeps_its_lines():

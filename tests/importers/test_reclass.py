@@ -186,3 +186,18 @@ def test_mangled_files_give_a_result_or_an_error_with_its_place(tmp_path, name):
         site = read(tmp_path, {name: data})
         assert site.errors or "web1.test" in site.expected
         assert all(error.startswith(str(tmp_path)) for error in site.errors)
+
+
+def test_more_classes_than_a_node_has_parents(gateway, tmp_path):
+    many = [f"c{number}" for number in range(130)]
+    files = {
+        f"classes/{name}.yml": f"applications: [{name}]\nparameters: {{last: {name}}}"
+        for name in many
+    }
+    files |= {"classes/role.yml": f"classes: {many}", "nodes/a.yml": "classes: [role]"}
+    write(tmp_path, files | {"nodes/b.yml": f"classes: {many[::-1]}"})
+    done = gateway.run("kvclass", "import", tmp_path)
+    assert "2 hosts verified, with 0 overrides" in done.stdout + done.stderr
+    for host, last in (("a", "c129"), ("b", "c0")):
+        entry = gateway.get(f"/node/{host}").json()
+        assert (entry["class"], entry["attribute"]["last"]) == (sorted(many), last)

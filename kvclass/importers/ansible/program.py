@@ -35,8 +35,15 @@ _HARMLESS = re.compile(
     r"|Found variable using reserved name"
 )
 _ONLY_FOLLOWS = re.compile(r"Unable to parse \S+ as an inventory|No inventory was parsed")
-_INI_ON_YAML = re.compile(r"Failed to parse \S+\.yml with ini plugin")
-_PREAMBLE = re.compile(r"\* Failed to parse \S+ with \w+ plugin: (\S+:\d+: )?")
+_INI_ON_YAML = re.compile(
+    r"Failed to parse (\S+\.yml with ini plugin|inventory with 'ini' plugin.* Origin: \S+\.yml\b)"
+)
+_PREAMBLE = re.compile(
+    r"(\* )?Failed to parse \S+ with '?\w+'? plugin: (\S+:\d+: |Failed to parse inventory: )?"
+)
+_REPETITION = re.compile(r" (The error appears to be in|Failed to parse inventory with|Origin:) ")
+# Since 2.19, these come without a line.
+_CULPRIT = re.compile(r"(?:assignment, got: |Expected key=value, got: |for the tag ')([^\s']+)")
 _LINE = re.compile(r"(?:\.hosts:|\.yml:|\bline (?=\d+,))(\d+)")
 
 
@@ -127,12 +134,20 @@ def _located(message: str, stage: "Stage") -> str:
     line = max(int(found[1]) - stage.added_lines.get(file, 0), 1) if found else 1
     if not found and (mention := _mention(message, stage, file if copies else None)):
         file, line = mention
-    message = _PREAMBLE.sub("", message).partition(" The error appears to be in")[0]
+    elif not found and (culprit := _CULPRIT.search(message)):
+        line = _line_with(culprit[1], stage, file)
+    message = _REPETITION.split(_PREAMBLE.sub("", message))[0]
     message = message.rpartition("Syntax Error while loading YAML. ")[2]
     message = re.sub(r"While constructing a mapping from .*?, found", "in this mapping is", message)
     for copy in copies:
         message = message.replace(copy, stage.originals[copy])
     return f"{file}:{line}: Ansible says: {message}"
+
+
+def _line_with(word: str, stage: "Stage", file: str) -> int:
+    text = next((scan.text for name, scan in stage.inventories if name == file), "")
+    found = re.search(rf"^[^#;\n]*?(?<!\S){re.escape(word)}(?!\S)", text, re.M)
+    return text.count("\n", 0, found.end()) + 1 - stage.added_lines.get(file, 0) if found else 1
 
 
 def _mention(message: str, stage: "Stage", file: str | None) -> tuple[str, int] | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from kvclass.formats import source
 from kvclass.importers.ansible import program
+from kvclass.importers.ansible.recognition import is_neighbour, is_roles_folder
 from kvclass.importers.ansible.scanning import Kind, Scan, scan_ini, scan_yaml
 from kvclass.importers.reading import Site
 
@@ -42,7 +43,7 @@ class VarsFile(NamedTuple):
 
 
 class Stage:
-    def __init__(self, root: Path, site: Site) -> None:
+    def __init__(self, root: Path, site: Site, *, skip_vaulted: bool = False) -> None:
         self.root = root.resolve()
         self.sources: list[Path] = []  # One folder for each path given.
         self.inventories: list[tuple[str, Scan]] = []
@@ -50,6 +51,7 @@ class Stage:
         self.originals: dict[str, str] = {}  # By the path of the copy.
         self.added_lines: dict[str, int] = {}  # Before the first, by the original's name.
         self._site = site
+        self._skip_vaulted = skip_vaulted
 
     def add(self, path: Path) -> None:
         copy = self.root / f"source{len(self.sources)}"
@@ -75,6 +77,10 @@ class Stage:
         for file in self._walk(folder, leave=(*VARS_FOLDERS, "vars_plugins")):
             if any(map(_IGNORED.search, file.relative_to(folder).parts)):
                 self._skip(file, "Ansible ignores such a name in an inventory folder")
+            elif is_neighbour(file):
+                self._skip(
+                    file, "it is not taken for an inventory; if it is one, name it as a PATH"
+                )
             else:
                 files.append(file)
         others = [file for file in files if file.suffix != ".ini"]
@@ -93,8 +99,15 @@ class Stage:
             return
         for entry in self._entries(folder):
             if entry.name in leave:
-                if above or entry.name not in VARS_FOLDERS:
-                    self._skip(entry, "only group_vars and host_vars at the top are read")
+                if entry.name not in VARS_FOLDERS:
+                    self._skip(entry, "no plugin is run")
+                elif above:
+                    self._site.errors.append(
+                        f"{entry}:1: only group_vars and host_vars at the top are read, so hosts"
+                        f" would lack these variables; give {folder} as the PATH"
+                    )
+            elif leave and is_roles_folder(entry):
+                self._skip(entry, "roles are not part of an inventory")
             elif os.path.isdir(entry):
                 yield from self._walk(entry, leave, (*above, folder.resolve()))
             else:
@@ -152,7 +165,7 @@ class Stage:
                     continue
                 # A host's name may end in anything, so only Ansible can tell if it reads this.
                 findings = Site()
-                scan = _vars_of(file, findings)
+                scan = _vars_of(file, findings, self._skip_vaulted)
                 findings.warnings += scan.warnings(str(file))
                 self._write(copy / file.relative_to(folder), scan.text, file)
                 variables = frozenset(name for _, name, _ in scan.names)
@@ -167,10 +180,17 @@ class Stage:
         self._site.skipped.append(f"{path}:1: {reason}")
 
 
-def _vars_of(file: Path, site: Site) -> Scan:
+def _vars_of(file: Path, site: Site, skip_vaulted: bool) -> Scan:
     text = _text(file, site) or ""
     if text.startswith(_VAULT):
-        site.skipped.append(f"{file}:1: it is encrypted with Vault, so no host gets its variables")
+        said = f"{file}:1: it is encrypted with Vault, so no host gets its variables"
+        if skip_vaulted:
+            site.skipped.append(said)
+        else:
+            site.errors.append(
+                f"{said}, and a value that it overrides would apply instead; move it beside your"
+                " playbook, or give --skip-vaulted to import without it"
+            )
         return Scan("")
     return _scan(str(file), text, "variable", site) or Scan("")
 

@@ -3,6 +3,7 @@
 import os.path
 from pathlib import Path
 
+from kvclass.importers.bundling import bundle_parents
 from kvclass.importers.reading import Request, Site
 from kvclass.importers.reclass.inventory import read_classes, read_nodes
 from kvclass.importers.reclass.nodes import Translation
@@ -46,4 +47,5 @@ def read(request: Request) -> Site:
     if not nodes and not site.errors:
         site.errors.append(f"{nodes_folder}: there are no .yml or .yaml files of nodes in it")
     Translation(nodes, classes, settings, site).run()
+    bundle_parents(site, "reclass")
     return site
