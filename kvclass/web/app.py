@@ -33,6 +33,8 @@ from kvclass.web import (
 )
 from kvclass.web.access.quiet_runner import QuietRunner, server_log
 from kvclass.web.config import BACKLOG, GatewayConfig
+from kvclass.web.console import files as console_files
+from kvclass.web.console import session
 from kvclass.web.gateway import Gateway
 from kvclass.web.pe import classify as pe_classify
 from kvclass.web.pe import groups as pe_groups
@@ -48,6 +50,7 @@ ROUTES: list[Route] = [
     *explain.routes,
     *rename.routes,
     *tokens.routes,
+    *session.routes,
     *facts.routes,
     *history.routes,
     *classes.routes,
@@ -79,6 +82,7 @@ async def serve(
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     gateway = Gateway(config)
     app = web.Application()
+    console_files.install(app)
     install(app, gateway, ROUTES)
     runner = QuietRunner(
         app,

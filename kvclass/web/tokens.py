@@ -28,7 +28,11 @@ _LATEST_EXPIRY = 253_402_214_400  # The year 9999.
 
 @routes.read("/whoami")
 async def who_am_i(call: Call) -> web.Response:
-    return reply(call, {**_holder(call.who), "open": not call.gateway.keyring.closed})
+    return reply(call, whoami_document(call, call.who))
+
+
+def whoami_document(call: Call, who: Principal) -> Document:
+    return {**_holder(who), "open": not call.gateway.keyring.closed}
 
 
 @routes.read("/token", *PAGING)

@@ -3,13 +3,18 @@
 import base64
 import functools
 import ipaddress
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 
 from kvclass.access.scopes import ANYONE, Principal
 from kvclass.errors import Forbidden, Unauthenticated
 from kvclass.web.gateway import Gateway
+
+COOKIE = "kvclass_session"
+
+_UNKNOWN_TOKEN = "the token is unknown, revoked or expired"
+_OTHER_ORIGIN = "a page of another origin may not use this gateway"
 
 
 def identify(request: web.Request, gateway: Gateway) -> Principal:
@@ -22,16 +27,39 @@ def identify(request: web.Request, gateway: Gateway) -> Principal:
         return ANYONE
     name, secret = _token_shown(request)
     if secret is None:
+        if "Cookie" in request.headers and (secret := cookie_secret(request)):
+            refuse_other_pages(request)
+            return holder_of(secret, gateway)
         if gateway.certificates and (holder := gateway.certificates.holder(request)):
             _refuse_other_origins(request)
             return holder
         raise Unauthenticated("this gateway needs a token, as in Authorization: Bearer TOKEN")
     holder = keyring.holder_of(secret)
     if holder is None or name not in (None, holder.name):
-        raise Unauthenticated("the token is unknown, revoked or expired")
+        raise Unauthenticated(_UNKNOWN_TOKEN)
     if name is not None:  # A browser sends Basic credentials along by itself.
         _refuse_other_origins(request)
     return holder
+
+
+def holder_of(secret: str, gateway: Gateway) -> Principal:
+    if gateway.keyring.mark is None:
+        raise gateway.follower.outage()
+    holder = gateway.keyring.holder_of(secret)
+    if holder is None:
+        raise Unauthenticated(_UNKNOWN_TOKEN)
+    return holder
+
+
+def cookie_secret(request: web.Request) -> str | None:
+    return unquote(request.cookies.get(COOKIE, "")) or None
+
+
+def refuse_other_pages(request: web.Request) -> None:
+    """SameSite lets a cookie go to other ports and sibling hosts, and their GETs name no Origin."""
+    _refuse_other_origins(request)
+    if request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
+        raise Forbidden(_OTHER_ORIGIN)
 
 
 def _token_shown(request: web.Request) -> tuple[str | None, str | None]:
@@ -74,4 +102,4 @@ def _is_local(host: str) -> bool:
 def _refuse_other_origins(request: web.Request) -> None:
     origin = request.headers.get("Origin")
     if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
-        raise Forbidden("a page of another origin may not use this gateway")
+        raise Forbidden(_OTHER_ORIGIN)

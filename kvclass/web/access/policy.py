@@ -157,6 +157,9 @@ def _history(call: Call) -> bool:
 POLICY: dict[str, Rule] = {
     "GET /healthz": public,
     "GET /readyz": public,
+    "GET /session": public,
+    "POST /session": public,
+    "DELETE /session": public,
     "GET /whoami": signed_in,
     "GET /freeze": signed_in,
     "GET /openapi.json": signed_in,

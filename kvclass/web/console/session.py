@@ -1,0 +1,93 @@
+"""/session: a browser's sign-in. The cookie holds the token, so gateways keep nothing."""
+
+from urllib.parse import quote
+
+from aiohttp import web
+
+from kvclass import documents
+from kvclass.access.scopes import Principal
+from kvclass.errors import Invalid, KvclassError, Unauthenticated
+from kvclass.values import Json
+from kvclass.web.access import credentials
+from kvclass.web.call import Call
+from kvclass.web.replies import reply
+from kvclass.web.routing import Routes
+from kvclass.web.tokens import whoami_document
+
+routes = Routes()
+
+_BODY_BYTES = 2048
+_NOT_KEPT = {"Cache-Control": "no-store"}
+
+
+@routes.read("/session")
+async def read_session(call: Call) -> web.Response:
+    await call.gateway.follower.check()
+    if _has_dead_cookie(call):
+        return _without_cookie(call)  # Left in place, it would hide a client certificate.
+    return _state(call, call.request)
+
+
+@routes.read("/session", methods=("POST",))
+async def sign_in(call: Call) -> web.Response:
+    credentials.refuse_other_pages(call.request)
+    secret = await call.body(_read_secret, text_keys=("token",), max_bytes=_BODY_BYTES)
+    await call.gateway.follower.check()
+    response = _signed_in(call, credentials.holder_of(secret, call.gateway))
+    _set_cookie(call.request, response, secret)
+    return response
+
+
+@routes.read("/session", methods=("DELETE",))
+async def sign_out(call: Call) -> web.Response:
+    credentials.refuse_other_pages(call.request)
+    await call.gateway.follower.check()
+    return _without_cookie(call)
+
+
+def _read_secret(document: Json) -> str:
+    documents.expect_keys(document, ("token",), "a sign-in")
+    secret = document.get("token")
+    if not isinstance(secret, str) or not secret.strip():
+        raise Invalid("a sign-in needs token, the secret of a token")
+    return secret.strip()
+
+
+def _has_dead_cookie(call: Call) -> bool:
+    secret, keyring = credentials.cookie_secret(call.request), call.gateway.keyring
+    return secret is not None and keyring.mark is not None and not keyring.holder_of(secret)
+
+
+def _state(call: Call, request: web.Request) -> web.Response:
+    try:
+        return _signed_in(call, credentials.identify(request, call.gateway))
+    except Unauthenticated:
+        return reply(call, {"signed_in": False}, headers=_NOT_KEPT)
+    except KvclassError as error:  # No token would help.
+        return reply(call, {"signed_in": False, "detail": error.detail}, headers=_NOT_KEPT)
+
+
+def _signed_in(call: Call, who: Principal) -> web.Response:
+    return reply(call, {"signed_in": True, **whoami_document(call, who)}, headers=_NOT_KEPT)
+
+
+def _without_cookie(call: Call) -> web.Response:
+    """Removes the cookie, and says who the caller is from then on."""
+    headers = call.request.headers.copy()
+    headers.popall("Cookie", None)
+    response = _state(call, call.request.clone(headers=headers))
+    _set_cookie(call.request, response, "")
+    return response
+
+
+def _set_cookie(request: web.Request, response: web.Response, secret: str) -> None:
+    # Behind a proxy that ends TLS, only the page's origin tells of it.
+    is_secure = request.secure or request.headers.get("Origin", "").startswith("https://")
+    response.set_cookie(
+        credentials.COOKIE,
+        quote(secret, safe=""),
+        max_age=None if secret else 0,
+        httponly=True,
+        samesite="Strict",
+        secure=is_secure,
+    )
