@@ -65,6 +65,7 @@ def test_an_installed_kvclass_classifies_a_host(package, tmp_path, monkeypatch):
     assert list(site.glob("kvclass/lua/**/*.lua"))
 
     with closing(Gateway("--data", tmp_path / "data")) as gateway:
+        assert gateway.get("/ui/").status == 200
         gateway.load({"node_id": "web1", "class": ["nginx"], "attribute": {"port": 443}})
         result = gateway.run("kvclass-enc", "web1", env={"KVCLASS_CACHE_DIR": "cache"})
     assert result.returncode == 0, result.stderr

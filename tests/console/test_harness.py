@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.console.support import Console, check_accessibility
+from tests.console.support import Console, check_accessibility, create_token, load_fleet
 
 
 def test_faults_of_a_page_are_noted(browser, gateway):
@@ -26,3 +26,13 @@ def test_faults_of_a_page_are_noted(browser, gateway):
     for text in ("said aloud", "thrown", "CSP violation: script-src", "/node/unnamed"):
         assert text in problems
     assert "/node/named" not in problems
+
+
+def test_a_token_signs_the_page_in_with_a_cookie_that_scripts_cannot_read(console, start_gateway):
+    gateway = start_gateway()
+    documents = load_fleet(gateway, 5)
+    page = console(gateway, token=create_token(gateway, "ops", "admin"))
+    path = f"/node/{documents[-1]['node_id']}"
+    assert page.evaluate("async (path) => (await fetch(path, {method: 'DELETE'})).ok", path)
+    assert gateway.get(path).status == 404
+    assert page.evaluate("document.cookie") == ""
