@@ -62,6 +62,12 @@ def read_node(document: Json, node_id: str | None = None) -> Node:
     return node
 
 
+def with_attribute(declared: Document, name: str, value: Json) -> Document:
+    """A declared view that sets the attribute, and so no longer unsets it."""
+    unset = [key for key in declared.get("unset", ()) if key != name]
+    return declared | {"attribute": {**declared["attribute"], name: value}, "unset": unset}
+
+
 def read_batch_item(document: Json) -> BatchItem:
     """A node, a deletion, or the settings of a class or an attribute."""
     if not isinstance(document, dict):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from kvclass import values
 from kvclass.fleet.graph import Graph
 from kvclass.fleet.resolver import UNSET, View, lay, own_view
-from kvclass.model import Document, Node
+from kvclass.model import HOST, Document, Node
 
 COLUMNS = ("host", "kind", "name", "value", "inherited", "source")
 
@@ -51,6 +51,21 @@ class Origins:
             if source := self.of(parent).get(setting):
                 return source
         return None
+
+
+def hosts_that_may_depart(graph: Graph) -> list[Node]:
+    """By name. Most hosts declare only what no parent speaks of, and need no resolving."""
+    parents = [graph.nodes[name] for name in graph.parents_among(set(graph.nodes))]
+    offered = {name for parent in parents for name in (*parent.attribute, *parent.unset)}
+    return [
+        host
+        for host in graph.of_kind(HOST)
+        if host.cancel
+        or host.unset
+        or host.class_parameter
+        or host.environment
+        or not offered.isdisjoint(host.attribute)
+    ]
 
 
 def departures(graph: Graph, origins: Origins, host: Node) -> Iterator[Document]:

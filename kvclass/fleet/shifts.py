@@ -12,6 +12,7 @@ from kvclass.fleet.turns import in_turns
 from kvclass.model import HOST, Document, Entry
 from kvclass.query.evaluate import entry_values, matches
 from kvclass.query.parser import parse
+from kvclass.query.states import states
 from kvclass.query.tree import OBSERVED, Field, Query, terms
 from kvclass.values import Json
 
@@ -60,6 +61,8 @@ class _Host:
         def lookup(field: Field) -> list[Json]:
             if field.kind == "name":
                 return [node.node_id]
+            if field.kind == "is":
+                return [states(node)]
             entry = self.entry
             if not search.sees_secrets:
                 # An empty hash is there for `has`, and matches nothing else.
@@ -85,9 +88,11 @@ class Stepper:
         impact, self._last = after.apply(change), change
         comparison = Comparison(before, after, impact)
         retagged = before.tags ^ after.tags
-        # Ancestors can change while the entry stays as it is.
+        # Ancestors and states can change while the entry stays as it is.
         by_ancestry = any(
-            term.field.kind == "under" for each in searches.values() for term in terms(each.query)
+            term.field.kind in ("under", "is")
+            for each in searches.values()
+            for term in terms(each.query)
         )
         remarked = before.sensitive != after.sensitive
         reached = impact.reached.union(after.nodes if retagged or remarked else ())

@@ -19,8 +19,12 @@ _COMMENT = re.compile(r"(?:^|\s)#(?:\s|$)|^#(?![A-Z/0]+[!?]?$)")
 
 
 class HostList(NamedTuple):
-    hosts: list[str]  # Node ids, each once, in the file's order. Never empty.
+    hosts: list[str]  # Node ids, each once, in the file's order.
     warnings: list[str]
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith((_ZIP, _OLD_OR_LOCKED_WORKBOOK))
 
 
 def read_table(
@@ -48,11 +52,18 @@ def read_host_list(
     data: bytes, name: str, sheet: str | None = None, max_bytes: int = limits.SHEET_BYTES
 ) -> HostList:
     """One name a line, or a table's host column. Raises BadTable with every mistake."""
-    table = read_table(data, name, sheet, max_bytes)
+    found, mistakes = sift_hosts(read_table(data, name, sheet, max_bytes))
+    if mistakes:
+        raise BadTable(*mistakes)
+    return found
+
+
+def sift_hosts(table: Table) -> tuple[HostList, list[str]]:
+    """The hosts of the sound rows, and what is wrong with each of the others."""
     warnings = list(table.warnings)
     header = headings.find_header(table.rows)
     if header is None:
-        rows = [_uncommented(row) for row in table.rows]
+        rows = [uncommented(row) for row in table.rows]
         rows = [row for row in rows if any(row.cells)]
         column = _only_column(table, rows)
     else:
@@ -67,9 +78,9 @@ def read_host_list(
             hosts[host_name(row.cell(column))] = True
         except KvclassError as error:
             mistakes.append(f"{table.where(row)}: {error.detail}")
-    if mistakes or not hosts:
-        raise BadTable(*mistakes or [f"{table.name}:1: there are no hosts in it"])
-    return HostList(list(hosts), warnings)
+    if not (mistakes or hosts):
+        raise BadTable(f"{table.name}:1: there are no hosts in it")
+    return HostList(list(hosts), warnings), mistakes
 
 
 def host_rows(table: Table, header: int, column: int, skipped: list[str]) -> Iterator[Row]:
@@ -104,7 +115,7 @@ def _words(row: Row) -> list[str]:
     return [cell.lower() for cell in row.cells if cell]
 
 
-def _uncommented(row: Row) -> Row:
+def uncommented(row: Row) -> Row:
     for column, cell in enumerate(row.cells):
         if comment := _COMMENT.search(cell):
             return Row(row.line, [*row.cells[:column], cell[: comment.start()].rstrip()])

@@ -5,6 +5,7 @@ import re
 from kvclass import names
 from kvclass.query.leaves import number, words
 from kvclass.query.matchers import Comparison, Exact, Glob, Matcher, OneOf, Phrase, Regex, WordGlob
+from kvclass.query.states import STATES
 from kvclass.query.tree import FULL_TEXT, NODE_FIELDS, Field, Term
 
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
@@ -55,6 +56,8 @@ def _matcher(field: Field, value: str) -> Matcher:
         if not (age := re.fullmatch(r"([<>]=?)([0-9]{1,12}(?:\.[0-9]+)?)([smhdw])", value)):
             raise ValueError("seen takes a comparison with an age, as in seen:>2h")
         return Comparison(age[1], float(age[2]) * _SECONDS[age[3]])
+    if field.kind == "is" and _unquoted(value) not in STATES:
+        raise ValueError(f"is takes {' or '.join(STATES)}; for an attribute, write attribute.is")
     is_node = field.kind in NODE_FIELDS
     if field.kind == "name" and re.fullmatch(NAME_LIST, value):
         return OneOf(frozenset(map(names.fold, value[1:-1].split('","'))))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kvclass.query.matchers import Matcher
 
 NODE_FIELDS = ("name", "parent", "under")
-PLAIN_FIELDS = (*NODE_FIELDS, "class", "environment", "has", "seen")
+PLAIN_FIELDS = (*NODE_FIELDS, "class", "environment", "has", "is", "seen")
 OBSERVED = ("fact", "trusted", "seen")  # Told by hosts, not declared.
 
 

@@ -72,6 +72,10 @@ class FactStore:
         newest = scored(await self._link.read("ZREVRANGE", key, 0, 0, "WITHSCORES"))
         return int(newest[0][1]) if newest else 0
 
+    async def latest_senders(self, most: int) -> list[str]:
+        found = await self._link.read("ZREVRANGE", f"{self._prefix}:seen", 0, most - 1)
+        return [name.decode() for name in found]
+
     async def changed_since(self, version: int) -> tuple[int, list[str]]:
         changed = await self._above("fact_versions", version)
         return int(changed[-1][1]) if changed else version, [name for name, _ in changed]

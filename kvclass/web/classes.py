@@ -16,6 +16,7 @@ from kvclass.web.access.narrowing import may_read
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
+from kvclass.web.search_writes import commit_to_matches
 from kvclass.web.tables import table_reply
 from kvclass.web.writes import commit, written
 
@@ -44,7 +45,7 @@ async def list_classes(call: Call) -> web.Response:
     return await table_reply(call, ("class_id", "count"), shown, headers=headers)
 
 
-@routes.read("/class/{class}", "kind", "view", *PAGING)
+@routes.read("/class/{class}", "kind", "view", "offset", *PAGING)
 async def read_class(call: Call) -> web.Response:
     class_id = call.class_id
     graph = (await call.current()).graph
@@ -64,7 +65,8 @@ async def read_class(call: Call) -> web.Response:
     return reply(call, document, headers=headers)
 
 
-@routes.write("PUT POST", "/class/{class}", "unknown", "allow_empty")
+@routes.write("POST", "/class/{class}", "unknown", "allow_empty", "q")
+@routes.write("PUT", "/class/{class}", "unknown", "allow_empty")
 async def write_class(call: Call) -> web.Response:
     class_id = call.class_id
     options: dict[str, str | bool] = {
@@ -78,13 +80,22 @@ async def write_class(call: Call) -> web.Response:
         max_bytes=limits.BATCH_BYTES,
         optional=True,
     )
-    outcome = await commit(call, operations.set_members(settings, members, options))
+    details = ["added", "removed", "skipped", "unknown"]
+    if call.text("q") is None:
+        outcome = await commit(call, operations.set_members(settings, members, options))
+    elif members is None:
+        outcome = await commit_to_matches(
+            call,
+            lambda hosts: operations.set_members(settings, [it.node_id for it in hosts], options),
+        )
+        details.append("hosts")
+    else:
+        raise Invalid("give either q or member, not both")
     if skipped := outcome.details["skipped"]:
         call.warnings.append(f"left out because they cancel {class_id}: {some(skipped)}")
     if unknown := outcome.details["unknown"]:
         call.warnings.append(f"left out because they are unknown: {some(unknown)}")
     _warn_of_omissions(call, class_id)
-    details = ("added", "removed", "skipped", "unknown")
     return written(call, outcome, *details, created=outcome.details["is_new"])
 
 

@@ -1,10 +1,12 @@
 """/lint and /report/exceptions."""
 
+from collections import Counter
+
 from aiohttp import web
 
 from kvclass.access.secrets import hidden_from, redacted_exceptions
 from kvclass.facts.packing import Packed
-from kvclass.fleet.exceptions import COLUMNS, Origins, departures
+from kvclass.fleet.exceptions import COLUMNS, Origins, departures, hosts_that_may_depart
 from kvclass.fleet.lint import lint
 from kvclass.fleet.turns import in_turns
 from kvclass.model import HOST, Document
@@ -28,15 +30,19 @@ async def findings(call: Call) -> web.Response:
     return reply(call, await lint(graph, fact_names, hidden_from(call.who, graph)))
 
 
-@routes.read("/report/exceptions", "limit", "after")
+@routes.read("/report/exceptions", "view", "limit", "after")
 async def exceptions(call: Call) -> web.Response:
     """Pages count hosts, so that one host's rows stay together."""
+    view = call.choice("view", ("rows", "count"), "rows")
     graph = (await call.current()).graph.copy()
     origins = Origins(graph)
     by_host: dict[str, list[Document]] = {}
-    async for host in in_turns(graph.of_kind(HOST)):
+    async for host in in_turns(hosts_that_may_depart(graph)):
         if rows := list(departures(graph, origins, host)):
             by_host[host.node_id] = rows
+    if view == "count":
+        kinds = Counter(row["kind"] for rows in by_host.values() for row in rows)
+        return reply(call, {"hosts": len(by_host), "count": kinds.total(), "kind": dict(kinds)})
     hosts, headers = page(call, list(by_host))
     found = (row for name in hosts for row in by_host[name])
     rows = list(redacted_exceptions(hidden_from(call.who, graph), found))

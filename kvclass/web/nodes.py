@@ -94,14 +94,8 @@ async def delete_node(call: Call) -> web.Response:
 async def put_attribute(call: Call) -> web.Response:
     name = call.attribute_id
     value = await call.body(lambda given: given)
-
-    def edit(declared: Document) -> Document:
-        declared["attribute"][name] = value
-        declared["unset"] = [key for key in declared.get("unset", ()) if key != name]
-        return declared
-
     call.warnings = [f"attribute.{name}: {warning}" for warning in call.warnings]
-    return await _edit_node(call, edit)
+    return await _edit_node(call, lambda declared: documents.with_attribute(declared, name, value))
 
 
 @routes.write("DELETE", "/node/{node}/attribute/{attribute}")

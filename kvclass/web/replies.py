@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import orjson
 from aiohttp import web
 
-from kvclass.errors import KvclassError
+from kvclass.errors import KvclassError, Malformed
 from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
 from kvclass.values import Json
@@ -18,6 +18,7 @@ from kvclass.web.call import Call
 T = TypeVar("T")
 
 REVISION = "X-Kvclass-Revision"
+TOTAL = "X-Kvclass-Total"
 WARNING = "X-Kvclass-Warning"
 JSON_TYPE = "application/json"
 YAML_TYPE = "application/yaml; charset=utf-8"
@@ -79,12 +80,17 @@ def page(
 ) -> tuple[Sequence[T], dict[str, str]]:
     """The part of `items`, which are sorted by name, that the request asks for; and its headers."""
     limit, after = call.number("limit", least=1), call.text("after")
-    start = 0 if after is None else bisect.bisect_right(items, after, key=name_of)
+    offset, headers = call.number("offset"), {TOTAL: str(len(items))}
+    if offset is not None and after is not None:
+        raise Malformed("offset cannot go with after")
+    start = (offset or 0) if after is None else bisect.bisect_right(items, after, key=name_of)
     if limit is None or start + limit >= len(items):
-        return items[start:], {}
+        return items[start:], headers
     part = items[start : start + limit]
-    following = call.request.rel_url.update_query(after=name_of(part[-1]))
-    return part, {"Link": f'<{call.origin}{following}>; rel="next"'}
+    following = call.request.rel_url.without_query_params("offset").update_query(
+        after=name_of(part[-1])
+    )
+    return part, {**headers, "Link": f'<{call.origin}{following}>; rel="next"'}
 
 
 async def stream(

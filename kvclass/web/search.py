@@ -24,12 +24,14 @@ from kvclass.model import with_parent_uris
 from kvclass.query.evaluate import entry_values
 from kvclass.query.leaves import value_of
 from kvclass.query.parser import parse
+from kvclass.query.states import states
 from kvclass.query.tree import Field, terms
 from kvclass.store.facts import FactStore
 from kvclass.times import time_text
 from kvclass.web.call import Call
 from kvclass.web.replies import (
     JSON_TYPE,
+    TOTAL,
     YAML_TYPE,
     page,
     reply,
@@ -51,7 +53,7 @@ async def reading_index(call: Call) -> AsyncIterator[tuple[Reading, Graph]]:
         yield reading, replica.graph
 
 
-@routes.read("/search", "q", "kind", "view", "fields", *PAGING)
+@routes.read("/search", "q", "kind", "view", "fields", "offset", *PAGING)
 async def search(call: Call) -> web.StreamResponse:
     query, kind = parse(call.text("q") or ""), call.kind()
     view = call.choice("view", ("entries", "names", "count"), "entries")
@@ -91,7 +93,7 @@ async def search(call: Call) -> web.StreamResponse:
     return await stream(call, YAML_TYPE if as_yaml else JSON_TYPE, json_list(values), all_headers)
 
 
-@routes.read("/report", "by", "q", "kind")
+@routes.read("/report", "by", "q", "kind", "limit")
 async def report(call: Call) -> web.StreamResponse:
     by = (call.text("by") or "").split(",")
     return await report_reply(call, by, call.text("q") or "", call.kind())
@@ -101,19 +103,21 @@ async def report_reply(call: Call, by: list[str], q: str, kind: str) -> web.Stre
     query, by = parse(q), _field_names("by", by, limits.REPORT_FIELDS)
     if "count" in by:
         raise Malformed("count is the report's own column; write attribute.count")
-    fields = [Field.named(name) for name in by]
+    fields, limit = [Field.named(name) for name in by], call.number("limit", least=1)
     async with reading_index(call) as (reading, _):
         call.warnings += reading.warnings([*(term.field for term in terms(query)), *fields])
         found = await reading.select(query, reading.tables.of_kind(kind))
         counts = await count_by(reading, fields, found)
         call.warnings += reading.fact_warnings([*(term.field for term in terms(query)), *fields])
     rows, pace = [], Pace()
-    for leaves, count in counts:
+    for leaves, count in counts[:limit]:
         rows.append(dict(zip(by, map(value_of, leaves), strict=True), count=count))
         if pace.due():
             await pace.rest()
-    document = _with_warnings(call, {"total": len(found), "row": rows})
-    return _warned(call, await table_reply(call, [*by, "count"], rows, document))
+    left_out = {"more": len(counts) - len(rows)} if limit else {}
+    document = _with_warnings(call, {"total": len(found), "row": rows, **left_out})
+    headers = {TOTAL: str(len(counts))}
+    return _warned(call, await table_reply(call, [*by, "count"], rows, document, headers))
 
 
 def _field_names(parameter: str, given: list[str], most: int) -> list[str]:
@@ -136,7 +140,8 @@ async def _rows(
         ancestors = functools.partial(graph.ancestors, node)
         row = {}
         for column, field in fields.items():
-            row[column] = _cell(entry_values(entry, ancestors, field))
+            found = states(node) if field.kind == "is" else entry_values(entry, ancestors, field)
+            row[column] = _cell(found)
         rows.append(row)
         if pace.due():
             await pace.rest()

@@ -7,6 +7,7 @@ from kvclass.fleet.graph import Graph, Impact
 from kvclass.fleet.resolver import UNSET
 from kvclass.fleet.search.tables import Tables
 from kvclass.model import HOST, Node
+from kvclass.query.states import states
 from kvclass.values import Json
 
 _IN_CLASS: list[Json] = []
@@ -100,6 +101,8 @@ class Filing:
             said["attribute", name] = UNSET
         if node.environment:
             said["environment", ""] = node.environment
+        if held := states(node):
+            said["is", ""] = held
         return said
 
     def _file_offer(self, number: int) -> None:

@@ -1,7 +1,8 @@
 """Answers from the tables, which stand still for as long as a Reading lasts."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from pyroaring import BitMap
 
@@ -16,6 +17,9 @@ from kvclass.query.matchers import Exact, Matcher, Phrase
 from kvclass.query.tree import OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
 
 _MOST_WARNINGS = 5
+
+L = TypeVar("L", bound=Leaf)
+Wanted = Callable[[Leaf], bool] | None
 
 
 class Reading:
@@ -65,36 +69,43 @@ class Reading:
         unreported = filter(self._observed.is_unreported, dict.fromkeys(fields))
         return [f"no host has sent {field.kind}.{field.path:.80}" for field in unreported]
 
-    async def groups(self, field: Field) -> dict[Leaf, BitMap]:
-        """The nodes under each value of a field."""
+    async def groups(self, field: Field, wanted: Wanted = None) -> dict[Leaf, BitMap]:
+        """The nodes under each value of a field, or each that is `wanted`."""
         tables, pace = self.tables, self.pace
         found: dict[Leaf, BitMap] = defaultdict(BitMap)
         parts: Iterable[tuple[Leaf, BitMap]]
         if field.kind in OBSERVED:
             columns = await self._observed.columns(field, tables.numbering, pace)
-            parts = ((leaf, column.get(leaf)) for column in columns for leaf in column.held)
+            parts = (
+                (leaf, column.get(leaf))
+                for column in columns
+                for leaf in _among(column.held, wanted)
+            )
         elif field.kind in ("class", "has"):
             keys = self._classes if field.kind == "class" else self.attributes
-            parts = ((name, self.having(key)) for name, key in keys.items())
+            parts = ((name, self.having(keys[name])) for name in _among(keys, wanted))
         elif field.kind in ("parent", "under"):
             below = tables.children if field.kind == "parent" else tables.descendants
-            parts = ((tables.numbering.names[n], below(BitMap((n,)))) for n in tables.parents)
+            numbers = {tables.numbering.names[n]: n for n in tables.parents}
+            parts = ((name, below(BitMap((numbers[name],)))) for name in _among(numbers, wanted))
         elif key := self._hidden_key(field):
             parts = [(REDACTED, self.having(key))]
         else:
-            parts = (part for key, path in self._keys(field) for part in self._values(key, path))
+            parts = (
+                part for key, path in self._keys(field) for part in self._values(key, path, wanted)
+            )
         for leaf, nodes in parts:
             found[leaf] |= nodes
             if pace.due():
                 await pace.rest()
         return found
 
-    def _values(self, key: Key, path: str | None) -> Iterable[tuple[Leaf, BitMap]]:
+    def _values(self, key: Key, path: str | None, wanted: Wanted) -> Iterable[tuple[Leaf, BitMap]]:
         heirs = self.tables.heirs(key)
         for layer in (key.own, key.offered):
             for branch in layer.root.at(path):
                 for column in (branch.scalars, branch.hashes):
-                    for leaf in column.held:
+                    for leaf in _among(column.held, wanted):
                         nodes = column.get(leaf)
                         yield leaf, nodes if layer is key.own else union(heirs[n] for n in nodes)
 
@@ -172,6 +183,10 @@ class Reading:
                 if self.pace.due():
                     await self.pace.rest()
         return found | self.tables.children(unopposed)
+
+
+def _among(leaves: Iterable[L], wanted: Wanted) -> Iterable[L]:
+    return filter(wanted, leaves) if wanted else leaves
 
 
 def _presence(key: Key) -> Hits:

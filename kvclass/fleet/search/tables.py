@@ -47,9 +47,9 @@ class Tables:
     def __init__(self) -> None:
         self.numbering = Numbering()
         self.kinds = {HOST: BitMap(), GROUP: BitMap()}
-        # By the kind of field: attribute, class, and the single keys of environment and name.
+        # By the kind of field: attribute, class, and the single keys of environment, name and is.
         self.keys: dict[str, dict[str, Key]] = {
-            kind: {} for kind in ("attribute", "class", "environment", "name")
+            kind: {} for kind in ("attribute", "class", "environment", "name", "is")
         }
         self.places: list[dict[int, BitMap]] = []  # Place in a parent list -> parent -> children.
         self.parents = BitMap()

@@ -20,6 +20,8 @@ from kvclass.web.enc_clients import is_enc_client, is_openvox
 
 Rule = Callable[[Call], object]
 
+CLASS_SCOPE_FIELDS = ("name", "class")
+
 
 def public(call: Call) -> bool:
     return True
@@ -132,6 +134,15 @@ def _search(call: Call) -> bool:
     return call.who.reads or (gives_only_names and _asks_only_of_own_classes(call))
 
 
+def _complete_value(call: Call) -> object:
+    is_narrow = call.text("field") in CLASS_SCOPE_FIELDS and call.kind() == "host"
+    return call.who.reads or (call.who.classes and is_narrow)
+
+
+def _add_members(call: Call) -> bool:
+    return _own_class(call) and (call.who.reads or _asks_only_of_own_classes(call))
+
+
 def _watch(call: Call) -> bool:
     who, node, text = call.who, call.text("node"), call.text("q")
     if who.reads:
@@ -197,12 +208,16 @@ POLICY: dict[str, Rule] = {
     "GET /class": lambda call: call.who.reads or call.who.classes,
     "GET /class/{class}": lambda call: call.who.reads or _own_class(call),
     "PUT /class/{class}": _own_class,
-    "POST /class/{class}": _own_class,
+    "POST /class/{class}": _add_members,
+    "GET /class/{class}/member": lambda call: call.who.reads or _own_class(call),
+    "POST /host-list": _list_nodes,
     "PUT /class/{class}/member/{node}": _edit_membership,
     "DELETE /class/{class}/member/{node}": _edit_membership,
     "GET /attribute": read,
     "GET /attribute/{attribute}": read,
     "GET /search": _search,
+    "GET /search/fields": lambda call: call.who.reads or call.who.classes,
+    "GET /search/values": _complete_value,
     "GET /report": read,
     "GET /report/exceptions": read,
     "GET /report/saved": read,

@@ -8,6 +8,14 @@ routes:
     query: [kind, limit, after]
     reply: {fields: {attribute_id: Name, value: object, "merge?": string, "sensitive?": boolean}}
   PUT /attribute/{attribute}: {summary: Change an attribute's settings, body: AttributeSettings}
+  PUT /attribute/{attribute}/value:
+    summary: Set an attribute on every host that matches a query
+    query: [target_query]
+    body: Value
+    reply: {allOf: [Written, {fields: {hosts: Count, updated: Count}}]}
+
+parameters:
+  target_query: {name: q, description: "The hosts to change; name:* is all", required: true, schema: string, example: "class:ntp"}
 
 schemas:
   AttributeSettings:

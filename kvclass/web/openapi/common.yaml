@@ -33,6 +33,7 @@ parameters:
   view: {description: With or without what is inherited, schema: {enum: [resolved, declared]}}
   limit: {description: The most items in one page, schema: {type: integer, minimum: 1}}
   after: {description: The last name of the previous page, schema: string}
+  offset: {description: How many items to skip; not with after, schema: Count}
   force: {description: Overrides the guard that would refuse the write, schema: boolean}
   at: {description: "A revision, an ISO 8601 time or an age such as 2h", schema: {anyOf: [Count, string]}, example: 1}
   comment: {description: Kept in history, schema: string}
@@ -45,6 +46,7 @@ parameters:
 headers:
   X-Kvclass-Revision: {description: The revision that the reply is about, required: true, schema: {type: integer}}
   ETag: {description: For If-Match and If-None-Match, schema: {type: string}}
+  X-Kvclass-Total: {description: How many items there are on all pages, schema: {type: integer}}
   Link: {description: The next page while there is one, schema: {type: string}}
 
 schemas:

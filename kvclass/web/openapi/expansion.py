@@ -103,6 +103,8 @@ def _responses(route: Document, *, writes: bool) -> Document:
     headers, statuses = dict(revision), [200, *route.get("status", ())]
     if "limit" in route.get("query", ()):
         headers["Link"] = _reference("headers", "Link")
+    if {"after", "row_limit"} & set(route.get("query", ())):
+        headers["X-Kvclass-Total"] = _reference("headers", "X-Kvclass-Total")
     if "If-None-Match" in route.get("headers", ()):
         headers["ETag"] = _reference("headers", "ETag")
         statuses += [] if writes else [304]
