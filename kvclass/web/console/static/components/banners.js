@@ -1,0 +1,23 @@
+import { useStatus } from "../lib/live.js";
+import { html } from "../lib/preact.js";
+import { session } from "../lib/session.js";
+import { Notice, Time } from "./layout.js";
+
+const OUTAGES = {
+  away: ["The store is away", "Hosts get their last known answers. Nothing can be saved for now."],
+  loading: ["The gateway is loading the fleet", "Pages may be slow or behind for a moment."],
+  unreachable: ["The gateway does not answer", "What you see may be out of date. Trying again…"],
+};
+
+export function Banners() {
+  const { store, freeze } = useStatus();
+  const [title, advice] = OUTAGES[store] ?? [];
+  return html`<div class="banners">
+    ${title && html`<${Notice} tone="bad" title=${title}>${advice}<//>`}
+    ${freeze && html`<${Notice} tone="warn" icon="lock" title="The fleet is frozen">
+      ${freeze.comment && html`<q>${freeze.comment}</q> · `}
+      ${freeze.actor && `${freeze.actor}, `}<${Time} value=${freeze.since} />${". "}
+      ${session.isAdmin ? "Only admins can save, and rules move no host." : "Only admins can save."}
+    <//>`}
+  </div>`;
+}

@@ -1,0 +1,52 @@
+import { sentence } from "../lib/format.js";
+import { html } from "../lib/preact.js";
+import { Button } from "./controls.js";
+import { Icon } from "./icon.js";
+import { Notice } from "./layout.js";
+
+const ERROR_TITLES = new Map([
+  ["unreachable", "No connection"],
+  ["unavailable", "The store is away"],
+  ["forbidden", "Your token does not allow this"],
+  ["not-found", "Not found"],
+  ["frozen", "The fleet is frozen"],
+  ["gone", "History no longer reaches that far"],
+  ["too-many-affected", "This affects too many hosts"],
+  ["outcome-unknown", "The change was not confirmed"],
+]);
+
+export function Empty({ icon = "inbox", title, action, children }) {
+  return html`<div class="empty">
+    <span class="empty-icon"><${Icon} name=${icon} /></span>
+    <strong>${title}</strong>
+    ${children && html`<p class="muted">${children}</p>`}
+    ${action}
+  </div>`;
+}
+
+export function Loading({ label = "Loading", lines = 3 }) {
+  return html`<div class="loading" role="status">
+    <span class="visually-hidden">${label}</span>
+    ${Array.from({ length: lines }, () => html`<span class="skeleton" />`)}
+  </div>`;
+}
+
+export function ErrorState({ error, title, retry }) {
+  const heading = title ?? ERROR_TITLES.get(error.code) ?? "That did not work";
+  // A query's error points at the place with a caret, which needs a fixed width.
+  const isDrawn = error.problem?.position !== undefined;
+  return html`<${Notice} tone="bad" title=${heading}>
+    <p class="error-detail ${isDrawn ? "mono" : ""}">
+      ${isDrawn ? error.message : sentence(error.message)}
+    </p>
+    ${retry && html`<${Button} small onClick=${() => retry()}>Try again<//>`}
+  <//>`;
+}
+
+/** Shows what `useLoad` gave. Its child is a function of the data. */
+export function Loaded({ state: { data, error, loading, reload }, lines, children }) {
+  return html`
+    ${error && html`<${ErrorState} error=${error} retry=${reload} />`}
+    ${data !== undefined ? children(data) : loading && html`<${Loading} lines=${lines} />`}
+  `;
+}

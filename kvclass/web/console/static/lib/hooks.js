@@ -1,0 +1,62 @@
+import { useRevision } from "./live.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
+
+/**
+ * Runs `load(signal)` now and whenever `deps` change; gives `{data, error, loading, reload}`.
+ * Old data stays until the new arrives. `live` (true, or the least ms between two loads) loads
+ * again in silence when the fleet changes.
+ */
+export function useLoad(load, deps, { live = false, enabled = true } = {}) {
+  const [state, setState] = useState({ data: undefined, error: null, loading: enabled });
+  const job = useRef({ controller: null, again: false }).current;
+  const revision = useRevision(live === true ? undefined : live || null);
+  job.load = load;
+
+  async function run({ quietly = false } = {}) {
+    job.controller?.abort();
+    const controller = new AbortController();
+    Object.assign(job, { controller, again: false });
+    if (!quietly) setState((old) => (old.loading ? old : { ...old, error: null, loading: true }));
+    let [data, error] = [undefined, null];
+    try {
+      data = await job.load(controller.signal);
+    } catch (caught) {
+      error = caught;
+    }
+    if (controller.signal.aborted) return;
+    job.controller = null;
+    const keepsOld = error && quietly && error.status !== 404;
+    setState((old) => ({ data: keepsOld ? old.data : data, error, loading: false }));
+    if (job.again) run({ quietly: true });
+  }
+
+  useLayoutEffect(() => {
+    job.revision = revision;
+    if (enabled) run();
+    else setState({ data: undefined, error: null, loading: false });
+    return () => {
+      job.controller?.abort();
+      job.controller = null;
+    };
+  }, [enabled, ...deps]);
+
+  useEffect(() => {
+    if (!enabled || revision === job.revision) return;
+    job.revision = revision;
+    // Waits for a load under way, or a busy fleet would let none finish.
+    if (job.controller) job.again = true;
+    else run({ quietly: true });
+  }, [revision]);
+
+  return { ...state, reload: () => run() };
+}
+
+/** `value`, once it has stood still for `ms`. */
+export function useDebounced(value, ms = 150) {
+  const [settled, settle] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => settle(() => value), ms);
+    return () => clearTimeout(timer);
+  }, [value, ms]);
+  return settled;
+}

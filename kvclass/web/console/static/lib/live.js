@@ -1,0 +1,115 @@
+// Follows the fleet's revision and the store's state, with one /watch stream a tab.
+import { api, handlers, url } from "./api.js";
+import { useEffect, useState } from "./preact.js";
+import { session } from "./session.js";
+import { createStore } from "./store.js";
+
+const POLL_MS = 5000;
+const THROTTLE_MS = 1000;
+
+const revision = createStore(null);
+const status = createStore({ link: "connecting", store: "current", freeze: null });
+
+/** `link` is live, polling, connecting or offline; `store` is current, loading or away. */
+export const useStatus = status.use;
+
+function reach(number) {
+  if (number !== null && number !== revision.get()) revision.set(number);
+}
+
+// The first reply tells where we start. Our own writes need not wait for their event.
+handlers.sawRevision = (number, wrote) => {
+  if (revision.get() === null || (wrote && number > revision.get())) reach(number);
+};
+
+/** The fleet's revision. It changes at most once in `every` ms, and never when that is null. */
+export function useRevision(every = THROTTLE_MS) {
+  const [shown, show] = useState(revision.get());
+  useEffect(() => {
+    if (every === null) return undefined;
+    let timer = null;
+    let shownAt = -Infinity;
+    const flush = () => {
+      [timer, shownAt] = [null, performance.now()];
+      show(revision.get());
+    };
+    show(revision.get());
+    const stop = revision.subscribe(() => {
+      timer ??= setTimeout(flush, Math.max(0, shownAt + every - performance.now()));
+    });
+    return () => {
+      stop();
+      clearTimeout(timer);
+    };
+  }, [every]);
+  return shown;
+}
+
+/** Runs while the tab is visible: a browser allows six connections to a host, over all tabs. */
+export function followWhileVisible() {
+  let stop = null;
+  const adjust = () => {
+    stop?.();
+    stop = document.hidden ? null : follow();
+  };
+  adjust();
+  document.addEventListener("visibilitychange", adjust);
+  return () => {
+    document.removeEventListener("visibilitychange", adjust);
+    stop?.();
+  };
+}
+
+// Freezes and outages make no events, so they are polled for. So is the revision, for scopes that
+// may not watch. The stream is opened only after a good poll, which also finds a lapsed sign-in.
+function follow() {
+  let [stream, timer, stopped] = [null, null, false];
+
+  async function poll() {
+    const found = await readStatus();
+    if (stopped) return;
+    const { number = null, ...state } = found;
+    const isUp = state.store === "current";
+    if (isUp && session.reads && !stream) stream = openStream(() => (stream = null));
+    if (stream?.readyState !== EventSource.OPEN) {
+      reach(number);
+      state.link = !isUp ? "offline" : session.reads ? "connecting" : "polling";
+    }
+    status.update(state);
+    timer = setTimeout(poll, POLL_MS);
+  }
+
+  poll();
+  return () => {
+    stopped = true;
+    clearTimeout(timer);
+    stream?.close();
+  };
+}
+
+async function readStatus() {
+  try {
+    const { store } = await api.get("/readyz");
+    if (store !== "current") return { store };
+    const { data, revision: number } = await api.read("/freeze");
+    return { store, number, freeze: data.frozen ? data : null };
+  } catch (error) {
+    return { store: error.status === 503 ? "away" : "unreachable" };
+  }
+}
+
+function openStream(onClosed) {
+  const stream = new EventSource(url("/watch"));
+  for (const kind of ["ready", "change", "reset"]) {
+    stream.addEventListener(kind, (event) => {
+      status.update({ link: "live" });
+      reach(JSON.parse(event.data).revision);
+    });
+  }
+  stream.onerror = () => {
+    stream.close();
+    status.update({ link: "connecting" });
+    onClosed();
+  };
+  return stream;
+}

@@ -1,0 +1,27 @@
+// Search terms that mean exactly the given field and value, whatever characters those hold.
+import { plain } from "./json.js";
+
+const BUILT_IN = /^(class|name|parent|under|environment|has|seen)$|^(attribute|fact|trusted)\./;
+const OPERATOR = /^(AND|OR|NOT)$/;
+
+const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+
+export function quoteValue(value) {
+  const text = plain(value);
+  return /^\w[\w.:@-]*$/.test(text) && !OPERATOR.test(text) ? text : quoted(text);
+}
+
+export const quoteField = (field) =>
+  /^\w[\w.-]*$/.test(field) && !OPERATOR.test(field) ? field : quoted(field);
+
+/** The field for an attribute, which may be named like a built-in field. */
+export const attributeField = (name) => (BUILT_IN.test(name) ? `attribute.${name}` : name);
+
+export const term = (field, value) => `${quoteField(field)}:${quoteValue(value)}`;
+
+/** A query that all of the given ones must hold. */
+export function allOf(...queries) {
+  const parts = queries.map((query) => query?.trim()).filter(Boolean);
+  const bracketed = (part) => (parts.length > 1 && /\bOR\b/.test(part) ? `(${part})` : part);
+  return parts.map(bracketed).join(" ");
+}

@@ -1,0 +1,36 @@
+import { session } from "./session.js";
+
+const anyone = () => true;
+
+function mayReadHistory(_, query) {
+  if (session.reads) return true;
+  if (query.class) return !query.node && session.mayEditClass(query.class);
+  return Boolean(query.node) && session.mayEditNode(query.node);
+}
+
+/** `page` is a folder of pages/, and `section` the entry of the navigation that it belongs to. */
+export const ROUTES = [
+  { path: "/", page: "dashboard", title: "Dashboard", allows: () => session.reads },
+  { path: "/search", page: "search", title: "Search", allows: () => session.reads },
+  {
+    path: "/node/:id", page: "node", title: "Node", section: "/search",
+    allows: ({ id }) => session.mayReadNode(id),
+  },
+  {
+    path: "/edit/:id", page: "edit", title: "Edit", section: "/search",
+    allows: ({ id }) => session.mayEditNode(id),
+  },
+  { path: "/new", page: "edit", title: "New node", allows: () => session.createsNodes },
+  { path: "/classes", page: "classes", title: "Classes", allows: () => session.listsClasses },
+  {
+    path: "/class/:id", page: "class", title: "Class", section: "/classes",
+    allows: ({ id }) => session.mayReadClass(id),
+  },
+  { path: "/history", page: "history", title: "History", allows: mayReadHistory },
+  {
+    path: "/history/:id", page: "history", title: "Revision", section: "/history",
+    allows: () => session.reads,
+  },
+  { path: "/tokens", page: "tokens", title: "Tokens", allows: () => session.isAdmin },
+  { path: "/api", page: "api", title: "API", allows: anyone },
+];

@@ -1,0 +1,66 @@
+// Who is signed in, and what their scopes allow. The gateway has the last word.
+import { api, handlers } from "./api.js";
+import { fitsGlob, foldClass, foldNode } from "./names.js";
+import { createStore } from "./store.js";
+
+/** `who` is the reply of GET /session. `lapsed` is true from a 401 until the next sign-in. */
+export const sessionStore = createStore({ who: null, lapsed: false });
+
+const who = () => sessionStore.get().who;
+const scopes = () => who()?.scope ?? [];
+const named = (kind) =>
+  scopes()
+    .filter((scope) => scope.startsWith(`${kind}:`))
+    .map((scope) => scope.slice(kind.length + 1));
+const fits = (kind, name) => named(kind).some((glob) => fitsGlob(glob, name));
+
+export const session = {
+  get name() { return who()?.name ?? ""; },
+  get scopes() { return scopes(); },
+  get open() { return Boolean(who()?.open); },
+  get maxAffected() { return who()?.max_affected ?? null; },
+  get isAdmin() { return session.open || scopes().includes("admin"); },
+  get reads() { return session.isAdmin || scopes().includes("read"); },
+  get enc() { return session.isAdmin || scopes().includes("enc"); },
+  get classGlobs() { return named("class"); },
+  get nodeGlobs() { return named("node"); },
+  get hosts() { return named("host"); },
+  get listsClasses() { return session.reads || named("class").length > 0; },
+  get onlyClasses() { return !session.reads && session.listsClasses && !session.createsNodes; },
+  get createsNodes() { return session.isAdmin || named("node").length > 0; },
+  mayEditClass: (name) => session.isAdmin || fits("class", foldClass(name)),
+  mayReadClass: (name) => session.reads || session.mayEditClass(name),
+  /** By name alone: the gateway also wants the node's descendants to fit. */
+  mayEditNode: (name) =>
+    session.isAdmin || (foldNode(name) !== "default" && fits("node", foldNode(name))),
+  mayReadNode: (name) =>
+    session.reads || fits("node", foldNode(name)) || session.hosts.includes(foldNode(name)),
+};
+
+export async function loadSession() {
+  const { data } = await api.request("GET", "/session", { signIn: false });
+  sessionStore.set({ who: data, lapsed: false });
+}
+
+export async function signIn(token) {
+  await api.request("POST", "/session", { body: { token }, signIn: false });
+  const { data } = await api.request("GET", "/session", { signIn: false });
+  if (!data.signed_in) throw new Error("The browser did not keep the sign-in cookie.");
+  sessionStore.set({ who: data, lapsed: false });
+}
+
+export async function signOut() {
+  await api.request("DELETE", "/session", { signIn: false });
+  await loadSession();
+}
+
+// The refused request waits here, so the page and what was typed into it stay as they are.
+handlers.signInAgain = () =>
+  new Promise((resolve) => {
+    sessionStore.update({ lapsed: true });
+    const stop = sessionStore.subscribe(({ who: now, lapsed }) => {
+      if (lapsed) return;
+      stop();
+      if (now.signed_in) resolve();
+    });
+  });

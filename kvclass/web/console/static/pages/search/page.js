@@ -1,0 +1,3 @@
+import { html, PageHeader } from "../../shell.js";
+
+export default () => html`<${PageHeader} title="Search" />`;

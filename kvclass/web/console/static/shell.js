@@ -1,0 +1,26 @@
+// All that pages share, under one import.
+export * from "./lib/preact.js";
+export * as json from "./lib/json.js";
+export { api, ApiError, path, url } from "./lib/api.js";
+export * from "./lib/format.js";
+export * from "./lib/hooks.js";
+export * from "./lib/links.js";
+export * from "./lib/names.js";
+export * from "./lib/query.js";
+export { useRevision, useStatus } from "./lib/live.js";
+export { navigate, setQuery, useGuard, useTitle } from "./lib/router.js";
+export { session } from "./lib/session.js";
+export * from "./components/chips.js";
+export * from "./components/combobox.js";
+export * from "./components/controls.js";
+export * from "./components/effect.js";
+export * from "./components/icon.js";
+export * from "./components/layout.js";
+export * from "./components/states.js";
+export * from "./components/table.js";
+export * from "./components/tabs.js";
+export * from "./components/value.js";
+export * from "./components/value-input.js";
+export { ask, Modal, openDialog } from "./components/modal.js";
+export { save } from "./components/save.js";
+export { toast } from "./components/toasts.js";
