@@ -19,7 +19,7 @@ export function App() {
     return html`<main class="sign-in"><${ErrorState} error=${error} retry=${reload} /></main>`;
   }
   if (!who) return null;
-  if (!isIn) return html`<${SignInPage} />`;
+  if (!isIn) return html`<${SignInPage} obstacle=${who.detail} />`;
   return html`
     <${Frame}><${Outlet} /><//>
     <${Dialogs} />

@@ -73,7 +73,15 @@ function SaveDialog({ write, close }) {
   }
 
   const cancel = busy ? undefined : () => close();
+  // The comment is in the footer, where a long effect cannot push it out of sight.
   const footer = html`
+    <div class="save-comment stack tight">
+      <${Field} label="Comment" hint="Say why. It is kept in history with the change.">
+        ${(control) => html`<input ...${control} autofocus autocomplete="off" maxlength="1000"
+          value=${comment} onInput=${(event) => setComment(event.currentTarget.value)} />`}
+      <//>
+      ${failure && html`<${ErrorState} error=${failure} />`}
+    </div>
     <${Button} onClick=${cancel} disabled=${busy}>Cancel<//>
     <${Button} type="submit" kind=${danger ? "danger" : "primary"} disabled=${!canSave}>
       ${busy ? "Saving…" : confirmLabel}
@@ -84,12 +92,9 @@ function SaveDialog({ write, close }) {
     ${hasGrown && html`<${Notice} tone="warn" title="Nothing was saved">
       The fleet changed meanwhile, and this now reaches more hosts. Check the new effect.
     <//>`}
-    <div class="stack" aria-live="polite"><${Preview} ...${preview} /></div>
-    <${Field} label="Comment" hint="Say why. It is kept in history with the change.">
-      ${(control) => html`<input ...${control} autofocus autocomplete="off" maxlength="1000"
-        value=${comment} onInput=${(event) => setComment(event.currentTarget.value)} />`}
-    <//>
-    ${failure && html`<${ErrorState} error=${failure} />`}
+    <div class="stack" role="group" aria-label="Effect" aria-live="polite" tabindex="0">
+      <${Preview} ...${preview} />
+    </div>
   <//>`;
 }
 

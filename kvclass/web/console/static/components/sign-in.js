@@ -32,7 +32,8 @@ function useSignInForm() {
   return { fields, submit };
 }
 
-export function SignInPage() {
+/** `obstacle` says why no token would help. */
+export function SignInPage({ obstacle }) {
   const { fields, submit } = useSignInForm();
   useTitle("Sign in");
   return html`<main class="sign-in">
@@ -42,6 +43,7 @@ export function SignInPage() {
         <h1>Sign in to kvclass</h1>
         <p class="muted">Your token decides what you can see and change.</p>
       </div>
+      ${obstacle && html`<${ErrorState} error=${{ message: obstacle }} />`}
       ${fields}
     </form>
     <p class="hint">No token? An admin can make one with <code>kvclass token create</code>.</p>
