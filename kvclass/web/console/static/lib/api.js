@@ -57,11 +57,12 @@ async function request(method, route, options = {}) {
   };
 }
 
-async function exchange(method, route, { query, body, headers, ifMatch, signal }) {
-  const sent = body === undefined ? undefined : stringify(body);
+/** A Blob is sent as it is. `reads` marks a POST that stores nothing. */
+async function exchange(method, route, { query, body, headers, ifMatch, signal, reads }) {
+  const sent = body === undefined || body instanceof Blob ? body : stringify(body);
   const allHeaders = {
     Accept: "application/json",
-    ...(sent && { "Content-Type": "application/json" }),
+    ...(typeof sent === "string" && { "Content-Type": "application/json" }),
     ...(ifMatch && { "If-Match": ifMatch }),
     ...headers,
   };
@@ -71,7 +72,7 @@ async function exchange(method, route, { query, body, headers, ifMatch, signal }
     return { response, text: await response.text() };
   } catch (error) {
     if (signal?.aborted) throw error;
-    const mayHaveWritten = method !== "GET" && !query?.dry_run;
+    const mayHaveWritten = method !== "GET" && !query?.dry_run && !reads;
     const advice = mayHaveWritten
       ? "The change may have been made: look before you repeat it."
       : "Check your connection, and try again.";
