@@ -34,7 +34,7 @@ export function Combobox({
   }
 
   function pick(option) {
-    reset(false);
+    reset(Boolean(option.keepsOpen)); // For a choice that leads to further ones.
     if (onPick) onPick(option.value, option);
     else onInput(option.value);
   }

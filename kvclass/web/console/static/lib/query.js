@@ -1,7 +1,7 @@
 // Search terms that mean exactly the given field and value, whatever characters those hold.
 import { plain } from "./json.js";
 
-const BUILT_IN = /^(class|name|parent|under|environment|has|seen)$|^(attribute|fact|trusted)\./;
+const BUILT_IN = /^(class|name|parent|under|environment|has|is|seen)$|^(attribute|fact|trusted)\./;
 const OPERATOR = /^(AND|OR|NOT)$/;
 
 const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
