@@ -8,12 +8,13 @@ from aiohttp import web
 from kvclass import documents, limits, names
 from kvclass.access.scopes import fits
 from kvclass.errors import Forbidden, Invalid, NotFound, OverLimit, StillInherited, some
-from kvclass.model import GROUP, HOST, ClassSettings, Node
+from kvclass.model import GROUP, HOST, UNSAID_SETTINGS, ClassSettings, Document, Node
 from kvclass.render.omissions import omissions
 from kvclass.store import operations
 from kvclass.values import Json
 from kvclass.web.access.narrowing import may_read
 from kvclass.web.call import Call
+from kvclass.web.class_conditions import class_etag, commit_to_class, is_conditional
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.search_writes import commit_to_matches
@@ -24,11 +25,12 @@ routes = Routes()
 
 # `count` comes with a GET, so that what was read can be sent back.
 _CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")
+_UNSAID = {name: UNSAID_SETTINGS[name] for name in ("description", "puppet")}
 
 
-@routes.read("/class", "kind", *PAGING)
+@routes.read("/class", "kind", "contains", "settings", "offset", *PAGING)
 async def list_classes(call: Call) -> web.Response:
-    kind = _kind(call, HOST)
+    kind, part = _kind(call, HOST), (call.text("contains") or "").lower()
     graph = (await call.current()).graph
     counts = Counter(dict.fromkeys(graph.class_settings, 0))
     if kind != HOST:
@@ -36,13 +38,19 @@ async def list_classes(call: Call) -> web.Response:
             counts.update(graph.entry(group)["class"])
     if kind != GROUP:
         counts.update(await call.gateway.store.member_counts())
-    rows = [
+    rows: list[Document] = [
         {"class_id": name, "count": count}
         for name, count in sorted(counts.items())
-        if call.who.reads or fits(call.who.classes, name)
+        if part in name.lower() and (call.who.reads or fits(call.who.classes, name))
     ]
     shown, headers = page(call, rows, itemgetter("class_id"))
-    return await table_reply(call, ("class_id", "count"), shown, headers=headers)
+    columns = ["class_id", "count"]
+    if call.flag("settings"):
+        columns += _UNSAID
+        shown = [
+            {**row, **_UNSAID, **graph.class_settings.get(row["class_id"], {})} for row in shown
+        ]
+    return await table_reply(call, columns, shown, headers=headers)
 
 
 @routes.read("/class/{class}", "kind", "view", "offset", *PAGING)
@@ -52,7 +60,9 @@ async def read_class(call: Call) -> web.Response:
     settings = graph.class_settings.get(class_id)
     if settings is None:
         raise NotFound(f"there is no class {class_id!r}")
+    tag = {}
     if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
+        tag["ETag"] = class_etag(graph, class_id)
         nodes = graph.of_kind(_kind(call, "all"))
         members = [node.node_id for node in nodes if class_id in node.classes]
     else:
@@ -62,7 +72,7 @@ async def read_class(call: Call) -> web.Response:
             members = sorted(members + await call.gateway.store.members(class_id))
     shown, headers = page(call, members)
     document = {"class_id": class_id, "count": len(members), "member": shown, **settings}
-    return reply(call, document, headers=headers)
+    return reply(call, document, headers=headers | tag)
 
 
 @routes.write("POST", "/class/{class}", "unknown", "allow_empty", "q")
@@ -82,7 +92,9 @@ async def write_class(call: Call) -> web.Response:
     )
     details = ["added", "removed", "skipped", "unknown"]
     if call.text("q") is None:
-        outcome = await commit(call, operations.set_members(settings, members, options))
+        outcome = await commit_to_class(call, operations.set_members(settings, members, options))
+    elif is_conditional(call):
+        raise Invalid("If-Match and If-None-Match cannot go with q")
     elif members is None:
         outcome = await commit_to_matches(
             call,
@@ -101,7 +113,7 @@ async def write_class(call: Call) -> web.Response:
 
 @routes.write("DELETE", "/class/{class}")
 async def delete_class(call: Call) -> web.Response:
-    return written(call, await commit(call, operations.delete_class(call.class_id)))
+    return written(call, await commit_to_class(call, operations.delete_class(call.class_id)))
 
 
 @routes.write("PUT", "/class/{class}/member/{node}")

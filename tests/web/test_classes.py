@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.checks import declared, group, members, problem, unchanged
@@ -127,3 +129,57 @@ def test_listing_only_a_group_without_hosts_is_emptying(gateway, store):
     gateway.load(group("idle"), {"node_id": "lone", "class": ["rare"]})
     with unchanged(store):
         problem(gateway.put("/class/rare", {"member": ["idle"]}), 409, "allow_empty")
+
+
+def test_the_list_is_filtered_paged_and_described(gateway):
+    gateway.put("/class/Webmail", {"description": "Mail", "puppet": False}).ok()
+    gateway.put("/class/db", {}).ok()
+    assert gateway.get("/class", contains="WEB", settings="true").ok() == [
+        {"class_id": "Webmail", "count": 0, "description": "Mail", "puppet": False},
+        {"class_id": "web", "count": 2, "description": "", "puppet": True},
+    ]
+    second = gateway.get("/class", contains="web", offset=1, limit=1)
+    assert second.ok() == [{"class_id": "web", "count": 2}]
+    assert second.headers["X-Kvclass-Total"] == "2"
+
+
+def if_unchanged(gateway):
+    return {"If-Match": gateway.get("/class/web", view="declared", limit=1).headers["ETag"]}
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        ("PUT", "/class/web/member/plain"),
+        ("DELETE", "/class/web/member/own"),
+        ("POST", "/class/web", {"description": "new"}),
+        ("DELETE", "/class/web"),
+    ],
+)
+def test_if_match_keeps_a_write_from_undoing_another(gateway, meanwhile):
+    condition = if_unchanged(gateway)
+    revision = gateway.request(*meanwhile).ok()["revision"]
+    assert gateway.put("/class/web", {"member": ["own"]}, headers=condition).status == 412
+    assert gateway.delete("/class/web", headers=condition).status == 412
+    assert gateway.get("/history", limit=1).ok()[0]["revision"] == revision
+
+
+def test_of_replacements_from_one_reading_only_one_is_made(gateway):
+    hosts = [f"new{number}" for number in range(8)]
+    condition = if_unchanged(gateway)
+    gateway.load(*({"node_id": name} for name in hosts))  # No change to the class.
+
+    def replace(name):
+        return gateway.put("/class/web", {"member": [name]}, headers=condition).status
+
+    with ThreadPoolExecutor(len(hosts)) as pool:
+        statuses = list(pool.map(replace, hosts))
+    assert sorted(statuses) == [200] + [412] * 7
+    assert gateway.get("/class/web").ok()["member"] == ["heir", hosts[statuses.index(200)]]
+
+
+def test_if_none_match_only_creates(gateway):
+    only_new = {"If-None-Match": "*"}
+    assert gateway.post("/class/web", {"description": "mine"}, headers=only_new).status == 412
+    assert gateway.post("/class/db", {}, headers=only_new).status == 201
+    assert gateway.post("/class/dns", q="name:*", headers=only_new).status == 422

@@ -1,9 +1,9 @@
 routes:
   GET /class:
     summary: List classes and count their members
-    query: [kind, limit, after]
+    query: [kind, class_contains, class_settings, limit, after, offset]
     formats: [json, yaml, csv]
-    reply: [{fields: {class_id: Name, count: Count}}]
+    reply: [{fields: {class_id: Name, count: Count, "description?": string, "puppet?": boolean}}]
   GET /class/{class}:
     summary: Read a class and its members
     query: [kind, view, limit, after, offset]
@@ -12,6 +12,7 @@ routes:
   PUT /class/{class}: &write_class
     summary: Create or edit a class, replacing the hosts that declare it
     query: [unknown, allow_empty]
+    headers: [If-Match, If-None-Match]
     optional_body:
       additionalProperties: false
       fields:
@@ -41,7 +42,7 @@ routes:
         member: [{fields: {name: Name, how: Membership, inherits: boolean, source: OptionalText}}]
         description?: string
         puppet?: boolean
-  DELETE /class/{class}: {summary: Remove a class from every node}
+  DELETE /class/{class}: {summary: Remove a class from every node, headers: [If-Match, If-None-Match]}
   PUT /class/{class}/member/{node}: {summary: Declare a class on a node}
   DELETE /class/{class}/member/{node}: {summary: Take a class from a node, query: [cancel]}
 
@@ -52,6 +53,8 @@ parameters:
   member_query: {name: q, description: Adds the hosts that match; not with member, schema: string}
   how: {description: Only these hosts; without it the direct and the inherited, schema: Membership}
   contains: {description: Only hosts with this in their name, schema: string}
+  class_contains: {name: contains, description: Only classes with this in their name, schema: string}
+  class_settings: {name: settings, description: Adds each class's description and puppet, schema: boolean}
 
 schemas:
   Membership: {enum: [direct, inherited, cancelled]}
