@@ -24,7 +24,7 @@ export const ROUTES = [
   { path: "/classes", page: "classes", title: "Classes", allows: () => session.listsClasses },
   {
     path: "/class/:id", page: "class", title: "Class", section: "/classes",
-    allows: ({ id }) => session.mayReadClass(id),
+    allows: () => session.listsClasses, // The page itself refuses someone else's class.
   },
   { path: "/history", page: "history", title: "History", allows: mayReadHistory },
   {
