@@ -6,7 +6,6 @@ import { Badge, ClassLink, NodeLink } from "./chips.js";
 import { Value, ValueChange } from "./value.js";
 
 const FIRST_NAMES = 6;
-const FIRST_LINES = 8;
 const EVENT_TONES = { created: "good", deleted: "bad", renamed: "accent", repaired: "warn" };
 const LABELS = {
   cancel: "cancel of",
@@ -20,11 +19,15 @@ const LABELS = {
 const LINKS = { class: ClassLink, cancel: ClassLink, matched: NodeLink };
 const WITHOUT_VALUE = ["class", "cancel", "unset", "matched", "unclassified"];
 
-/** `more` is the number of items that the reply left out. Nodes that changed alike share a row. */
-export function ChangeList({ change, more }) {
+/**
+ * Nodes that changed alike share a row. `more` is the number of items that the reply left out, and
+ * `firstLines` how many lines of a row show at first.
+ */
+export function ChangeList({ change, more, firstLines = 8 }) {
   const groups = useMemo(() => summarise(change), [change]);
   return html`<ul class="changes plain-list">
-    ${groups.map((group) => html`<${Group} key=${group.names[0] + group.subject} ...${group} />`)}
+    ${groups.map((group) => html`<${Group} key=${group.names[0] + group.subject} ...${group}
+      firstLines=${firstLines} />`)}
     ${more > 0 && html`<li class="muted small">and ${plural(more, "more change")}</li>`}
   </ul>`;
 }
@@ -38,9 +41,9 @@ function useFirst(items, most) {
   return [items.slice(0, most), button];
 }
 
-function Group({ subject, kind, event, names, from, lines }) {
+function Group({ subject, kind, event, names, from, lines, firstLines }) {
   const [shownNames, moreNames] = useFirst(names, FIRST_NAMES);
-  const [shownLines, moreLines] = useFirst(lines, FIRST_LINES);
+  const [shownLines, moreLines] = useFirst(lines, firstLines);
   const isSetting = subject === "class" || subject === "attribute";
   const Link = event !== "deleted" && { node: NodeLink, class: ClassLink }[subject];
   const named = (name) =>

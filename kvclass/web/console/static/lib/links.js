@@ -21,6 +21,6 @@ export const to = {
   class: (id, query) => `#/class/${encode(id)}${queryString(query)}`,
   history: (query) => `#/history${queryString(query)}`,
   revision: (number) => `#/history/${number}`,
-  tokens: () => "#/tokens",
+  tokens: (query) => `#/tokens${queryString(query)}`,
   api: (query) => `#/api${queryString(query)}`,
 };

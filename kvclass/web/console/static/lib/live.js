@@ -87,6 +87,12 @@ function follow() {
   };
 }
 
+/** For a page that has just changed the freeze, and should not wait for the next poll. */
+export async function refreshStatus() {
+  const { number, ...state } = await readStatus();
+  status.update(state);
+}
+
 async function readStatus() {
   try {
     const { store } = await api.get("/readyz");

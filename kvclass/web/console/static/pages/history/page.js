@@ -1,3 +1,7 @@
-import { html, PageHeader } from "../../shell.js";
+import { html } from "../../shell.js";
+import { RevisionList } from "./list.js";
+import { RevisionPage } from "./revision.js";
 
-export default () => html`<${PageHeader} title="History" />`;
+export default function History({ params: { id }, query }) {
+  return id ? html`<${RevisionPage} id=${id} />` : html`<${RevisionList} query=${query} />`;
+}

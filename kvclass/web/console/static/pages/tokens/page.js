@@ -1,3 +1,105 @@
-import { html, PageHeader } from "../../shell.js";
+import { signOut } from "../../lib/session.js";
+import {
+  api, ask, Badge, Button, Card, Chip, Empty, formatNumber, html, Loaded, Notice, PageHeader, path,
+  sentence, session, Table, Time, to, toast, useLoad, useState, Warnings,
+} from "../../shell.js";
+import { createToken } from "./create.js";
+import { Freeze } from "./freeze.js";
 
-export default () => html`<${PageHeader} title="Tokens" />`;
+// A fleet may have a token for each host.
+const PAGE = 100;
+const FIRST_SCOPES = 6;
+
+export default function Tokens({ query: { after } }) {
+  const tokens = useLoad((signal) => api.read("/token", { limit: PAGE, after }, signal), [after]);
+  const create = () => createToken(tokens.reload);
+  const empty = html`<${Empty} icon="key" title=${after ? "No more tokens" : "No tokens yet"}>
+    A token gives a person or a tool only its own part of the fleet.
+  <//>`;
+
+  return html`
+    <${PageHeader} title="Tokens" subtitle="Who may read and change the fleet.">
+      <${Button} kind="primary" icon="plus" onClick=${create}>New token<//>
+    <//>
+    ${session.open && html`<${Notice} tone="warn" title="This gateway is open">
+      Everyone who reaches it is an admin, until the first token closes it.
+    <//>`}
+    <${Card} flush>
+      <${Loaded} state=${tokens}>${({ data }) => html`<${Table} label="Tokens" rows=${data}
+        columns=${columns(tokens.reload)} rowKey=${(token) => token.name} empty=${empty} />`}<//>
+    <//>
+    ${(after || tokens.data?.next) && html`<nav class="row spread" aria-label="Pages">
+      ${after ? html`<${Button} href=${to.tokens()}>First page<//>` : html`<span />`}
+      ${tokens.data?.next &&
+        html`<${Button} href=${to.tokens({ after: tokens.data.next.after })}>Next page<//>`}
+    </nav>`}
+    <${Freeze} />
+  `;
+}
+
+const isOwn = (name) => name === session.name;
+const muted = (text) => html`<span class="muted">${text}</span>`;
+
+const columns = (reload) => [
+  {
+    label: "Name",
+    cell: ({ name }) => html`<span class="name">${name}</span>${" "}
+      ${isOwn(name) && html`<${Badge} tone="accent">you<//>`}`,
+  },
+  { label: "Scopes", cell: ({ scope }) => html`<${Scopes} scopes=${scope} />` },
+  { label: "Expires", cell: Expiry },
+  {
+    label: "Hosts a write",
+    class: "wide-only",
+    cell: ({ max_affected: most }) => (most === null ? muted("Any") : formatNumber(most)),
+  },
+  {
+    label: "Created",
+    class: "wide-only",
+    cell: ({ created, created_by: by }) =>
+      muted(html`<${Time} value=${created} />${by && ` by ${by}`}`),
+  },
+  {
+    label: "Actions",
+    hideLabel: true,
+    class: "number",
+    cell: ({ name }) => html`<${Button} small label="Revoke ${name}"
+      onClick=${() => revoke(name, reload)}>Revoke<//>`,
+  },
+];
+
+function Expiry({ expires }) {
+  if (!expires) return muted("Never");
+  if (new Date(expires) < Date.now()) return html`<${Badge} tone="bad">Expired<//>`;
+  return html`<${Time} value=${expires} />`;
+}
+
+function Scopes({ scopes }) {
+  const [showsAll, setShowsAll] = useState(false);
+  const shown = showsAll ? scopes : scopes.slice(0, FIRST_SCOPES);
+  return html`<div class="chips">
+    ${shown.map((scope) => html`<${Chip} tone=${scope === "admin" ? "warn" : ""}>${scope}<//>`)}
+    ${shown.length < scopes.length && html`<button type="button" class="link small"
+      onClick=${() => setShowsAll(true)}>Show ${scopes.length - shown.length} more</button>`}
+  </div>`;
+}
+
+async function revoke(name, reload) {
+  try {
+    const route = path`/token/${name}`;
+    const { warnings } = await api.request("DELETE", route, { query: { dry_run: true } });
+    const own = isOwn(name) ? ["You are signed in with this token, and will be signed out."] : [];
+    const message = html`<div class="stack">
+      <p>Whatever uses it is refused at once, on every gateway. This cannot be undone.</p>
+      <${Warnings} warnings=${[...own, ...warnings.map(sentence)]} />
+    </div>`;
+    const question = { title: `Revoke ${name}?`, message, confirmLabel: "Revoke", danger: true };
+    if (!(await ask(question))) return;
+    await api.request("DELETE", route);
+    if (isOwn(name)) await signOut();
+    else toast(`Revoked ${name}.`);
+  } catch (error) {
+    toast(sentence(error.message), { tone: "bad" });
+  }
+  if (session.isAdmin) reload();
+}

@@ -1,0 +1,28 @@
+import { ChangeList } from "../../components/change.js";
+import { html, session, Time, to } from "../../shell.js";
+
+/** How many items of each revision a list asks for: one revision may hold 10,000. */
+export const ITEMS_IN_LIST = 4;
+
+export const Comment = ({ text }) =>
+  text ? html`<span class="history-comment">${text}</span>`
+    : html`<span class="muted">No comment</span>`;
+
+/** One revision of a list. `filters` are kept when its actor is chosen. */
+export function Entry({ entry: { revision, time, actor, comment, change, more }, filters }) {
+  const name = `Revision ${revision}`;
+  return html`<li class="history-entry">
+    <div class="history-about">
+      ${session.reads ? html`<a class="name" href=${to.revision(revision)}>${name}</a>`
+        : html`<span class="name">${name}</span>`}
+      <span class="muted small"><${Time} value=${time} /></span>
+      ${actor && html`<span class="muted small">
+        by <a href=${to.history({ ...filters, actor })}>${actor}</a>
+      </span>`}
+    </div>
+    <div class="stack tight">
+      <div><${Comment} text=${comment} /></div>
+      <${ChangeList} change=${change} more=${more} firstLines=${3} />
+    </div>
+  </li>`;
+}

@@ -1,0 +1,75 @@
+import { ChangeList } from "../../components/change.js";
+import {
+  api, Button, Card, formatNumber, html, Loaded, Notice, PageHeader, path, plural, session, Time,
+  to, url, useLoad, useRevision, useState,
+} from "../../shell.js";
+import { Comment } from "./entry.js";
+import { Conflict, revert } from "./revert.js";
+
+const FIRST_ITEMS = 100;
+const MOST_ITEMS = 2500;
+
+export function RevisionPage({ id }) {
+  const [items, setItems] = useState(FIRST_ITEMS);
+  const [conflict, setConflict] = useState(null);
+  const state = useLoad((signal) => api.get(path`/history/${id}`, { items }, signal), [items]);
+  const newest = useRevision();
+  const number = state.data?.revision;
+  const mayRevert = session.isAdmin && number && !state.data.change[0]?.reload;
+  const showMore = items < MOST_ITEMS && (() => setItems(items * 5));
+
+  async function start(force) {
+    try {
+      if (await revert(number, force)) setConflict(null);
+    } catch (error) {
+      setConflict(error);
+    }
+  }
+
+  return html`
+    <${PageHeader} title="Revision ${id}" eyebrow=${html`<a href=${to.history()}>History</a>`}>
+      ${number > 1 &&
+        html`<${Button} icon="left" label="Previous revision" href=${to.revision(number - 1)} />`}
+      ${number < newest &&
+        html`<${Button} icon="right" label="Next revision" href=${to.revision(number + 1)} />`}
+      ${mayRevert && html`<${Button} icon="undo" onClick=${() => start(false)}>Revert<//>`}
+    <//>
+    ${conflict && html`<${Conflict} error=${conflict} onForce=${() => start(true)} />`}
+    <${Loaded} state=${state}>${(entry) => html`
+      <${About} entry=${entry} />
+      <${Changes} entry=${entry} loading=${state.loading} showMore=${showMore} />
+    `}<//>
+  `;
+}
+
+function About({ entry: { time, actor, comment, change_id: changeId } }) {
+  return html`<${Card}>
+    <div class="stack">
+      <dl class="properties">
+        <dt>Comment</dt><dd><${Comment} text=${comment} /></dd>
+        <dt>Actor</dt>
+        <dd>${actor ? html`<a href=${to.history({ actor })}>${actor}</a>`
+          : html`<span class="muted">Not known: no token was used</span>`}</dd>
+        <dt>Time</dt><dd><${Time} value=${time} absolute /></dd>
+      </dl>
+      ${changeId && html`<${Notice}><p>
+        This belongs to the change <a href=${to.history({ change_id: changeId })}>${changeId}</a>,
+        whose revisions are reverted together.
+      </p><//>`}
+    </div>
+  <//>`;
+}
+
+function Changes({ entry: { revision, change, more = 0 }, loading, showMore }) {
+  const subtitle = more > 0 &&
+    `The first ${formatNumber(change.length)} of ${plural(change.length + more, "change")}`;
+  const download = html`<${Button} small icon="download" href=${url(`/history/${revision}`)}
+    download="revision-${revision}.json">Download JSON<//>`;
+  return html`<${Card} title="Differences" subtitle=${subtitle} actions=${download}>
+    <div class="stack">
+      <${ChangeList} change=${change} more=${more} />
+      ${more > 0 && showMore &&
+        html`<div><${Button} disabled=${loading} onClick=${showMore}>Load more<//></div>`}
+    </div>
+  <//>`;
+}

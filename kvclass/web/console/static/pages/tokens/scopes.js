@@ -1,0 +1,72 @@
+import { NameInput } from "../../components/name-input.js";
+import { Button, html } from "../../shell.js";
+
+const KINDS = {
+  read: { label: "Read everything", may: "Reads all but tokens, backups and sensitive values." },
+  class: {
+    label: "Manage classes",
+    may: "Decides which hosts are in these classes. * matches any text.",
+    of: "class",
+    example: "app::billing::*",
+  },
+  node: {
+    label: "Manage nodes",
+    may: "Creates, edits and deletes these nodes. * matches any text.",
+    of: "node",
+    example: "billing-*",
+  },
+  enc: { label: "Puppet server", may: "Looks up any host, and sends its facts." },
+  host: {
+    label: "One host",
+    may: "Sends this host's facts, and reads its classification.",
+    of: "host",
+    example: "web1.example.com",
+  },
+  "self-class": {
+    label: "A host's own classes",
+    may: "Changes these classes on its own host. Needs the scope One host too.",
+    of: "class",
+    example: "role::*",
+  },
+  admin: { label: "Admin", may: "Does everything, which makes its holder root on every host." },
+};
+
+export const newScope = (kind = "read") => ({ key: Symbol("scope"), kind, name: "" });
+
+export const scopeText = ({ kind, name }) => (KINDS[kind].of ? `${kind}:${name.trim()}` : kind);
+
+export function ScopeBuilder({ scopes, onChange }) {
+  const replace = (old, changes) =>
+    onChange(scopes.map((scope) => (scope === old ? { ...old, ...changes } : scope)));
+  const remove = (old) => onChange(scopes.filter((scope) => scope !== old));
+  return html`<fieldset>
+    <legend>What it may do</legend>
+    <div class="stack tight">
+      ${scopes.map((scope, index) => html`<${Scope} key=${scope.key} scope=${scope}
+        label="scope ${index + 1}" onChange=${(changes) => replace(scope, changes)}
+        onRemove=${scopes.length > 1 && (() => remove(scope))} />`)}
+      <div><${Button} small icon="plus" onClick=${() => onChange([...scopes, newScope("class")])}>
+        Add a scope
+      <//></div>
+    </div>
+  </fieldset>`;
+}
+
+function Scope({ scope, label, onChange, onRemove }) {
+  const { may, of, example } = KINDS[scope.kind];
+  return html`<div class="tokens-scope">
+    <div class="row">
+      <select aria-label="Kind of ${label}" value=${scope.kind}
+        onChange=${(event) => onChange({ kind: event.currentTarget.value })}
+      >
+        ${Object.entries(KINDS).map(([kind, each]) =>
+          html`<option value=${kind}>${each.label}</option>`)}
+      </select>
+      ${of && html`<${NameInput} of=${of} label="Names in ${label}" placeholder=${example} required
+        value=${scope.name} onInput=${(name) => onChange({ name })} />`}
+      ${onRemove &&
+        html`<${Button} kind="ghost" icon="close" label="Remove ${label}" onClick=${onRemove} />`}
+    </div>
+    <div class="hint"><code>${scopeText(scope)}</code> ${may}</div>
+  </div>`;
+}
