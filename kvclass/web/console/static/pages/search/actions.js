@@ -1,0 +1,104 @@
+// Writes to all hosts of a result. Each form stays open under the save dialog, so that going back
+// from the preview loses no typing.
+import {
+  api, Button, Field, formatNumber, html, Modal, Notice, openDialog, path, plural, save, session,
+  useState, Value, ValueInput,
+} from "../../shell.js";
+import { NameBox } from "./name-box.js";
+
+const MOST_UPDATED = 10000;
+
+const valuesOf = (field) => async (prefix, signal) => {
+  const reply = await api.get("/search/values", { field, prefix, limit: 50 }, signal);
+  return reply.value.map(({ value, count }) => ({ value, hint: plural(count, "host") }));
+};
+
+function Matches({ q, count }) {
+  return html`<p class="muted">
+    ${q ? html`For the ${plural(count, "host")} matching <code>${q}</code>.`
+      : `For every host: ${formatNumber(count)} in all.`}
+    ${" "}Hosts that match later are not included.
+  </p>`;
+}
+
+/** `write()` gives the options of `save`; `detail` goes above the effect. */
+function ActionForm({ title, result: { q, count }, write, detail, canGoOn, close, children }) {
+  async function review() {
+    if (!canGoOn) return;
+    const saved = await save({
+      ...write(),
+      query: { q: q || "name:*" },
+      detail: ({ hosts }) => html`${detail}<${Matches} q=${q} count=${hosts} />`,
+    });
+    if (saved) close();
+  }
+  const footer = html`
+    <${Button} onClick=${() => close()}>Cancel<//>
+    <${Button} type="submit" kind="primary" disabled=${!canGoOn}>Preview<//>
+  `;
+  return html`<${Modal} title=${title} footer=${footer} onClose=${() => close()} onSubmit=${review}>
+    <${Matches} q=${q} count=${count} />
+    ${children}
+  <//>`;
+}
+
+function AddToClass(props) {
+  const [typed, setTyped] = useState("");
+  const name = typed.trim();
+  const hint = session.isAdmin ? "An existing class, or a new one."
+    : `Your token may change ${session.classGlobs.join(", ")}.`;
+  const write = () => (
+    { title: `Add hosts to ${name}`, method: "POST", path: path`/class/${name}` }
+  );
+  return html`<${ActionForm} title="Add to a class" ...${props} write=${write}
+    canGoOn=${name !== "" && session.mayEditClass(name)}
+  >
+    <${Field} label="Class" hint=${hint}>
+      ${(control) => html`<${NameBox} ...${control} autofocus value=${typed} onInput=${setTyped}
+        suggest=${valuesOf("class")} offers=${session.mayEditClass} />`}
+    <//>
+  <//>`;
+}
+
+function SetAttribute(props) {
+  const [typed, setTyped] = useState("");
+  const [value, setValue] = useState("");
+  const name = typed.trim();
+  const error = /^\.\.?$/.test(name) && "A browser cannot send this name. Use the command line.";
+  const write = () => (
+    { title: `Set ${name}`, method: "PUT", path: path`/attribute/${name}/value`, body: value }
+  );
+  const detail = html`<p><code>${name}</code> becomes <${Value} value=${value} /></p>`;
+  return html`<${ActionForm} title="Set an attribute" ...${props} write=${write} detail=${detail}
+    canGoOn=${name !== "" && !error}
+  >
+    ${props.result.count > MOST_UPDATED && html`<${Notice} tone="warn">
+      One save can change ${plural(MOST_UPDATED, "host")}. For more, set it on a group they share.
+    <//>`}
+    <${Field} label="Attribute" hint="Set on each host, over what it inherits." error=${error}>
+      ${(control) => html`<${NameBox} ...${control} autofocus value=${typed} onInput=${setTyped}
+        suggest=${valuesOf("has")} />`}
+    <//>
+    <fieldset class="field">
+      <legend>Value</legend>
+      <${ValueInput} label="Value" value=${value} onChange=${setValue} />
+    </fieldset>
+  <//>`;
+}
+
+/** `result` is the data of `useCount`; `isCurrent` says that it is for the text in the box. */
+export function Actions({ result, isCurrent }) {
+  if (result.kind !== "host") return null;
+  const hindrance = (!isCurrent && "Finish the query first")
+    || (result.warnings.length > 0 && "Not for a query that draws a warning")
+    || (result.count === 0 && "No host matches");
+  const button = (Form, icon, text) => html`<${Button} small icon=${icon}
+    disabled=${Boolean(hindrance)} title=${hindrance || undefined}
+    onClick=${() => openDialog((close) => html`<${Form} result=${result} close=${close} />`)}
+  >${text}<//>`;
+  const editsClasses = session.isAdmin || session.classGlobs.length > 0;
+  return html`
+    ${editsClasses && button(AddToClass, "plus", "Add to class")}
+    ${session.isAdmin && button(SetAttribute, "edit", "Set attribute")}
+  `;
+}
