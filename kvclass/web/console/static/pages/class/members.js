@@ -54,7 +54,7 @@ function Action({ name, member }) {
     confirmLabel: label,
     detail: html`<p>${says}</p>`,
   });
-  return html`<${Button} small kind="ghost" aria-label=${write.title} onClick=${act}>${label}<//>`;
+  return html`<${Button} small aria-label=${write.title} onClick=${act}>${label}<//>`;
 }
 
 function Way({ how, inherits, source }) {
@@ -74,17 +74,15 @@ export function Members({ name, query, list, mayEdit }) {
     value,
     label: about ? `${label} ${formatNumber(about[value || "count"])}` : label,
   }));
+  const action = (member) => mayEdit && html`<${Action} name=${name} member=${member} />`;
   const host = (member) => html`
     <${NodeLink} name=${member.name} />
-    <div class="class-phone-only"><${Way} ...${member} /></div>
+    <div class="class-phone-only row spread"><${Way} ...${member} />${action(member)}</div>
   `;
   const columns = [
     { label: "Host", cell: host },
     { label: "How", class: "wide-only", cell: (member) => html`<${Way} ...${member} />` },
-    mayEdit && {
-      label: "Action", hideLabel: true, class: "number",
-      cell: (member) => html`<${Action} name=${name} member=${member} />`,
-    },
+    mayEdit && { label: "Action", hideLabel: true, class: "number wide-only", cell: action },
   ].filter(Boolean);
   const csv = { format: "csv", how, contains: list.data?.contains };
   const { meaning, none } = WAYS.get(how);

@@ -87,6 +87,6 @@ const Refusal = ({ name }) => html`
   <${Card}>
     <${Empty} icon="lock" title="${name} is not one of your classes"
       action=${html`<${Button} kind="primary" href=${to.classes()}>See your classes<//>`}
-    >You may see and change <${OwnNames} />. For another class, ask an admin.<//>
+    >You may use <${OwnNames} />. For another class, ask an admin.<//>
   <//>
 `;
