@@ -59,6 +59,13 @@ export function Combobox({
     event.preventDefault();
   }
 
+  // In a dialog the list takes up room: closing it mid-click would move what is being clicked.
+  function onBlur({ currentTarget }) {
+    const isMidClick = currentTarget.closest("dialog")?.querySelector("button:active, a:active");
+    if (isMidClick) addEventListener("mouseup", () => reset(false), { once: true });
+    else reset(false);
+  }
+
   function onTyping(event) {
     reset(true);
     onInput(event.currentTarget.value, event);
@@ -70,7 +77,7 @@ export function Combobox({
       aria-activedescendant=${shown[active] ? `${id}-${active}` : undefined}
       autocomplete="off" autocapitalize="off" spellcheck=${false} value=${value}
       onInput=${onTyping} onKeyDown=${onKeyDown} onClick=${() => reset(true)}
-      onBlur=${() => reset(false)} ...${rest} />
+      onBlur=${onBlur} ...${rest} />
     <ul ref=${list} id="${id}-list" role="listbox" aria-label="Suggestions" tabindex="-1"
       hidden=${!shown.length} onMouseDown=${(event) => event.preventDefault()}
     >
