@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from kvclass.model import Entry
 from kvclass.query.leaves import items, leaf_of, reach, scalars
-from kvclass.query.matchers import Exact
+from kvclass.query.matchers import Counted, Exact
 from kvclass.query.tree import And, Field, Not, Or, Query
 from kvclass.values import Json
 
@@ -22,6 +22,8 @@ def matches(query: Query, lookup: Lookup) -> bool:
     if query.field.kind == "has" and isinstance(query.matcher, Exact):
         return bool(lookup(Field("attribute", query.matcher.text)))
     found = items(lookup(query.field))
+    if isinstance(query.matcher, Counted):
+        return bool(query.matcher.pick([leaf_of(x) for x in found]))
     return bool(query.matcher.pick([leaf_of(x) for x in found if not isinstance(x, dict)]))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kvclass.query.leaves import Leaf, leaf_of, number, spelling, words
+from kvclass.query.leaves import NULL, Leaf, leaf_of, number, spelling, words
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -33,6 +33,16 @@ class Exact:
 
     def pick(self, leaves: Sequence[Leaf]) -> list[Leaf]:
         return list(self.leaves().intersection(leaves))
+
+
+@dataclass(frozen=True)
+class Counted:
+    """One value of one type, as a report tells them apart. Null is also the lack of a value."""
+
+    leaf: Leaf
+
+    def pick(self, leaves: Sequence[Leaf]) -> list[Leaf]:
+        return [leaf for leaf in leaves or [NULL] if leaf == self.leaf]
 
 
 @dataclass(frozen=True)
@@ -145,4 +155,4 @@ class WordGlob:
         ]
 
 
-Matcher = Exact | OneOf | Glob | Regex | Comparison | Phrase | WordGlob
+Matcher = Exact | Counted | OneOf | Glob | Regex | Comparison | Phrase | WordGlob

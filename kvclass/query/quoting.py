@@ -24,5 +24,9 @@ def term(field: Field, value: str) -> str:
     return term_start(field) + (value if _PLAIN_VALUE.fullmatch(value) else _quoted(value))
 
 
+def counted_term(field: Field, json_text: str) -> str:
+    return f"{term_start(field)}={_quoted(json_text)}"
+
+
 def _quoted(text: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'

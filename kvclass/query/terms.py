@@ -2,16 +2,28 @@
 
 import re
 
+import orjson
+
 from kvclass import names
-from kvclass.query.leaves import number, words
-from kvclass.query.matchers import Comparison, Exact, Glob, Matcher, OneOf, Phrase, Regex, WordGlob
+from kvclass.query.leaves import leaf_of, number, words
+from kvclass.query.matchers import (
+    Comparison,
+    Counted,
+    Exact,
+    Glob,
+    Matcher,
+    OneOf,
+    Phrase,
+    Regex,
+    WordGlob,
+)
 from kvclass.query.states import STATES
 from kvclass.query.tree import FULL_TEXT, NODE_FIELDS, Field, Term
 
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
 _REGEX = r"/(?:[^/\\]|\\[\s\S])*/"
 _FIELD = rf'(?:{_QUOTED}|[^\s()":/\-][^\s()":]*):'
-_ENCLOSED = rf"(?:(?:[<>]=?)?{_QUOTED}|{_REGEX})"
+_ENCLOSED = rf"(?:(?:[<>]=?|=)?{_QUOTED}|{_REGEX})"
 # Wider than what is valid, so that `read_term` can say what is wrong.
 TERM = rf"(?:{_FIELD}{_ENCLOSED}?|{_ENCLOSED}|[^\s()\-])[^\s()]*"
 LISTED_NAME = r'"[^\s()"\\]+"'
@@ -56,6 +68,8 @@ def _matcher(field: Field, value: str) -> Matcher:
         if not (age := re.fullmatch(r"([<>]=?)([0-9]{1,12}(?:\.[0-9]+)?)([smhdw])", value)):
             raise ValueError("seen takes a comparison with an age, as in seen:>2h")
         return Comparison(age[1], float(age[2]) * _SECONDS[age[3]])
+    if value.startswith('="'):
+        return _counted(_unquoted(value[1:]))
     if field.kind == "is" and _unquoted(value) not in STATES:
         raise ValueError(f"is takes {' or '.join(STATES)}; for an attribute, write attribute.is")
     is_node = field.kind in NODE_FIELDS
@@ -76,6 +90,13 @@ def _matcher(field: Field, value: str) -> Matcher:
         amount = None if is_quoted else number(text)
         return Comparison(sign, text if amount is None else amount)
     return _glob(text) if "*" in text and not is_quoted else Exact(text)
+
+
+def _counted(text: str) -> Counted:
+    try:
+        return Counted(leaf_of(orjson.loads(text)))
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        raise ValueError('= takes JSON in quotes, as in ssh_port:="22"') from None
 
 
 def _glob(text: str) -> Glob:

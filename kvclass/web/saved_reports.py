@@ -33,7 +33,7 @@ async def read_saved_report(call: Call) -> web.Response:
     return reply(call, _document(_name(call), await _existing(call)))
 
 
-@routes.read("/report/saved/{report}/result", "limit")
+@routes.read("/report/saved/{report}/result", "limit", "terms")
 async def run_saved_report(call: Call) -> web.StreamResponse:
     report = await _existing(call)
     return await report_reply(call, report.by.split(","), report.q, report.kind)

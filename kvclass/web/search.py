@@ -18,6 +18,7 @@ from kvclass.fleet.rules import subject
 from kvclass.fleet.search.counting import count_by
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.reading import Reading
+from kvclass.fleet.search.row_terms import row_terms
 from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
 from kvclass.model import with_parent_uris
@@ -93,7 +94,7 @@ async def search(call: Call) -> web.StreamResponse:
     return await stream(call, YAML_TYPE if as_yaml else JSON_TYPE, json_list(values), all_headers)
 
 
-@routes.read("/report", "by", "q", "kind", "limit")
+@routes.read("/report", "by", "q", "kind", "limit", "terms")
 async def report(call: Call) -> web.StreamResponse:
     by = (call.text("by") or "").split(",")
     return await report_reply(call, by, call.text("q") or "", call.kind())
@@ -108,6 +109,10 @@ async def report_reply(call: Call, by: list[str], q: str, kind: str) -> web.Stre
         call.warnings += reading.warnings([*(term.field for term in terms(query)), *fields])
         found = await reading.select(query, reading.tables.of_kind(kind))
         counts = await count_by(reading, fields, found)
+        extra: dict[str, Any] = {}
+        if call.flag("terms"):
+            shown = [leaves for leaves, _ in counts[:limit]]
+            extra["term"] = await row_terms(reading, fields, found, shown)
         call.warnings += reading.fact_warnings([*(term.field for term in terms(query)), *fields])
     rows, pace = [], Pace()
     for leaves, count in counts[:limit]:
@@ -115,7 +120,7 @@ async def report_reply(call: Call, by: list[str], q: str, kind: str) -> web.Stre
         if pace.due():
             await pace.rest()
     left_out = {"more": len(counts) - len(rows)} if limit else {}
-    document = _with_warnings(call, {"total": len(found), "row": rows, **left_out})
+    document = _with_warnings(call, {"total": len(found), "row": rows, **left_out, **extra})
     headers = {TOTAL: str(len(counts))}
     return _warned(call, await table_reply(call, [*by, "count"], rows, document, headers))
 

@@ -22,7 +22,7 @@ async def count_by(
     pace = reading.pace
     cells: list[Cell] = [((), nodes)]
     for field in fields:
-        groups = await _covering(await reading.groups(field), nodes, pace)
+        groups = await covering(await reading.groups(field), nodes, pace)
         # Crossing every cell with every group is quickest until the pairs outnumber the nodes.
         crossing = len(cells) * len(groups) <= max(len(groups), 2 * len(nodes))
         split = _crossed(cells, groups) if crossing else _dealt(cells, await _by_node(groups, pace))
@@ -40,7 +40,7 @@ async def count_by(
     return [(leaves, n) for n in sorted(by_count, reverse=True) for leaves in by_count[n]]
 
 
-async def _covering(groups: dict[Leaf, BitMap], nodes: BitMap, pace: Pace) -> dict[Leaf, BitMap]:
+async def covering(groups: dict[Leaf, BitMap], nodes: BitMap, pace: Pace) -> dict[Leaf, BitMap]:
     """In order, only of `nodes`, and with those that have no value under null."""
     kept: dict[Leaf, BitMap] = {}
     covered = BitMap()

@@ -25,6 +25,12 @@ from kvclass.store.facts import FactStore
 _KEPT_COLUMNS = 16
 _COLUMN_BYTES = 16 * limits.MIB
 _AGES = (("under 1h", 3600), ("under 1d", 86_400), ("under 1w", 604_800), ("older", float("inf")))
+AGE_TERMS = {
+    "under 1h": "seen:<1h",
+    "under 1d": "seen:>=1h seen:<1d",
+    "under 1w": "seen:>=1d seen:<1w",
+    "older": "seen:>=1w",
+}
 _HOLDS = b"true"
 
 

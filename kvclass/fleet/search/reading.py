@@ -12,8 +12,8 @@ from kvclass.fleet.search.columns import pick, union
 from kvclass.fleet.search.observed import Observed
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.tables import Hits, Key, Layer, Tables
-from kvclass.query.leaves import Leaf, spelling, steps
-from kvclass.query.matchers import Exact, Matcher, Phrase
+from kvclass.query.leaves import NULL, Leaf, spelling, steps
+from kvclass.query.matchers import Counted, Exact, Matcher, Phrase
 from kvclass.query.tree import OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
 
 _MOST_WARNINGS = 5
@@ -46,6 +46,8 @@ class Reading:
             return among
         if isinstance(query, Or):
             return union([await self.select(part, among) for part in query.parts])
+        if isinstance(query.matcher, Counted):
+            return await self._counted(query.field, query.matcher.leaf, among)
         return among & await self._term(query.field, query.matcher) if among else among
 
     def having(self, key: Key) -> BitMap:
@@ -117,6 +119,11 @@ class Reading:
     def _hidden_key(self, field: Field) -> Key | None:
         is_hidden = field.kind == "attribute" and field.path in self.hidden
         return self.attributes.get(field.path) if is_hidden else None
+
+    async def _counted(self, field: Field, leaf: Leaf, among: BitMap) -> BitMap:
+        groups = await self.groups(field, None if leaf == NULL else lambda other: other == leaf)
+        found = among & groups.get(leaf, BitMap())
+        return found | (among - union(groups.values())) if leaf == NULL else found
 
     async def _term(self, field: Field, matcher: Matcher) -> BitMap:
         if field.kind in OBSERVED:

@@ -7,7 +7,7 @@ routes:
   GET /report/saved/{report}: {summary: Read a saved report's definition, reply: SavedReport}
   GET /report/saved/{report}/result:
     summary: Run a saved report
-    query: [row_limit]
+    query: [row_limit, row_terms]
     formats: [json, yaml, csv]
     reply: Report
   PUT /report/saved/{report}:

@@ -18,7 +18,7 @@ routes:
       fields: {value: [{fields: {value: Value, count: Count, term: string}}], more: Count, warning: [string]}
   GET /report:
     summary: Count the matching nodes by the values of some fields
-    query: [by, q, kind, row_limit]
+    query: [by, q, kind, row_limit, row_terms]
     formats: [json, yaml, csv]
     reply: Report
 
@@ -28,9 +28,10 @@ parameters:
   fields: {description: "Columns to give, with commas between", schema: string}
   by: {description: "Fields to group by, with commas between", required: true, schema: string, example: rack}
   row_limit: {name: limit, description: The most rows to give, schema: {type: integer, minimum: 1}}
+  row_terms: {name: terms, description: Also give the search terms that find each row's nodes, schema: boolean}
   suggestion_limit: {name: limit, description: The most to suggest, schema: {type: integer, minimum: 1, default: 20}}
   prefix: {description: What has been typed; case is ignored, schema: string}
   field: {description: A field's name, required: true, schema: string, example: rack}
 
 schemas:
-  Report: {fields: {total: Count, row: [{fields: {count: Count}}], "more?": Count, "warning?": [string]}}
+  Report: {fields: {total: Count, row: [{fields: {count: Count}}], "more?": Count, "term?": [OptionalText], "warning?": [string]}}
