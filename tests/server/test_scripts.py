@@ -62,6 +62,7 @@ def test_the_demo_and_its_suggestions_work_and_edits_survive(checkout):
 
     with demo(checkout) as (output, (look_up, add_class, list_hosts)):
         assert "Importing a demo fleet" in output
+        assert re.search(r"console is at http://\S+:\d+/ui/\n", output)
         before = follow(look_up)
         assert "profile::base" in before and "profile::audit" not in before
         follow(add_class)

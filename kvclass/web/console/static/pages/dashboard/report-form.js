@@ -1,0 +1,67 @@
+// A saved report changes no host and makes no revision, so it has no preview and no comment.
+import {
+  api, Button, ErrorState, Field, html, Modal, Notice, openDialog, path, toast, useState,
+} from "../../shell.js";
+import { fieldsIn, reportField } from "./fields.js";
+
+/** Asks for a report, starting from `draft`. `reports` is the loaded list, which is reloaded. */
+export async function editReport(reports, draft = {}, { exists = false } = {}) {
+  const taken = exists ? [] : (reports.data ?? []).map(({ name }) => name);
+  const saved = await openDialog((close) =>
+    html`<${ReportForm} draft=${draft} exists=${exists} taken=${taken} close=${close} />`);
+  if (!saved) return;
+  toast(`Saved the report ${saved.name}.`);
+  reports.reload();
+}
+
+function ReportForm({ draft, exists, taken, close }) {
+  const [form, setForm] = useState({
+    name: "", q: "", description: "", kind: "host", ...draft, by: draft.by?.join(", ") ?? "",
+  });
+  const [{ busy, error }, setProgress] = useState({});
+  const name = form.name.trim();
+  const replaces = taken.includes(name);
+
+  async function submit() {
+    if (busy) return;
+    setProgress({ busy: true });
+    try {
+      const body = { ...form, name, by: fieldsIn(form.by).map(reportField) };
+      await api.request("PUT", path`/report/saved/${name}`, { body });
+      close({ name });
+    } catch (caught) {
+      setProgress({ error: caught });
+    }
+  }
+
+  const bound = (key) => ({
+    value: form[key],
+    onInput: ({ currentTarget: { value } }) => setForm((old) => ({ ...old, [key]: value })),
+  });
+  const input = (key, more) => (control) =>
+    html`<input autocomplete="off" ...${control} ...${bound(key)} ...${more} />`;
+  const filled = { required: true, pattern: ".*\\S.*" };
+  const footer = html`
+    <${Button} onClick=${() => close()}>Cancel<//>
+    <${Button} type="submit" kind="primary" disabled=${busy}>${replaces ? "Replace" : "Save"}<//>
+  `;
+  return html`<${Modal} title=${exists ? "Edit report" : "Save a report"} footer=${footer}
+    onClose=${close} onSubmit=${submit}
+  >
+    <${Field} label="Name">${input("name", { ...filled, disabled: exists })}<//>
+    ${replaces && html`<${Notice} tone="warn">This replaces the report of that name.<//>`}
+    <${Field} label="Count by" hint="Fields with commas between, such as site, fact.os.family">
+      ${input("by", filled)}
+    <//>
+    <${Field} label="Query" hint="Leave it empty to count them all.">
+      ${input("q", { class: "mono", placeholder: "environment:production" })}
+    <//>
+    <${Field} label="Among">${(control) => html`<select ...${control} ...${bound("kind")}>
+      <option value="host">Hosts</option>
+      <option value="group">Groups</option>
+      <option value="all">Hosts and groups</option>
+    </select>`}<//>
+    <${Field} label="Description">${input("description")}<//>
+    ${error && html`<${ErrorState} error=${error} />`}
+  <//>`;
+}
