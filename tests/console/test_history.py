@@ -27,8 +27,8 @@ def test_differences_are_readable_filtered_paged_and_live(console, gateway):
     listed.first.get_by_role("button", name="Show 2 more").click()
     lines = listed.first.locator(".change-line").all_text_contents()
     assert {" ".join(line.split()) for line in lines} == {
-        "−parents base",
-        "−class ntp",
+        "\N{MINUS SIGN}parents base",
+        "\N{MINUS SIGN}class ntp",
         "+cancel of ntp",
         "+attribute port 9007199254740993",
         "+attribute __proto__ 1.0",

@@ -20,6 +20,7 @@ def take_secret(page):
 
 def test_an_admin_closes_the_gateway_hands_out_a_token_and_freezes(console, start_gateway):
     gateway = start_gateway()
+    gateway.put("/node/web1", {"class": ["app::billing::web"]}).ok()
     page = console(gateway, "#/tokens", permissions=["clipboard-read", "clipboard-write"])
     main, dialog = page.get_by_role("main"), page.get_by_role("dialog")
     # The poll for the freeze may fall between a token's creation or end, and the new cookie.
@@ -36,14 +37,16 @@ def test_an_admin_closes_the_gateway_hands_out_a_token_and_freezes(console, star
     main.get_by_role("button", name="New token").click()
     dialog.get_by_label("Name", exact=True).fill("ops")
     dialog.get_by_role("button", name="Add a scope").click()
-    dialog.get_by_label("Names in scope 2").fill("app::billing::*")
     dialog.get_by_label("Expires").select_option("In 30 days")
-    dialog.get_by_label("Most hosts a write").fill("50")
+    dialog.get_by_label("Most hosts per write").fill("50")
+    dialog.get_by_label("Names in scope 2").fill("app::")
+    expect(dialog.get_by_role("option", name="app::billing::web")).to_be_visible()
     console.expect_status(409, "/token")
     dialog.get_by_role("button", name="Create").click()
     expect(dialog).to_contain_text("already a token named 'ops'")
     check_accessibility(page)
     dialog.get_by_label("Name", exact=True).fill("billing #1")
+    dialog.get_by_label("Names in scope 2").fill("app::billing::*")
     dialog.get_by_role("button", name="Create").click()
     secret = take_secret(page)
     assert secret not in page.content()

@@ -91,7 +91,7 @@ function NewToken({ create, close }) {
         ${(control) => html`<input ...${control} ...${date} type="date"
           max="9998-12-31" required />`}
       <//>`}
-      <${Field} label="Most hosts a write" hint="A write that would change more is refused.">
+      <${Field} label="Most hosts per write" hint="A write that would change more is refused.">
         ${(control) => html`<input ...${control} ...${most} type="number" min="0"
           max=${ceiling ?? undefined} required=${ceiling !== null} placeholder="No limit" />`}
       <//>

@@ -24,7 +24,7 @@ export default function Tokens({ query: { after } }) {
     ${session.open && html`<${Notice} tone="warn" title="This gateway is open">
       Everyone who reaches it is an admin, until the first token closes it.
     <//>`}
-    <${Card} flush>
+    <${Card} flush class="tokens-list">
       <${Loaded} state=${tokens}>${({ data }) => html`<${Table} label="Tokens" rows=${data}
         columns=${columns(tokens.reload)} rowKey=${(token) => token.name} empty=${empty} />`}<//>
     <//>
@@ -43,13 +43,14 @@ const muted = (text) => html`<span class="muted">${text}</span>`;
 const columns = (reload) => [
   {
     label: "Name",
-    cell: ({ name }) => html`<span class="name">${name}</span>${" "}
-      ${isOwn(name) && html`<${Badge} tone="accent">you<//>`}`,
+    cell: ({ name, expires }) => html`<span class="name">${name}</span>${" "}
+      ${isOwn(name) && html`<${Badge} tone="accent">you<//>`}
+      ${expires && html`<div class="tokens-expiry hint"><${Expiry} expires=${expires} /></div>`}`,
   },
   { label: "Scopes", cell: ({ scope }) => html`<${Scopes} scopes=${scope} />` },
-  { label: "Expires", cell: Expiry },
+  { label: "Expires", class: "wide-only", cell: Expiry },
   {
-    label: "Hosts a write",
+    label: "Hosts per write",
     class: "wide-only",
     cell: ({ max_affected: most }) => (most === null ? muted("Any") : formatNumber(most)),
   },
