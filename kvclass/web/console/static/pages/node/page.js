@@ -1,3 +1,62 @@
-import { html, PageHeader } from "../../shell.js";
+// One host or group, now or as it was. The query holds `tab`, `at`, `find`, `show` and `before`.
+import {
+  Badge, Button, ErrorState, foldNode, html, Loading, PageHeader, session, setQuery, Tabs, to,
+  useLoad,
+} from "../../shell.js";
+import { Ancestry } from "./ancestry.js";
+import { Facts } from "./facts.js";
+import { History, mayReadHistory } from "./history.js";
+import { loadNode } from "./load.js";
+import { Lookups } from "./lookups.js";
+import { Missing } from "./missing.js";
+import { PastNotice } from "./past.js";
+import { Resolved } from "./resolved.js";
+import { Summary } from "./summary.js";
 
-export default () => html`<${PageHeader} title="Node" />`;
+const TABS = [
+  { id: "resolved", label: "Resolved", Panel: Resolved },
+  { id: "ancestry", label: "Ancestry", Panel: Ancestry },
+  { id: "facts", label: "Facts", Panel: Facts, when: (node) => node.kind === "host" },
+  { id: "history", label: "History", Panel: History, when: (node) => mayReadHistory(node.id) },
+  { id: "lookups", label: "Puppet and CFEngine", Panel: Lookups },
+];
+
+export default function NodePage({ params, query }) {
+  const id = foldNode(params.id);
+  const at = (session.reads && query.at) || null;
+  const state = useLoad((signal) => loadNode(id, at, signal), [at], { live: !at });
+  // What is left from another moment must not stand under this one's notice.
+  const node = state.data?.at === at ? state.data : undefined;
+  const isMissing = state.error?.code === "not-found";
+  const kind = node && (node.kind === "group" ? "Group" : "Host");
+
+  return html`
+    <${PageHeader} title=${id} eyebrow=${kind ?? "Node"} subtitle=${node?.declared.description}
+      badges=${at && html`<${Badge} tone="warn">Past version<//>`}
+    >
+      ${node && !at && session.mayEditNode(id) &&
+        html`<${Button} kind="primary" icon="edit" href=${to.edit(id)}>Edit<//>`}
+    <//>
+    ${at && html`<${PastNotice} key=${at} at=${at} revision=${node?.revision} />`}
+    ${query.at && !at && html`<p class="muted">
+      Your token may not read the past, so this is the present.
+    </p>`}
+    ${isMissing && html`<${Missing} id=${id} at=${at} error=${state.error} query=${query} />`}
+    ${state.error && !isMissing &&
+      html`<${ErrorState} error=${state.error} retry=${state.reload} />`}
+    ${node ? html`<${Body} node=${node} query=${query} />`
+      : !state.error && html`<${Loading} lines=${8} />`}
+  `;
+}
+
+function Body({ node, query }) {
+  const tabs = TABS.filter(({ when }) => !when || when(node));
+  const { id, Panel } = tabs.find((tab) => tab.id === query.tab) ?? tabs[0];
+  const choose = (tab) => setQuery({ tab: tab === tabs[0].id ? null : tab, before: null });
+  return html`
+    <${Summary} node=${node} />
+    <${Tabs} label="Views of ${node.id}" tabs=${tabs} value=${id} onChange=${choose}>
+      <${Panel} node=${node} id=${node.id} at=${node.at} query=${query} />
+    <//>
+  `;
+}

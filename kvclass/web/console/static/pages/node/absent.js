@@ -1,0 +1,45 @@
+// Why a node lacks a class or an attribute.
+import {
+  api, Button, Card, formatNumber, html, Loaded, NodeLink, path, plural, useLoad, useState,
+} from "../../shell.js";
+import { Rule } from "./rules.js";
+
+export function Absent({ node: { id, at, revision }, name }) {
+  const [isAsked, setAsked] = useState(false);
+  const state = useLoad(
+    (signal) => api.get(path`/node/${id}/explain`, { key: name, at: at && revision }, signal),
+    [revision],
+    { enabled: isAsked },
+  );
+  if (!isAsked) {
+    return html`<p class="node-ask">
+      <${Button} icon="info" onClick=${() => setAsked(true)}>Why does it lack “${name}”?<//>
+    </p>`;
+  }
+  const answers = (found, field) => found[field]
+    .filter((item) => item.elsewhere)
+    .map((item) => html`<${Answer} item=${item} field=${field} at=${at} />`);
+  return html`<${Card} title="Why it lacks ${name}"><div class="stack">
+    <p>Neither ${id} nor an ancestor declares a class or an attribute spelled exactly so.</p>
+    <${Loaded} state=${state} lines=${2}>
+      ${(found) => [answers(found, "class"), answers(found, "attribute")]}
+    <//>
+  </div><//>`;
+}
+
+function Answer({ item: { elsewhere: { group, groups, hosts }, unmatched }, field, at }) {
+  if (!groups && !hosts) return html`<p class="muted">No node declares such ${
+    field === "class" ? "a class" : "an attribute"}.</p>`;
+  return html`
+    ${groups > 0 && html`<div class="chips">
+      <span>Groups that give the ${field}:</span>
+      ${group.map((name) => html`<${NodeLink} chip name=${name} query=${{ at }} />`)}
+      ${groups > group.length && html`<span>and ${formatNumber(groups - group.length)} more</span>`}
+    </div>`}
+    ${hosts > 0 && html`<p>The ${field} is declared by ${plural(hosts, "other host")}.</p>`}
+    ${unmatched?.rule.map((rule) => html`<${Rule} rule=${rule} at=${at} />`)}
+    ${unmatched?.rules > unmatched?.rule.length && html`<p class="muted">
+      These are the first ${unmatched.rule.length} of ${plural(unmatched.rules, "rule")}.
+    </p>`}
+  `;
+}
