@@ -6,7 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import facts, inventories, lookups, questions, sheets, transfer, watchers, writes
+from benchmarks import (
+    console,
+    facts,
+    inventories,
+    lookups,
+    questions,
+    sheets,
+    transfer,
+    watchers,
+    writes,
+)
 from benchmarks.harness import Fleet, Row, rig
 
 # Each section is given a Redis and a gateway of its own, with the fleet just imported.
@@ -19,6 +29,7 @@ SECTIONS = {
     "writes": writes.measure,
     "watchers": watchers.measure,
     "facts": facts.measure,
+    "console": console.measure,
 }
 REFERENCE_HOSTS = 30_000
 
@@ -43,6 +54,8 @@ def main() -> int:
         parser.error("--hosts must be from 1 to 100000")
     if "lookups" in sections and not shutil.which("wrk"):
         parser.error("the lookups section needs wrk: apt install wrk, or brew install wrk")
+    if "console" in sections and not shutil.which("chromium"):
+        parser.error("the console section needs Chromium: apt install chromium")
 
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="kvclass-bench") as folder:
