@@ -149,6 +149,7 @@ def test_actions_reach_the_matches_and_follow_the_scopes(console, start_gateway)
     weights = gateway.get("/search", fields="weight #?")
     assert [repr(row["weight #?"]) for row in weights.ok()] == ["1.0", "1.0", "None"]
 
+    gateway.put("/node/web4", {"class": ["app::payroll", "app::payslip"]}).ok()
     token = create_token(gateway, "billing", "read", "class:app::*")
     page = console(gateway, "#/search", token=token, viewport=PHONE)
     page.get_by_role("button", name="Add to class").click()
@@ -157,10 +158,11 @@ def test_actions_reach_the_matches_and_follow_the_scopes(console, start_gateway)
     name.fill("ntp")
     expect(page.get_by_role("button", name="Preview")).to_be_disabled()
     name.fill("app::pay")
-    name.press("Enter")
+    expect(page.get_by_role("option")).to_contain_text(["app::payroll", "app::payslip"])
+    page.get_by_role("button", name="Preview").click(delay=100)
     preview = page.get_by_role("dialog", name="Add hosts to app::pay")
-    expect(preview).to_contain_text("3 hosts will change")
+    expect(preview).to_contain_text("4 hosts will change")
     preview.get_by_role("button", name="Save").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
-    assert gateway.get("/search", q="class:app::pay", view="names").ok() == list(sites)
+    assert gateway.get("/search", q="class:app::pay", view="names").ok() == [*sites, "web4"]
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

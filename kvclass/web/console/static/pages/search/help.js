@@ -12,7 +12,7 @@ const EXAMPLES = [
   ["fact.os.family:Debian", "A fact that the host sent"],
   ["seen:>1d", "Silent for over a day"],
   ["is:unclassified", "Has only sent facts"],
-  ["(site:ams OR site:fra) -has:ticket", "Either, and not"],
+  ["-(site:ams OR site:fra)", "Either; a minus means not"],
 ];
 
 export function Help({ onTry }) {
