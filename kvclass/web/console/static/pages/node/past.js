@@ -16,8 +16,9 @@ export function PastNotice({ at, revision }) {
     <div class="row spread">
       <p>
         <strong>As it was ${moment}.</strong>
-        ${data && html` <a href=${to.revision(revision)}>Revision ${revision}</a> was made${" "}
-          <${Time} value=${data.time} absolute />.`}
+        ${data && html` <a href=${to.revision(revision)}>
+          ${isRevision ? "That revision" : `Revision ${revision}`}
+        </a> was made <${Time} value=${data.time} absolute />.`}
       </p>
       <${Button} small onClick=${() => setQuery({ at: null }, { push: true })}>Back to now<//>
     </div>

@@ -1,7 +1,7 @@
 // Every class and value of a node, with its reasons.
 import {
-  Badge, Button, Card, ClassLink, Empty, formatNumber, html, json, Segmented, session, setQuery,
-  Table, useEffect, useState, Value,
+  Badge, Button, Card, ClassLink, Empty, foldClass, formatNumber, html, json, Segmented, session,
+  setQuery, Table, useEffect, useState, Value,
 } from "../../shell.js";
 import { Absent } from "./absent.js";
 import { Filter } from "./filter.js";
@@ -50,7 +50,8 @@ export function Resolved({ node, query }) {
   const shown = sections
     .map((each) => ({ ...each, rows: each.items.filter((item) => kind.keeps(item) && fits(item)) }))
     .filter(({ rows }) => rows.length);
-  const isLacked = find && session.reads && !all.some((item) => fullName(item) === find);
+  const isNamed = (item) => item.state !== "absent" && fullName(item) === foldClass(find);
+  const isLacked = find && session.reads && !all.some(isNamed);
 
   return html`
     <div class="row">
