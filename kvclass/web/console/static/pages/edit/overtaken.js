@@ -36,7 +36,7 @@ function Authors({ id, since }) {
   const own = data.filter(({ change }) => change.some((item) => item.node_id === id));
   return own.length > 0 && html`<ul class="plain-list">
     ${own.map(({ actor, comment, time, revision }) => html`<li>
-      <strong>${actor}</strong>${comment && `: ${comment}`}${" "}
+      <strong>${actor || "Someone"}</strong>${comment && `: ${comment}`}${" "}
       <span class="hint">revision ${revision}, <${Time} value=${time} /></span>
     </li>`)}
   </ul>`;
