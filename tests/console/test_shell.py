@@ -140,3 +140,13 @@ def test_a_class_token_signs_in_and_sees_only_its_part(console, start_gateway):
     expect(page.locator("html")).to_have_css("color-scheme", "light")
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in to kvclass")).to_be_visible()
+
+
+def test_a_late_filter_does_not_undo_a_click_on_a_link(console, gateway):
+    page = console(gateway, "#/nowhere")
+    page.evaluate("""async () => {
+      const { setQuery } = await import("/ui/shell.js");
+      location.hash = "#/history";
+      setQuery({ find: "late" });
+    }""")
+    assert page.evaluate("location.hash") == "#/history"

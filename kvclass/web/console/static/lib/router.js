@@ -54,6 +54,7 @@ export function navigate(hash, { replace = false, force = false } = {}) {
 /** Merges `changes` into the query; null or "" removes a key. `push` makes a step for Back. */
 export function setQuery(changes, { push = false } = {}) {
   const { path, query } = place.get();
+  if (read().path !== path) return; // A link was just followed, and its hashchange is yet to come.
   navigate(`#${path}${queryString({ ...query, ...changes })}`, { replace: !push });
 }
 
