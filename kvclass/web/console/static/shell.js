@@ -7,7 +7,7 @@ export * from "./lib/hooks.js";
 export * from "./lib/links.js";
 export * from "./lib/names.js";
 export * from "./lib/query.js";
-export { useRevision, useStatus } from "./lib/live.js";
+export { useFrozen, useRevision, useStatus } from "./lib/live.js";
 export { navigate, setQuery, useGuard, useTitle } from "./lib/router.js";
 export { session } from "./lib/session.js";
 export * from "./components/chips.js";

@@ -67,7 +67,9 @@ function Navigation({ section }) {
 }
 
 function LiveIndicator() {
-  const { link } = useStatus();
+  const status = useStatus();
+  // The stream stays open while the store is away, but carries no changes.
+  const link = status.store === "current" ? status.link : "offline";
   const [label, meaning] = LINKS[link];
   return html`<span class="live" data-link=${link} title=${meaning}>${label}</span>`;
 }

@@ -13,6 +13,9 @@ const status = createStore({ link: "connecting", store: "current", freeze: null 
 /** `link` is live, polling, connecting or offline; `store` is current, loading or away. */
 export const useStatus = status.use;
 
+/** True while a freeze refuses this caller's writes, as it does all but an admin's. */
+export const useFrozen = () => Boolean(useStatus().freeze) && !session.isAdmin;
+
 function reach(number) {
   if (number !== null && number !== revision.get()) revision.set(number);
 }

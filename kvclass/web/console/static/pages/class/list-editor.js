@@ -1,9 +1,8 @@
 // Adds a list of hosts to a class, or makes it the class's list.
 import {
-  api, ask, Button, Card, ErrorState, html, Loaded, Notice, path, plural, save, useGuard, useLoad,
-  useState,
+  api, ask, Button, Card, ErrorState, html, Loaded, Notice, path, plural, save, useFrozen, useGuard,
+  useLoad, useState,
 } from "../../shell.js";
-import { useFrozen } from "../classes/rights.js";
 import { readHistory, Revisions } from "./history.js";
 import { Findings } from "./list-findings.js";
 import { ListSource, NO_SOURCE, useCheck } from "./list-source.js";

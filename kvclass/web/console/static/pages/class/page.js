@@ -1,10 +1,10 @@
 import {
   Badge, Button, Card, Empty, foldClass, html, PageHeader, path, session, setQuery, Tabs, to,
-  useState,
+  useFrozen, useState,
 } from "../../shell.js";
 import { createClass } from "../classes/new-class.js";
 import { usePagedList } from "../classes/paging.js";
-import { OwnNames, useFrozen } from "../classes/rights.js";
+import { OwnNames } from "../classes/rights.js";
 import { ClassHistory } from "./history.js";
 import { ListEditor } from "./list-editor.js";
 import { Members, wayOf } from "./members.js";

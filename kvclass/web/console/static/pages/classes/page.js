@@ -1,10 +1,10 @@
 import {
   Button, Card, ClassLink, Empty, formatNumber, html, Loaded, PageHeader, plural, session, Table,
-  useState,
+  useFrozen, useState,
 } from "../../shell.js";
 import { NewClass } from "./new-class.js";
 import { Filter, Pager, usePagedList } from "./paging.js";
-import { OwnNames, useFrozen } from "./rights.js";
+import { OwnNames } from "./rights.js";
 
 const COLUMNS = [
   {

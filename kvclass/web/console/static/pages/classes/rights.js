@@ -1,10 +1,5 @@
 // What the signed-in person may do with classes, and how to tell them.
-import { html, session, useStatus } from "../../shell.js";
-
-/** A freeze refuses every write but an admin's. */
-export function useFrozen() {
-  return Boolean(useStatus().freeze) && !session.isAdmin;
-}
+import { html, session } from "../../shell.js";
 
 function inWords(glob) {
   const start = glob.match(/^([^*]+)\*$/)?.[1];

@@ -1,7 +1,7 @@
 // #/edit/ID, and #/new?name=&kind=&parent=
 import {
-  ask, Button, Empty, ErrorState, foldNode, html, Loaded, PageHeader, plural, session, to, useGuard,
-  useLoad, useRef, useState,
+  ask, Button, Empty, ErrorState, foldNode, html, Loaded, PageHeader, plural, session, to,
+  useFrozen, useGuard, useLoad, useRef, useState,
 } from "../../shell.js";
 import { Basics } from "./basics.js";
 import { Classes } from "./classes.js";
@@ -46,6 +46,7 @@ function Form({ id, stored, firstName = "" }) {
   const [nameText, setNameText] = useState(firstName);
   const [takenName, setTakenName] = useState(null);
   const [failure, setFailure] = useState(null);
+  const isFrozen = useFrozen();
   const nextName = useRef(id);
   const { base, draft, changes, etag } = editor;
   const name = id ?? typedName(nameText);
@@ -86,7 +87,7 @@ function Form({ id, stored, firstName = "" }) {
     <a href=${to.edit(name)} target="_blank">Edit it in a new tab</a>, or choose another name.`;
   return html`
     <${PageHeader} title=${id ?? "New node"} eyebrow=${id && `Edit ${base.get(slot("kind"))}`}>
-      ${etag && html`
+      ${etag && !isFrozen && html`
         <${Button} icon="edit" disabled=${isEdited} onClick=${() => attempt(renameNode)}
           title=${isEdited ? "Save or discard your changes first" : undefined}>Rename<//>
         <${Button} icon="trash" onClick=${() => attempt(deleteNode)}>Delete<//>
@@ -115,7 +116,7 @@ function Form({ id, stored, firstName = "" }) {
           ${isEdited
             ? html`<${Button} onClick=${discard}>Discard<//>`
             : html`<${Button} href=${etag ? to.node(id) : to.dashboard()}>Back<//>`}
-          <${Button} type="submit" kind="primary">Review and save<//>
+          <${Button} type="submit" kind="primary" disabled=${isFrozen}>Review and save<//>
         </div>
       </div>
     </form>

@@ -6,7 +6,7 @@ export function Ancestry({ node: { at, parent, explanation: { ancestry, rule: ru
   if (!parent.length) {
     return html`<${Card}><${Empty} icon="group" title="No parents">It inherits nothing.<//><//>`;
   }
-  const reading = "Parents are drawn below their child and numbered in order: the highest wins.";
+  const reading = "Parents are drawn below their child and numbered in order. A later one wins.";
   return html`
     <${Card} title="Ancestry" actions=${html`<${Legend} />`}
       subtitle=${session.reads ? reading : `${reading} Your token sees only the nearest ones.`}

@@ -1,7 +1,7 @@
 // One host or group, now or as it was. The query holds `tab`, `at`, `find`, `show` and `before`.
 import {
   Badge, Button, ErrorState, foldNode, html, Loading, PageHeader, session, setQuery, Tabs, to,
-  useLoad,
+  useFrozen, useLoad,
 } from "../../shell.js";
 import { Ancestry } from "./ancestry.js";
 import { Facts } from "./facts.js";
@@ -27,6 +27,7 @@ export default function NodePage({ params, query }) {
   const state = useLoad((signal) => loadNode(id, at, signal), [at], { live: !at });
   // What is left from another moment must not stand under this one's notice.
   const node = state.data?.at === at ? state.data : undefined;
+  const mayEdit = !useFrozen() && session.mayEditNode(id);
   const isMissing = state.error?.code === "not-found";
   const kind = node && (node.kind === "group" ? "Group" : "Host");
 
@@ -34,7 +35,7 @@ export default function NodePage({ params, query }) {
     <${PageHeader} title=${id} eyebrow=${kind ?? "Node"} subtitle=${node?.declared.description}
       badges=${at && html`<${Badge} tone="warn">Past version<//>`}
     >
-      ${node && !at && session.mayEditNode(id) &&
+      ${node && !at && mayEdit &&
         html`<${Button} kind="primary" icon="edit" href=${to.edit(id)}>Edit<//>`}
     <//>
     ${at && html`<${PastNotice} key=${at} at=${at} revision=${node?.revision} />`}

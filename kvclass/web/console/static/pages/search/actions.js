@@ -2,7 +2,7 @@
 // from the preview loses no typing.
 import {
   api, Button, Field, formatNumber, html, Modal, Notice, openDialog, path, plural, save, session,
-  useState, Value, ValueInput,
+  useFrozen, useState, Value, ValueInput,
 } from "../../shell.js";
 import { NameBox } from "./name-box.js";
 
@@ -88,7 +88,7 @@ function SetAttribute(props) {
 
 /** `result` is the data of `useCount`; `isCurrent` says that it is for the text in the box. */
 export function Actions({ result, isCurrent }) {
-  if (result.kind !== "host") return null;
+  if (useFrozen() || result.kind !== "host") return null;
   const hindrance = (!isCurrent && "Finish the query first")
     || (result.warnings.length > 0 && "Not for a query that draws a warning")
     || (result.count === 0 && "No host matches");
