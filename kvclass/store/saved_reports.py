@@ -15,4 +15,4 @@ class SavedReport:
 
 
 def saved_reports(store: Store) -> SideRecords[SavedReport]:
-    return SideRecords(store, "report", SavedReport)
+    return SideRecords(store, "report", SavedReport, listed=True)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Record = TypeVar("Record", bound="DataclassInstance")
 
-_KEYS_PER_SCAN = 2000
+_DELETE = "redis.call('SREM', KEYS[2], ARGV[1]) return redis.call('DEL', KEYS[1])"
 
 
 class SideRecords(Generic[Record]):
@@ -28,8 +28,13 @@ class SideRecords(Generic[Record]):
     old value in its place. Every method raises Unavailable while the store is away or emptied.
     """
 
-    def __init__(self, store: Store, model_name: str, shape: type[Record]) -> None:
+    def __init__(
+        self, store: Store, model_name: str, shape: type[Record], *, listed: bool = False
+    ) -> None:
+        """Only `listed` records are found by `keys` and `all`."""
         self._store = store
+        self._is_listed = listed
+        self._listing = f"{store.prefix}:records:{model_name}"
         self._model_name = model_name
         self._shape = shape
         self._model: Any = None
@@ -37,16 +42,7 @@ class SideRecords(Generic[Record]):
 
     async def keys(self) -> list[str]:
         await self._store.head()
-        prefix = self._redis_key("")
-        found: set[bytes] = set()
-        cursor = b"0"
-        while True:
-            cursor, some = await self._store.link.read(
-                "SCAN", cursor, "MATCH", f"{prefix}*", "COUNT", _KEYS_PER_SCAN
-            )
-            found.update(some)
-            if cursor == b"0":
-                return sorted(key.decode().removeprefix(prefix) for key in found)
+        return sorted(map(bytes.decode, await self._store.link.read("SMEMBERS", self._listing)))
 
     async def get(self, key: str) -> Record | None:
         await self._store.head()
@@ -73,13 +69,19 @@ class SideRecords(Generic[Record]):
         """Whether it was stored."""
         model = await self._defined_model()
         await self._store.head()
+        if self._is_listed:  # First, since `all` passes over a key that has no record.
+            await self._store.link.write("SADD", self._listing, key)
         async with _saving():
             return await model(pk=key, **dataclasses.asdict(record)).save(nx=only_new) is not None
 
     async def delete(self, key: str) -> bool:
         """Whether there was such a record."""
         await self._store.head()
-        return bool(await self._store.link.write("DEL", self._redis_key(key)))
+        return bool(
+            await self._store.link.write(
+                "EVAL", _DELETE, 2, self._redis_key(key), self._listing, key
+            )
+        )
 
     def _redis_key(self, key: str) -> str:
         return f"{self._store.prefix}:record:{self._model_name}:{key}"

@@ -123,6 +123,11 @@ class Store:
         )
         return [_revision(entry) for entry in entries]
 
+    async def keeps(self, revision: int) -> bool:
+        """Whether history reaches back to it. Reads no entry."""
+        newest = (await self.head()).position.revision
+        return bool(newest - await self.link.read("XLEN", f"{self.prefix}:history") < revision)
+
     def publications(self) -> AsyncIterator[None]:
         return self.link.messages(f"{self.prefix}:changes")
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from kvclass.errors import Unavailable
+from kvclass.fleet.abridged import Abridged
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
@@ -25,6 +26,7 @@ class Gateway:
         self.counters = Counters(config.counter_row)
         self.store = Store(config.address)
         self.saved_reports = saved_reports(self.store)
+        self.abridged = Abridged(self.store)
         self.keyring = Keyring(Tokens(self.store), config.closed)
         self.follower = Follower(self.store, self.keyring)
         self.rules = Matcher(self.follower)

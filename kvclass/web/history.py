@@ -8,6 +8,7 @@ from kvclass import names
 from kvclass.access.secrets import redacted_change
 from kvclass.errors import NotFound
 from kvclass.fleet import past
+from kvclass.fleet.abridged import MOST_ITEMS
 from kvclass.fleet.history_filters import NodeTrail, about_class
 from kvclass.fleet.revert import undo
 from kvclass.model import Document
@@ -69,8 +70,10 @@ def _revision_number(call: Call) -> int:
 
 
 def _entry(
-    call: Call, revision: Revision, change: list[Document], most_items: int | None
+    call: Call, revision: Revision, change: list[Document], most_items: int | None, items: int = 0
 ) -> Document:
+    """`items` is their number, where `change` has only the first."""
+    items = items or len(change)
     entry = {
         "revision": revision.position.revision,
         "time": time_text(revision.time),
@@ -79,8 +82,8 @@ def _entry(
         "change_id": revision.change_id,
         "change": redacted_change(hidden_now(call), change[:most_items]),
     }
-    if most_items is not None and len(change) > most_items:
-        entry["more"] = len(change) - most_items
+    if most_items is not None and items > most_items:
+        entry["more"] = items - most_items
     return entry
 
 
@@ -114,4 +117,10 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
             if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
                 yield _entry(call, revision, change, most_items)
 
-    return matching()
+    async def abridged() -> AsyncIterator[Document]:
+        async for revision, items in call.gateway.abridged.newest_first(start, since or 0):
+            yield _entry(call, revision, revision.change, most_items, items)
+
+    is_filtered = trail or class_id or wanted or not call.who.reads
+    is_short = most_items is not None and most_items <= MOST_ITEMS
+    return abridged() if is_short and not is_filtered else matching()

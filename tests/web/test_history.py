@@ -69,3 +69,17 @@ def test_a_deleted_host_can_be_read_as_it_was(gateway):
     assert "2222" in gateway.get("/cfengine/web1", at=3).text
     problem(gateway.get("/node/web1", at="2h"), 404)
     problem(gateway.get("/node/alone", at="soon"), 400, "at")
+
+
+def test_short_entries_are_the_whole_ones_cut_also_when_remembered(start_gateway):
+    gateway = start_gateway("--history-revisions", 5)
+    for number, size in enumerate((150, 1, 120, 130, 2, 1, 1, 1, 1)):
+        gateway.load(*({"node_id": f"h{number}-{n}"} for n in range(size)))
+        expected = [
+            it | {"change": it["change"][:1]} | ({"more": more} if more else {})
+            for it in gateway.get("/history").ok()
+            for more in [len(it["change"]) - 1]
+        ]
+        for _ in range(2):
+            assert gateway.get("/history", items=1).ok() == expected
+    assert len(expected) == 5
