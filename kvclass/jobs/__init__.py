@@ -1,0 +1,1 @@
+"""Acts on changes: queues, workers and configurators. The core does not import this."""
