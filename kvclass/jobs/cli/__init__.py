@@ -1,0 +1,1 @@
+"""`kvclass queue`, `kvclass job` and `kvclass worker`."""
