@@ -18,6 +18,7 @@ from kvclass.web import (
     completion,
     data_lookups,
     explain,
+    extension,
     facts,
     history,
     host_list,
@@ -42,6 +43,8 @@ from kvclass.web.gateway import Gateway
 from kvclass.web.pe import classify as pe_classify
 from kvclass.web.pe import groups as pe_groups
 from kvclass.web.routing import Route, install
+
+EXTENSIONS = tuple(map(extension.load, []))
 
 ROUTES: list[Route] = [
     *lookups.routes,
@@ -71,6 +74,7 @@ ROUTES: list[Route] = [
     *pe_groups.routes,
     *probes.routes,
     *openapi.routes,
+    *(route for each in EXTENSIONS for route in each.routes),
 ]
 
 _KEEPALIVE_SECONDS = 75
@@ -86,7 +90,7 @@ async def serve(
     """Serves on `sock` until `stop` is set."""
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    gateway = Gateway(config)
+    gateway = Gateway(config, EXTENSIONS)
     app = web.Application()
     console_files.install(app)
     install(app, gateway, ROUTES)
@@ -112,4 +116,5 @@ async def serve(
             async with gateway.watches.running():  # Ends the streams, which cleanup waits for.
                 await stop.wait()
         finally:
+            gateway.stopping.set()
             await runner.cleanup()

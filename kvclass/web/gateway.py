@@ -1,7 +1,9 @@
 """The parts that all requests of one process share."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from typing import TypeVar, cast
 
 from kvclass.errors import Unavailable
 from kvclass.fleet.abridged import Abridged
@@ -17,11 +19,16 @@ from kvclass.store.tokens import Tokens
 from kvclass.web.access.certificates import Certificates
 from kvclass.web.config import GatewayConfig
 from kvclass.web.counters import Counters
+from kvclass.web.extension import Extension
+
+T = TypeVar("T")
 
 
 class Gateway:
-    def __init__(self, config: GatewayConfig) -> None:
+    def __init__(self, config: GatewayConfig, extensions: tuple[Extension, ...] = ()) -> None:
         self.config = config
+        self.extensions = extensions
+        self.stopping = asyncio.Event()  # Tells requests that wait to answer now.
         self.certificates = Certificates(config.tls) if config.tls else None
         self.counters = Counters(config.counter_row)
         self.store = Store(config.address)
@@ -33,6 +40,11 @@ class Gateway:
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
         self.index = Index(self.follower)
         self.watches = Hub(self.follower, self.rules)
+        self._services: dict[type, object] = {}
+
+    def service(self, kind: type[T]) -> T:
+        """What an extension's `running` yielded."""
+        return cast(T, self._services[kind])
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -42,4 +54,8 @@ class Gateway:
                 await self.store.limit_history(
                     self.config.history_revisions, self.config.history_bytes
                 )
-            yield
+            async with contextlib.AsyncExitStack() as started:
+                for extension in self.extensions:
+                    service = await started.enter_async_context(extension.running(self))
+                    self._services[type(service)] = service
+                yield

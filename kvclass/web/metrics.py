@@ -73,6 +73,10 @@ async def metrics(call: Call) -> web.Response:
         for name, count in sorted(by_class.items()):
             members.add_metric([name], count)
         families += [Gauge("kvclass_hosts", "Hosts.", hosts), members]
+    for extension in call.gateway.extensions:
+        if extension.metrics and follower.state is not State.AWAY:
+            with contextlib.suppress(Unavailable):
+                families += await extension.metrics(call.gateway)
 
     class Scrape(Collector):
         def collect(self) -> "list[Metric]":

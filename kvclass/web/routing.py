@@ -9,7 +9,7 @@ from aiohttp import web
 
 from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
 from kvclass.web.access.gate import Handler, admitted, rule_for
-from kvclass.web.access.policy import signed_in
+from kvclass.web.access.policy import Rule, signed_in
 from kvclass.web.call import Call
 from kvclass.web.gateway import Gateway
 from kvclass.web.pe.replies import PREFIX as PE_PREFIX
@@ -62,6 +62,8 @@ class Routes(list[Route]):
 def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> None:
     by_path: dict[str, dict[str, Route]] = {}
     for route in routes:
+        if route.method in by_path.get(route.path, ()):
+            raise ValueError(f"{route.method} {route.path} is declared twice")
         by_path.setdefault(route.path, {})[route.method] = route
     for path, by_method in by_path.items():
         if "GET" in by_method:
@@ -87,10 +89,17 @@ def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandle
     return handle
 
 
+def _rule(gateway: Gateway, route: Route) -> Rule:
+    for extension in gateway.extensions:
+        if rule := extension.policy.get(f"{route.method} {route.path}"):
+            return rule
+    return rule_for(route.method, route.path)
+
+
 def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
     """Stands in for middleware, which would cost each lookup several more calls."""
 
-    rules = {method: rule_for(route.method, route.path) for method, route in by_method.items()}
+    rules = {method: _rule(gateway, route) for method, route in by_method.items()}
 
     async def dispatch(request: web.Request, node: str = "") -> web.StreamResponse:
         call = Call(request, gateway, node)

@@ -4,7 +4,7 @@ import uuid
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
-from kvclass.web.app import ROUTES
+from kvclass.web.app import EXTENSIONS, ROUTES
 from kvclass.web.openapi.expansion import document
 from tests.support import BIN
 
@@ -36,13 +36,13 @@ revisions = {values = [1, 2, 3]}
 def operations():
     return {
         f"{method.upper()} {path}": operation
-        for path, by_method in document()["paths"].items()
+        for path, by_method in document(EXTENSIONS)["paths"].items()
         for method, operation in by_method.items()
     }
 
 
 def query_names(operation):
-    shared = document()["components"]["parameters"]
+    shared = document(EXTENSIONS)["components"]["parameters"]
     parameters = [
         shared[given["$ref"].rpartition("/")[2]] if "$ref" in given else given
         for given in operation["parameters"]
@@ -52,7 +52,7 @@ def query_names(operation):
 
 def test_the_served_description_is_valid(gateway):
     served = gateway.get("/openapi.json").ok()
-    assert served == document()
+    assert served == document(EXTENSIONS)
     OpenAPIV31SpecValidator(served).validate()
 
 

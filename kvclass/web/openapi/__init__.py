@@ -14,4 +14,4 @@ routes = Routes()
 
 @routes.read("/openapi.json")
 async def describe(call: Call) -> web.Response:
-    return reply(call, await asyncio.to_thread(document))
+    return reply(call, await asyncio.to_thread(document, call.gateway.extensions))

@@ -11,6 +11,7 @@ import yaml
 
 from kvclass import __version__
 from kvclass.model import Document
+from kvclass.web.extension import Extension
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _ROUTE_KEYS = frozenset({
@@ -23,8 +24,8 @@ _HOLDS_SCHEMAS = ("items", "additionalProperties", "allOf", "anyOf", "oneOf")
 
 
 @functools.cache
-def document() -> Document:
-    sections = _read_families()
+def document(extensions: tuple[Extension, ...]) -> Document:
+    sections = _read_families(extensions)
     paths: dict[str, Document] = {}
     for key, route in sections["routes"].items():
         if unknown := route.keys() - _ROUTE_KEYS:
@@ -50,9 +51,10 @@ def document() -> Document:
     return dict(orjson.loads(orjson.dumps(expanded)))
 
 
-def _read_families() -> dict[str, Document]:
+def _read_families(extensions: tuple[Extension, ...]) -> dict[str, Document]:
     sections: dict[str, Document] = {"routes": {}, "schemas": {}, "parameters": {}, "headers": {}}
-    for file in sorted(resources.files(__package__).iterdir(), key=lambda file: file.name):
+    own = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
+    for file in (*own, *(extension.openapi for extension in extensions)):
         if not file.name.endswith(".yaml"):
             continue
         for section, members in yaml.load(file.read_bytes(), _LOADER).items():

@@ -1,5 +1,4 @@
-import { NameInput } from "../../components/name-input.js";
-import { Button, html } from "../../shell.js";
+import { Button, html, NameInput } from "../../shell.js";
 
 const KINDS = {
   read: { label: "Read everything", may: "Reads all but tokens, backups and sensitive values." },
