@@ -8,8 +8,8 @@ from kvclass.errors import Invalid, did_you_mean
 from kvclass.query.matchers import Glob
 
 ADMIN = "admin"
-_PLAIN = (ADMIN, "read", "enc")
-_NAMED = ("class", "node", "host", "self-class")
+_PLAIN = (ADMIN, "read", "enc", "worker")
+_NAMED = ("class", "node", "host", "self-class", "worker")
 _OWN_ACTORS = ("rules", "redis-cli")
 
 
@@ -32,6 +32,8 @@ def checked_scope(scope: object) -> str:
         raise Invalid(f"{scope!r} is not a scope{advice}")
     if kind == "host" and "*" in name:
         raise Invalid("host: takes one name; the scope for all hosts is enc")
+    if kind == "worker":
+        return f"{kind}:{name}"
     return f"{kind}:{names.node_id(name) if kind in ('node', 'host') else names.class_name(name)}"
 
 
@@ -57,8 +59,8 @@ class Principal:
     """Someone who has shown a credential, with all that its scopes allow."""
 
     __slots__ = (
-        "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes", "reads",
-        "scopes", "self_classes",
+        "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes",
+        "queues", "reads", "scopes", "self_classes",
     )  # fmt: skip
 
     def __init__(
@@ -78,6 +80,7 @@ class Principal:
         self.enc = self.is_admin or "enc" in scopes
         self.classes, self.nodes = named("class"), named("node")
         self.hosts, self.self_classes = named("host"), named("self-class")
+        self.queues = ("*",) if self.is_admin or "worker" in scopes else named("worker")
 
     @property
     def has_expired(self) -> bool:

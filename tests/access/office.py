@@ -25,6 +25,7 @@ SCOPES = {
     "node": ["node:app-*"],
     "host": ["host:app-1"],
     "self": ["host:app-1", "self-class:billing::*"],
+    "worker": ["worker"],
 }
 
 

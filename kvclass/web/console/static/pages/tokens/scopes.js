@@ -27,6 +27,10 @@ const KINDS = {
     of: "class",
     example: "role::*",
   },
+  worker: {
+    label: "Worker",
+    may: "Runs the jobs of remote queues, and sets their outputs on those jobs' hosts.",
+  },
   admin: { label: "Admin", may: "Does everything, which makes its holder root on every host." },
 };
 
