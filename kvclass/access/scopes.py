@@ -11,12 +11,13 @@ ADMIN = "admin"
 _PLAIN = (ADMIN, "read", "enc", "worker")
 _NAMED = ("class", "node", "host", "self-class", "worker")
 _OWN_ACTORS = ("rules", "redis-cli")
+JOB_ACTOR = "job:"  # Followed by its id.
 
 
 def checked_name(given: object) -> str:
     """A token's name, which history shows as the actor."""
     name = names.plain_name(given, "a token's name")
-    if name.strip().lower() in _OWN_ACTORS:
+    if name.strip().lower() in _OWN_ACTORS or name.strip().lower().startswith(JOB_ACTOR):
         raise Invalid(f"history has its own use for the actor {name!r}; choose another name")
     return name
 

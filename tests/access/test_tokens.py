@@ -38,6 +38,7 @@ def test_a_secret_is_shown_once_and_stored_as_a_hash(office):
         ({"expires": "2001-01-01"}, "future"),
         ({"max_affected": -1}, "max_affected"),
         ({"name": "rules"}, "actor"),
+        ({"name": "job:7"}, "actor"),
     ],
 )
 def test_a_bad_token_is_refused(office, terms, cause):
