@@ -1,0 +1,1 @@
+"""Claims jobs from a gateway, and runs their handlers."""
