@@ -80,7 +80,7 @@ def read_batch_item(document: Json) -> BatchItem:
             return read_attribute_settings(document, names.attribute_name(document["attribute_id"]))
     if "delete" not in document:
         return read_node(document)
-    if not _optional_flag(document, "delete"):
+    if not optional_flag(document, "delete"):
         return read_node({key: value for key, value in document.items() if key != "delete"})
     expect_keys(document, ("node_id", "delete"), "a deletion")
     return Deletion(_own_id(document, None))
@@ -90,7 +90,7 @@ def read_class_settings(document: Document, class_id: str) -> ClassSettings:
     if names.class_name(document.get("class_id", class_id)) != class_id:
         raise Invalid(f"class_id {document['class_id']!r} disagrees with {class_id!r} in the URL")
     description = optional_text(document, "description")
-    return ClassSettings(class_id, description, _optional_flag(document, "puppet"))
+    return ClassSettings(class_id, description, optional_flag(document, "puppet"))
 
 
 def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSettings:
@@ -102,7 +102,7 @@ def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSetti
         merge = "replace"
     if merge is not None and merge not in MERGES:
         raise Invalid(f"merge must be one of {', '.join(MERGES)}, not {merge!r:.60}")
-    return AttributeSettings(attribute_id, merge, _optional_flag(document, "sensitive"))
+    return AttributeSettings(attribute_id, merge, optional_flag(document, "sensitive"))
 
 
 def expect_keys(document: Json, known: Collection[str], what: str) -> None:
@@ -127,7 +127,7 @@ def optional_text(document: Document, key: str) -> str | None:
     return value
 
 
-def _optional_flag(document: Document, key: str) -> bool | None:
+def optional_flag(document: Document, key: str) -> bool | None:
     value = document.get(key)
     if value is not None and not isinstance(value, bool):
         raise Invalid(f"{key} must be true or false, not {value!r:.60}")
