@@ -40,6 +40,7 @@ COMMANDS = {
     "token": "kvclass.cli.token:token",
     "whoami": "kvclass.cli.token:whoami",
     "watch": "kvclass.cli.watch:watch",
+    "worker": "kvclass.jobs.cli.worker:worker",
     "serve": "kvclass.cli.serve:serve",
 }
 

@@ -126,7 +126,7 @@ def run_job(
     python: PythonHandlers | None = None,
     veto: Callable[[], str | None] = lambda: None,
 ) -> Report:
-    """`python` keeps its processes for later jobs. Once `veto` gives a reason, the job is killed."""
+    """`python` keeps its processes for later jobs. A reason from `veto` kills the job."""
     if python is None:
         with contextlib.closing(PythonHandlers()) as python:
             return run_job(job, folder.absolute(), handlers, client, python, veto)
@@ -156,7 +156,7 @@ def handler_report(name: str, result: Result, seconds: float = 0) -> HandlerRepo
     }
 
 
-def failed(job_id: str, lease: str, reason: str) -> Report:
+def failed(job: Job | Report, reason: str) -> Report:
     """For a job that fails outside any handler."""
     handler = [handler_report("(worker)", Result(False, reason))]
-    return {"job_id": job_id, "lease": lease, "status": "FAILED", "handler": handler}
+    return {"job_id": job["job_id"], "lease": job["lease"], "status": "FAILED", "handler": handler}
