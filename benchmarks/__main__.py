@@ -10,6 +10,7 @@ from benchmarks import (
     console,
     facts,
     inventories,
+    jobs,
     lookups,
     questions,
     sheets,
@@ -29,6 +30,7 @@ SECTIONS = {
     "writes": writes.measure,
     "watchers": watchers.measure,
     "facts": facts.measure,
+    "jobs": jobs.measure,
     "console": console.measure,
 }
 REFERENCE_HOSTS = 30_000

@@ -1,4 +1,4 @@
-"""Reads a queue's folder into settings, a manifest and files, or lists all that is wrong with it."""
+"""Reads a queue's folder into settings, a manifest and files, or lists all its mistakes."""
 
 import json
 import os
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from kvclass import limits
 from kvclass.errors import Invalid
 from kvclass.formats import source
 from kvclass.jobs.client import sha256
@@ -17,9 +16,9 @@ from kvclass.jobs.handler_checks import as_unix_script, handler_mistakes
 from kvclass.jobs.queue_file import read_queue_file
 from kvclass.jobs.settings import Settings
 from kvclass.jobs.shapes import File, Manifest
+from kvclass.jobs.web.limits import FILE_BYTES
 
 _SETTINGS_NAMES = ("queue.yaml", "queue.yml")
-_FILE_BYTES = 32 * limits.MIB
 _MOST_FILES = 10_000
 _KEPT = ".terraform.lock.hcl"  # It pins the providers.
 _LEFT_OUT = {
@@ -146,8 +145,8 @@ class _Reader:
             yield from self._files(path + "/", (*within, real))
         elif not stat.S_ISREG(status.st_mode):
             raise Invalid("this is not a regular file")
-        elif status.st_size > _FILE_BYTES:
-            raise Invalid(f"this is over the limit of {source.size(_FILE_BYTES)} for a file")
+        elif status.st_size > FILE_BYTES:
+            raise Invalid(f"this is over the limit of {source.size(FILE_BYTES)} for a file")
         else:
             yield path, real.read_bytes(), bool(status.st_mode & stat.S_IXUSR)
 

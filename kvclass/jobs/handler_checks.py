@@ -2,6 +2,7 @@
 
 import ast
 import codecs
+import re
 import symtable
 import warnings
 from collections.abc import Iterator
@@ -18,14 +19,15 @@ def handler_mistakes(path: str, data: bytes, executable: bool) -> list[str]:
     elif suffix in (".yaml", ".yml"):
         from kvclass.jobs.configurators import check_handler  # Jinja is slow to import.
 
-        return check_handler(path, data)
+        spelled_out = re.compile(rf"(?<=\A{re.escape(path)}:) line (\d+), column \d+")
+        return [spelled_out.sub(r"\1", mistake) for mistake in check_handler(path, data)]
     else:
         found = _program_mistakes(as_unix_script(data), executable)
     return [f"{path}:{line}: {cause}" for line, cause in found]
 
 
 def as_unix_script(data: bytes) -> bytes:
-    """A kernel takes a byte order mark or a CR for part of the `#!` line, and shells choke on CR."""
+    """A byte order mark or a CR breaks a `#!` line, and shells choke on any later CR."""
     script = data.removeprefix(codecs.BOM_UTF8)
     if not script.startswith(b"#!"):
         return data

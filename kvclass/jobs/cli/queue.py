@@ -77,12 +77,9 @@ def pause(name: str, comment: str | None) -> None:
 @gateway_options
 def confirm(name: str, discard: bool) -> None:
     """End a pause, and let the jobs that it holds run."""
-    jobs = Jobs(connect())
-    was_paused = jobs.queue(name)["paused"]
-    result = jobs.confirm(name, discard=discard)
-    told = "resumed" if was_paused else "was not paused"
-    if discard and was_paused:
-        told += f"; {output.count(result['discarded'], 'job')} discarded"
+    result = Jobs(connect()).confirm(name, discard=discard)
+    held = f"{output.count(result['jobs'], 'job')} {'discarded' if discard else 'released'}"
+    told = f"resumed; {held}" if result["changed"] else "not paused"
     _report(result, f"{name}: {told}")
 
 

@@ -1,6 +1,7 @@
 """`kvclass queue run`"""
 
 import time
+from functools import partial
 from typing import get_args
 
 import click
@@ -10,7 +11,7 @@ from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.queries import pointing_into
 from kvclass.cli.writing import can_ask
 from kvclass.client.shapes import Document
-from kvclass.errors import Invalid, KvclassError
+from kvclass.errors import KvclassError
 from kvclass.jobs.cli import showing
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.shapes import Event
@@ -47,9 +48,10 @@ def run(
     if search is not None and not search.strip():  # An unset shell variable.
         raise click.UsageError("QUERY is empty, which would match every host")
     jobs = Jobs(connect())
-    if not hosts:
-        _vet(jobs, name, search, check=check, ask=can_ask() and not (yes or check))
-    result = jobs.run(name, hosts or None, search=search, check=check, event=event)
+    start = partial(jobs.run, name, hosts or None, search=search, check=check, event=event)
+    with pointing_into(search or ""):
+        ask = can_ask() and not (hosts or yes or check)
+        result = start(max_affected=_agreed_count(name, start(dry_run=True)) if ask else None)
     output.warn(result.get("warning", []))
     if wait:
         _wait(jobs, name, result["job"])
@@ -63,17 +65,12 @@ def run(
             output.warn([showing.pause_advice(name, paused)])
 
 
-def _vet(jobs: Jobs, name: str, search: str | None, *, check: bool, ask: bool) -> None:
-    query = search or jobs.queue(name)["when"]
-    with pointing_into(query):
-        found = jobs.client.search_count(query)
-    output.warn(found.get("warning", []))
-    # A mistyped field under a negation matches every host.
-    if search and found["count"] and found.get("warning") and not check:
-        raise Invalid("a query with a warning starts no job")
-    question = f"Run {name} for {output.count(found['count'], 'host')}?"
-    if ask and found["count"] and not click.confirm(output.printable(question), err=True):
+def _agreed_count(name: str, foreseen: Document) -> int:
+    hosts: int = foreseen["affected"]
+    question = output.printable(f"Run {name} for {output.count(hosts, 'host')}?")
+    if hosts and not click.confirm(question, err=True):
         raise KvclassError("not confirmed; no job was made")
+    return hosts
 
 
 def _wait(jobs: Jobs, name: str, job_ids: list[str]) -> None:

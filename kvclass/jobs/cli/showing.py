@@ -38,6 +38,8 @@ def show_job(job: Document) -> None:
 
 
 def show_work(job: Document) -> None:
+    if job.get("withheld"):
+        output.note("this queue is given secrets, so only an admin sees what its handlers say")
     last = (job.get("handler") or [None])[-1]
     if not last or job["message"] not in (last["message"], f"{last['name']}: {last['message']}"):
         _show_text(job["message"] or "", "  ")
