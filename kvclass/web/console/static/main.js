@@ -1,6 +1,4 @@
-import { App } from "./components/app.js";
-import { html, render } from "./lib/preact.js";
-import { loadPage, place } from "./lib/router.js";
+import { App, html, loadPage, place, render } from "./shell.js";
 
 // Fetched while the session is. The outlet reports a failure.
 const { route } = place.get();

@@ -1,4 +1,4 @@
-// All that pages share, under one import.
+// All that pages share. They import nothing else of it, or they would get a copy: see linking.py.
 export * from "./lib/preact.js";
 export * as json from "./lib/json.js";
 export { api, ApiError, path, url } from "./lib/api.js";
@@ -7,13 +7,14 @@ export * from "./lib/hooks.js";
 export * from "./lib/links.js";
 export * from "./lib/names.js";
 export * from "./lib/query.js";
-export { useFrozen, useRevision, useStatus } from "./lib/live.js";
-export { navigate, setQuery, useGuard, useTitle } from "./lib/router.js";
-export { session } from "./lib/session.js";
+export { refreshStatus, useFrozen, useRevision, useStatus } from "./lib/live.js";
+export { loadPage, navigate, place, setQuery, useGuard, useTitle } from "./lib/router.js";
+export { session, signIn, signOut } from "./lib/session.js";
 export * from "./components/chips.js";
 export * from "./components/combobox.js";
 export * from "./components/controls.js";
 export * from "./components/effect.js";
+export * from "./components/form-dialog.js";
 export * from "./components/icon.js";
 export * from "./components/layout.js";
 export * from "./components/states.js";
@@ -24,3 +25,6 @@ export * from "./components/value-input.js";
 export { ask, Modal, openDialog } from "./components/modal.js";
 export { save } from "./components/save.js";
 export { toast } from "./components/toasts.js";
+export { App } from "./components/app.js";
+export { ChangeList } from "./components/change.js";
+export { NameInput } from "./components/name-input.js";

@@ -29,6 +29,13 @@ export function NodeLink({ name: reference, query, ...rest }) {
   return html`<${Name} name=${name} href=${href} ...${rest} />`;
 }
 
+/** Who made a revision: a job leads to its page, and anyone else to `href`, if there is one. */
+export function Actor({ name, href }) {
+  const job = session.reads && name.match(/^job:(.+)/)?.[1];
+  const target = job ? to.job(job) : href;
+  return target ? html`<a href=${target}>${name}</a>` : name;
+}
+
 export function ClassLink({ name, query, ...rest }) {
   const href = session.mayReadClass(name) ? to.class(name, query) : undefined;
   return html`<${Name} name=${name} href=${href} ...${rest} />`;

@@ -16,6 +16,7 @@ const NAVIGATION = {
   "/search": "search",
   "/classes": "class",
   "/history": "history",
+  "/jobs": "play",
   "/new": "plus",
   "/tokens": "key",
   "/api": "code",

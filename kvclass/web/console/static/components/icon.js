@@ -25,6 +25,8 @@ const PATHS = {
   lock: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3",
   menu: "M4 7h16M4 12h16M4 17h16",
   moon: "M20 14.5A8.5 8.5 0 1 1 9.5 4 7 7 0 0 0 20 14.5z",
+  pause: "M9 5v14M15 5v14",
+  play: "M7 4.5v15L19 12z",
   plus: "M12 5v14M5 12h14",
   right: "m9 6 6 6-6 6",
   search: `${circle(11, 11, 6.5)}M16 16l4.5 4.5`,

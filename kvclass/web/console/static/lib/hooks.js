@@ -4,9 +4,10 @@ import { useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
 /**
  * Runs `load(signal)` now and whenever `deps` change; gives `{data, error, loading, reload}`.
  * Old data stays until the new arrives. `live` (true, or the least ms between two loads) loads
- * again in silence when the fleet changes.
+ * again in silence when the fleet changes. `every` (ms, or a function from the data to ms or false)
+ * does so by the clock, while the tab is in view, for what changes without a revision.
  */
-export function useLoad(load, deps, { live = false, enabled = true } = {}) {
+export function useLoad(load, deps, { live = false, every = false, enabled = true } = {}) {
   const [state, setState] = useState({ data: undefined, error: null, loading: enabled });
   const job = useRef({ controller: null, again: false }).current;
   const revision = useRevision(live === true ? undefined : live || null);
@@ -48,8 +49,19 @@ export function useLoad(load, deps, { live = false, enabled = true } = {}) {
     else run({ quietly: true });
   }, [revision]);
 
+  const pause = typeof every === "function" ? every(state.data) : every;
+  const isPolled = enabled && pause && !isRefusal(state.error);
+  useEffect(() => {
+    if (!isPolled) return undefined;
+    const poll = () => document.hidden || job.controller || run({ quietly: true });
+    const timer = setInterval(poll, pause);
+    return () => clearInterval(timer);
+  }, [isPolled, pause]);
+
   return { ...state, reload: () => run() };
 }
+
+const isRefusal = (error) => error?.status >= 400 && error.status < 500;
 
 /** `value`, once it has stood still for `ms`. */
 export function useDebounced(value, ms = 150) {

@@ -21,6 +21,8 @@ export const to = {
   class: (id, query) => `#/class/${encode(id)}${queryString(query)}`,
   history: (query) => `#/history${queryString(query)}`,
   revision: (number) => `#/history/${number}`,
+  jobs: (query) => `#/jobs${queryString(query)}`,
+  job: (id) => `#/jobs/${encode(id)}`,
   tokens: (query) => `#/tokens${queryString(query)}`,
   api: (query) => `#/api${queryString(query)}`,
 };

@@ -2,6 +2,9 @@ import htm from "../vendor/htm.js";
 import { h } from "../vendor/preact.js";
 
 export { Component, Fragment, render } from "../vendor/preact.js";
-export * from "../vendor/hooks.js";
+export {
+  useCallback, useEffect, useErrorBoundary, useId, useLayoutEffect, useMemo, useReducer, useRef,
+  useState,
+} from "../vendor/hooks.js";
 
 export const html = htm.bind(h);

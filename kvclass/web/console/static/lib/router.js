@@ -77,7 +77,7 @@ export function useTitle(title) {
 /** A page's component, once its styles have loaded too. */
 export function loadPage(name) {
   if (!pages.has(name)) {
-    const file = (ending) => new URL(`../pages/${name}/page.${ending}`, import.meta.url).href;
+    const file = (ending) => new URL(`pages/${name}/page.${ending}`, document.baseURI).href;
     const loading = Promise.all([import(file("js")), loadStyles(file("css"))]);
     pages.set(name, loading.then(([module]) => module.default));
   }

@@ -31,6 +31,8 @@ export const ROUTES = [
     path: "/history/:id", page: "history", title: "Revision", section: "/history",
     allows: () => session.reads,
   },
+  { path: "/jobs", page: "jobs", title: "Jobs", allows: () => session.reads },
+  { path: "/jobs/:id", page: "jobs", title: "Job", section: "/jobs", allows: () => session.reads },
   { path: "/tokens", page: "tokens", title: "Tokens", allows: () => session.isAdmin },
   { path: "/api", page: "api", title: "API", allows: anyone },
 ];

@@ -1,7 +1,6 @@
 // The changes that name a class.
-import { ChangeList } from "../../components/change.js";
 import {
-  api, Button, Card, Empty, html, Loaded, session, Time, to, useLoad,
+  api, Button, Card, ChangeList, Empty, html, Loaded, session, Time, to, useLoad,
 } from "../../shell.js";
 
 const [MOST_REVISIONS, MOST_ITEMS] = [20, 50];

@@ -3,7 +3,8 @@
 import { json } from "../../shell.js";
 
 export const UNSET = Symbol("unset");
-export const [GIVEN, CANCELLED] = ["given", "cancelled"];
+export const GIVEN = "given";
+export const CANCELLED = "cancelled";
 
 export const slot = (...parts) => JSON.stringify(parts);
 export const partsOf = (key) => JSON.parse(key);

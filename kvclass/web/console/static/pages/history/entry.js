@@ -1,5 +1,4 @@
-import { ChangeList } from "../../components/change.js";
-import { html, session, Time, to } from "../../shell.js";
+import { Actor, ChangeList, html, session, Time, to } from "../../shell.js";
 
 /** How many items of each revision a list asks for: one revision may hold 10,000. */
 export const ITEMS_IN_LIST = 4;
@@ -17,7 +16,7 @@ export function Entry({ entry: { revision, time, actor, comment, change, more },
         : html`<span class="name">${name}</span>`}
       <span class="muted small"><${Time} value=${time} /></span>
       ${actor && html`<span class="muted small">
-        by <a href=${to.history({ ...filters, actor })}>${actor}</a>
+        by <${Actor} name=${actor} href=${to.history({ ...filters, actor })} />
       </span>`}
     </div>
     <div class="stack tight">

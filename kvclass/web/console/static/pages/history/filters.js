@@ -1,6 +1,5 @@
-import { NameInput } from "../../components/name-input.js";
 import {
-  Button, Chip, Combobox, Field, html, session, setQuery, useLayoutEffect, useState,
+  Button, Chip, Combobox, Field, html, NameInput, session, setQuery, useLayoutEffect, useState,
 } from "../../shell.js";
 
 const KEYS = ["node", "class", "actor", "since", "change_id"];

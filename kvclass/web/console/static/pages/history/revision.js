@@ -1,7 +1,6 @@
-import { ChangeList } from "../../components/change.js";
 import {
-  api, Button, Card, formatNumber, html, Loaded, Notice, PageHeader, path, plural, session, Time,
-  to, url, useLoad, useRevision, useState,
+  Actor, api, Button, Card, ChangeList, formatNumber, html, Loaded, Notice, PageHeader, path,
+  plural, session, Time, to, url, useLoad, useRevision, useState,
 } from "../../shell.js";
 import { Comment } from "./entry.js";
 import { Conflict, revert } from "./revert.js";
@@ -48,7 +47,7 @@ function About({ entry: { time, actor, comment, change_id: changeId } }) {
       <dl class="properties">
         <dt>Comment</dt><dd><${Comment} text=${comment} /></dd>
         <dt>Actor</dt>
-        <dd>${actor ? html`<a href=${to.history({ actor })}>${actor}</a>`
+        <dd>${actor ? html`<${Actor} name=${actor} href=${to.history({ actor })} />`
           : html`<span class="muted">Not known: no token was used</span>`}</dd>
         <dt>Time</dt><dd><${Time} value=${time} absolute /></dd>
       </dl>

@@ -1,7 +1,7 @@
 // The revisions that changed a node, or what it inherits.
-import { ChangeList } from "../../components/change.js";
 import {
-  api, Badge, Button, Card, Empty, fitsGlob, html, Loaded, session, setQuery, Time, to, useLoad,
+  Actor, api, Badge, Button, Card, ChangeList, Empty, fitsGlob, html, Loaded, session, setQuery,
+  Time, to, useLoad,
 } from "../../shell.js";
 import { MomentForm } from "./past.js";
 
@@ -51,7 +51,9 @@ function Revision({ id, entry: { revision, time, actor, comment, change, more },
       <div class="row">
         <${session.reads ? "a" : "span"} class="name"
           href=${session.reads ? to.revision(revision) : undefined}>Revision ${revision}<//>
-        <span class="muted"><${Time} value=${time} />${actor && ` by ${actor}`}</span>
+        <span class="muted">
+          <${Time} value=${time} />${actor && html` by <${Actor} name=${actor} />`}
+        </span>
         ${isLater && html`<${Badge} tone="warn">after the version shown<//>`}
       </div>
       ${session.reads && html`<div class="row">

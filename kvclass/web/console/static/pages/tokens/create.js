@@ -1,8 +1,7 @@
-import { signIn } from "../../lib/session.js";
 import {
-  api, Button, CopyButton, ErrorState, Field, html, Modal, Notice, openDialog, session, useState,
+  api, Button, CopyButton, ErrorState, Field, FormDialog, html, Modal, Notice, openDialog, session,
+  signIn, useState,
 } from "../../shell.js";
-import { FormDialog } from "./form-dialog.js";
 import { newScope, ScopeBuilder, scopeText } from "./scopes.js";
 
 const EXPIRIES = [

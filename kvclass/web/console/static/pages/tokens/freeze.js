@@ -1,8 +1,7 @@
-import { refreshStatus } from "../../lib/live.js";
 import {
-  api, Button, Card, Field, html, openDialog, sentence, toast, useState, useStatus,
+  api, Button, Card, Field, FormDialog, html, openDialog, refreshStatus, sentence, toast, useState,
+  useStatus,
 } from "../../shell.js";
-import { FormDialog } from "./form-dialog.js";
 
 export function Freeze() {
   const { freeze } = useStatus();

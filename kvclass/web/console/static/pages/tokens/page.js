@@ -1,7 +1,6 @@
-import { signOut } from "../../lib/session.js";
 import {
   api, ask, Badge, Button, Card, Chip, Empty, formatNumber, html, Loaded, Notice, PageHeader, path,
-  sentence, session, Table, Time, to, toast, useLoad, useState, Warnings,
+  sentence, session, signOut, Table, Time, to, toast, useLoad, useState, Warnings,
 } from "../../shell.js";
 import { createToken } from "./create.js";
 import { Freeze } from "./freeze.js";

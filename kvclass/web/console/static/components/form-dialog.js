@@ -1,4 +1,7 @@
-import { Button, ErrorState, html, Modal, useState } from "../../shell.js";
+import { html, useState } from "../lib/preact.js";
+import { Button } from "./controls.js";
+import { Modal } from "./modal.js";
+import { ErrorState } from "./states.js";
 
 /** A dialog for a write that has no preview. It stays open, as typed, when `action` throws. */
 export function FormDialog({ title, confirmLabel, danger, wide, action, close, children }) {
@@ -16,7 +19,7 @@ export function FormDialog({ title, confirmLabel, danger, wide, action, close, c
 
   const cancel = busy ? undefined : () => close();
   const footer = html`
-    ${error && html`<div class="tokens-failure"><${ErrorState} error=${error} /></div>`}
+    ${error && html`<div class="modal-failure"><${ErrorState} error=${error} /></div>`}
     <${Button} onClick=${cancel} disabled=${busy}>Cancel<//>
     <${Button} type="submit" kind=${danger ? "danger" : "primary"} disabled=${busy}>
       ${confirmLabel}

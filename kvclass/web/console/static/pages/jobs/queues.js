@@ -1,0 +1,114 @@
+import {
+  api, Badge, Button, Card, Field, FormDialog, formatNumber, html, Notice, openDialog, path, plural,
+  sentence, session, Table, Time, to, toast, useState,
+} from "../../shell.js";
+import { RunDialog } from "./run.js";
+import { STATUSES } from "./status.js";
+
+export function Queues({ queues, onChange }) {
+  async function open(Dialog, queue) {
+    await openDialog((close) => html`<${Dialog} queue=${queue} close=${close} />`);
+    onChange();
+  }
+  const columns = [
+    { label: "Queue", cell: (queue) => html`<${About} queue=${queue} />` },
+    ...[...STATUSES].map(([status, { label }]) => ({
+      label,
+      class: "number jobs-count",
+      cell: (queue) => html`<${Count} queue=${queue} status=${status} />`,
+    })),
+  ];
+  const actions = (queue) => html`<div class="row jobs-actions">
+    <${Button} small icon="play" label="Run ${queue.name}" onClick=${() => open(RunDialog, queue)}>
+      Run
+    <//>
+    <${Button} small icon="pause" label="Pause ${queue.name}" disabled=${Boolean(queue.paused)}
+      onClick=${() => open(PauseDialog, queue)}>Pause<//>
+  </div>`;
+  if (session.isAdmin) columns.push({ label: "Actions", hideLabel: true, cell: actions });
+
+  return html`
+    ${queues.filter((queue) => queue.paused).map((queue) =>
+      html`<${Paused} key=${queue.name} queue=${queue} open=${open} />`)}
+    <${Card} title="Queues" flush class="jobs-queues">
+      <${Table} label="Queues" columns=${columns} rows=${queues} rowKey=${(queue) => queue.name} />
+    <//>
+  `;
+}
+
+const About = ({ queue }) => html`<div class="jobs-about">
+  <div class="row">
+    <a class="name" href=${to.jobs({ queue: queue.name })}>${queue.name}</a>
+    ${queue.paused && html`<${Badge} tone="warn">Paused<//>`}
+    ${!queue.remote && html`<${Badge}>Local workers only<//>`}
+  </div>
+  ${queue.description && html`<div class="small">${queue.description}</div>`}
+  <div class="hint">
+    <a class="mono" href=${to.search(queue.when)}>${queue.when}</a>
+    ${queue.on.length > 0 ? ` on ${queue.on.join(", ")}` : " by hand only"}
+  </div>
+</div>`;
+
+function Count({ queue, status }) {
+  const [count, { label }] = [queue.count[status], STATUSES.get(status)];
+  const caption = html`<span class="jobs-caption" aria-hidden="true">${label}</span>`;
+  if (!count) return html`${caption}<span class="muted">0</span>`;
+  return html`${caption}<a class="name jobs-${label.toLowerCase()}"
+    href=${to.jobs({ queue: queue.name, status })}
+    aria-label="${formatNumber(count)} ${label.toLowerCase()} in ${queue.name}"
+  >${formatNumber(count)}</a>`;
+}
+
+function Paused({ queue, open }) {
+  const { name, paused: { reason, since }, count } = queue;
+  return html`<${Notice} tone="warn" icon="pause" title="The queue ${name} is paused">
+    <p class="jobs-text">${sentence(reason)}</p>
+    <p>
+      Paused <${Time} value=${since} />, with${" "}
+      <a href=${to.jobs({ queue: name, status: "WAITING" })}>
+        ${plural(count.WAITING, "waiting job")}
+      </a>. ${!session.isAdmin && "An admin can confirm or discard them."}
+    </p>
+    ${session.isAdmin && html`<div class="row jobs-decision">
+      <${Button} small icon="check" onClick=${() => open(ConfirmDialog, queue)}>Confirm<//>
+      <${Button} small icon="trash" onClick=${() => open(DiscardDialog, queue)}>Discard<//>
+    </div>`}
+  <//>`;
+}
+
+function PauseDialog({ queue: { name }, close }) {
+  const [comment, setComment] = useState("");
+  async function pause() {
+    await api.request("POST", path`/queue/${name}/pause`, { query: { comment: comment.trim() } });
+  }
+  return html`<${FormDialog} title="Pause ${name}?" confirmLabel="Pause" close=${close}
+    action=${pause}
+  >
+    <p>Running jobs finish. Changes still make jobs, which wait until an admin confirms them.</p>
+    <${Field} label="Comment" hint="Say why. It is shown while the queue is paused.">
+      ${(control) => html`<input ...${control} autofocus autocomplete="off" maxlength="1000"
+        value=${comment} onInput=${(event) => setComment(event.currentTarget.value)} />`}
+    <//>
+  <//>`;
+}
+
+/** Refused if more jobs are waiting by now than the dialog shows. */
+async function endPause({ name, count }, discard) {
+  const query = { discard, max_affected: count.WAITING };
+  const { data } = await api.request("POST", path`/queue/${name}/confirm`, { query });
+  toast(`${discard ? "Discarded" : "Confirmed"} ${plural(data.jobs, "job")}.`);
+}
+
+const ConfirmDialog = ({ queue, close }) => html`<${FormDialog} title="Let ${queue.name} go on?"
+  confirmLabel="Confirm" close=${close} action=${() => endPause(queue, false)}
+><p>Workers will run its ${plural(queue.count.WAITING, "waiting job")}.</p><//>`;
+
+const DiscardDialog = ({ queue, close }) => html`<${FormDialog} danger confirmLabel="Discard"
+  title="Discard the waiting jobs of ${queue.name}?" close=${close}
+  action=${() => endPause(queue, true)}
+>
+  <p>
+    Its ${plural(queue.count.WAITING, "waiting job")} will never run. The changes to the hosts stay,
+    and the queue goes on.
+  </p>
+<//>`;
