@@ -53,5 +53,6 @@ def measure(rig: Rig) -> Iterator[Row]:
 
     waits = sorted(wait * 1000 for wait in reader.waits)
     note(f"a lookup's median was {median(waits):.1f} ms, and the slowest took {waits[-1]:.0f} ms")
-    figure = f"{reader.bad} of {len(waits):,} failed or stale, p99 {waits[len(waits) * 99 // 100]:.0f} ms"
+    p99 = waits[len(waits) * 99 // 100]
+    figure = f"{reader.bad} of {len(waits):,} failed or stale, p99 {p99:.0f} ms"
     yield Row("Lookups while those jobs run", "none fails", figure, not reader.bad)

@@ -83,7 +83,8 @@ def retry(ids: tuple[str, ...], dry_run: bool, **filters: str | None) -> None:
     _check_selection(ids, filters)
     if filters["status"] not in (None, "FAILED"):
         raise click.UsageError("only FAILED jobs can be retried")
-    chosen = ids or _ids(_matching(jobs, filters | {"status": "FAILED"}))[::-1]
+    failed = [] if ids else _matching(jobs, filters | {"status": "FAILED"})
+    chosen = ids or [one["job_id"] for one in reversed(failed) if not one["dry_run"]]
     _apply(jobs, jobs.retry, chosen, "retried", dry_run)
 
 
@@ -97,7 +98,7 @@ def delete(ids: tuple[str, ...], dry_run: bool, yes: bool, **filters: str | None
     jobs = Jobs(connect())
     _check_selection(ids, filters)
     # Newest first, or a held job could start just before its own turn to be deleted.
-    chosen = ids or _ids(_matching(jobs, filters))
+    chosen = sorted(ids, key=_in_order_made, reverse=True) or _ids(_matching(jobs, filters))
     ask = chosen and can_ask() and not (ids or yes or dry_run)
     if ask and not click.confirm(f"Delete {output.count(len(chosen), 'job')}?", err=True):
         raise KvclassError("not confirmed; nothing was deleted")
@@ -120,6 +121,10 @@ def _matching(jobs: Jobs, filters: dict[str, Any], limit: int | None = None) -> 
 
 def _ids(found: list[Document]) -> list[str]:
     return [one["job_id"] for one in found]
+
+
+def _in_order_made(job_id: str) -> tuple[int, str]:
+    return len(job_id), job_id
 
 
 def _list(found: list[Document]) -> None:

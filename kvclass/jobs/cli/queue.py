@@ -88,11 +88,12 @@ def confirm(name: str, discard: bool) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @gateway_options
 def delete(name: str, yes: bool) -> None:
-    """Delete a queue and its jobs."""
+    """Delete a queue, its jobs, and the state that its Terraform handlers keep."""
     jobs = Jobs(connect())
     if can_ask() and not yes:
         total = output.count(sum(jobs.queue(name)["count"].values()), "job")
-        if not click.confirm(output.printable(f"Delete {name} and its {total}?"), err=True):
+        question = f"Delete {name}, its {total} and any Terraform state of its hosts?"
+        if not click.confirm(output.printable(question), err=True):
             raise KvclassError("not confirmed; nothing was deleted")
     _report(jobs.delete_queue(name), f"{name}: deleted")
 

@@ -16,7 +16,7 @@ from kvclass.jobs.cli import showing
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.shapes import Event
 
-_LONGEST_PAUSE = 1.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _PATIENCE_SECONDS = 10
 
 
@@ -94,7 +94,7 @@ def _wait(jobs: Jobs, name: str, job_ids: list[str]) -> None:
 
 def _outcome(jobs: Jobs, job_id: str) -> tuple[Document, str | None]:
     """The job once it has ended, or as it is, with the reason why waiting would be for ever."""
-    pause, hint_at = 0.02, time.monotonic() + _PATIENCE_SECONDS
+    pause, hint_at = _FIRST_PAUSE, time.monotonic() + _PATIENCE_SECONDS
     while (job := jobs.job(job_id))["status"] not in ("PASSED", "FAILED"):
         if job["status"] == "WAITING":
             if obstacle := _obstacle(jobs, job):
@@ -111,6 +111,6 @@ def _obstacle(jobs: Jobs, job: Document) -> str | None:
     if paused := jobs.queue(job["queue"])["paused"]:
         raise KvclassError(showing.pause_advice(job["queue"], paused))
     for failed in jobs.jobs(queue=job["queue"], host=job["host"], status="FAILED"):
-        if not failed["dry_run"] and not job["dry_run"] and failed["job_id"] != job["job_id"]:
+        if not failed["dry_run"] and failed["job_id"] != job["job_id"]:
             return f"it waits until the FAILED job {failed['job_id']} is retried or deleted"
     return None
