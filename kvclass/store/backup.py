@@ -21,6 +21,8 @@ _REBUILT = re.compile(
     rb"|children|subgroups|staging):"
 )
 _NODES_PER_TURN = 200
+# How far history has been acted on. Read first, so that work done meanwhile is repeated, not lost.
+_CURSORS = b"cursors"
 
 
 def _parents_first(nodes: Mapping[str, Node]) -> list[Node]:
@@ -40,6 +42,8 @@ async def records(
     attribute_settings: Mapping[str, Document],
 ) -> AsyncIterator[list[Document]]:
     """A few at a time. The declarations given are those at `head`."""
+    key = f"{store.prefix}:".encode() + _CURSORS
+    cursors = [record async for record in backup_keys.dump(store.link, key)]
     ordered = await asyncio.to_thread(_parents_first, nodes)
     revision, tag = head.position
     yield [
@@ -68,7 +72,9 @@ async def records(
         store.link, f"{store.prefix}:history", f"{revision}-0"
     ):
         yield [{"history": entry} for entry in entries]
-    seen = set()
+    if cursors:
+        yield [{"key": pack(_CURSORS), **record} for record in cursors]
+    seen = {_CURSORS}
     async for keys in backup_keys.scan(store.link, store.prefix):
         for key in keys:
             name = key[len(store.prefix) + 1 :]

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from kvclass import limits
@@ -32,17 +33,20 @@ def _limits_module() -> str:
 
 @functools.cache
 def _modules() -> str:
+    return joined(_folder(), _ENTRY_POINTS, limits=_limits_module())
+
+
+def joined(folder: Path, entry_points: Iterable[str], **sources: str) -> str:
     """Redis has no `require`, so each file becomes a function, after the ones that it needs."""
-    sources = {"limits": _limits_module()}
 
     def add(name: str) -> None:
         if name not in sources:
-            text = (_folder() / f"{name}.lua").read_text(encoding="utf-8")
+            text = (folder / f"{name}.lua").read_text(encoding="utf-8")
             for needed in _REQUIRE.findall(text):
                 add(needed)
             sources[name] = text
 
-    for name in _ENTRY_POINTS:
+    for name in entry_points:
         add(name)
     return "local modules = {}\nlocal function require(name) return modules[name] end\n" + "".join(
         f"modules.{name} = (function()\n{text}\nend)()\n" for name, text in sources.items()

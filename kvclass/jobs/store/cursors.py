@@ -1,0 +1,74 @@
+"""How far along history each queue has come. A cursor moves only together with its jobs."""
+
+from kvclass.errors import Outdated
+from kvclass.jobs.store.packs import Pack
+from kvclass.jobs.store.records import StoredQueue, batch_text, causes_of
+from kvclass.jobs.store.script import Script
+from kvclass.store.records import Position, Revision
+from kvclass.store.store import Store
+
+
+class Cursor:
+    """`REV-TAG`, and within a revision whose jobs are only partly made, the last host done."""
+
+    def __init__(self, script: Script, queue: StoredQueue) -> None:
+        self._script = script
+        self.queue = queue
+        self.name: str = queue.record["name"]
+        self._set(queue.cursor)
+
+    def _set(self, text: str) -> None:
+        position, _, self.host = text.partition(" ")
+        self.position = Position.parse(position or "0-none")
+        self._text = text
+
+    @property
+    def done(self) -> int:
+        """The last revision that has all its jobs."""
+        return self.position.revision - bool(self.host)
+
+    def is_at(self, position: Position) -> bool:
+        return self.position == position and not self.host
+
+    async def dispatch(
+        self, revision: Revision, pack: Pack, *, total: int, is_last: bool, secrets: bool
+    ) -> None:
+        """`total` is how many jobs the revision makes in all."""
+        position, causes = revision.position, "/".join(causes_of(revision))
+        to = str(position) if is_last else f"{position} {pack.jobs[-1][0]}"
+        batch = batch_text(pack, position.revision, secrets=secrets, causes=causes)
+        uncounted = 0 if self.position == position else total
+        await self._move("dispatch", to, batch, pack.data, int(revision.time), uncounted)
+
+    async def pass_to(self, position: Position) -> None:
+        """Over revisions that make no jobs."""
+        await self._move("pass", str(position))
+
+    async def skip_to(self, position: Position, reason: str) -> None:
+        """Over changes that cannot be known, which pauses the queue."""
+        await self._move("skip", str(position), reason)
+
+    async def _move(self, action: str, to: str, *arguments: object) -> None:
+        if not await self._script.write(action, self.name, self._text, to, *arguments):
+            raise Outdated(f"the cursor of the queue {self.name} has moved")
+        self._set(to)
+
+
+class Cursors:
+    def __init__(self, store: Store) -> None:
+        self._link = store.link
+        self._script = Script(store)
+
+    async def exist(self) -> bool:
+        return bool(await self._link.read("EXISTS", self._script.key("queues")))
+
+    async def behind(self) -> tuple[Position, list[Cursor]]:
+        """The store's position, and the cursors that were elsewhere at that moment."""
+        text, queues = await self._script.read("queues")
+        head = Position.parse(text.decode())
+        cursors = (Cursor(self._script, StoredQueue.parse(queue)) for queue in queues)
+        return head, [cursor for cursor in cursors if not cursor.is_at(head)]
+
+    async def take_turn(self, owner: str, seconds: float) -> bool:
+        """Takes or renews the lease. It only spares work: the cursors keep jobs from doubling."""
+        return bool(await self._script.write("take_turn", owner, int(seconds * 1000)))

@@ -1,0 +1,66 @@
+-- luacheck: read globals KEYS
+-- The keys, the clock and the refusals of one call. docs/redis.md describes the keys.
+local base = { STATUSES = { "WAITING", "RUNNING", "PASSED", "FAILED" } }
+
+function base.key(...)
+  return KEYS[1] .. ":jobs:" .. table.concat({ ... }, ":")
+end
+
+base.CURSORS = KEYS[1] .. ":cursors"
+
+function base.cursor_field(queue)
+  return "queue:" .. queue
+end
+
+local head = redis.call("HMGET", KEYS[1] .. ":meta", "store", "position")
+base.store, base.position = head[1], head[2]
+
+local time = redis.call("TIME")
+base.now = tonumber(time[1]) * 1000 + math.floor(tonumber(time[2]) / 1000)
+
+function base.whole(number)
+  return string.format("%d", number)
+end
+
+-- Return it before the first write: Redis does not roll back.
+function base.refusal(code, detail)
+  return redis.error_reply("REFUSED " .. code .. " " .. detail)
+end
+
+function base.read(hash, field)
+  local text = redis.call("HGET", base.key(hash), field)
+  return text and cjson.decode(text) or nil
+end
+
+function base.write(hash, field, record)
+  redis.call("HSET", base.key(hash), field, cjson.encode(record))
+end
+
+function base.queue_names()
+  local names = redis.call("HKEYS", base.key("queues"))
+  table.sort(names)
+  return names
+end
+
+-- Wraps an action on the queue that its first argument names.
+function base.on_queue(action)
+  return function(name, ...)
+    local queue = base.read("queues", name)
+    if not queue then
+      return base.refusal("not-found", "there is no queue '" .. name .. "'")
+    end
+    return action(queue, ...)
+  end
+end
+
+function base.on_job(action)
+  return function(id, ...)
+    local job = base.read("records", id)
+    if not job then
+      return base.refusal("not-found", "there is no job '" .. id .. "'")
+    end
+    return action(job, ...)
+  end
+end
+
+return base
