@@ -113,6 +113,11 @@ def names_in(text: str) -> set[str]:
     return meta.find_undeclared_variables(_SANDBOX.parse(text))
 
 
+def missing(reason: str) -> Json:
+    """Stands in a result for what is not there: `default` sees through it, and other uses fail."""
+    return jinja2.StrictUndefined(reason)
+
+
 def is_template(value: Json) -> bool:
     return isinstance(value, str) and ("{{" in value or "{%" in value)
 
