@@ -14,13 +14,19 @@ TARGET_SECONDS = 60
 LONGEST_SECONDS = 600
 
 
+def jobs_made(rig: Rig) -> int:
+    """Ids count from 1. The queue's own counts leave out old jobs that it no longer keeps."""
+    return max((int(job["job_id"]) for job in rig.gateway.get("/job", limit=1).ok()), default=0)
+
+
 def wait_for_jobs(rig: Rig, start: float) -> float:
     while True:
+        all_made = jobs_made(rig) >= len(rig.fleet.hosts)
         count = rig.gateway.get("/queue/trivial").ok()["count"]
         seconds = time.perf_counter() - start
-        if count["PASSED"] >= len(rig.fleet.hosts):
-            return seconds
         require(not count["FAILED"], "a job failed")
+        if all_made and not (count["WAITING"] or count["RUNNING"]):
+            return seconds
         require(seconds < LONGEST_SECONDS, f"the jobs did not finish: {count}")
         time.sleep(0.1)
 
@@ -45,7 +51,8 @@ def measure(rig: Rig) -> Iterator[Row]:
 
     with Client(rig.gateway.url, token="") as client:
         ran = list(Jobs(client).jobs(queue="trivial"))
-    require(len(ran) <= hosts, "a host had more than one job")
+    once = jobs_made(rig) == hosts and len({job["host"] for job in ran}) == len(ran)
+    require(once, "a host had more than one job")
     require(ran and all(job["message"].endswith(job["host"]) for job in ran), "no handler ran")
     figure = f"{seconds:.1f} s ({hosts / seconds:,.0f}/s)"
     measured = f"{hosts:,} jobs from one root edit pass on two workers"
