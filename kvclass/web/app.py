@@ -44,7 +44,7 @@ from kvclass.web.pe import classify as pe_classify
 from kvclass.web.pe import groups as pe_groups
 from kvclass.web.routing import Route, install
 
-EXTENSIONS = tuple(map(extension.load, []))
+EXTENSIONS = (extension.load("kvclass.jobs.extension"),)
 
 ROUTES: list[Route] = [
     *lookups.routes,

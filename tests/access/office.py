@@ -5,6 +5,7 @@ import uuid
 
 from kvclass.host.api import Api
 from tests.checks import group
+from tests.jobs import by_http
 from tests.support import PREFIX
 
 FLEET = [
@@ -52,6 +53,16 @@ def watch(caller, **query):
     return feed
 
 
+def _add_jobs(gateway):
+    """A queue that no change starts, with one job running and one failed."""
+    by_http.define(gateway, "dns", on=[], retries=0).ok()
+    gateway.post("/queue/dns/run", {"host": ["app-1", "app-2"]}).ok()
+    running, failed = by_http.claim(gateway)
+    by_http.report(gateway, by_http.passed(failed) | {"status": "FAILED"})
+    gateway.put(f"/work/state/{running['job_id']}", lease=running["lease"], handler="a").ok()
+    return {key: running[key] for key in ("lease", "manifest")}
+
+
 class Office(dict):
     """The callers by the names in SCOPES, and `nobody`."""
 
@@ -60,6 +71,7 @@ class Office(dict):
         gateway.load(*FLEET)
         gateway.put("/node/app-1/facts", {"os": "plan9"}).ok()
         gateway.put("/report/saved/racks", {"by": ["rack"]}).ok()
+        self.names = _add_jobs(gateway)
         self["nobody"] = using(gateway, None)
         for name, scopes in SCOPES.items():
             self[name] = holder(self.get("admin", gateway), name, *scopes)

@@ -11,6 +11,7 @@ import pytest
 from kvclass.pe.groups import ROOT_ID
 from kvclass.web.app import ROUTES
 from tests.access.office import SCOPES
+from tests.jobs.by_http import sha256
 from tests.pe import support as pe
 
 # Each is within the reach of every narrow scope in office.py.
@@ -22,6 +23,9 @@ NAMES = {
     "group": ROOT_ID,
     "report": "racks",
     "token": "enc",
+    "queue": "dns",
+    "job": "1",
+    "sha256": sha256(b"dns"),
 }
 
 
@@ -36,6 +40,7 @@ class Row(NamedTuple):
 SIGNED_IN = " ".join(SCOPES)
 LOOKUP = "read enc node host self"
 FACTS = {"facts": {"os": "plan9"}}
+STATE = "lease={lease}&handler=a"
 
 TABLE = {
     "GET /healthz": Row(f"nobody {SIGNED_IN}"),
@@ -128,6 +133,24 @@ TABLE = {
     "POST /restore": Row("", "not a backup", admitted_as=400),
     "GET /check": Row("read"),
     "POST /check": Row(""),
+    "PUT /handler/{sha256}": Row("", 1, names={"sha256": sha256(b"1")}),
+    "GET /handler/{sha256}": Row("worker"),
+    "GET /queue": Row("read"),
+    "GET /queue/{queue}": Row("read"),
+    "PUT /queue/{queue}": Row("", {"when": "name:*", "manifest": "{manifest}"}),
+    "DELETE /queue/{queue}": Row(""),
+    "POST /queue/{queue}/run": Row(""),
+    "POST /queue/{queue}/pause": Row(""),
+    "POST /queue/{queue}/confirm": Row(""),
+    "GET /job": Row("read"),
+    "GET /job/{job}": Row("read"),
+    "POST /job/{job}/retry": Row("", names={"job": "2"}),
+    "DELETE /job/{job}": Row("", names={"job": "2"}),
+    "POST /work/claim": Row("worker", {"worker": "w"}),
+    "POST /work/report": Row("worker", {"worker": "w"}),
+    "GET /work/state/{job}": Row("worker", query=STATE),
+    "PUT /work/state/{job}": Row("worker", "state", STATE),
+    "DELETE /work/state/{job}": Row("worker", query=STATE),
 }
 
 
@@ -135,9 +158,12 @@ def status_of(caller, route, row, **names):
     """Does not wait for the body, which may be endless."""
     method, pattern = route.split()
     names = NAMES | (row.names or {}) | names
-    path = re.sub(r"\{(\w+)\}", lambda found: names[found[1]], pattern)
-    body = None if row.body is None else json.dumps(row.body).replace("app-1", names["node"])
-    query = row.query.replace("app-1", names["node"])
+
+    def filled(text):
+        return re.sub(r"\{(\w+)\}", lambda it: names[it[1]], text.replace("app-1", names["node"]))
+
+    path, query = filled(pattern), filled(row.query)
+    body = None if row.body is None else filled(json.dumps(row.body))
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", caller.port, 30)) as link:
         link.request(method, f"{path}?{query}" if query else path, body, caller.headers)
         return link.getresponse().status
@@ -153,11 +179,14 @@ def test_only_the_listed_scopes_may(office, route):
     allowed = {"admin", *row.allowed.split()}
     assert allowed <= office.keys()
     before = office.store.contents()
-    refused = {name: status_of(office[name], route, row) for name in office.keys() - allowed}
+    refused = {
+        name: status_of(office[name], route, row, **office.names)
+        for name in office.keys() - allowed
+    }
     assert refused == {name: 401 if name == "nobody" else 403 for name in refused}
     assert office.store.contents() == before
     for name in sorted(allowed):
-        status = status_of(office[name], route, row)
+        status = status_of(office[name], route, row, **office.names)
         assert status == row.admitted_as if row.admitted_as else status < 300, (name, status)
         if not route.startswith("GET"):
             office.rewind()

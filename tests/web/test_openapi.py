@@ -6,6 +6,7 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from kvclass.web.app import EXTENSIONS, ROUTES
 from kvclass.web.openapi.expansion import document
+from tests.jobs import by_http
 from tests.support import BIN
 
 FLEET = [
@@ -25,7 +26,11 @@ nodes = {values = ["web1", "web2", "web", "default"]}
 classes = {values = ["ntp", "base"]}
 attributes = {values = ["rack"]}
 revisions = {values = [1, 2, 3]}
+queues = {values = ["dns"]}
+jobs = {values = ["1", "2"]}
 [parameters]
+"path.queue" = {dictionary = "queues", probability = 0.8}
+"path.job" = {dictionary = "jobs", probability = 0.8}
 "path.node" = {dictionary = "nodes", probability = 0.8}
 "path.class" = {dictionary = "classes", probability = 0.8}
 "path.attribute" = {dictionary = "attributes", probability = 0.8}
@@ -72,6 +77,8 @@ def test_routes_and_description_agree():
 def test_generated_requests_get_the_described_replies(start_gateway, tmp_path, methods):
     gateway = start_gateway()
     gateway.load(*FLEET)
+    by_http.report(gateway, by_http.passed(by_http.running_job(gateway, gateway), ip="10.0.0.1"))
+    by_http.start(gateway, "dns", "web2")
     # Under a name that no generated request will revoke. An admin also writes in a freeze.
     holder = {"name": f"fuzzer-{uuid.uuid4()}", "scope": "admin"}
     credential = f"Authorization: Bearer {gateway.post('/token', holder).ok()['token']}"

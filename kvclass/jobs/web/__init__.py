@@ -1,0 +1,1 @@
+"""The routes of queues, jobs and workers."""

@@ -1,0 +1,161 @@
+"""/queue: definitions, runs by hand, and pausing."""
+
+from operator import itemgetter
+from typing import NamedTuple, cast, get_args
+
+from aiohttp import web
+
+from kvclass import documents, names
+from kvclass.errors import Invalid, NotFound, TooManyAffected, UnknownNodes, some
+from kvclass.fleet.graph import Graph
+from kvclass.jobs.settings import Settings, check_queue_name, read_settings
+from kvclass.jobs.shapes import Event
+from kvclass.jobs.web import limits
+from kvclass.jobs.web.common import begin_write, end_write, store_of
+from kvclass.jobs.web.files import checked_sha256
+from kvclass.model import HOST
+from kvclass.query.parser import parse
+from kvclass.query.tree import terms
+from kvclass.values import Json
+from kvclass.web.call import Call
+from kvclass.web.replies import page, reply
+from kvclass.web.routing import PAGING, Routes
+from kvclass.web.search_writes import refuse_doubts
+from kvclass.web.writes import note_of, written
+
+routes = Routes()
+
+
+class _Run(NamedTuple):
+    hosts: list[str]
+    search: str | None
+    check: bool
+    event: Event
+
+
+@routes.read("/queue", *PAGING)
+async def list_queues(call: Call) -> web.Response:
+    shown, headers = page(call, await store_of(call).queues(), itemgetter("name"))
+    return reply(call, shown, headers=headers)
+
+
+@routes.read("/queue/{queue}")
+async def read_queue(call: Call) -> web.Response:
+    return reply(call, await store_of(call).queue(_name(call)))
+
+
+@routes.write("PUT", "/queue/{queue}")
+async def put_queue(call: Call) -> web.Response:
+    name, store = _name(call), store_of(call)
+    settings, manifest = await call.body(_read_queue, text_keys=("when", "description", "manifest"))
+    outcome = await begin_write(call)
+    try:
+        old = await store.queue(name)
+        changed = any(old[key] != new for key, new in {**settings, "manifest": manifest}.items())
+    except NotFound:
+        changed = True
+    created = not call.dry_run and await store.put_queue(name, settings, manifest)
+    return written(call, outcome._replace(changed=changed), created=created)
+
+
+@routes.write("DELETE", "/queue/{queue}")
+async def delete_queue(call: Call) -> web.Response:
+    outcome, store = await begin_write(call), store_of(call)
+    await (store.queue if call.dry_run else store.delete_queue)(_name(call))
+    return end_write(call, outcome)
+
+
+@routes.write("POST", "/queue/{queue}/run")
+async def run_queue(call: Call) -> web.Response:
+    name, store = _name(call), store_of(call)
+    run = await call.body(
+        _read_run, text_keys=("host", "q"), max_bytes=limits.RUN_BYTES, optional=True
+    )
+    outcome = await begin_write(call)
+    hosts, graph, revision = await _chosen_hosts(call, run, (await store.queue(name))["when"])
+    _hold_to_max_affected(call, len(hosts))
+    if not hosts:
+        call.warnings.append("no host matches, so there is no job")
+    if call.dry_run:
+        counts = {"affected": len(hosts), "unaffected": len(graph.of_kind(HOST)) - len(hosts)}
+        return end_write(call, outcome, bool(hosts), job=[], **counts)
+    jobs = await store.run(name, graph, revision, hosts, run.event, run.check)
+    return end_write(call, outcome, bool(jobs), job=jobs)
+
+
+@routes.write("POST", "/queue/{queue}/pause")
+async def pause_queue(call: Call) -> web.Response:
+    name, store, outcome = _name(call), store_of(call), await begin_write(call)
+    changed = not (await store.queue(name))["paused"]
+    if changed and not call.dry_run:
+        note = note_of(call)
+        reason = f"paused by {note.actor}" if note.actor else "paused by hand"
+        await store.pause(name, f"{reason}: {note.comment}" if note.comment else reason)
+    return end_write(call, outcome, changed)
+
+
+@routes.write("POST", "/queue/{queue}/confirm", "discard")
+async def confirm_queue(call: Call) -> web.Response:
+    name, store, outcome = _name(call), store_of(call), await begin_write(call)
+    discard, queue = call.flag("discard"), await store.queue(name)
+    held = queue["count"]["WAITING"] if queue["paused"] else 0
+    _hold_to_max_affected(call, held)
+    if not call.dry_run:
+        held = await store.confirm(name, discard)
+    return end_write(call, outcome, bool(queue["paused"]), jobs=held)
+
+
+def _name(call: Call) -> str:
+    return check_queue_name(call.request.match_info["queue"])
+
+
+def _hold_to_max_affected(call: Call, jobs: int) -> None:
+    most = call.max_affected
+    if most is not None and jobs > most:
+        raise TooManyAffected(
+            f"this is about {jobs:,} jobs, and max_affected is {most:,}",
+            affected=jobs,
+            difference=[],
+        )
+
+
+async def _chosen_hosts(call: Call, run: _Run, when: str) -> tuple[list[str], Graph, int]:
+    """With a copy of the fleet that they were chosen from, and its revision."""
+    if run.hosts:
+        replica = await call.current()
+        nodes = replica.graph.nodes
+        if unknown := [n for n in run.hosts if n not in nodes or nodes[n].kind != HOST]:
+            raise UnknownNodes(f"there is no host {some(unknown)}", unknown=unknown)
+        return run.hosts, replica.graph.copy(), replica.position.revision
+    query = parse(when if run.search is None else run.search)
+    async with call.gateway.index.reading(call.who) as (reading, replica):
+        graph, revision = replica.graph.copy(), replica.position.revision
+        found = await reading.select(query, reading.tables.of_kind(HOST))
+        if run.search is not None:
+            refuse_doubts(reading, query)
+        return reading.tables.numbering.sorted_names(found), graph, revision
+
+
+def _read_queue(document: Json) -> tuple[Settings, str]:
+    if not isinstance(document, dict) or "manifest" not in document:
+        raise Invalid("a queue must be a mapping of its settings and its manifest's SHA-256")
+    settings = {key: value for key, value in document.items() if key != "manifest"}
+    return read_settings(settings), checked_sha256(document["manifest"])
+
+
+def _read_run(document: Json) -> _Run:
+    documents.expect_keys(document, ("host", "q", "check", "event"), "a run")
+    hosts = list(dict.fromkeys(map(names.node_id, documents.one_or_list(document.get("host")))))
+    search = documents.optional_text(document, "q")
+    if "host" in document and "q" in document:
+        raise Invalid("a run takes host or q, not both")
+    # A script's empty variable must not mean the whole fleet.
+    if ("host" in document and not hosts) or (
+        "q" in document and not any(terms(parse(search or "")))
+    ):
+        raise Invalid("host or q is empty; leave it out to mean every host that matches when")
+    event = documents.optional_text(document, "event") or "manual"
+    if event not in get_args(Event):
+        raise Invalid(f"event must be one of {', '.join(get_args(Event))}, not {event!r:.60}")
+    check = bool(documents.optional_flag(document, "check"))
+    return _Run(hosts, search, check, cast(Event, event))
