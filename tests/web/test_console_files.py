@@ -76,18 +76,18 @@ def test_files_are_compressed_for_those_who_ask(gateway):
 
 def test_a_file_is_sent_again_only_once_it_is_edited(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "STATIC", tmp_path)
-    module = tmp_path / "page.js"
+    module = tmp_path / "other.js"
     module.write_text("first")
     app = web.Application()
     files.install(app)
 
     async def browse():
         async with TestClient(TestServer(app)) as client:
-            first = await client.get("/ui/page.js")
+            first = await client.get("/ui/other.js")
             assert (await first.text(), first.headers["Cache-Control"]) == ("first", "no-cache")
             known = {"If-None-Match": first.headers["ETag"]}
-            assert (await client.get("/ui/page.js", headers=known)).status == 304
+            assert (await client.get("/ui/other.js", headers=known)).status == 304
             module.write_text("second")
-            assert await (await client.get("/ui/page.js", headers=known)).text() == "second"
+            assert await (await client.get("/ui/other.js", headers=known)).text() == "second"
 
     asyncio.run(browse())

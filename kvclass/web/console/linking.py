@@ -59,7 +59,7 @@ class _Linker:
         text = _DECLARED.sub(declare, text)
         result = ", ".join(f"{key}: {value}" for key, value in exports.items())
         self.parts.append(
-            f"// {name}\nconst {variable} = (() => {{\n{text}return {{{result}}};}})();"
+            f"// {name}\nconst {variable} = (() => {{\n{text}\nreturn {{{result}}};}})();"
         )
         self.exported[path] = list(exports)
         return variable
