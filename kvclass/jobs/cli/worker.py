@@ -29,6 +29,7 @@ from kvclass.jobs.worker.supervisor import LONGEST_SILENCE_SECONDS, Launch, Supe
 
 Answer = TypeVar("Answer")
 
+_SHORTEST_TOKEN = 16  # A placeholder such as "x" is part of many innocent values.
 _WORKER = [sys.executable, "-P", "-m", "kvclass.jobs.worker"]
 
 
@@ -152,8 +153,9 @@ def _may_work(who: dict[str, Any], queues: Collection[str]) -> Principal:
 
 def _environment_without(tokens: Collection[str]) -> dict[str, str]:
     """Under whatever name they were set."""
+    real = [token for token in tokens if len(token) >= _SHORTEST_TOKEN]
     return {
         name: value
         for name, value in os.environ.items()
-        if not any(token and token in value for token in tokens)
+        if name != "KVCLASS_TOKEN" and not any(token in value for token in real)
     }

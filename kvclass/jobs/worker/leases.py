@@ -14,7 +14,7 @@ from kvclass.jobs.shapes import Job, Report
 from kvclass.jobs.worker.tasks import failed
 
 _TICK_SECONDS = 0.2
-_LONGEST_PAUSE_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 1
 _LONGEST_HOLD_SECONDS = 1  # An unstarted job then goes back, for a worker that is free.
 _REPORT_BYTES = 500_000
 
@@ -147,7 +147,7 @@ def is_refusal(error: KvclassError) -> bool:
 
 def _renewal(job: Job) -> float:
     """Soon, which leaves most of the lease for an outage, and finds a lost one early."""
-    return min(job["lease_seconds"] / 4, 5)
+    return min(job["lease_seconds"] / 4, 2)
 
 
 def _one_load(reports: list[Report]) -> list[Report]:
