@@ -70,7 +70,11 @@ local function next_entries(queue, count)
   end
   local reply = redis.call("XREADGROUP", "GROUP", lines.GROUP, lines.CONSUMER, "COUNT", count,
     "STREAMS", stream, ">")
-  return reply and reply[1] and reply[1][2] or {}
+  if not (reply and reply[1]) then
+    return {}
+  end
+  -- The Redis of `--memory` gives the stream's name and entries without a list around them.
+  return reply[2] or reply[1][2]
 end
 
 local function claim_from(queue, claim, taken)
