@@ -58,8 +58,8 @@ class JobStore(QueueStore):
         job = orjson.loads(text)
         before, after = orjson.loads(packs.rows(pack)[int(job["row"])]) if pack else (None, None)
         handlers, outputs = packs.expanded(report) if report else ([], {})
-        details = {"before": before, "after": after, "handler": handlers, "outputs": outputs}
-        return summary(job) | details
+        entries: Document = {"before": before, "after": after}
+        return summary(job) | entries | {"handler": handlers, "outputs": outputs}
 
     async def retry(self, job_id: str) -> None:
         await self._script.write("retry", job_id)
