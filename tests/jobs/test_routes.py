@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kvclass.access.secrets import REDACTED
+from tests import checks
 from tests.access.office import holder
 from tests.checks import declared
 from tests.jobs.by_http import claim, define, passed, report, running_job, sha256, start, store_file
-from tests.support import Gateway, RedisServer
+from tests.support import Gateway, RedisServer, wait_until
 
 SECRET = "hunter2"
 FLEET = [
@@ -162,6 +163,24 @@ def test_outputs_are_one_revision_however_often_they_are_sent(admin, worker):
     assert [item["node_id"] for item in entry["change"]] == ["web1"]
     admin.put("/node/web2/attribute/later", 1).ok()
     assert [each["host"] for each in claim(worker, wait=10)] == ["web2"]  # And no loop on web1.
+
+
+def test_outputs_outlive_a_gateway_that_dies_while_writing_them(start_gateway, redis_server):
+    gateway, count = start_gateway(), 500
+    gateway.load(*({"node_id": f"h{n}", "class": ["app"]} for n in range(count)))
+    define(gateway, "dns").ok()
+    gateway.post("/queue/dns/run").ok()
+    sent = [passed(job, ip=job["host"]) for job in claim(gateway, count=count)]
+    with ThreadPoolExecutor() as pool:
+        reporting = pool.submit(report, gateway, *sent)
+        wait_until(lambda: checks.revision(redis_server) > 1, "the first outputs")
+        gateway.kill()
+        assert isinstance(reporting.exception(), ConnectionError)
+    other = start_gateway()
+    assert report(other, *sent) == []
+    assert other.get("/queue/dns").ok()["count"]["PASSED"] == count
+    assert len(other.get("/attribute/ip").ok()["value"]) == count
+    assert revision(other) == 1 + count
 
 
 def test_outputs_that_the_host_has_already_make_no_revision(admin, worker):
