@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmarks.harness import Rig, Row, at_most, note, require
 from tests.console.support import Console, chromium
+from tests.jobs.support import push, write_queue
 
 RUNS = 3
 QUIET_SECONDS = 0.4
@@ -97,6 +98,18 @@ def opened(browser: Any, rig: Rig, route: str) -> Iterator[tuple[Any, Traffic]]:
     require(not problems, f"{route}: {problems}")
 
 
+def waiting_jobs(rig: Rig) -> list[str]:
+    """One for every host."""
+    files = {
+        "queue.yaml": "when: class:profile::audit\non: []\n",
+        "10-nothing.py": "def handle(entry):\n    pass\n",
+    }
+    push(rig.gateway, write_queue(rig.fleet.folder / "audit", files))
+    jobs: list[str] = rig.gateway.post("/queue/audit/run", {}).ok()["job"]
+    require(len(jobs) == len(rig.fleet.hosts), f"{len(jobs)} jobs are not one for each host")
+    return jobs
+
+
 def routes(rig: Rig) -> list[str]:
     """Every page, with the largest things in the fleet where it takes a name."""
     host = next(iter(rig.fleet.hosts))
@@ -116,6 +129,9 @@ def routes(rig: Rig) -> list[str]:
         "#/history",
         f"#/history/{imported}",
         f"#/history/{root_edit}",
+        "#/jobs",
+        f"#/jobs?host={host}&status=WAITING",
+        f"#/jobs/{waiting_jobs(rig)[0]}",
         "#/tokens",
         "#/api",
     ]
