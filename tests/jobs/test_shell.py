@@ -1,8 +1,12 @@
 """The Shell configurator, with real shells."""
 
+import sys
+
 import pytest
 
+from tests.jobs.sshd import running_sshd
 from tests.jobs.yaml_handlers import failure, mistakes, outputs, run
+from tests.support import require_program
 
 AWKWARD = "$(touch x); rm y `touch x` 'a' \"b\"  * \\ {{ 6*7 }} $HOME é\nEOF\ntouch x"
 
@@ -163,3 +167,18 @@ def test_a_dry_run_shows_the_command_and_runs_nothing(tmp_path):
     assert not (tmp_path / "a b").exists()
     report = run(tmp_path, "implementation: id\noperation_host: '{{ host }}'", dry_run=True)
     assert report.message == "would run on web1: id"
+
+
+def test_a_value_stays_text_on_an_operation_host(tmp_path):
+    require_program("ansible-playbook")
+    with running_sshd() as sshd:
+        handler = shell(
+            script="printf '<%s>' {{ attribute.v }} \"${SSH_CONNECTION##* }\"; cat",
+            stdin="{{ attribute.v }}",
+            cwd=str(sshd.home),
+            connection={"ssh_args": f"-F {sshd.config}", "python_interpreter": sys.executable},
+        )
+        handler["operation_host"] = sshd.host
+        said = outputs(tmp_path, handler, {"v": AWKWARD}, timeout=120)["out"]
+        assert said == f"<{AWKWARD}><{sshd.port}>{AWKWARD}"
+        assert not (sshd.home / "x").exists()

@@ -64,7 +64,7 @@ class Handler:
     def configurator(self) -> ModuleType:
         return import_module(f"{__package__}.{self.implementation.lower()}")
 
-    def declared(self, name: str) -> Input | None:
+    def declared(self, name: str) -> Input:
         module = self.configurator
-        found: Input | None = module.INPUTS.get(name, getattr(module, "OTHER_INPUTS", None))
+        found: Input = module.INPUTS.get(name) or module.OTHER_INPUTS
         return found

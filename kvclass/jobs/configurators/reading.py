@@ -119,7 +119,7 @@ def _fold_keys(
 def _implementation(value: Json) -> tuple[str, dict[str, Json]]:
     if not value or not isinstance(value, str | list):
         raise Mistakes(f"implementation must be a command line or one of {_CHOICES}")
-    if isinstance(value, str) and (word := value.strip()).isalpha():
+    if isinstance(value, str) and (word := value.strip().rstrip(".,;")).isalpha():
         if word.lower() in SPELLINGS:
             return SPELLINGS[word.lower()], {}
         close = get_close_matches(word.lower(), SPELLINGS, n=1, cutoff=0.8)
@@ -176,7 +176,9 @@ def _host_mistakes(handler: Handler) -> Iterator[str]:
 
 
 def _output_mistakes(handler: Handler) -> Iterator[str]:
-    for name in handler.outputs:
+    for name, template in handler.outputs.items():
+        if template is None:
+            yield f'outputs.{name} has no value; to remove the attribute, write "{{{{ none }}}}"'
         try:
             names.attribute_name(name)
         except KvclassError as error:

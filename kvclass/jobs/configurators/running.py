@@ -36,7 +36,7 @@ def _rendered(handler: Handler, names: templates.Context) -> Handler:
     inputs = dict(handler.inputs)
     for name, value in handler.inputs.items():
         declared = handler.declared(name)
-        if declared and declared.rendered:
+        if declared.rendered:
             inputs[name] = templates.render(value, names, f"inputs.{name}")
             if mistake := declared.mistake(name, inputs[name]):
                 raise HandlerError(mistake)

@@ -11,7 +11,7 @@ import jinja2
 from kvclass import values
 from kvclass.errors import KvclassError
 from kvclass.formats import json_reading, source
-from kvclass.jobs.configurators import shell_guards, templates
+from kvclass.jobs.configurators import ansible_inventory, shell_guards, templates
 from kvclass.jobs.configurators.handler import Handler, Input
 from kvclass.jobs.configurators.shell_syntax import (
     ASSIGNMENT,
@@ -35,6 +35,7 @@ INPUTS = {
     "cwd": Input(str),
     "stdin": Input(),
     "success": Input((int, list), rendered=False),
+    "connection": ansible_inventory.CONNECTION,
 }
 
 _SHELLS = {"sh": ["sh", "-ec"], "bash": ["bash", "-o", "pipefail", "-ec"]}
@@ -138,7 +139,7 @@ def _success(inputs: dict[str, Json]) -> list[int]:
 
 def _plan(inputs: dict[str, Json]) -> _Plan:
     plan = _Plan()
-    given = inputs.get("script", inputs.get("command"))
+    given = inputs["script" if "script" in inputs else "command"]
     if isinstance(given, list):
         plan.words = [cut(_word(item), plan.templates) for item in given]
         commands = [Command(plan.words)] if plan.words else []
@@ -182,6 +183,9 @@ def _mistakes(handler: Handler) -> Iterator[str]:
         if value is None:
             yield f'inputs.env.{name} has no value; write "" for an empty one'
         yield from templates.mistakes(value, f"inputs.env.{name}")
+    if "connection" in inputs and handler.operation_host is None:
+        yield "inputs.connection needs operation_host"
+    yield from ansible_inventory.connection_mistakes(handler)
     if not _success(inputs) or any(type(code) is not int for code in _success(inputs)):
         yield "inputs.success must list exit statuses, such as [0, 1]"
     if ("command" in inputs) == ("script" in inputs):
