@@ -104,8 +104,13 @@ def worker(
         cache_dir = (cache_dir or cache.default_folder()).expanduser().absolute()
         cache.make_private(cache_dir)
         is_admin = _may_work(ask(Client.whoami), queues).is_admin
-        settings = {"client": gateway, "cache_dir": str(cache_dir), "queues": queues}
-        settings |= {"local": is_admin and not remote, "until_idle": until_idle}
+        settings = {
+            "client": gateway,
+            "cache_dir": str(cache_dir),
+            "queues": queues,
+            "local": is_admin and not remote,
+            "until_idle": until_idle,
+        }
         launches += [Launch("a worker", _WORKER, json.dumps(settings))] * count
     over_ssh = f" and {sum(host.count for host in config.remote)} over SSH" if commands else ""
     _say(f"starting {output.count(count, 'worker')} here{over_ssh}, for {url}")

@@ -37,7 +37,8 @@ def main(line: int) -> None:
         _tell(line, getattr(error, "strerror", None) or str(error))
         return
     os.close(0)
-    status = deadline = None
+    status: int | None = None
+    deadline: float | None = None
     while status is None and (deadline is None or time.monotonic() < deadline):
         left = None if deadline is None else max(0, deadline - time.monotonic())
         ready = select.select([line, woken], [], [], left)[0]
@@ -86,7 +87,7 @@ def _children() -> list[int]:
 
 
 def _reap() -> dict[int, int]:
-    ended = {}
+    ended: dict[int, int] = {}
     while True:
         try:
             child, status = os.waitpid(-1, os.WNOHANG)

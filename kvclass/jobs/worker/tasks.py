@@ -25,8 +25,10 @@ from kvclass.values import Json
 _DEEPEST_CALL = 16
 _FOR_THE_WORKER = ("lease", "lease_seconds", "manifest")
 
-# A comment, so that finding it runs none of the handler's code.
-_DRY_RUN_MARK = re.compile(rb"^[ \t]*(?:#|//|--|;)[ \t]*kvclass:[ \t]*dry[-_]run\s*$", re.I | re.M)
+# A comment, so that finding it runs none of the handler's code. It may follow a byte order mark.
+_DRY_RUN_MARK = re.compile(
+    rb"^[ \t\xef\xbb\xbf]*(?:#|//|--|;)[ \t]*kvclass:[ \t]*dry[-_]run\s*$", re.I | re.M
+)
 _NOT_RUN = "not run: this is a dry run, and it has no line `# kvclass: dry-run`"
 
 

@@ -37,7 +37,7 @@ def children(parent):
 
 
 def wait_for_death(pids):
-    wait_until(lambda: not any(map(is_alive, pids)), "the processes to end", 15)
+    wait_until(lambda: not any(map(is_alive, pids)), "the processes to end", 10)
 
 
 def run(gateway, queue, count=1, **options):

@@ -146,7 +146,7 @@ def test_a_dry_run_runs_only_those_that_opt_in(perform, tmp_path):
     files = {
         "1.py": f"open('{mark}', 'w')\n" + python("pass"),
         "2": f"#!/bin/sh\ntouch {mark}; echo PASSED",
-        "3.py": "# kvclass: dry-run\r\n" + python("return str(entry.dry_run)"),
+        "3.py": "\ufeff# kvclass: dry-run\r\n" + python("return str(entry.dry_run)"),
         "4": "#!/bin/sh\n# kvclass: dry-run\necho PASSED:looked",
     }
     messages = [each["message"] for each in perform(files, dry_run=True)["handler"]]

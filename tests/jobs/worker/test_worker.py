@@ -65,8 +65,7 @@ def test_every_job_finishes_while_workers_are_killed(start_gateway, queue, tmp_p
 
 
 @pytest.mark.parametrize("victim", ["worker", "supervisor", "second signal"])
-def test_handlers_die_with_their_worker(start_gateway, queue, tmp_path, victim):
-    gateway = start_gateway()
+def test_handlers_die_with_their_worker(gateway, queue, tmp_path, victim):
     queue(gateway, {"1": FAMILY.format(pids=tmp_path / "pids")})
     run(gateway, "q")
     with running_worker(gateway, "--cache-dir", tmp_path / "cache") as supervisor:
@@ -97,13 +96,12 @@ def test_a_lease_is_extended_and_an_outage_beyond_it_stops_the_handler(
         gateway.start()
 
 
-def test_a_lost_lease_stops_the_handler(start_gateway, queue, tmp_path):
-    gateway = start_gateway(env={"KVCLASS_JOB_LEASE_SECONDS": "6"})
+def test_a_lost_lease_stops_the_handler(gateway, queue, tmp_path):
     queue(gateway, {"1": FAMILY.format(pids=tmp_path / "pids")})
     run(gateway, "q")
     with running_worker(gateway):
         pids = family(tmp_path / "pids")
-        assert gateway.delete("/queue/q", force="true").status < 300
+        gateway.delete("/queue/q").ok()
         wait_for_death(pids)
 
 
@@ -123,9 +121,8 @@ def test_a_report_outlasts_an_outage(start_gateway, queue, tmp_path, capfd):
 
 
 def test_sigterm_finishes_the_running_job_and_costs_the_others_nothing(
-    start_gateway, queue, tmp_path, capfd
+    gateway, queue, tmp_path, capfd
 ):
-    gateway = start_gateway()
     handler = (
         "import os, time\ndef handle(entry):\n    while entry.host == 'h30' and not "
         f"os.path.exists('{tmp_path}/go'):\n        open('{tmp_path}/begun', 'w'); time.sleep(0.02)"
