@@ -45,6 +45,7 @@ def test_an_admin_follows_jobs_from_a_change_to_its_outputs(console, start_gatew
     # A burst pauses the queue. Its jobs are paged, and then discarded.
     join("burst", 30)
     expect(main).to_contain_text("The queue pool is paused")
+    expect(main).to_contain_text("30 waiting jobs")
     expect(rows).to_have_count(25)
     check_accessibility(page)
     main.get_by_role("link", name="Older").click()

@@ -200,7 +200,7 @@ def test_a_supervisor_program_follows_a_host(start_gateway, folder):
 
     gateway = start_gateway()
     site = {"/etc/supervisor": folder, "/usr/local/bin": folder, "nobody": getpass.getuser()}
-    push(gateway, adapted("supervisor", folder, site))
+    push(gateway, adapted("supervisor", folder, site | {"startsecs=1": "startsecs=0"}))
     changes = Changes(gateway, "supervisor", "monitored")
     with server(supervisord, "-c", config), running_worker(gateway):
         wait_until((folder / "socket").exists, "supervisord")

@@ -3,7 +3,7 @@ import {
   PageHeader, path, session, Time, to, toast, useLoad,
 } from "../../shell.js";
 import { Difference, Handlers, Outputs } from "./results.js";
-import { DryRun, duration, EVENTS, REFRESH_MS, Status } from "./status.js";
+import { DryRun, duration, REFRESH_MS, Status } from "./status.js";
 
 export function JobPage({ id }) {
   const state = useLoad((signal) => api.get(path`/job/${id}`, {}, signal), [], {
@@ -70,7 +70,7 @@ function About({ job }) {
     ${list([
       ["Queue", html`<a class="name" href=${to.jobs({ queue: job.queue })}>${job.queue}</a>`],
       ["Host", html`<${NodeLink} name=${job.host} />`],
-      ["Event", EVENTS.get(job.event)],
+      ["Event", job.event],
       ["Revision", job.revision && html`<a href=${to.revision(job.revision)}>${job.revision}</a>`],
       ["Worker", job.worker],
     ])}

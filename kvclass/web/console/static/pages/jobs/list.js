@@ -12,7 +12,7 @@ const COLUMNS = [
     label: "Job",
     class: "nowrap",
     cell: ({ job_id: id }) =>
-      html`<a class="name" href=${to.job(id)} aria-label="Job ${id}">${id}</a>`,
+      html`<a class="name" href=${to.job(id)} aria-label="Job ${id}">#${id}</a>`,
   },
   {
     label: "Status",
@@ -60,7 +60,7 @@ const clear = () => apply(Object.fromEntries(KEYS.map((key) => [key, null])));
 export function JobList({ state, queues, filters, before }) {
   const nothing = html`<${Nothing} filters=${filters} before=${before} />`;
   return html`
-    <${Card} title="Jobs, newest first" flush>
+    <${Card} title="Jobs, newest first" flush class="jobs-list">
       <${Filters} filters=${filters} queues=${queues} />
       <${Loaded} state=${state} lines=${6}>${({ data }) => html`<${Table} label="Jobs"
         columns=${COLUMNS} rows=${data} rowKey=${(job) => job.job_id} empty=${nothing} />`}<//>

@@ -64,10 +64,10 @@ function Paused({ queue, open }) {
   return html`<${Notice} tone="warn" icon="pause" title="The queue ${name} is paused">
     <p class="jobs-text">${sentence(reason)}</p>
     <p>
-      Paused <${Time} value=${since} />, with${" "}
+      It stopped <${Time} value=${since} />, and holds${" "}
       <a href=${to.jobs({ queue: name, status: "WAITING" })}>
         ${plural(count.WAITING, "waiting job")}
-      </a>. ${!session.isAdmin && "An admin can confirm or discard them."}
+      </a>. ${!session.isAdmin && "An admin can confirm or discard its jobs."}
     </p>
     ${session.isAdmin && html`<div class="row jobs-decision">
       <${Button} small icon="check" onClick=${() => open(ConfirmDialog, queue)}>Confirm<//>

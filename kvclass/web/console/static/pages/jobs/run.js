@@ -3,8 +3,8 @@ import {
   api, Field, FormDialog, html, NameInput, navigate, path, plural, Segmented, sentence, to,
   toast, useLoad, useState,
 } from "../../shell.js";
-import { EVENTS } from "./status.js";
 
+const EVENTS = ["manual", "enter", "change", "leave"];
 const TARGETS = [
   { value: "host", label: "One host" },
   { value: "all", label: "All its hosts" },
@@ -48,7 +48,7 @@ export function RunDialog({ queue, close }) {
     <${Field} label="Event" hint="Handlers are told this. On leave, most undo their work.">
       ${(control) => html`<select ...${control} value=${event}
         onChange=${({ currentTarget }) => set({ event: currentTarget.value })}
-      >${[...EVENTS.keys()].map((name) => html`<option value=${name}>${name}</option>`)}</select>`}
+      >${EVENTS.map((name) => html`<option value=${name}>${name}</option>`)}</select>`}
     <//>
     <label class="check">
       <input type="checkbox" checked=${check}

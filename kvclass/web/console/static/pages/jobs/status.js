@@ -10,13 +10,6 @@ export const STATUSES = new Map([
   ["FAILED", { label: "Failed", tone: "bad" }],
 ]);
 
-export const EVENTS = new Map([
-  ["manual", "Started by hand"],
-  ["enter", "The host enters the queue"],
-  ["change", "The host changes"],
-  ["leave", "The host leaves the queue"],
-]);
-
 export function Status({ of: { status } }) {
   const { label, tone } = STATUSES.get(status);
   return html`<${Badge} tone=${tone}>${label}<//>`;
