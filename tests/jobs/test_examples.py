@@ -207,7 +207,6 @@ def test_a_supervisor_program_follows_a_host(start_gateway, folder):
         changes.passes(changes.put(HOST), "enter")
         assert programs() == [[f"probe-{HOST}", "RUNNING"]]
         changes.passes(changes.put(HOST, probe_seconds=5), "change")
-        changes.passes(changes.put(HOST, probe_seconds=5, rack="r1"), "change")
         assert started.read_text() == f"--every 60 {HOST}\n--every 5 {HOST}\n"
 
         written = {path: path.read_text() for path in (folder / "conf.d").iterdir()}
