@@ -12,8 +12,9 @@ from pathlib import Path
 from kvclass.errors import Invalid
 from kvclass.formats import source
 from kvclass.jobs.client import sha256
-from kvclass.jobs.handler_checks import as_unix_script, handler_mistakes
+from kvclass.jobs.handler_checks import as_unix_script
 from kvclass.jobs.queue_file import read_queue_file
+from kvclass.jobs.references import mistakes_of_handlers
 from kvclass.jobs.settings import Settings
 from kvclass.jobs.shapes import File, Manifest
 from kvclass.jobs.web.limits import FILE_BYTES
@@ -74,6 +75,11 @@ class _Reader:
         settings = self._settings(named[0], found)
         for path in sorted(found.keys() - named):
             self._add(path, *found[path])
+        sent = {
+            file["path"]: (self._content[file["sha256"]], file["executable"])
+            for file in self._manifest["file"]
+        }
+        self._mistakes += mistakes_of_handlers(self._manifest["handler"], sent)
         mistakes = [os.path.join(self._root, mistake) for mistake in self._mistakes]
         if not self._manifest["handler"]:
             mistakes.append(
@@ -103,7 +109,6 @@ class _Reader:
             data = script
         if re.fullmatch(r"[0-9][^/]*", path):
             self._manifest["handler"].append(path)
-            self._mistakes += handler_mistakes(path, data, executable)
         sha = sha256(data)
         self._content[sha] = data
         self._manifest["file"].append(File(path=path, sha256=sha, executable=executable))

@@ -16,7 +16,7 @@ def handler_mistakes(path: str, data: bytes, executable: bool) -> list[str]:
     suffix = PurePosixPath(path).suffix.lower()
     if suffix == ".py":
         found = _python_mistakes(path, data)
-    elif suffix in (".yaml", ".yml"):
+    elif is_yaml(path):
         from kvclass.jobs.configurators import check_handler  # Jinja is slow to import.
 
         spelled_out = re.compile(rf"(?<=\A{re.escape(path)}:) line (\d+), column \d+")
@@ -24,6 +24,10 @@ def handler_mistakes(path: str, data: bytes, executable: bool) -> list[str]:
     else:
         found = _program_mistakes(as_unix_script(data), executable)
     return [f"{path}:{line}: {cause}" for line, cause in found]
+
+
+def is_yaml(path: str) -> bool:
+    return path.lower().endswith((".yaml", ".yml"))
 
 
 def as_unix_script(data: bytes) -> bytes:
@@ -40,7 +44,7 @@ def _program_mistakes(data: bytes, executable: bool) -> Iterator[tuple[int, str]
     elif not data.startswith((b"#!", *_PROGRAM_MARKS)):
         yield (
             1,
-            "its name starts with a digit, so it is a handler, but it is not .py or .yaml "
+            "a leading digit or a Delegate makes this a handler, but it is not .py or .yaml "
             "and has no #! line; add one, or rename the file",
         )
     elif not executable:

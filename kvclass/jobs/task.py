@@ -51,10 +51,12 @@ class Task(Protocol):
         stdin: str = "",
         cwd: Path | None = None,
         grace: float = 1,
+        hold: Sequence[int] = (),
     ) -> Finished:
-        """`env` is added to an environment without the worker's credentials. At the timeout the
-        command gets SIGTERM and `grace` seconds, then it and its children are killed. That, and
-        a command that cannot start, raise HandlerError."""
+        """`env` is added to an environment without the worker's credentials. At the timeout, or
+        when the lease or the worker is lost, the command gets SIGTERM and `grace` seconds, then it
+        and its children are killed. That, and a command that cannot start, raise HandlerError.
+        The descriptors in `hold`, and so their locks, last until then even if the worker dies."""
 
     def call(self, name: str, inputs: Mapping[str, Json]) -> Result:
         """Runs another file of the queue as a handler, within this one's timeout."""

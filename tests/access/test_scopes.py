@@ -138,7 +138,7 @@ TABLE = {
     "GET /queue": Row("read"),
     "GET /queue/{queue}": Row("read"),
     "PUT /queue/{queue}": Row("", {"when": "name:*", "manifest": "{manifest}"}),
-    "DELETE /queue/{queue}": Row(""),
+    "DELETE /queue/{queue}": Row("", query="force=true"),
     "POST /queue/{queue}/run": Row(""),
     "POST /queue/{queue}/pause": Row(""),
     "POST /queue/{queue}/confirm": Row(""),

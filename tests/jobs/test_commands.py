@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from kvclass.cli.main import main
 from kvclass.client import Client
 from kvclass.jobs import client as jobs_client
+from tests.jobs.by_http import running_job
 from tests.jobs.support import finished_jobs, running_worker, write_queue
 
 PASSES = "def handle(entry):\n    return f'{entry.event} of {entry.host}'\n"
@@ -142,3 +143,16 @@ def test_a_slip_selects_nothing(kv, dns):
     assert "clas" in kv("queue", "run", "dns", "--search", "-clas:web", status=1).stderr
     assert "web9" in kv("queue", "run", "dns", "web1", "web9", status=1).stderr
     assert kv.json("job", "list") == []
+
+
+def test_only_force_deletes_a_queue_that_keeps_states(kv, gateway):
+    job = running_job(gateway, gateway)
+    state = f"/work/state/{job['job_id']}?lease={job['lease']}&handler=10-a.py"
+    gateway.put(state, raw=b"{}").ok()
+    refusal = kv("queue", "delete", "dns", "--yes", status=1).stderr
+    assert "1 Terraform state, as for web1" in refusal and "--force" in refusal
+    assert gateway.delete("/queue/dns", dry_run="true").status == 409
+    gateway.delete("/queue/dns", dry_run="true", force="true").ok()
+    assert gateway.get(state).body == b"{}"
+    kv("queue", "delete", "dns", "--yes", "--force")
+    assert kv.json("queue", "list") == []

@@ -200,7 +200,7 @@ def test_a_restore_brings_back_jobs_leases_and_state_and_goes_on(gateway, store)
     store.client.set(f"{PREFIX}:jobs:dispatcher", "another gateway", px=300)
     gateway.load(*hosts(1, first=3))
     backup = gateway.get("/backup").body
-    gateway.delete("/queue/dns").ok()
+    gateway.delete("/queue/dns", force="true").ok()
     gateway.post("/restore", raw=backup, force="true").ok()
 
     assert not paused(gateway, store)

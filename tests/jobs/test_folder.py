@@ -141,3 +141,33 @@ def test_files_saved_on_windows_work(tmp_path):
 def test_numbers_of_unequal_width_get_a_warning(tmp_path):
     [warning] = read_folder(write_queue(tmp_path, SOUND | {"5-b.py": HANDLER})).warnings
     assert "10-a.py: runs before 5-b.py" in warning
+
+
+def naming(implementation, **inputs):
+    return json.dumps({"implementation": implementation, "inputs": inputs})
+
+
+@pytest.mark.parametrize(
+    ("handler", "expected"),
+    [
+        (naming("Delegate", handler="lib/b.yaml"), "lib/b.yaml: handlers delegate in a cycle"),
+        (naming("Delegate", handler="lib/c.py"), "lib/c.py:1: there is no `def handle"),
+        (naming("Delegate", handler="lib"), "20.yaml: inputs.handler: the queue has no file"),
+        (naming("Template", file="lib/c.p"), "no file 'lib/c.p'; did you mean 'lib/c.py'?"),
+        (naming("Template", file=".hidden"), "20.yaml: inputs.file: the queue has no file"),
+        (naming("Ansible", playbook="site.yml"), "inputs.playbook: the queue has no file"),
+        (naming("Ansible", tasks="../tasks.yml"), "inputs.tasks: the queue has no file"),
+        (naming("Terraform", main="infra"), "inputs.main: the queue has no file"),
+        (naming("Delegate", handler="./10-a.py"), None),
+        (naming("Terraform", main="lib/"), None),
+        (naming("Ansible", tasks="- ping:\n"), None),
+    ],
+)
+def test_what_a_handler_names_is_checked(tmp_path, handler, expected):
+    others = {"lib/b.yaml": naming("Delegate", handler="20.yaml"), "lib/c.py": "", ".hidden": ""}
+    write_queue(tmp_path, SOUND | others | {"20.yaml": handler})
+    if expected:
+        [found] = mistakes(tmp_path)
+        assert expected in found
+    else:
+        assert read_folder(tmp_path).manifest["handler"] == ["10-a.py", "20.yaml"]

@@ -1,6 +1,8 @@
 """The Terraform configurator, with real OpenTofu and the state in a real gateway."""
 
 import json
+import os
+import signal
 
 import pytest
 
@@ -8,11 +10,13 @@ from kvclass.client import Client
 from kvclass.errors import Unavailable
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.configurators import terraform_state
-from kvclass.jobs.worker.processes import Limit, Stopped
+from kvclass.jobs.task import HandlerError
+from kvclass.jobs.worker.processes import Kept, Limit, Stopped
 from kvclass.jobs.worker.tasks import run_job
 from tests.jobs.infra import TRICKY, mistakes
 from tests.jobs.support import finished_jobs, push, running_worker, write_queue
-from tests.support import require_program
+from tests.jobs.worker.support import children
+from tests.support import require_program, wait_until
 
 MAIN = """
 variable "log" {}
@@ -92,6 +96,27 @@ def test_a_host_enters_changes_and_leaves(gateway, tmp_path):
         gateway.post("/queue/dns/run", {"host": ["web1"], "event": "leave"}).ok()
         assert "no state" in after(5)
     assert not [*tmp_path.rglob("*.tfstate"), *tmp_path.rglob("x")]
+
+
+@pytest.mark.parametrize("loss", ["worker", "lease"])
+def test_an_apply_that_is_cut_off_keeps_what_it_made(start_gateway, tmp_path, loss):
+    gateway = start_gateway(env={"KVCLASS_JOB_LEASE_SECONDS": "2"})
+    log, started = tmp_path / "log", tmp_path / "started"
+    main = MAIN + THEN % f"test -e {started} || (touch {started}; sleep 100)"
+    files = {"queue.yaml": "when: class:web", "10.yaml": handler(log, main)}
+    push(gateway, write_queue(tmp_path / "dns", files))
+    gateway.load({"node_id": "web1", "class": ["web"], "attribute": {"given": 1}})
+    with running_worker(gateway) as supervisor:
+        wait_until(started.exists, "the second resource", 60)
+        if loss == "worker":
+            os.kill(children(supervisor.pid)[0], signal.SIGKILL)
+        else:
+            gateway.kill()
+            states = (tmp_path / "state").rglob
+            wait_until(lambda: any(f.stat().st_size for f in states("*.tfstate")), "a state", 15)
+            gateway.start()
+        (job,) = finished_jobs(gateway, "dns", 1)
+    assert (job["status"], job["attempt"], log.read_text()) == ("PASSED", 2, "made\n")
 
 
 class Bench:
@@ -208,6 +233,20 @@ def test_two_uses_in_one_job_need_a_state_each(bench):
 def test_a_bad_configuration_is_not_applied(bench, main, message):
     assert message in bench.run(main)["message"]
     assert bench.stored is None
+
+
+def test_a_state_stays_locked_until_a_killed_workers_tool_has_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(terraform_state, "_LOCK_SECONDS", 0.3)
+    with terraform_state._locked(tmp_path / "one") as lock:
+        tool = Kept(["cat"], {}, tmp_path, print, print, grace=1, leave_children=False, hold=[lock])
+    with (
+        pytest.raises(HandlerError, match="still at work"),
+        terraform_state._locked(tmp_path / "one"),
+    ):
+        pass
+    tool.close()
+    with terraform_state._locked(tmp_path / "one"):
+        pass
 
 
 def test_mistakes_are_found_before_a_push():

@@ -6,9 +6,9 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, wants_json
-from kvclass.cli.writing import can_ask
+from kvclass.cli.writing import can_ask, hint
 from kvclass.client.shapes import Document
-from kvclass.errors import KvclassError
+from kvclass.errors import Conflict, KvclassError
 from kvclass.jobs.cli import showing
 from kvclass.jobs.cli.push import push
 from kvclass.jobs.cli.run import run
@@ -85,17 +85,21 @@ def confirm(name: str, discard: bool) -> None:
 
 @queue.command()
 @click.argument("name")
+@click.option("--force", is_flag=True, help="Drop its Terraform states too. Nothing is destroyed.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @gateway_options
-def delete(name: str, yes: bool) -> None:
-    """Delete a queue, its jobs, and the state that its Terraform handlers keep."""
+def delete(name: str, force: bool, yes: bool) -> None:
+    """Delete a queue and its jobs."""
     jobs = Jobs(connect())
-    if can_ask() and not yes:
-        total = output.count(sum(jobs.queue(name)["count"].values()), "job")
-        question = f"Delete {name}, its {total} and any Terraform state of its hosts?"
-        if not click.confirm(output.printable(question), err=True):
-            raise KvclassError("not confirmed; nothing was deleted")
-    _report(jobs.delete_queue(name), f"{name}: deleted")
+    with hint(Conflict, "--force"):
+        if can_ask() and not yes:
+            jobs.delete_queue(name, force=force, dry_run=True)  # A refusal needs no question.
+            total = output.count(sum(jobs.queue(name)["count"].values()), "job")
+            states = ", and any Terraform state of its hosts" if force else ""
+            question = f"Delete {name} and its {total}{states}?"
+            if not click.confirm(output.printable(question), err=True):
+                raise KvclassError("not confirmed; nothing was deleted")
+        _report(jobs.delete_queue(name, force=force), f"{name}: deleted")
 
 
 def _report(result: Document, told: str) -> None:

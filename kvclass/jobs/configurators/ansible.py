@@ -63,6 +63,10 @@ def check(handler: Handler) -> list[str]:
     return found + _variable_mistakes(dict.fromkeys(names))
 
 
+def files(handler: Handler) -> dict[str, str]:
+    return workspace.paths_among(handler, "playbook", "tasks")
+
+
 def run(task: Task, handler: Handler) -> Result:
     variables = workspace.variables(handler)
     if mistakes := _variable_mistakes(variables):

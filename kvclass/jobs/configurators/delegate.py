@@ -22,6 +22,10 @@ def check(handler: Handler) -> list[str]:
     return []
 
 
+def files(handler: Handler) -> dict[str, str]:
+    return {"handler": handler.inputs["handler"]}
+
+
 def run(task: Task, handler: Handler) -> Result:
     name = posixpath.normpath(handler.inputs["handler"])
     callers = (*_callers.get(), task.name)

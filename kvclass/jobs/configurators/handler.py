@@ -10,6 +10,7 @@ and, where it needs them:
     OTHER_INPUTS: Input             takes inputs of any other name too, spelled as written
     OPERATION_HOST = True           takes `operation_host`
     check(handler) -> list[str]     more mistakes, found before anything is rendered
+    files(handler) -> dict          by input, the paths that must be in the queue
 """
 
 from dataclasses import dataclass, field

@@ -29,6 +29,10 @@ def check(handler: Handler) -> list[str]:
     return list(_mistakes(handler.inputs))
 
 
+def files(handler: Handler) -> dict[str, str]:
+    return {"file": handler.inputs["file"]} if "file" in handler.inputs else {}
+
+
 def run(task: Task, handler: Handler) -> Result:
     inputs, names = handler.inputs, templates.context(task)
     text = None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kvclass.jobs.configurators import templates, workspace
 from kvclass.jobs.configurators.handler import Handler, Input
-from kvclass.jobs.configurators.terraform_state import State, checked_out
+from kvclass.jobs.configurators.terraform_state import GRACE_SECONDS, State, checked_out
 from kvclass.jobs.task import HandlerError, Result, Task
 from kvclass.values import Json
 
@@ -22,7 +22,6 @@ INPUTS = {
 OTHER_INPUTS = Input(rendered=False)
 
 _SOURCES = (".tf", ".tofu", ".tf.json", ".tofu.json")
-_GRACE_SECONDS = 30  # To finish the calls under way, and write what they made to the state.
 _PLAN_HAS_CHANGES = 2
 _ERROR = re.compile(r"^Error: (.+)", re.M)
 _SUMMARY = re.compile(r"^(?:Apply complete!|Destroy complete!|Plan:|No changes\.).*", re.M)
@@ -35,6 +34,10 @@ def check(handler: Handler) -> list[str]:
     for name, value in _variable_inputs(handler).items():
         found += templates.mistakes(value, f"inputs.{name}")
     return found
+
+
+def files(handler: Handler) -> dict[str, str]:
+    return workspace.paths_among(handler, "main")
 
 
 def run(task: Task, handler: Handler) -> Result:
@@ -95,7 +98,9 @@ class _Tool:
             "TF_DATA_DIR": str(self._own / "data"),
         }
         words = [program, command, "-input=false", "-no-color", *options]
-        finished = self._task.run(words, env=env, cwd=self._folder, grace=_GRACE_SECONDS)
+        finished = self._task.run(
+            words, env=env, cwd=self._folder, grace=GRACE_SECONDS, hold=[self._state.lock]
+        )
         self.output += workspace.printed(finished)
         if finished.returncode not in ((0, _PLAN_HAS_CHANGES) if command == "plan" else (0,)):
             causes = "; ".join(dict.fromkeys(_ERROR.findall(finished.stderr)))

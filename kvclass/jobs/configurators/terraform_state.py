@@ -19,14 +19,18 @@ from kvclass.jobs.client import Jobs, sha256
 from kvclass.jobs.task import HandlerError, Task
 from kvclass.values import Json
 
+GRACE_SECONDS = 30  # For the tool to finish the calls under way, and write what they made.
+
+_LOCK_SECONDS = GRACE_SECONDS + 10
 _PAUSES_SECONDS = (0.2, 0.5, 1, 2, 4, 8, 15, 30)
 
 
 class State:
-    def __init__(self, task: Task, name: str, folder: Path) -> None:
+    def __init__(self, task: Task, name: str, folder: Path, lock: int) -> None:
         self._jobs, self._job, self._name = Jobs(task.client), task.job, name
         self.path = folder / "terraform.tfstate"
         self._origin = folder / "origin"  # The SHA-256 of the state that the file grew from.
+        self.lock = lock
         self.note = ""
         try:
             self._stored = self._jobs.state(self._job, name) or b""
@@ -95,20 +99,34 @@ def checked_out(task: Task, name: str) -> Iterator[State]:
     home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
     folder = Path(home, "kvclass/terraform", sha256(key.encode())[:32]).absolute()
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    with contextlib.ExitStack() as held:
-        lock = os.open(folder, os.O_RDONLY)
-        held.callback(os.close, lock)
-        try:  # The lease is the lock, but one who has lost it may not have noticed yet.
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise HandlerError("an earlier attempt is still at work on this state") from None
-        state = State(task, name, folder)
+    with _locked(folder) as lock:
+        state = State(task, name, folder, lock)
         try:
             yield state
         finally:
             if not state.is_unsaved:
                 shutil.rmtree(folder)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[int]:
+    """The lease is the lock, but the tool of an attempt that lost it may still be stopping."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.ExitStack() as held:
+            try:
+                folder.mkdir(mode=0o700, exist_ok=True)
+                lock = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, lock)
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_ours = os.path.samestat(os.fstat(lock), folder.stat())
+            except (BlockingIOError, FileNotFoundError):  # Its holder removes it when done.
+                is_ours = False
+            if is_ours:
+                yield lock
+                return
+        time.sleep(0.1)
+    raise HandlerError("an earlier attempt is still at work on this state")
 
 
 def _parsed(data: bytes) -> dict[str, Json] | None:

@@ -34,6 +34,13 @@ def is_inline(text: str) -> bool:
     return "\n" in text or "{" in text
 
 
+def paths_among(handler: Handler, *inputs: str) -> dict[str, str]:
+    given = {name: handler.inputs.get(name) for name in inputs}
+    return {
+        name: text for name, text in given.items() if isinstance(text, str) and not is_inline(text)
+    }
+
+
 def variables(handler: Handler) -> dict[str, Json]:
     """`inputs.variables`, and each input that the configurator has no other use for."""
     own = handler.configurator.INPUTS

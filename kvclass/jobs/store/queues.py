@@ -61,9 +61,9 @@ class QueueStore:
             raise _lacking([sha.decode() for sha in missing])
         return bool(created)
 
-    async def delete_queue(self, name: str) -> None:
-        """With its jobs and state, some at a time."""
-        while not await self._script.write("delete_queue", name):
+    async def delete_queue(self, name: str, force: bool = False, dry_run: bool = False) -> None:
+        """With its jobs, some at a time. Only `force` drops states."""
+        while not await self._script.write("delete_queue", name, int(force), int(dry_run)):
             pass
 
     async def queue(self, name: str) -> Document:

@@ -13,7 +13,9 @@ routes:
     summary: Create or replace a queue whose files are stored
     body: {allOf: [QueueSettings, {fields: {manifest: Sha256}}]}
     status: [201]
-  DELETE /queue/{queue}: {summary: Remove a queue with its jobs and state}
+  DELETE /queue/{queue}:
+    summary: Remove a queue with its jobs; one that keeps states needs force
+    query: [force]
   POST /queue/{queue}/run:
     summary: Start jobs by hand; without host or q, for all hosts that match when
     optional_body:

@@ -58,10 +58,10 @@ async def put_queue(call: Call) -> web.Response:
     return written(call, outcome._replace(changed=changed), created=created)
 
 
-@routes.write("DELETE", "/queue/{queue}")
+@routes.write("DELETE", "/queue/{queue}", "force")
 async def delete_queue(call: Call) -> web.Response:
     outcome, store = await begin_write(call), store_of(call)
-    await (store.queue if call.dry_run else store.delete_queue)(_name(call))
+    await store.delete_queue(_name(call), call.flag("force"), call.dry_run)
     return end_write(call, outcome)
 
 

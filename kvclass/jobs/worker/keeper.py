@@ -1,8 +1,8 @@
 """Stands between a worker and one command, so that none of the command's processes gets away.
 
 Run as a script, with a socket to the worker. It reads its order there, and writes the command's
-exit status. A byte from the worker asks it to end the command with grace. When the socket closes,
-as it does when the worker is killed, it kills at once. It imports little, to start quickly.
+exit status. A byte from the worker asks it to end the command with grace, and so does the socket's
+closing, as when the worker is killed. It imports little, to start quickly.
 """
 
 import marshal
@@ -19,7 +19,9 @@ _LONGEST_SWEEP_SECONDS = 5
 def main(line: int) -> None:
     os.set_inheritable(line, False)
     with open(line, "rb", closefd=False) as orders:
-        command, env, cwd, grace, leave_children = marshal.load(orders)
+        command, env, cwd, grace, leave_children, pipes, held = marshal.load(orders)
+    for handle in (*pipes, *held):
+        os.set_inheritable(handle, False)
     _adopt_orphans()
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -39,20 +41,39 @@ def main(line: int) -> None:
     os.close(0)
     status: int | None = None
     deadline: float | None = None
+    watched = [line, woken]
     while status is None and (deadline is None or time.monotonic() < deadline):
         left = None if deadline is None else max(0, deadline - time.monotonic())
-        ready = select.select([line, woken], [], [], left)[0]
+        ready = _readable(watched, left)
         if line in ready:
-            deadline = time.monotonic()
-            if os.read(line, 1):
-                deadline += grace
+            if not _read(line):
+                # With nobody to read its output, the command would block, or die of SIGPIPE.
+                watched = [woken, *pipes]
+            if deadline is None:  # Once: a second signal makes some tools give up their state.
+                deadline = time.monotonic() + grace
                 _signal(child, signal.SIGTERM)
+        for pipe in set(pipes).intersection(ready):
+            _read(pipe)
         if woken in ready:
             os.read(woken, 4096)
             status = _reap().get(child)
     if deadline is not None or not leave_children:
         _sweep(child)
     _tell(line, -signal.SIGKILL.value if status is None else status)
+
+
+def _readable(handles: list[int], seconds: float | None) -> list[int]:
+    poll = select.poll()
+    for handle in handles:
+        poll.register(handle, select.POLLIN)
+    return [handle for handle, _ in poll.poll(None if seconds is None else seconds * 1000)]
+
+
+def _read(handle: int) -> bytes:
+    try:
+        return os.read(handle, 65_536)
+    except OSError:
+        return b""
 
 
 def _adopt_orphans() -> None:

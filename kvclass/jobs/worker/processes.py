@@ -1,6 +1,7 @@
 """Handlers' processes, each under a keeper that can end it with all its children."""
 
 import contextlib
+import io
 import marshal
 import os
 import select
@@ -33,9 +34,8 @@ _MOST_PIPE_CHUNKS = 16  # A pipe holds no more; a child that was left running ma
 
 
 class Stopped(HandlerError):
-    def __init__(self, reason: str, *, at_once: bool = False) -> None:
+    def __init__(self, reason: str) -> None:
         super().__init__(reason)
-        self.at_once = at_once
         self.output = ""
 
 
@@ -48,7 +48,7 @@ class Limit:
 
     def check(self) -> None:
         if reason := self._veto():
-            raise Stopped(reason, at_once=True)
+            raise Stopped(reason)
         if time.monotonic() >= self._deadline:
             raise Stopped(f"timed out after {self._seconds:g} s")
 
@@ -126,28 +126,32 @@ class Kept:
         *,
         grace: float,
         leave_children: bool,
+        hold: Sequence[int] = (),
     ) -> None:
         self._name = command[0]
         clean = {name: value for name, value in os.environ.items() if name not in CREDENTIALS}
         words = [str(word) for word in command]
         added = {str(name): str(value) for name, value in env.items()}
-        order = marshal.dumps((words, clean | added, str(cwd), float(grace), leave_children))
+        (self.stdout, stdout), (self.stderr, stderr) = _pipe(), _pipe()
+        pipes = [self.stdout.fileno(), self.stderr.fileno()]
+        order = marshal.dumps(
+            (words, clean | added, str(cwd), float(grace), leave_children, pipes, list(hold))
+        )
         self._line, theirs = socket.socketpair()
-        with theirs:
+        with theirs, stdout, stderr:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno())],
                 stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stdout=stdout,
+                stderr=stderr,
                 bufsize=0,
                 env=clean,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), *pipes, *hold],
                 start_new_session=True,
             )
         self._line.sendall(order)
-        assert self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
-        self.stdin, self.stdout = self._keeper.stdin, self._keeper.stdout
-        self.stderr = self._keeper.stderr
+        assert self._keeper.stdin
+        self.stdin = self._keeper.stdin
         self._outcome = bytearray()
         self.streams = Streams(
             {
@@ -170,12 +174,9 @@ class Kept:
             while not self.has_ended and not is_done():
                 limit.check()
                 self.streams.step()
-        except Stopped as stopped:
+        except Stopped:
             with contextlib.suppress(OSError):
-                if stopped.at_once:
-                    self._line.shutdown(socket.SHUT_WR)
-                else:
-                    self._line.send(b"t")
+                self._line.send(b"t")
             while not self.has_ended:
                 self.streams.step()
             raise
@@ -190,10 +191,15 @@ class Kept:
         return int(outcome)
 
     def close(self) -> None:
-        """Kills what is still running."""
+        """Ends what is still running."""
         for end in (self._line, self.stdin, self.stdout, self.stderr):
             end.close()
         self._keeper.wait()
+
+
+def _pipe() -> tuple[io.FileIO, io.FileIO]:
+    reader, writer = os.pipe()
+    return io.FileIO(reader), io.FileIO(writer, "w")
 
 
 def run(
@@ -203,12 +209,15 @@ def run(
     cwd: Path,
     grace: float,
     limit: Limit,
+    hold: Sequence[int] = (),
 ) -> Finished:
     if not command:
         raise HandlerError("the command is empty")
     limit.check()
     stdout, stderr = Capture(_MOST_STREAM_BYTES), Capture(_MOST_STREAM_BYTES)
-    process = Kept(command, env, cwd, stdout.add, stderr.add, grace=grace, leave_children=True)
+    process = Kept(
+        command, env, cwd, stdout.add, stderr.add, grace=grace, leave_children=True, hold=hold
+    )
     with contextlib.closing(process):
         data = stdin.encode(errors="replace")
         process.streams.send(process.stdin.fileno(), data, then=process.stdin.close)

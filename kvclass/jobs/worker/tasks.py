@@ -64,9 +64,12 @@ class RunningTask:
         stdin: str = "",
         cwd: Path | None = None,
         grace: float = 1,
+        hold: Sequence[int] = (),
     ) -> Finished:
         try:
-            return processes.run(command, env or {}, stdin, cwd or self.folder, grace, self.limit)
+            return processes.run(
+                command, env or {}, stdin, cwd or self.folder, grace, self.limit, hold
+            )
         except Stopped as stopped:
             self._output_when_stopped += stopped.output
             raise

@@ -81,6 +81,17 @@ def test_handlers_die_with_their_worker(gateway, queue, tmp_path, victim):
         wait_until(lambda: not left.exists() and not scratch.exists(), "its folders to go")
 
 
+def test_a_killed_workers_handler_may_print_and_tidy_up(gateway, queue, tmp_path):
+    tidy = f"seq 100000 && touch {tmp_path}/tidied; exit"
+    script = f"#!/bin/sh\ntrap '{tidy}' TERM\ntouch {tmp_path}/begun\nsleep 100 & wait"
+    queue(gateway, {"1": script})
+    run(gateway, "q")
+    with running_worker(gateway) as supervisor:
+        wait_until((tmp_path / "begun").exists, "the handler")
+        os.kill(children(supervisor.pid)[0], signal.SIGKILL)
+        wait_until((tmp_path / "tidied").exists, "its last step")
+
+
 def test_a_lease_is_extended_and_an_outage_beyond_it_stops_the_handler(
     start_gateway, queue, tmp_path
 ):

@@ -101,7 +101,16 @@ queues.confirm = base.on_queue(function(queue, discard)
 end)
 
 -- Gives whether it is done.
-queues.delete = base.on_queue(function(queue)
+queues.delete = base.on_queue(function(queue, force, dry_run)
+  local states = force ~= "1" and redis.call("HKEYS", key("state", queue.name)) or {}
+  if #states > 0 then
+    return base.refusal("conflict", "the queue '" .. queue.name .. "' keeps "
+      .. base.whole(#states) .. (#states == 1 and " Terraform state" or " Terraform states")
+      .. ", as for " .. string.match(states[1], "^%S+") .. ". Deleting it destroys no resource: "
+      .. "first run it for those hosts with the event leave, or drop the states with force=true")
+  elseif dry_run == "1" then
+    return 1
+  end
   for _, status in ipairs(base.STATUSES) do
     if remove_some(queue, status) == REMOVED_PER_CALL then
       queues.hold(queue, "it is being deleted")
