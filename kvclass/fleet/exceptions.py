@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 from kvclass import values
 from kvclass.fleet.graph import Graph
+from kvclass.fleet.replica import Replica
 from kvclass.fleet.resolver import UNSET, View, lay, own_view
+from kvclass.fleet.turns import in_turns
 from kvclass.model import HOST, Document, Node
+from kvclass.store.records import Head
 
 COLUMNS = ("host", "kind", "name", "value", "inherited", "source")
 
@@ -51,6 +54,26 @@ class Origins:
             if source := self.of(parent).get(setting):
                 return source
         return None
+
+
+class Exceptions:
+    """Keeps the last answer, since every open dashboard asks for it."""
+
+    def __init__(self) -> None:
+        self._head: Head | None = None
+        self._by_host: dict[str, list[Document]] = {}
+
+    async def by_host(self, replica: Replica) -> dict[str, list[Document]]:
+        if (head := replica.head) != self._head:
+            graph = replica.graph.copy()
+            origins = Origins(graph)
+            found = {
+                host.node_id: rows
+                async for host in in_turns(hosts_that_may_depart(graph))
+                if (rows := list(departures(graph, origins, host)))
+            }
+            self._head, self._by_host = head, found
+        return self._by_host
 
 
 def hosts_that_may_depart(graph: Graph) -> list[Node]:

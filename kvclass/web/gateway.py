@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 
 from kvclass.errors import Unavailable
 from kvclass.fleet.abridged import Abridged
+from kvclass.fleet.exceptions import Exceptions
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
@@ -34,6 +35,7 @@ class Gateway:
         self.store = Store(config.address)
         self.saved_reports = saved_reports(self.store)
         self.abridged = Abridged(self.store)
+        self.exceptions = Exceptions()
         self.keyring = Keyring(Tokens(self.store), config.closed)
         self.follower = Follower(self.store, self.keyring)
         self.rules = Matcher(self.follower)

@@ -6,10 +6,9 @@ from aiohttp import web
 
 from kvclass.access.secrets import hidden_from, redacted_exceptions
 from kvclass.facts.packing import Packed
-from kvclass.fleet.exceptions import COLUMNS, Origins, departures, hosts_that_may_depart
+from kvclass.fleet.exceptions import COLUMNS
 from kvclass.fleet.lint import lint
-from kvclass.fleet.turns import in_turns
-from kvclass.model import HOST, Document
+from kvclass.model import HOST
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import Routes
@@ -34,16 +33,13 @@ async def findings(call: Call) -> web.Response:
 async def exceptions(call: Call) -> web.Response:
     """Pages count hosts, so that one host's rows stay together."""
     view = call.choice("view", ("rows", "count"), "rows")
-    graph = (await call.current()).graph.copy()
-    origins = Origins(graph)
-    by_host: dict[str, list[Document]] = {}
-    async for host in in_turns(hosts_that_may_depart(graph)):
-        if rows := list(departures(graph, origins, host)):
-            by_host[host.node_id] = rows
+    replica = await call.current()
+    hidden = hidden_from(call.who, replica.graph)
+    by_host = await call.gateway.exceptions.by_host(replica)
     if view == "count":
         kinds = Counter(row["kind"] for rows in by_host.values() for row in rows)
         return reply(call, {"hosts": len(by_host), "count": kinds.total(), "kind": dict(kinds)})
     hosts, headers = page(call, list(by_host))
     found = (row for name in hosts for row in by_host[name])
-    rows = list(redacted_exceptions(hidden_from(call.who, graph), found))
+    rows = list(redacted_exceptions(hidden, found))
     return await table_reply(call, COLUMNS, rows, headers=headers)
