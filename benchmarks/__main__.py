@@ -12,6 +12,7 @@ from benchmarks import (
     inventories,
     jobs,
     lookups,
+    peers,
     questions,
     sheets,
     transfer,
@@ -48,12 +49,22 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog="scripts/bench", description="Measure kvclass. The exit status is 1 after a miss."
     )
-    parser.add_argument("--hosts", type=int, default=REFERENCE_HOSTS, metavar="N")
+    parser.add_argument("--hosts", type=int, metavar="N")
     parser.add_argument("--only", action="append", choices=SECTIONS, help="may be repeated")
+    parser.add_argument(
+        "--peers", action="store_true", help="compare with reclass and reclass-rs instead"
+    )
     arguments = parser.parse_args()
+    if arguments.hosts is None:
+        arguments.hosts = peers.HOSTS if arguments.peers else REFERENCE_HOSTS
     sections = arguments.only or list(SECTIONS)
     if not 1 <= arguments.hosts <= 100_000:
         parser.error("--hosts must be from 1 to 100000")
+    if arguments.peers:
+        if arguments.only:
+            parser.error("--peers has no sections: leave out --only")
+        peers.compare(arguments.hosts)
+        return 0
     if "lookups" in sections and not shutil.which("wrk"):
         parser.error("the lookups section needs wrk: apt install wrk, or brew install wrk")
     if "console" in sections and not shutil.which("chromium"):
