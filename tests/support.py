@@ -1,5 +1,6 @@
 """Real processes for tests: a Redis on a private socket, and gateways on loopback."""
 
+import atexit
 import contextlib
 import http.client
 import json
@@ -29,6 +30,23 @@ INHERITANCE_CASES = yaml.safe_load((ROOT / "tests/cases/inheritance.yaml").read_
 
 # An installed program has its bytecode, and compiling anew would slow every start.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def _choose_redis():
+    """KVCLASS_TEST_REDIS goes first on the PATH, so that `serve` and the scripts run it too."""
+    chosen = os.environ.get("KVCLASS_TEST_REDIS")
+    if not chosen:
+        return shutil.which("redis-server") or shutil.which("valkey-server") or "redis-server"
+    program = shutil.which(chosen)
+    assert program, f"KVCLASS_TEST_REDIS is {chosen}, which is not a program"
+    folder = tempfile.mkdtemp(prefix="kvclass-redis")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    Path(folder, "redis-server").symlink_to(os.path.abspath(program))
+    os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
+    return os.path.abspath(program)
+
+
+REDIS_PROGRAM = _choose_redis()
 
 
 def exact(value):
@@ -79,8 +97,7 @@ class RedisServer:
         self.start()
 
     def start(self):
-        program = os.environ.get("KVCLASS_TEST_REDIS") or shutil.which("redis-server")
-        command = [program or "valkey-server", "--port", "0", "--unixsocket", self.socket]
+        command = [REDIS_PROGRAM, "--port", "0", "--unixsocket", self.socket]
         command += ["--dir", self.folder, "--save", "", *self.options]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_until(self.client.ping, "Redis")
