@@ -1,5 +1,5 @@
 -- A node's resolved entry: each parent's view, first to last, then its own declarations.
--- kvclass/fleet/resolver.py must give the same answers.
+-- kvclass/inheritance/resolver.py must give the same answers.
 local declarations = require("declarations")
 local graph = require("graph")
 local json = require("json")

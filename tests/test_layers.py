@@ -1,32 +1,21 @@
-"""The core stands without the jobs package."""
+"""What import-linter cannot see: modules that are loaded by name, and the table in the docs."""
 
-import ast
+import re
 import subprocess
 import sys
+import tomllib
 
 from tests.support import ROOT
 
 JOBS = "kvclass.jobs"
 
 
-def imported_by(path):
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = package[: len(package) + 1 - node.level] if node.level else ()
-            module = ".".join(filter(None, (*base, node.module)))
-            yield from (f"{module}.{alias.name}" for alias in node.names)
-
-
-def test_the_core_imports_nothing_of_jobs():
-    importers = {
-        path.relative_to(ROOT / "kvclass")
-        for path in (ROOT / "kvclass").rglob("*.py")
-        if any(f"{name}.".startswith(f"{JOBS}.") for name in imported_by(path))
-    }
-    assert {path.parts[0] for path in importers} == {"jobs"}, sorted(importers)
+def test_the_table_of_layers_is_in_the_order_of_the_contract():
+    tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]
+    layers = tools["importlinter"]["contracts"][0]["layers"]
+    section = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+    cells = re.findall(r"^\| (`.*?) \|", section, re.M)
+    assert re.findall(r"`(\w+)`", " ".join(cells)) == re.findall(r"\w+", " ".join(layers))
 
 
 def test_a_gateway_loads_nothing_that_runs_handlers():

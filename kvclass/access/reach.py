@@ -1,7 +1,7 @@
 """Which nodes the narrow scopes reach."""
 
 from kvclass.access.scopes import Principal, fits
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST
 from kvclass.names import DEFAULT_GROUP
 

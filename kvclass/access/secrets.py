@@ -7,7 +7,7 @@ For a reply, take `hidden = hidden_from(call.who, graph)` and pass each node thr
 from collections.abc import Callable, Iterable, Iterator
 
 from kvclass.access.scopes import Principal
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry
 from kvclass.pe.nodes import META_KEY, config_data_in
 from kvclass.values import Json

@@ -35,7 +35,7 @@ def diff(a: str, b: str) -> None:
 
 
 def _rows(left: Entry, right: Entry) -> Iterator[Document]:
-    from kvclass.fleet.difference import differences  # The other node commands do without it.
+    from kvclass.inheritance.difference import differences  # The other node commands do without it.
 
     for found in differences(left, right | {"node_id": left["node_id"]}):
         field = found.kind.rpartition("_")[2] if found.kind not in _FIELDS else found.kind

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from kvclass import values
 from kvclass.access.secrets import redacted
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.resolver import UNSET
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import UNSET
 from kvclass.model import Node
 from kvclass.render.omissions import omissions
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kvclass import values
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.replica import Replica
-from kvclass.fleet.resolver import UNSET, View, lay, own_view
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import UNSET, View, lay, own_view
 from kvclass.model import HOST, Document, Node
 from kvclass.store.records import Head
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from kvclass import values
 from kvclass.fleet.explain_rules import matched_rules, missed_rules
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.resolver import UNSET
 from kvclass.fleet.trace import Subject, Trace, words
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import UNSET
 from kvclass.model import GROUP, Document, Node
 from kvclass.query.evaluate import Lookup
 from kvclass.values import Json

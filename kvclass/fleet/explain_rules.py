@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import orjson
 
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.resolver import UNSET
 from kvclass.fleet.trace import Subject, words
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import UNSET
 from kvclass.model import HOST, Document, Node
 from kvclass.query.evaluate import Lookup, matches
 from kvclass.query.leaves import items

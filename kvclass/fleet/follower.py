@@ -12,9 +12,9 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple, Protocol
 
 from kvclass.errors import KvclassError, Unavailable
-from kvclass.fleet.graph import Impact
 from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.replica import Diverged, Replica
+from kvclass.inheritance.graph import Impact
 from kvclass.store.connection import Silent
 from kvclass.store.records import RESTORED, Head, Revision
 from kvclass.store.store import Store

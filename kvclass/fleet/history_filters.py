@@ -1,7 +1,7 @@
 """Picks, from each revision, the part that concerns a node or a class."""
 
-from kvclass.fleet.changes import inverse
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.changes import inverse
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry
 from kvclass.names import DEFAULT_GROUP
 from kvclass.values import same

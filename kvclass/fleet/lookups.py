@@ -7,9 +7,9 @@ from typing import NamedTuple
 from kvclass.errors import NotFound, Unavailable
 from kvclass.facts.reading import Upload
 from kvclass.fleet.follower import Follower, State
-from kvclass.fleet.graph import Graph, Impact
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
+from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import Entry
 from kvclass.store.records import Revision
 from kvclass.store.store import parse_stored

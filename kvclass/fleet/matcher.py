@@ -13,9 +13,9 @@ from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge, Unavail
 from kvclass.facts.packing import Packed
 from kvclass.facts.reading import Upload
 from kvclass.fleet.follower import Follower
-from kvclass.fleet.graph import Graph, Impact
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.rules import RuleSet
+from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import HOST, Document, Entry, Node
 from kvclass.store import operations
 from kvclass.store.facts import RuleWork

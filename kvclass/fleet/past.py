@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from kvclass.errors import Gone, NotFound, Unavailable
-from kvclass.fleet.changes import inverse
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.replica import Replica
+from kvclass.inheritance.changes import inverse
+from kvclass.inheritance.graph import Graph
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 

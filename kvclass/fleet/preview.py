@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kvclass.fleet.difference import Difference, differences
-from kvclass.fleet.graph import Graph, Impact
-from kvclass.fleet.resolver import UNSET, View
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.difference import Difference, differences
+from kvclass.inheritance.graph import Graph, Impact
+from kvclass.inheritance.resolver import UNSET, View
 from kvclass.model import HOST, Document, Node
 from kvclass.values import same
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from kvclass import values
 from kvclass.errors import ChangedSince, Gone, some
 from kvclass.fleet import past
-from kvclass.fleet.changes import inverse
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.changes import inverse
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store

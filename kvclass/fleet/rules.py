@@ -6,10 +6,10 @@ from typing import NamedTuple
 import orjson
 
 from kvclass.facts.packing import Packed
-from kvclass.facts.paths import fact_values
-from kvclass.fleet.graph import Graph
+from kvclass.facts.subject import subject
 from kvclass.fleet.turns import in_turns
-from kvclass.query.evaluate import Lookup, matches
+from kvclass.inheritance.graph import Graph
+from kvclass.query.evaluate import matches
 from kvclass.query.rule import parse_rule
 from kvclass.query.tree import Field, Query, terms
 from kvclass.store.facts import FactStore
@@ -28,15 +28,6 @@ class Rule(NamedTuple):
     @property
     def query(self) -> Query:
         return parse_rule(self.text)
-
-
-def subject(name: str, facts: Mapping[str, Json], trusted: Mapping[str, Json]) -> Lookup:
-    def lookup(field: Field) -> list[Json]:
-        if field.kind == "fact":
-            return fact_values(facts, field.path)
-        return fact_values(trusted, field.path) if field.kind == "trusted" else [name]
-
-    return lookup
 
 
 class RuleSet:

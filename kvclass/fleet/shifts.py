@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeVar
 
 from kvclass.access.secrets import redacted
 from kvclass.errors import Malformed
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.preview import Comparison
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST, Document, Entry
 from kvclass.query.evaluate import entry_values, matches
 from kvclass.query.parser import parse

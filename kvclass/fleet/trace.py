@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.resolver import View, lay, own_view
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import View, lay, own_view
 from kvclass.model import Node
 from kvclass.values import Json
 

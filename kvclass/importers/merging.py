@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from kvclass.errors import Invalid, some
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.overrides import Overrides, reconcile
 from kvclass.importers.ownership import Source
 from kvclass.importers.plan import Input, Plan, Stored, plan_for
 from kvclass.importers.reading import Coverage, Site
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.model import HOST, Deletion, Document, Node
 
 _STORE = "the store"

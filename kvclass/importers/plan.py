@@ -8,9 +8,9 @@ from kvclass import names, values
 from kvclass.documents import read_batch_item
 from kvclass.errors import Invalid, KvclassError
 from kvclass.fingerprint import GUARD_KEY, fingerprint
-from kvclass.fleet import hierarchy_checks
-from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.formats.files import Documents, Located
+from kvclass.inheritance import hierarchy_checks
+from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.model import (
     GROUP,
     HOST,

@@ -9,8 +9,8 @@ from typing import Protocol
 
 from kvclass.errors import Gone, NotFound, Outdated, Unavailable
 from kvclass.fleet.follower import Follower
-from kvclass.fleet.graph import Impact
 from kvclass.fleet.replica import Replica
+from kvclass.inheritance.graph import Impact
 from kvclass.jobs.replay import Replay
 from kvclass.jobs.store.cursors import Cursors
 from kvclass.store.records import Revision

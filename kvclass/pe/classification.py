@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kvclass import values
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry, Node
 from kvclass.pe.groups import BY_CLASS, Group
 from kvclass.pe.nodes import config_data_of, group_id_of, record_of

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from kvclass import values
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.rules import subject
+from kvclass.facts.subject import subject
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Node
 from kvclass.pe import rules
 from kvclass.pe.classification import Setting, conflicts, leaves_of, offers, settings

@@ -11,9 +11,9 @@ from kvclass import documents, limits, values
 from kvclass.access.secrets import hidden_from, redacted
 from kvclass.errors import Forbidden, Invalid, KvclassError, PreconditionFailed, TooLarge, some
 from kvclass.fingerprint import GUARD_KEY, fingerprint
-from kvclass.fleet.changes import replacement
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.replica import Replica
+from kvclass.inheritance.changes import replacement
+from kvclass.inheritance.graph import Graph
 from kvclass.model import (
     HOST,
     UNSAID_SETTINGS,

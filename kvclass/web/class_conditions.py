@@ -3,8 +3,8 @@
 import orjson
 
 from kvclass.errors import PreconditionFailed
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.lookups import etag_of
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST
 from kvclass.store.operations import Operation
 from kvclass.store.records import Outcome

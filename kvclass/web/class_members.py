@@ -6,9 +6,9 @@ from pyroaring import BitMap
 from kvclass import names
 from kvclass.errors import NotFound
 from kvclass.fleet.exceptions import Origins, Setting
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.search.reading import Reading
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST, Document, Node
 from kvclass.web.call import Call
 from kvclass.web.replies import page

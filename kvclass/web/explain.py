@@ -7,8 +7,8 @@ from aiohttp import web
 from kvclass import names
 from kvclass.access.secrets import redacted_explanation
 from kvclass.facts.packing import Packed
+from kvclass.facts.subject import subject
 from kvclass.fleet.explain import explain
-from kvclass.fleet.rules import subject
 from kvclass.query.evaluate import Lookup
 from kvclass.web.call import Call
 from kvclass.web.past import graph_asked, hidden_now

@@ -7,10 +7,10 @@ from aiohttp import web
 from kvclass import limits, names
 from kvclass.access.scopes import Principal
 from kvclass.errors import Malformed, OverLimit
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.near_names import NearNames
 from kvclass.formats.host_table import read_table, sift_hosts
 from kvclass.formats.pasted_hosts import read_pasted
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST, Document
 from kvclass.web.access.narrowing import may_list
 from kvclass.web.call import Call

@@ -7,7 +7,7 @@ from aiohttp import web
 from kvclass import names
 from kvclass.access.secrets import without_secrets
 from kvclass.errors import Malformed, NotFound
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST
 from kvclass.query.parser import parse
 from kvclass.query.tree import terms

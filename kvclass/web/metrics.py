@@ -12,8 +12,8 @@ from aiohttp import web
 
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.fleet.follower import State
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST
 from kvclass.web import counters
 from kvclass.web.call import Call

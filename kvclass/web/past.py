@@ -2,7 +2,7 @@
 
 from kvclass.access.secrets import hidden_from
 from kvclass.fleet import past
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.times import parse_time
 from kvclass.web.call import Call
 

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from kvclass import documents, names
 from kvclass.errors import Conflict, HasChildren, Invalid, some
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Node
 from kvclass.values import Json
 from kvclass.web.call import Call

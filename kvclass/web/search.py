@@ -13,14 +13,14 @@ from kvclass import limits
 from kvclass.access.secrets import redacted
 from kvclass.errors import Malformed
 from kvclass.facts.packing import Packed
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.rules import subject
+from kvclass.facts.subject import subject
 from kvclass.fleet.search.counting import count_by
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.reading import Reading
 from kvclass.fleet.search.row_terms import row_terms
 from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
+from kvclass.inheritance.graph import Graph
 from kvclass.model import with_parent_uris
 from kvclass.query.evaluate import entry_values
 from kvclass.query.leaves import value_of

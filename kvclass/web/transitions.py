@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 from kvclass import limits, values
 from kvclass.errors import Conflict, KvclassError, TooLarge, some
-from kvclass.fleet import hierarchy_checks
-from kvclass.fleet.changes import replacement
-from kvclass.fleet.graph import Impact
-from kvclass.fleet.hierarchy import Hierarchy
 from kvclass.fleet.preview import preview
 from kvclass.fleet.replica import Replica
+from kvclass.inheritance import hierarchy_checks
+from kvclass.inheritance.changes import replacement
+from kvclass.inheritance.graph import Impact
+from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.model import Document, Node
 from kvclass.store import operations
 from kvclass.store.operations import Operation

@@ -14,9 +14,9 @@ from kvclass.access.secrets import hidden_from, redacted_differences
 from kvclass.errors import Outdated, OverLimit, TooManyAffected, Unavailable, some
 from kvclass.fleet import past
 from kvclass.fleet.advice import advice
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.preview import Preview, preview
 from kvclass.fleet.replica import Replica
+from kvclass.inheritance.graph import Graph
 from kvclass.store.operations import Operation
 from kvclass.store.records import Note, Outcome
 from kvclass.values import Json
@@ -25,6 +25,7 @@ from kvclass.web.access.guard import authorise, rests_on_the_graph
 from kvclass.web.access.narrowing import narrowed_differences
 from kvclass.web.access.secret_writes import disguised, keeping_stored
 from kvclass.web.call import Call
+from kvclass.web.outages import as_told_to
 from kvclass.web.replies import reply, wants_yaml
 
 T = TypeVar("T")
@@ -108,7 +109,8 @@ async def settle_rules(call: Call, outcome: Outcome) -> None:
             await call.gateway.follower.current()
             outcome.details.setdefault("shown", {})["moved"] = rules.moved - moved
     except Unavailable as error:
-        call.warnings.append(f"hosts will follow the rules when the store is back: {error.detail}")
+        cause = as_told_to(call.who, error).detail
+        call.warnings.append(f"hosts will follow the rules when the store is back: {cause}")
 
 
 async def _judge_plan(call: Call, operation: Operation, outcome: Outcome) -> None:

@@ -2,8 +2,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from kvclass.fleet.explain import explain
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.resolver import MERGES
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import MERGES
 from kvclass.model import Node
 from tests.model import strategies
 from tests.support import exact

@@ -1,7 +1,7 @@
 import pytest
 
 from kvclass.errors import KvclassError
-from kvclass.fleet.rules import subject
+from kvclass.facts.subject import subject
 from kvclass.pe import rules
 from kvclass.query.evaluate import matches
 from kvclass.query.rule import parse_rule

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from kvclass.access.secrets import redacted
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.lint.checks import CHECKS, Survey
 from kvclass.fleet.lint.facts import FACTER_NAMES
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
 from kvclass.model import GROUP, HOST, Document
 
 _EXAMPLES = 5

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 
 from kvclass.access.secrets import is_sensitive_parameter
 from kvclass.fleet.exceptions import Origins, same, settings
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.lint.pe import PeSurvey
-from kvclass.fleet.resolver import UNSET, View, own_view
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import UNSET, View, own_view
 from kvclass.model import GROUP, HOST, Entry, Node
 from kvclass.names import DEFAULT_GROUP
 from kvclass.pe.nodes import config_data_of

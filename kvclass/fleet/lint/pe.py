@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 
 from kvclass.errors import KvclassError
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Node
 from kvclass.pe.classification import conflicts, leaves_of
 from kvclass.pe.groups import ROOT_ID

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from kvclass import values
-from kvclass.fleet.graph import Graph, Impact
-from kvclass.fleet.resolver import UNSET
 from kvclass.fleet.search.tables import Tables
+from kvclass.inheritance.graph import Graph, Impact
+from kvclass.inheritance.resolver import UNSET
 from kvclass.model import HOST, Node
 from kvclass.query.states import states
 from kvclass.values import Json

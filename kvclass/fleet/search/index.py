@@ -8,12 +8,12 @@ from kvclass import limits
 from kvclass.access.scopes import Principal
 from kvclass.access.secrets import hidden_from
 from kvclass.fleet.follower import Follower
-from kvclass.fleet.graph import Impact
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.search.filing import Filing
 from kvclass.fleet.search.observed import Observed
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.reading import Reading
+from kvclass.inheritance.graph import Impact
 from kvclass.store.records import Revision
 
 

@@ -13,7 +13,7 @@ from pyroaring import BitMap
 from kvclass import limits
 from kvclass.errors import OverLimit
 from kvclass.facts.packing import Packed
-from kvclass.fleet.rules import subject
+from kvclass.facts.subject import subject
 from kvclass.fleet.search.columns import Column, Numbering
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.turns import in_turns

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from pyroaring import BitMap
 
-from kvclass.fleet.resolver import UNSET
 from kvclass.fleet.search.columns import Branch, Column, Numbering, union
+from kvclass.inheritance.resolver import UNSET
 from kvclass.model import GROUP, HOST
 from kvclass.values import Json
 

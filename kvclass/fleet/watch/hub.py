@@ -11,7 +11,6 @@ import orjson
 from kvclass.access.secrets import redacted
 from kvclass.errors import Gone, NotFound
 from kvclass.fleet.follower import Follower
-from kvclass.fleet.graph import Graph, Impact
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.past import graph_at
 from kvclass.fleet.replica import Replica
@@ -20,6 +19,7 @@ from kvclass.fleet.shifts import Search
 from kvclass.fleet.turns import in_turns
 from kvclass.fleet.watch.searches import SearchWatchers
 from kvclass.fleet.watch.watcher import Watcher, event, reset_event
+from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import HOST, Document, Node
 from kvclass.store.records import Position, Revision
 from kvclass.times import time_text

@@ -7,8 +7,8 @@ import orjson
 import zstandard
 
 from kvclass.access.secrets import redacted, without_secrets
-from kvclass.fleet.graph import Graph
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
 from kvclass.jobs.shapes import Event
 from kvclass.model import HOST, Entry
 

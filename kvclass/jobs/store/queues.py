@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import orjson
 
 from kvclass.errors import Invalid, NotFound, some
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.jobs.settings import Settings, check_queue_name
 from kvclass.jobs.shapes import Event
 from kvclass.jobs.store.manifests import read_manifest

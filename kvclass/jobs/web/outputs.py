@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from kvclass import documents, values
 from kvclass.access.scopes import ADMIN, Principal
 from kvclass.errors import Conflict, Forbidden, Invalid, TooLarge, some
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.jobs.shapes import Report
 from kvclass.jobs.store import Leased
 from kvclass.jobs.web.bodies import with_outputs_refused

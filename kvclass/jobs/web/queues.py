@@ -7,7 +7,7 @@ from aiohttp import web
 
 from kvclass import documents, names
 from kvclass.errors import Invalid, NotFound, TooManyAffected, UnknownNodes, some
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.jobs.settings import Settings, check_queue_name, read_settings
 from kvclass.jobs.shapes import Event
 from kvclass.jobs.web import limits

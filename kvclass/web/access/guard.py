@@ -7,7 +7,7 @@ import orjson
 from kvclass.access import reach
 from kvclass.access.scopes import Principal, fits
 from kvclass.errors import Forbidden, UnknownParent
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST, UNSAID_SETTINGS, Document
 from kvclass.store.operations import Operation
 

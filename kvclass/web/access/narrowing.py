@@ -2,7 +2,7 @@
 
 from kvclass.access import reach
 from kvclass.access.scopes import Principal, fits
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import GROUP, HOST, Document, Node
 
 

@@ -11,7 +11,7 @@ from kvclass.access import reach
 from kvclass.access.scopes import fits
 from kvclass.access.secrets import holds_secrets, sensitive_names
 from kvclass.errors import Forbidden
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.query.matchers import Exact
 from kvclass.query.parser import parse
 from kvclass.query.tree import terms

@@ -8,7 +8,7 @@ import orjson
 from kvclass import values
 from kvclass.access.secrets import REDACTED, Replace, is_sensitive, with_values
 from kvclass.errors import Forbidden, Invalid
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Node
 from kvclass.store.operations import Operation
 from kvclass.values import Json

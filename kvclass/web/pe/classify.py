@@ -8,8 +8,8 @@ from kvclass.access.secrets import holds_secrets, sensitive_names
 from kvclass.errors import Forbidden, KvclassError, NotFound, Unavailable
 from kvclass.facts import packing
 from kvclass.facts.reading import Upload, read_posted
-from kvclass.fleet.graph import Graph
 from kvclass.formats import json_yaml
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry, Node
 from kvclass.pe.classification import classification
 from kvclass.pe.explanation import explanation
@@ -20,6 +20,7 @@ from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload, require_sender, store_upload
 from kvclass.web.lookups import STALE
 from kvclass.web.metrics import measured
+from kvclass.web.outages import as_told_to
 from kvclass.web.pe.replies import BASE, pe_reply
 from kvclass.web.pe.secrets import as_seen_by
 from kvclass.web.routing import Routes
@@ -85,7 +86,8 @@ async def _accepted(call: Call, upload: Upload | None) -> Upload | None:
         if not call.dry_run:
             await store_upload(call, call.node_id, upload)
     except KvclassError as error:
-        call.warnings.append(f"the facts were not stored: {error.detail}")
+        cause = as_told_to(call.who, error).detail
+        call.warnings.append(f"the facts were not stored: {cause}")
         return None
     return upload
 

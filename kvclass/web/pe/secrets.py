@@ -2,7 +2,7 @@
 
 from kvclass.access.scopes import Principal
 from kvclass.access.secrets import hidden_from, redacted
-from kvclass.fleet.graph import Graph
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Node
 from kvclass.pe.nodes import record_of
 

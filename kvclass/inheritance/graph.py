@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from kvclass.errors import NotFound
-from kvclass.fleet.changes import changed_node
-from kvclass.fleet.resolver import MERGES, Merge, View, entry_of, lay, own_view
+from kvclass.inheritance.changes import changed_node
+from kvclass.inheritance.resolver import MERGES, Merge, View, entry_of, lay, own_view
 from kvclass.model import GROUP, HOST, Document, Entry, Node
 from kvclass.names import DEFAULT_GROUP
 

@@ -8,8 +8,8 @@ import orjson
 
 from kvclass import limits
 from kvclass.errors import KvclassError
-from kvclass.fleet.graph import Graph
-from kvclass.fleet.resolver import MERGES
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import MERGES
 from kvclass.model import Document, Node
 from kvclass.store.inspection import Mend, RawNode
 from kvclass.store.store import Damaged

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from kvclass import limits
 from kvclass.errors import did_you_mean, some
-from kvclass.fleet.hierarchy import Hierarchy
+from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.model import GROUP
 from kvclass.names import DEFAULT_GROUP
 
