@@ -16,6 +16,7 @@ from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload, require_sender, store_upload
 from kvclass.web.metrics import measured
+from kvclass.web.outages import as_told_to
 from kvclass.web.past import graph_asked
 from kvclass.web.ready_reply import ReadyReply, takes_ready_reply
 from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml, warning_headers
@@ -83,7 +84,8 @@ async def _take_facts(call: Call) -> Upload | None:
         if upload.facts and not call.dry_run:
             await store_upload(call, name, upload)
     except KvclassError as error:
-        call.warnings.append(f"the facts were not stored: {error.detail}")
+        cause = as_told_to(call.who, error).detail
+        call.warnings.append(f"the facts were not stored: {cause}")
         return None
     return upload if upload.facts else None
 

@@ -12,6 +12,7 @@ from kvclass.web.access.gate import Handler, admitted, rule_for
 from kvclass.web.access.policy import Rule, signed_in
 from kvclass.web.call import Call
 from kvclass.web.gateway import Gateway
+from kvclass.web.outages import as_told_to
 from kvclass.web.pe.replies import PREFIX as PE_PREFIX
 from kvclass.web.pe.replies import pe_problem
 from kvclass.web.replies import REVISION, problem
@@ -116,7 +117,8 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
         except Exception as error:
             if request.writer.output_size:
                 raise  # Half of a reply is out, and only a cut connection can say so.
-            refusal, is_pe = _as_refusal(request, error), request.path.startswith(PE_PREFIX)
+            refusal = as_told_to(call.who, _as_refusal(request, error))
+            is_pe = request.path.startswith(PE_PREFIX)
             response = pe_problem(request, refusal) if is_pe else problem(refusal)
         if not response.prepared:
             revision = gateway.follower.revision if call.revision is None else call.revision
