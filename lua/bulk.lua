@@ -3,6 +3,7 @@ local bulk = {}
 
 -- `unpack` fails at 8,000 items. The number is even, so that fields stay with their values.
 local CHUNK = 4000
+bulk.CHUNK = CHUNK
 
 function bulk.write(command, key, arguments)
   for first = 1, #arguments, CHUNK do

@@ -181,6 +181,11 @@ function graph.branches(keys, id)
   for _, host in ipairs(redis.call("SINTER", keys.children .. id, keys.parents)) do
     branches[#branches + 1] = host
   end
+  -- Hosts that fall back on `default` do not list it, so it may be missing from `parents`.
+  if redis.call("SISMEMBER", keys.subgroups .. id, graph.DEFAULT) == 1
+    and redis.call("SISMEMBER", keys.parents, graph.DEFAULT) == 0 then
+    branches[#branches + 1] = graph.DEFAULT
+  end
   if id == graph.DEFAULT and redis.call("EXISTS", keys.children .. graph.ORPHANAGE) == 1 then
     branches[#branches + 1] = graph.ORPHANAGE
   end

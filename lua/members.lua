@@ -1,10 +1,12 @@
 -- Works out how a draft changes the reverse class index, without resolving every descendant:
 -- only the classes that changed are followed down, and hosts with the same parents go together.
+-- Where nearly all go the same way, lua/sweeps.lua takes the bulk.
 local bulk = require("bulk")
 local declarations = require("declarations")
 local draft = require("draft")
 local graph = require("graph")
 local lists = require("lists")
+local sweeps = require("sweeps")
 
 local members = {}
 
@@ -117,6 +119,25 @@ local function plan_descendants(d, new, parents, classes, plan)
   end
 end
 
+-- Gives the sweeps, and adds to `plan` the hosts that they leave.
+local function plan_inheritance(d, new, parents, classes, plan)
+  local planned, unswept = {}, {}
+  for _, class in ipairs(classes) do
+    -- `check_members` counts the hosts that a plan names, and a sweep names none.
+    local sweep = not d.check_members and sweeps.plan(d, new, parents, class)
+    if sweep then
+      planned[#planned + 1] = sweep
+      plan_descendants(d, new, sweep.dissenters, { class }, plan)
+    else
+      unswept[#unswept + 1] = class
+    end
+  end
+  if #unswept > 0 then
+    plan_descendants(d, new, parents, unswept, plan)
+  end
+  return planned
+end
+
 -- Where the hosts' own word on the class was not read, the change is only what they inherit.
 local function record(plans, edit, class, joins)
   local known = edit.before and edit.before.known
@@ -173,12 +194,12 @@ local function plan_moved(d, new, edit, plans)
   draft.spend(d, steps)
 end
 
--- Gives {join, leave}, each mapping a class to hosts.
+-- Gives {sweeps, join, leave}. The last two map a class to hosts.
 function members.plan(d, new)
   local plan, inherited = { join = {}, leave = {} }, { join = {}, leave = {} }
   local plans = { certain = plan, inherited = inherited }
   local parents, classes = changed_parents(d, new)
-  plan_descendants(d, new, parents, classes, inherited)
+  plan.sweeps = plan_inheritance(d, new, parents, classes, inherited)
   for _, edit in ipairs(d.edits) do
     local come = edit.come
     if not come or come.kind or come.parent or come.matched then
@@ -198,6 +219,9 @@ function members.plan(d, new)
 end
 
 function members.store(keys, plan)
+  for _, sweep in ipairs(plan.sweeps) do
+    sweeps.store(sweep)
+  end
   for class, hosts in pairs(plan.leave) do
     bulk.write("SREM", keys.members .. class, hosts)
   end
