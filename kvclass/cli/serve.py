@@ -39,8 +39,15 @@ POSITIVE = click.IntRange(min=1)
     "--redis",
     metavar="URL",
     envvar="KVCLASS_REDIS",
-    help="Use this Redis: redis://, rediss:// or unix://. Set KVCLASS_REDIS instead to keep a "
-    "password off the command line.",
+    help="Use this Redis: redis://, redis+sentinel://, redis+cluster://, each also as rediss, or "
+    "unix://. Set KVCLASS_REDIS instead to keep a password off the command line.",
+)
+@click.option(
+    "--min-replicas",
+    type=click.IntRange(min=0),
+    default=0,
+    envvar="KVCLASS_MIN_REPLICAS",
+    help="Acknowledge a write only when this many replicas of --redis have it.",
 )
 @click.option("--memory", is_flag=True, help="Try kvclass without Redis. Nothing is kept.")
 @click.option(
@@ -117,6 +124,7 @@ def serve(
     port: int,
     data: str,
     redis: str | None,
+    min_replicas: int,
     memory: bool,
     workers: int,
     namespace: str,
@@ -140,6 +148,8 @@ def serve(
     store = _chosen_store()
     if store == "memory" and workers > 1:
         raise click.UsageError("--memory lives in one process, so it cannot have several --workers")
+    if min_replicas and store != "redis":
+        raise click.UsageError("--min-replicas needs --redis, since no other store has replicas")
     if store == "data" and not data:
         raise click.UsageError("--data needs a folder")
     endpoint = listeners.resolve(host, port)
@@ -156,7 +166,7 @@ def serve(
         folder = Path(data).absolute()
         kept = f"in {click.format_filename(folder)}"
     config = GatewayConfig(
-        Address(url, namespace),
+        Address(url, namespace, min_replicas),
         on_loopback=endpoint.is_loopback,
         closed=bool(closed_by) or not (endpoint.is_loopback or no_auth),
         tls=_checked_tls(tls_cert, tls_key, tls_ca, tls_crl, cert_scope),

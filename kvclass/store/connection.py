@@ -1,39 +1,31 @@
-"""Connections to Redis, and what their failures mean."""
+"""The way to a store's primary: reads, writes that are sent at most once, and the subscription."""
 
 import asyncio
 import contextlib
-import functools
 import re
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from redis import exceptions
-from redis.asyncio import BlockingConnectionPool, ConnectionPool, Redis
 from redis.asyncio.connection import AbstractConnection
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
 
 from kvclass.errors import Invalid, OutcomeUnknown, Unavailable
+from kvclass.store import location, replication
+from kvclass.store.primary import POLL_SECONDS, Primary
+from kvclass.store.server import LOST, MEMORY, Elsewhere, Server, as_hash, exchange
 
-MEMORY = "memory://"
+__all__ = ["MEMORY", "SILENCE_SECONDS", "Address", "Link", "Silent"]
 
 SILENCE_SECONDS = 3.0
 _WRITE_SECONDS = 30.0
 _PATIENCE_STEP_SECONDS = 0.25
 _CONNECTIONS = 32
 _PING_SECONDS = 15.0
-
-_LOST = (exceptions.ConnectionError, exceptions.TimeoutError, OSError)
-_REFUSALS_WHILE_AWAY = ("BUSY ", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN", "OOM ")
-_ERRORS_WHILE_AWAY = (
-    exceptions.BusyLoadingError,
-    exceptions.ReadOnlyError,
-    exceptions.OutOfMemoryError,
-    exceptions.MasterDownError,
-    exceptions.ClusterDownError,
-    exceptions.AuthenticationError,
-)
+_REDIRECT_SECONDS = 2.0
+# No write goes to a new primary until the other gateways have had time to leave the old one.
+_HANDOVER_SECONDS = 2.5 * POLL_SECONDS
 
 
 class Silent(Unavailable):
@@ -44,6 +36,7 @@ class Silent(Unavailable):
 class Address:
     url: str = field(repr=False)  # It may hold a password.
     namespace: str = "kvclass"
+    min_replicas: int = 0
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", self.namespace):
@@ -54,37 +47,9 @@ class Address:
         return f"{{{self.namespace}}}"
 
 
-@functools.cache
-def _memory_server() -> Any:
-    import fakeredis  # Only --memory pays for the import.
-
-    return fakeredis.FakeServer()
-
-
-def _open_pool(url: str) -> ConnectionPool:
-    if url == MEMORY:
-        from fakeredis import FakeAsyncRedis
-
-        return FakeAsyncRedis(server=_memory_server()).connection_pool
-    try:
-        # No retries: redis-py would send a write again whose reply was lost.
-        return BlockingConnectionPool.from_url(
-            url,
-            max_connections=_CONNECTIONS,
-            timeout=None,
-            retry=Retry(NoBackoff(), 0),
-            socket_timeout=None,
-            socket_connect_timeout=None,
-        )
-    except ValueError as error:
-        raise Invalid(f"the Redis URL is not usable: {error}") from None
-
-
-def _as_refusal(error: Exception) -> Exception:
-    """For an error that Redis sent, which means that it did not run the command."""
-    if isinstance(error, _ERRORS_WHILE_AWAY) or str(error).startswith(_REFUSALS_WHILE_AWAY):
-        return Unavailable(f"Redis refuses: {error}")
-    return error
+def _expire(timeout: asyncio.Timeout) -> None:
+    if not timeout.expired():
+        timeout.reschedule(0)
 
 
 class _Patience:
@@ -96,7 +61,7 @@ class _Patience:
 
     def _step(self) -> None:
         if self._left <= 0:
-            self._timeout.reschedule(0)
+            _expire(self._timeout)
             return
         self._left -= _PATIENCE_STEP_SECONDS
         self._timer = asyncio.get_running_loop().call_later(_PATIENCE_STEP_SECONDS, self._step)
@@ -106,62 +71,119 @@ class _Patience:
 
 
 class Link:
-    """All the connections of one process to one Redis."""
+    """All the connections of one process to the primary, wherever that is."""
 
     def __init__(self, address: Address) -> None:
-        self._pool = _open_pool(address.url)
+        self._address = address
         self._asks_role = address.url != MEMORY
-        self._idle: list[AbstractConnection] = []
-        self._slots = asyncio.Semaphore(_CONNECTIONS)
-        self.redis = Redis(connection_pool=self._pool)
+        self._location = location.parse(address.url)
+        self._primary = self._location and Primary(self._location, address.prefix, self._move_to)
+        self._server = None if self._location else Server(address.url)
+        self.moves = 0  # How often the primary has changed.
+        self._writable_at = 0.0
+        self._under_way: set[asyncio.Timeout] = set()
+        self._leaving: set[asyncio.Task[None]] = set()
+        # Apart, so that writes which wait for replicas cannot hold lookups up.
+        self._read_slots = asyncio.Semaphore(_CONNECTIONS)
+        self._write_slots = asyncio.Semaphore(_CONNECTIONS)
 
     async def read(self, *command: Any, seconds: float = SILENCE_SECONDS) -> Any:
         """For commands that are safe to send twice. Only a primary's answer is taken."""
-        try:
-            async with asyncio.timeout(None) as timeout:
-                with contextlib.closing(_Patience(timeout, seconds)):
-                    return await self._read(command)
-        except TimeoutError:
-            raise Silent(f"Redis has been silent for {seconds:g} s") from None
-        except _LOST as error:
-            raise Unavailable(f"Redis is unreachable: {error}") from None
+        while True:
+            moves = self.moves
+            try:
+                async with asyncio.timeout(None) as timeout:
+                    patience = _Patience(timeout, seconds)
+                    self._under_way.add(timeout)
+                    try:
+                        async with self._read_slots:
+                            return await self._read(self._server or await self._find(), command)
+                    finally:
+                        self._under_way.discard(timeout)
+                        patience.close()
+            except TimeoutError:
+                if moves == self.moves:
+                    raise Silent(f"Redis has been silent for {seconds:g} s") from None
+            except LOST as error:
+                raise Unavailable(f"Redis is unreachable: {error}") from None
 
-    async def _read(self, command: tuple[Any, ...]) -> Any:
-        async with self._slots:
-            while True:
-                reused = bool(self._idle)
-                try:
-                    return await self._exchange(self._take(), command, self._asks_role)
-                except _LOST:
-                    if not reused:  # An idle connection may have been closed long ago.
-                        raise
+    async def _read(self, server: Server, command: tuple[Any, ...]) -> Any:
+        if not self._asks_role:
+            return (await server.ask(command))[0]
+        if command[0] == "SCAN":
+            # A Cluster node scans whatever it has. Only a key makes it tell that the slot moves.
+            hello, reply, _ = await server.ask(("HELLO",), command, ("TYPE", self._address.prefix))
+        else:
+            hello, reply = await server.ask(("HELLO",), command)
+        # A primary that was demoted keeps its connections, and would answer from the past.
+        # HELLO tells the role as ROLE does, and no ACL forbids it.
+        if as_hash(hello)[b"role"] != b"master":
+            await server.close()  # Its name may lead to the new primary by now.
+            raise Unavailable("this Redis is a replica; kvclass needs the primary")
+        return reply
 
-    async def write(self, *command: Any) -> Any:
-        """Sent at most once."""
-        sent = False
+    async def write(self, *command: Any, replicated: bool = True) -> Any:
+        """Run at most once. Unless `replicated` is off, it returns when the replicas have it."""
+        deadline = time.monotonic() + _REDIRECT_SECONDS
+        while True:
+            try:
+                return await self._write(command, self._address.min_replicas if replicated else 0)
+            except Elsewhere:
+                if not self._primary or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(POLL_SECONDS / 2)
+
+    async def _write(self, command: tuple[Any, ...], replicas: int) -> Any:
+        sent, moves = False, self.moves
         try:
-            async with asyncio.timeout(_WRITE_SECONDS), self._slots:
-                connection = await self._take_live()
-                sent = True
-                return await self._exchange(connection, command)
-        except _LOST as error:
-            reason = str(error) or "no reply"
+            async with self._until_moved(_WRITE_SECONDS), self._write_slots:
+                server = self._server or await self._find()
+                if (handover := self._writable_at - time.monotonic()) > 0:
+                    await asyncio.sleep(handover)
+                connection = await server.take_live()
+                sent, began = True, time.monotonic()
+                (reply,) = await exchange(connection, command)
+                if replicas:
+                    took = time.monotonic() - began
+                    await replication.confirm(connection, self._address.prefix, replicas, took)
+                server.idle.append(connection)
+                return reply
+        except LOST as error:
+            moved = moves != self.moves
+            reason = "the primary changed" if moved else str(error) or "no reply"
             if sent:
                 raise OutcomeUnknown(
                     f"the write was sent, but Redis did not confirm it ({reason}); "
                     "it may or may not have been made"
                 ) from None
-            raise Unavailable(f"Redis is unreachable: {reason}") from None
+            raise (Elsewhere if moved else Unavailable)(f"Redis is unreachable: {reason}") from None
+
+    def pinned(self) -> Callable[[], None]:
+        """Gives a check that fails once the primary has changed, for work in several steps.
+
+        A cursor means nothing to another server, which may also lack the earlier steps' writes.
+        """
+        moves = self.moves
+
+        def check() -> None:
+            if moves != self.moves:
+                raise Unavailable("the primary changed meanwhile; try again")
+
+        return check
 
     async def messages(self, channel: str) -> AsyncIterator[None]:
         """Yields once subscribed and for each message; raises Unavailable when cut off."""
-        connection = self._new_connection()
+        connection: AbstractConnection | None = None
         try:
-            async with asyncio.timeout(SILENCE_SECONDS):
+            async with self._until_moved(SILENCE_SECONDS):
+                connection = (self._server or await self._find()).new_connection()
+                require_same_primary = self.pinned()
                 await connection.send_command("SUBSCRIBE", channel)
             pinged = False
             while True:
-                reply = await connection.read_response(timeout=_PING_SECONDS, push_request=True)
+                require_same_primary()
+                async with self._until_moved(None):
+                    reply = await connection.read_response(timeout=_PING_SECONDS, push_request=True)
                 if reply is not None:
                     pinged = False
                     yield
@@ -173,50 +195,40 @@ class Link:
         except (exceptions.RedisError, OSError) as error:
             raise Unavailable(f"the subscription was lost: {error}") from None
         finally:
-            await connection.disconnect(nowait=True)
+            if connection:
+                await connection.disconnect(nowait=True)
 
     async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().disconnect(nowait=True)
-        await self._pool.disconnect()
+        if self._primary:
+            await self._primary.close()
+        if self._server:
+            await self._server.close()
+        await asyncio.gather(*self._leaving)
 
-    def _new_connection(self) -> AbstractConnection:
-        connection: AbstractConnection = self._pool.make_connection()
-        return connection
+    async def _find(self) -> Server:
+        assert self._primary  # Or the URL would have named the server.
+        await self._primary.find()
+        assert self._server
+        return self._server
 
-    def _take(self) -> AbstractConnection:
-        # Not through the pool, whose checks cost more than the freshness probe that they precede.
-        return self._idle.pop() if self._idle else self._new_connection()
+    def _move_to(self, node: location.Node) -> None:
+        assert self._location
+        old, self._server = self._server, Server(self._location.primary_url(node))
+        if old is None:
+            return
+        self.moves += 1
+        self._writable_at = time.monotonic() + _HANDOVER_SECONDS
+        for timeout in self._under_way:
+            _expire(timeout)
+        leaving = asyncio.create_task(old.close())
+        self._leaving.add(leaving)
+        leaving.add_done_callback(self._leaving.discard)
 
-    async def _take_live(self) -> AbstractConnection:
-        connection = self._take()
-        await self._pool.ensure_connection(connection)
-        return connection
-
-    async def _exchange(
-        self, connection: AbstractConnection, command: tuple[Any, ...], ask_role: bool = False
-    ) -> Any:
-        try:
-            commands = [("HELLO",), command] if ask_role else [command]
-            await connection.send_packed_command(connection.pack_commands(commands), False)
-            if ask_role:
-                _require_primary(await connection.read_response())
-            reply = await connection.read_response()
-        except BaseException as error:
-            # Not reused even after a refusal: a reply may be unread, or the primary may have moved.
-            await connection.disconnect(nowait=True)
-            if isinstance(error, (exceptions.ResponseError, *_ERRORS_WHILE_AWAY)):
-                raise _as_refusal(error) from None
-            raise
-        self._idle.append(connection)
-        return reply
-
-
-def _require_primary(hello: dict[bytes, Any] | list[Any]) -> None:
-    """A primary that was demoted keeps its connections, and would answer from the past.
-
-    HELLO tells the role as ROLE does, and no ACL forbids it.
-    """
-    role = hello[b"role"] if isinstance(hello, dict) else hello[hello.index(b"role") + 1]
-    if role != b"master":
-        raise Unavailable("this Redis is a replica; kvclass needs the primary")
+    @contextlib.asynccontextmanager
+    async def _until_moved(self, seconds: float | None) -> AsyncIterator[None]:
+        async with asyncio.timeout(seconds) as timeout:
+            self._under_way.add(timeout)
+            try:
+                yield
+            finally:
+                self._under_way.discard(timeout)

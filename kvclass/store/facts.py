@@ -89,7 +89,8 @@ class FactStore:
 
     async def lease_rule_work(self, owner: str, seconds: float) -> bool:
         """Takes, renews or with 0 gives up the lease. It only saves work; writes are guarded."""
-        return bool(await self._functions.write("kvclass_rule_lease", owner, int(seconds * 1000)))
+        lease = (owner, int(seconds * 1000))
+        return bool(await self._functions.write("kvclass_rule_lease", *lease, replicated=False))
 
     async def _above(self, key: str, score: float) -> list[tuple[str, float]]:
         command = ("ZRANGEBYSCORE", f"{self._prefix}:{key}", f"({score!r}", "+inf", "WITHSCORES")

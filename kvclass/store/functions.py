@@ -26,15 +26,18 @@ class Functions:
     def __init__(self, link: Link, prefix: str) -> None:
         self._link = link
         self._prefix = prefix
+        self._moves = link.moves
 
     async def read(self, name: str, *arguments: Any, seconds: float = SILENCE_SECONDS) -> Any:
         return await self._call(
             lambda: self._link.read("FCALL_RO", name, 1, self._prefix, *arguments, seconds=seconds)
         )
 
-    async def write(self, name: str, *arguments: Any) -> Any:
+    async def write(self, name: str, *arguments: Any, replicated: bool = True) -> Any:
         return await self._call(
-            lambda: self._link.write("FCALL", name, 1, self._prefix, *arguments)
+            lambda: self._link.write(
+                "FCALL", name, 1, self._prefix, *arguments, replicated=replicated
+            )
         )
 
     async def load(self) -> None:
@@ -50,6 +53,9 @@ class Functions:
 
     async def _call(self, send: Callable[[], Awaitable[Any]]) -> Any:
         try:
+            if (moves := self._link.moves) != self._moves:
+                await self.load()  # Another node of a Cluster may have an older library.
+                self._moves = moves
             return _unless_refused(await send())
         except ResponseError as error:
             if not _is_missing(error):

@@ -21,7 +21,8 @@ async def prepare(address: Address) -> list[str]:
         await _check_format(link, address)
         functions = Functions(link, address.prefix)
         await functions.load()
-        await functions.write("kvclass_initialise", secrets.token_hex(8))
+        # A gateway must start, and answer lookups, while replicas are missing.
+        await functions.write("kvclass_initialise", secrets.token_hex(8), replicated=False)
     except ResponseError as error:
         raise KvclassError(f"Redis refused to set up the store: {error}") from None
     finally:

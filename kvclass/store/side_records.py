@@ -1,16 +1,15 @@
 """Flat records kept beside the fleet with redis-om. They make no revisions."""
 
 import asyncio
-import contextlib
 import dataclasses
 import types
-from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from redis import exceptions
+from redis.exceptions import ResponseError
 
-from kvclass.errors import OutcomeUnknown, Unavailable
-from kvclass.store.connection import SILENCE_SECONDS
+from kvclass.errors import Unavailable
+from kvclass.store.om_client import LinkedRedis
+from kvclass.store.server import as_hash
 from kvclass.store.store import Damaged, Store
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ class SideRecords(Generic[Record]):
         stored = await self._store.link.read("HGETALL", self._redis_key(key))
         if not stored:
             return None
-        pairs = stored.items() if isinstance(stored, dict) else _pairs(stored)
+        pairs = as_hash(stored).items()
         model = await self._defined_model()
         try:
             loaded = model.model_validate({name.decode(): text.decode() for name, text in pairs})
@@ -71,8 +70,10 @@ class SideRecords(Generic[Record]):
         await self._store.head()
         if self._is_listed:  # First, since `all` passes over a key that has no record.
             await self._store.link.write("SADD", self._listing, key)
-        async with _saving():
+        try:
             return await model(pk=key, **dataclasses.asdict(record)).save(nx=only_new) is not None
+        except ResponseError as error:
+            raise Unavailable(f"Redis refuses: {error}") from None
 
     async def delete(self, key: str) -> bool:
         """Whether there was such a record."""
@@ -96,7 +97,7 @@ class SideRecords(Generic[Record]):
         from aredis_om import HashModel  # Slow to import, and large.
 
         class Meta:
-            database = self._store.link.redis
+            database = LinkedRedis(self._store.link)
             global_key_prefix = f"{self._store.prefix}:record"
             model_key_prefix = self._model_name
 
@@ -105,21 +106,3 @@ class SideRecords(Generic[Record]):
         return types.new_class(
             self._shape.__name__, (HashModel,), {"index": True}, lambda space: space.update(body)
         )
-
-
-def _pairs(flat: list[bytes]) -> list[tuple[bytes, bytes]]:
-    return list(zip(flat[::2], flat[1::2], strict=True))
-
-
-@contextlib.asynccontextmanager
-async def _saving() -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(SILENCE_SECONDS):
-            yield
-    except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
-        raise OutcomeUnknown(
-            f"Redis did not confirm the write ({str(error) or 'no reply'}); "
-            "it may or may not have been made"
-        ) from None
-    except exceptions.RedisError as error:
-        raise Unavailable(f"Redis refuses: {error}") from None

@@ -64,7 +64,7 @@ class Store:
 
     async def limit_history(self, revisions: int, size: int) -> None:
         """Kept in the store, so that writes from redis-cli trim to the same."""
-        await self.functions.write("kvclass_limit_history", revisions, size)
+        await self.functions.write("kvclass_limit_history", revisions, size, replicated=False)
 
     async def head(self) -> Head:
         return (await self.probe())[0]
@@ -98,11 +98,12 @@ class Store:
     async def dump(self) -> Dump:
         store, position, classes, attributes = await self.functions.read("kvclass_dump_head")
         nodes: dict[str, Document] = {}
-        cursor = b"0"
+        cursor, require_same_primary = b"0", self.link.pinned()
         while True:
             cursor, names, texts = await self.functions.read(
                 "kvclass_dump", cursor, seconds=BULK_SECONDS
             )
+            require_same_primary()
             for name, text in zip(map(bytes.decode, names), texts, strict=True):
                 nodes[name] = parse_stored(text, name)
             if cursor == b"0":

@@ -88,7 +88,10 @@ class Tokens:
         """None if the store has ever had a token."""
         secret, token = _minted(holder, created_by, secret)
         fields = [str(part) for field in asdict(token).items() for part in field]
-        made = await self._store.functions.write("kvclass_token_first", holder.name, *fields)
+        # A shortfall of replicas would close the store, and leave the secret untold.
+        made = await self._store.functions.write(
+            "kvclass_token_first", holder.name, *fields, replicated=False
+        )
         return secret if made else None
 
     async def revoke(self, name: str) -> bool:

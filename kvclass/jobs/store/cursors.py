@@ -71,4 +71,5 @@ class Cursors:
 
     async def take_turn(self, owner: str, seconds: float) -> bool:
         """Takes or renews the lease. It only spares work: the cursors keep jobs from doubling."""
-        return bool(await self._script.write("take_turn", owner, int(seconds * 1000)))
+        lease = (owner, int(seconds * 1000))
+        return bool(await self._script.write("take_turn", *lease, replicated=False))

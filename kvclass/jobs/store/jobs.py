@@ -86,7 +86,9 @@ class JobStore(QueueStore):
                 "milliseconds": self._lease_milliseconds,
                 "turn": random.getrandbits(16),  # So that no queue is always last.
             }
-            reply = await self._script.write("claim", orjson.dumps(claim), *queues)
+            reply = await self._script.write(
+                "claim", orjson.dumps(claim), *queues, replicated=False
+            )
             left = deadline - time.monotonic()
             if reply[0] or left <= 0:
                 return await self._claimed(*reply)

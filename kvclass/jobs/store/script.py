@@ -36,9 +36,10 @@ class Script:
         send = functools.partial(self._store.link.read, seconds=BULK_SECONDS)
         return await self._call(send, action, *arguments)
 
-    async def write(self, action: str, *arguments: Any) -> Any:
-        """Sent at most once."""
-        return await self._call(self._store.link.write, action, *arguments)
+    async def write(self, action: str, *arguments: Any, replicated: bool = True) -> Any:
+        """Sent at most once. A lease need not be `replicated`: losing it only repeats work."""
+        send = functools.partial(self._store.link.write, replicated=replicated)
+        return await self._call(send, action, *arguments)
 
     async def _call(self, send: Callable[..., Awaitable[Any]], *arguments: Any) -> Any:
         text, digest = _source()

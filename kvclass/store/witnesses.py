@@ -1,0 +1,35 @@
+"""What one Sentinel, or one node of a Cluster, says about the primary."""
+
+from typing import NamedTuple
+
+from redis.crc import key_slot
+
+from kvclass.errors import Unavailable
+from kvclass.store.location import Node
+from kvclass.store.server import Server, as_hash
+
+
+class Claim(NamedTuple):
+    epoch: int  # Rises with each failover, and with each move of a slot.
+    primary: Node
+    others_to_ask: tuple[Node, ...] = ()
+
+
+async def ask_sentinel(sentinel: Server, name: str) -> Claim:
+    # During a failover, only the second reply has the address that goes with the new epoch.
+    state, (host, port) = await sentinel.ask(
+        ("SENTINEL", "MASTER", name), ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", name)
+    )
+    return Claim(int(as_hash(state)[b"config-epoch"]), Node(host.decode(), int(port)))
+
+
+async def ask_cluster_node(server: Server, asked: Node, key: str) -> Claim:
+    slot = key_slot(key.encode())
+    # SLOTS names nodes as the Cluster wants clients to, but only NODES has their epochs.
+    table, ranges = await server.ask(("CLUSTER", "NODES"), ("CLUSTER", "SLOTS"))
+    epochs = {row[0]: int(row[6]) for row in map(bytes.split, table.splitlines())}
+    for first, last, *shard in ranges:
+        if first <= slot <= last:
+            nodes = [Node(host.decode() if host else asked.host, port) for host, port, *_ in shard]
+            return Claim(epochs[shard[0][2]], nodes[0], tuple(nodes))
+    raise Unavailable(f"no node of the Cluster serves slot {slot}")

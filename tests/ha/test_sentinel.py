@@ -1,0 +1,76 @@
+from tests.ha.support import WEB1, is_stale, looking_up, write_when_possible
+from tests.ha.topologies import NAME, Sentinels
+from tests.support import PREFIX, Gateway, wait_until
+from tests.tls import Pki
+
+
+def test_every_path_follows_a_killed_primary_over_tls_with_passwords(running, tmp_path):
+    identity = Pki(tmp_path).server
+    redis = running(Sentinels(password="s3cret/@,", sentinel_password="0ther&+", tls=identity))
+    url = redis.url.replace(f"/{NAME}?", f"/{NAME}/3?")
+    gateway = running(Gateway("--min-replicas", 1, env={"KVCLASS_REDIS": url}))
+    gateway.load(WEB1)
+    gateway.put("/report/saved/before", {"by": "rack", "q": "class:nginx"}).ok()
+    old = redis.primary()
+    assert list(old.client.info("keyspace")) == ["db3"]
+
+    with looking_up(gateway) as replies:
+        old.kill()
+        new = redis.wait_for_failover(old)
+        old.config.write_text(f"{old.config.read_text()}replicaof 127.0.0.1 {new.port}\n")
+        old.start()
+        write_when_possible(gateway, "/class/ntp/member/web1")
+    assert any(map(is_stale, replies))
+    assert not is_stale(gateway.get("/enc/web1"))
+    assert new.client.pubsub_numsub(f"{PREFIX}:changes")[0][1] == 1
+    gateway.put("/report/saved/after", {"by": "rack", "q": "class:ntp"}).ok()
+    assert gateway.get("/report/saved/before").status == 200
+    assert gateway.get("/queue").ok() == []
+    assert gateway.get("/backup").status == 200
+
+    recovered = gateway.run("kvclass", "token", "recover", env={"KVCLASS_REDIS": url})
+    assert recovered.returncode == 0, recovered.stderr
+    assert gateway.get("/node").status == 401
+    assert "s3cret" not in gateway.log.read_text()
+    assert "0ther" not in gateway.log.read_text()
+
+    for wrong, cause in [
+        (url.replace("0ther", "wrong"), "invalid username-password"),
+        (url.replace("s3cret", "wrong"), "invalid username-password"),
+        (url.replace(f"/{NAME}/", "/other/"), "No such master"),
+        (url.replace("ssl_ca_certs", "ssl_ca_path"), "CERTIFICATE_VERIFY_FAILED"),
+    ]:
+        refused = gateway.run("kvclass", "serve", "--port", 0, "--redis", wrong)
+        assert refused.returncode != 0
+        assert cause in refused.stderr
+        assert "s3cret" not in refused.stderr
+
+
+def test_a_paused_primary_is_left_for_good_though_one_sentinel_still_names_it(running):
+    redis = running(Sentinels())
+    gateway = running(Gateway("--redis", redis.url))
+    gateway.load(WEB1)
+    old, (new,) = redis.primary(), redis.replicas()
+    wait_until(lambda: new.client.exists(f"{PREFIX}:members:nginx"), "replication")
+    behind = redis.sentinels[0]
+    behind.kill()
+
+    with looking_up(gateway):
+        old.pause()
+        redis.wait_for_failover(old)
+        write_when_possible(gateway, "/class/ntp/member/web1")
+    # What the far side of a partition looks like: nobody there has heard of the failover.
+    for sentinel in redis.sentinels[1:]:
+        sentinel.kill()
+    old.resume()
+    behind.start()
+    assert redis.primary() is old
+    wait_until(lambda: behind.client.info("clients")["connected_clients"] > 1, "the gateway")
+
+    gateway.put("/class/late/member/web1").ok()
+    reply = gateway.get("/enc/web1")
+    assert "ntp" in reply.text
+    assert not is_stale(reply)
+    assert old.replication()["role"] == "master"
+    assert new.client.exists(f"{PREFIX}:members:late")
+    assert not old.client.exists(f"{PREFIX}:members:late")
