@@ -74,7 +74,7 @@ def class_on_the_root(rig: Rig) -> Row:
         times.append(timed(rig.gateway.put, f"/class/{name}/member/base")[0] * 1000)
         require(count_members(rig, name) == len(rig.fleet.hosts), "not every host was indexed")
     note("a class on the root: " + ", ".join(f"{time:.0f} ms" for time in times))
-    return at_most("Add a class on the root, all indexed (median)", median(times), 250, "ms")
+    return at_most("Add a class on the root, all indexed (median)", median(times), 50, "ms")
 
 
 def attempt(rig: Rig, what: str, method: str, path: str, body: Any = NO_BODY) -> Trial:
