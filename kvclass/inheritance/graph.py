@@ -160,23 +160,23 @@ class Graph:
                 impact.attributes.add(name)
         if impact.classes or impact.attributes:
             self._read_settings()
-        impact.reached.update(impact.edited)
         if merges != self.merges:
-            impact.reached.update(self.nodes)
+            reached = set(self.nodes)
         else:
             # Through the filed links, so that hosts which just lost `default` are reached too.
-            impact.reached.update(self._below(impact.edited, self._children.__getitem__))
-        for name in self._views.keys() & impact.reached:
+            reached = self._below(impact.edited, self._children.__getitem__)
+        reached |= impact.edited
+        for name in self._views.keys() & reached:
             del self._views[name]
-        return impact
+        return impact._replace(reached=reached)
 
     def _below(self, node_ids: Iterable[str], children_of: Callable[[str], set[str]]) -> set[str]:
         found: set[str] = set()
         pending = self._children.keys() & node_ids
         while pending:
-            new = children_of(pending.pop()) - found
-            found |= new
-            pending |= self._children.keys() & new
+            children = children_of(pending.pop())
+            pending |= (self._children.keys() & children) - found
+            found |= children
         return found
 
     def _remember_view(self, node_id: str) -> View:
