@@ -90,7 +90,7 @@ function access.carry_over(live, staged)
   local freeze = redis.call("GET", live.freeze)
   if freeze then
     redis.call("SET", staged.freeze, freeze)
-  else
+  elseif redis.call("EXISTS", live.nodes) == 1 then -- An empty store takes the backup's.
     redis.call("DEL", staged.freeze)
   end
 end

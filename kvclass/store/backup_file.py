@@ -83,7 +83,10 @@ def _check_header(header: Document) -> None:
         if not isinstance(header.get(key), int):
             raise Malformed("the file is not a kvclass backup")
         if header[key] > newest:
-            raise Invalid(f"the backup is newer than this kvclass: its {key} is {header[key]}")
+            raise Invalid(
+                f"the backup is newer than this kvclass: its {key} is {header[key]}, "
+                f"and this one reads up to {newest}; upgrade kvclass"
+            )
     for key, kind in (("revision", int), ("tag", str), ("nodes", int), ("time", str)):
         if not isinstance(header.get(key), kind):
             raise Malformed(f"the backup's header lacks its {key}")

@@ -1,0 +1,134 @@
+"""A small site with one of every kind of thing, and the questions that show them all.
+
+`python -m tests.durability.everything` keeps it as the fixture of the current format.
+"""
+
+import contextlib
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from kvclass.store.backup_file import FORMAT
+from kvclass.store.library import STORE_FORMAT
+from tests.access.office import holder, using
+from tests.checks import group
+from tests.jobs.by_http import claim, define, passed, report, sha256, start, store_file
+from tests.support import PREFIX, Gateway, RedisServer, wait_until
+
+FIXTURES = Path(__file__).with_name("fixtures")
+CURRENT = FIXTURES / f"store-{STORE_FORMAT}-backup-{FORMAT}"
+STATE = b"\xff\0 state"
+FLEET = [
+    {"class_id": "eu", "puppet": False},
+    {"attribute_id": "password", "sensitive": True},
+    group("default", **{"class": ["ntp", "motd"]}, attribute={"site": "lon", "rack": "r0"}),
+    group("web", parent="default", cancel=["motd"], environment="staging", **{"class": ["app"]}),
+    group("debian", match="fact.os.family:Debian", priority=5, **{"class": ["apt", "eu"]}),
+    {
+        "node_id": "web1",
+        "parent": "web",
+        "attribute": {"password": "hunter2", "odd": [2**63, 1.0, {}, [], None, "é"]},
+        "class_parameter": {"ntp": {"servers": ["a", "b"]}},
+        "unset": ["site"],
+        "description": "the first",
+        "meta": {"owner": "ops"},
+    },
+    {"node_id": "web2", "parent": "web"},
+    {"node_id": "web3", "parent": "web"},
+    {"node_id": "old-name", "attribute": {"rack": "r2"}},
+    {"node_id": "gone"},
+]
+_FAR_FUTURE = 2**33
+
+
+def build(gateway, server):
+    """Gives the tokens' secrets by name, and the paths that show everything."""
+    admin = holder(gateway, "admin", "admin")
+    callers = {
+        "admin": admin,
+        "reader": holder(admin, "reader", "read", expires="2999-01-01T00:00:00Z"),
+        "web1": holder(admin, "web1", "host:web1", max_affected=3),
+        "revoked": holder(admin, "revoked", "admin"),
+    }
+    admin.delete("/token/revoked").ok()
+    admin.post("/batch", FLEET, comment="the fleet", change_id="CHG-1").ok()
+    facts = {"facts": {"os": {"family": "Debian"}}, "trusted": {"certname": "web1"}}
+    admin.put("/node/web1/facts", facts).ok()
+    admin.put("/node/stranger/facts", {"os": {"family": "RedHat"}}).ok()
+    admin.put("/node/gone/facts", {"serial": "X1"}).ok()
+    admin.post("/node/old-name/rename", {"to": "db1"}).ok()
+    deletion = admin.delete("/node/gone").ok()["revision"]
+    for key in server.client.keys(f"{PREFIX}:former:*"):
+        server.client.expireat(key, _FAR_FUTURE)  # A fixture is kept for longer than they are.
+    admin.put("/report/saved/racks", {"by": ["rack"], "description": "é"}).ok()
+    job_paths = _add_jobs(admin)
+    last = admin.put("/node/db1/attribute/rack", "r3").ok()["revision"]
+    wait_until(lambda: _is_settled(server), "the gateway")
+    admin.put("/freeze", comment="audit").ok()
+    nodes = [url.rpartition("/")[2] for url in admin.get("/node", kind="all").ok()]
+    paths = [
+        *("/class", "/class/eu", "/attribute", "/token", "/freeze", "/history", "/check"),
+        *("/report/saved", "/report/saved/racks/result", "/search?q=fact.os.family:Debian"),
+        *("/node/web1/facts", "/node/stranger/facts", "/enc/web1?format=json", *job_paths),
+        *(f"/node/{name}{view}" for name in nodes for view in ("", "?view=declared")),
+        *(f"/history/{revision}" for revision in range(1, last + 1)),
+    ]
+    secrets = {name: caller.secret for name, caller in callers.items()}
+    return {"secret": secrets, "deletion": deletion, "answer": answers(admin, paths)}
+
+
+def _add_jobs(admin):
+    define(admin, "dns", on=[], retries=0).ok()
+    define(admin, "held", on=[]).ok()
+    admin.post("/queue/held/pause", comment="lunch").ok()
+    admin.post("/queue/dns/run").ok()
+    running, failed, done = claim(admin)
+    report(admin, passed(failed) | {"status": "FAILED"}, passed(done, ip="10.0.0.3"))
+    state = f"/work/state/{running['job_id']}?lease={running['lease']}&handler=10-a.py"
+    admin.put(state, raw=STATE).ok()
+    start(admin, "dns", "db1")
+    start(admin, "held")
+    files = [running["manifest"], sha256(b"dns"), store_file(admin, bytes(range(256)))]
+    jobs = [f"/job/{job['job_id']}" for job in admin.get("/job").ok()]
+    return ["/queue", "/queue/dns", "/job", *jobs, state, *(f"/handler/{one}" for one in files)]
+
+
+def _is_settled(server):
+    position = server.client.hget(f"{PREFIX}:meta", "position")
+    cursors = set(server.client.hvals(f"{PREFIX}:cursors"))
+    return cursors == {position} and not server.client.exists(f"{PREFIX}:unsettled")
+
+
+def answers(admin, paths):
+    found = {}
+    for path in paths:
+        reply = admin.get(path)
+        assert reply.status == 200, (path, reply.text)
+        is_json = "json" in reply.headers["Content-Type"]
+        found[path] = json.loads(reply.text.replace(admin.url, "")) if is_json else reply.body.hex()
+    return found
+
+
+def keep():
+    if CURRENT.exists():
+        sys.exit(f"{CURRENT} exists, and a format's fixture never changes")
+    with (
+        contextlib.closing(RedisServer()) as server,
+        contextlib.closing(Gateway("--redis", server.url)) as gateway,
+    ):
+        if not server.client.info()["redis_version"].startswith("7.0."):
+            sys.exit("set KVCLASS_TEST_REDIS to Redis 7.0, whose files every later server loads")
+        site = build(gateway, server)
+        backup = using(gateway, site["secret"]["admin"]).get("/backup").body
+        gateway.stop()
+        server.client.delete(f"{PREFIX}:jobs:dispatcher", f"{PREFIX}:rule_lease")
+        server.client.save()
+        CURRENT.mkdir(parents=True)
+        shutil.copy(server.folder / "dump.rdb", CURRENT / "store.rdb")
+    (CURRENT / "backup.jsonl.gz").write_bytes(backup)
+    (CURRENT / "expected.json").write_text(json.dumps(site, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    keep()
