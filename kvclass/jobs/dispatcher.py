@@ -62,7 +62,9 @@ class Dispatcher:
         """A new queue starts at the newest revision, so only a revision can bring work."""
         while True:
             try:
-                await asyncio.wait_for(self._wake.wait(), _FORGET_SECONDS)
+                # Not wait_for: on Python 3.11 it loses a cancel that comes with the wake-up.
+                async with asyncio.timeout(_FORGET_SECONDS):
+                    await self._wake.wait()
             except TimeoutError:
                 self._replay.forget()
                 continue

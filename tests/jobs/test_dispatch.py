@@ -1,7 +1,10 @@
 """From revisions to jobs: once each, whatever happens to gateways and to history."""
 
+import asyncio
 import time
+from unittest.mock import AsyncMock, Mock
 
+from kvclass.jobs.dispatcher import Dispatcher
 from tests.jobs.by_http import claim, define, passed, report, start
 from tests.support import PREFIX, wait_until
 
@@ -215,3 +218,19 @@ def test_without_a_queue_nothing_is_run_or_stored(gateway, store):
     gateway.load(*hosts(1))
     time.sleep(0.4)
     assert store.client.keys(f"{PREFIX}:jobs:*") == []
+
+
+def test_a_stop_that_comes_with_a_wake_up_is_not_lost():
+    async def stop_on_waking():
+        dispatcher = Dispatcher(Mock())
+        dispatcher._round = AsyncMock(return_value=0)
+        async with dispatcher.running():
+            await asyncio.sleep(0.01)
+            dispatcher.on_reset(None)
+            await asyncio.sleep(0)
+
+    async def main():
+        async with asyncio.timeout(5):
+            await stop_on_waking()
+
+    asyncio.run(main())
