@@ -24,6 +24,16 @@ HOST_LIST_BYTES = 8 * MIB
 SHEET_BYTES = 64 * MIB
 SHEET_CELLS = 5_000_000
 
+# A parsed value takes some hundred bytes, however short its text.
+BODY_VALUES = MIB
+BYTES_PER_JSON_VALUE = 8  # Where a route takes so many bytes that this allows more.
+BODIES_IN_FLIGHT_BYTES = 64 * MIB
+HEADERS = 64
+BODY_SECONDS = 60
+SILENCE_SECONDS = 10
+SLOWEST_BYTES_PER_SECOND = 4096
+UNREAD_SECONDS = 20
+
 # Redis serves nobody while a write runs, so a write's cost is bounded before it starts.
 # One step is about one change to a class index.
 WRITE_STEPS = 2_000_000

@@ -11,7 +11,7 @@ import orjson
 
 from kvclass import limits, names, values
 from kvclass.errors import Invalid, Malformed, OverLimit
-from kvclass.formats import source, yaml_tree
+from kvclass.formats import reading, source, yaml_tree
 from kvclass.formats.yaml_typing import Typist
 from kvclass.model import Document
 from kvclass.values import Json
@@ -86,6 +86,7 @@ def _unwrap(given: Document) -> Document:
 
 
 def _parse(data: bytes, warnings: list[str]) -> Json:
+    reading.check_density(data, limits.FACTS_BYTES)
     # orjson would read an integer beyond 64 bits as a float.
     if _LONG_DIGITS not in data.translate(_DIGITS_TO_ZERO):
         try:
@@ -140,7 +141,8 @@ def _parse_yaml(text: str, warnings: list[str]) -> Json:
     printable, replaced = _NOT_IN_YAML.subn("\ufffd", text)
     warnings += [_REPLACED] * bool(replaced)
     try:
-        tree = next(yaml_tree.trees(printable, limits.FACTS_BYTES, without_ruby), None)
+        trees = yaml_tree.trees(printable, limits.FACTS_BYTES, without_ruby, limits.BODY_VALUES)
+        tree = next(trees, None)
         if tree and tree.mistakes:
             raise tree.mistakes[0]
         return Typist(()).document(tree.root, tree.place) if tree else {}

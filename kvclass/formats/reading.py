@@ -36,11 +36,21 @@ def parse(
     """
     if len(data) > max_bytes:
         raise TooLarge(f"the document is over the limit of {source.size(max_bytes)}")
+    check_density(data, max_bytes)
     media_type = media_type.partition(";")[0].strip().lower()
     try:
         return _parse_text(source.decode(data), media_type, text_keys, max_bytes)
     except Mistake as mistake:
         raise mistake.refusal() from None
+
+
+def check_density(data: bytes, max_bytes: int) -> None:
+    """Bounds the values that JSON would make, before any is made."""
+    most = max(limits.BODY_VALUES, max_bytes // limits.BYTES_PER_JSON_VALUE)
+    if len(data) > most and sum(map(data.count, (b",", b"[", b"{"))) > most:
+        raise TooLarge(
+            f"the body is over the limit of {most:,} values, counted by its commas and brackets"
+        )
 
 
 def _parse_text(text: str, media_type: str, text_keys: Collection[str], max_bytes: int) -> Parsed:
@@ -66,7 +76,7 @@ def _parse_text(text: str, media_type: str, text_keys: Collection[str], max_byte
 
 
 def _parse_yaml(text: str, text_keys: Collection[str], max_bytes: int) -> Parsed:
-    trees = list(islice(yaml_tree.trees(text, max_bytes), 2))
+    trees = list(islice(yaml_tree.trees(text, max_bytes, max_values=limits.BODY_VALUES), 2))
     if not trees:
         raise _empty()
     if len(trees) > 1:

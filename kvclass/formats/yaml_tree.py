@@ -3,6 +3,7 @@
 An alias shares its anchor's tree and is only counted, so a bomb is refused before it expands.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -53,18 +54,24 @@ class _Open:
     anchor: str | None
     place: Place
     size_before: int
+    values_before: int
     key: str | None = None
     merging: bool = False
     merged: dict[str, Branch] | None = None
 
 
-def trees(text: str, max_bytes: int, adjust: Callable[[Any], None] | None = None) -> Iterator[Tree]:
+def trees(
+    text: str,
+    max_bytes: int,
+    adjust: Callable[[Any], None] | None = None,
+    max_values: float = math.inf,
+) -> Iterator[Tree]:
     """Each document that is not empty. A mistake is raised only when reading cannot go on.
 
     `adjust` may change each of the parser's events before it is read.
     """
     try:
-        yield from _Builder(max_bytes, len(text.encode())).build(Loader(text), adjust)
+        yield from _Builder(max_bytes, len(text.encode()), max_values).build(Loader(text), adjust)
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, text) from None
     except ReaderError as error:
@@ -77,13 +84,15 @@ def trees(text: str, max_bytes: int, adjust: Callable[[Any], None] | None = None
 
 
 class _Builder:
-    def __init__(self, max_bytes: int, text_bytes: int) -> None:
+    def __init__(self, max_bytes: int, text_bytes: int, max_values: float) -> None:
+        self._max_values = max_values
+        self._values = 0
         self._max_bytes = max_bytes
         self._room = max_bytes - text_bytes
         self._size = 0
         self._tree = Tree()
         self._open: list[_Open] = []
-        self._anchors: dict[str, tuple[Branch, int] | _Open] = {}
+        self._anchors: dict[str, tuple[Branch, int, int] | _Open] = {}
 
     def build(self, loader: Any, adjust: Callable[[Any], None] | None) -> Iterator[Tree]:
         while (event := loader.get_event()) is not None:
@@ -120,7 +129,7 @@ class _Builder:
         size = len(event.value.encode()) + _PUNCTUATION_BYTES
         self._size += size
         if event.anchor is not None:
-            self._anchors[event.anchor] = branch, size
+            self._anchors[event.anchor] = branch, size, 1
         self._add(branch, place)
 
     def _start(self, event: Any, content: list[Branch] | dict[str, Branch], tag: str) -> None:
@@ -129,7 +138,7 @@ class _Builder:
             raise source.too_deep(place)
         if event.tag not in (None, "!", _CORE + tag):
             self._refuse_tag(event)
-        opened = _Open(content, event.anchor, place, self._size)
+        opened = _Open(content, event.anchor, place, self._size, self._values)
         self._open.append(opened)
         self._size += _PUNCTUATION_BYTES
         if event.anchor is not None:
@@ -141,7 +150,8 @@ class _Builder:
         if closed.merged and isinstance(content, dict):
             content = closed.merged | content
         if closed.anchor is not None and self._anchors[closed.anchor] is closed:
-            self._anchors[closed.anchor] = content, self._size - closed.size_before
+            values = self._values - closed.values_before + 1
+            self._anchors[closed.anchor] = content, self._size - closed.size_before, values
         self._add(content, closed.place)
 
     def _alias(self, event: Any) -> None:
@@ -152,15 +162,19 @@ class _Builder:
             raise Mistake(f"the alias *{name} has no anchor; quote text that starts with *", place)
         if isinstance(target, _Open):
             raise Mistake(f"the alias *{name} is recursive: it is inside its own anchor", place)
-        branch, size = target
+        branch, size, values = target
         self._size += size
         self._room -= size
         if self._room < 0:
             cause = f"aliases expand the text past the limit of {source.size(self._max_bytes)}"
             raise Mistake(cause, place, TooLarge)
-        self._add(branch, place)
+        self._add(branch, place, values)
 
-    def _add(self, branch: Branch, place: Place) -> None:
+    def _add(self, branch: Branch, place: Place, values: int = 1) -> None:
+        self._values += values
+        if self._values > self._max_values:
+            cause = f"the YAML is over the limit of {self._max_values:,} values, with its aliases"
+            raise Mistake(cause, place, TooLarge)
         if not self._open:
             self._tree.root, self._tree.place = branch, place
             return

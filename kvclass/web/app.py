@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
+from kvclass import limits
 from kvclass.web import (
     attributes,
     backup,
@@ -36,13 +37,15 @@ from kvclass.web import (
     watch,
 )
 from kvclass.web.access.quiet_runner import QuietRunner, server_log
-from kvclass.web.config import BACKLOG, GatewayConfig
+from kvclass.web.body_limits import INLINE_BYTES
+from kvclass.web.config import GatewayConfig
 from kvclass.web.console import files as console_files
 from kvclass.web.console import session
 from kvclass.web.gateway import Gateway
 from kvclass.web.pe import classify as pe_classify
 from kvclass.web.pe import groups as pe_groups
 from kvclass.web.routing import Route, install
+from kvclass.web.slow_clients import ImpatientSite
 
 EXTENSIONS = (extension.load("kvclass.jobs.extension"),)
 
@@ -99,6 +102,9 @@ async def serve(
         access_log=None,
         logger=server_log,
         handler_cancellation=True,
+        auto_decompress=False,
+        read_bufsize=INLINE_BYTES,
+        max_headers=limits.HEADERS,
         keepalive_timeout=_KEEPALIVE_SECONDS,
         shutdown_timeout=_SHUTDOWN_SECONDS,
     )
@@ -110,8 +116,7 @@ async def serve(
     async with gateway.running(), following_crl:
         await runner.setup()
         try:
-            context = tls.context if tls else None
-            await web.SockSite(runner, sock, backlog=BACKLOG, ssl_context=context).start()
+            await ImpatientSite(runner, sock, tls.context if tls else None).start()
             on_ready()
             async with gateway.watches.running():  # Ends the streams, which cleanup waits for.
                 await stop.wait()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import tempfile
 from typing import IO
 
@@ -10,6 +11,7 @@ from aiohttp import web
 from kvclass.errors import Malformed, TooLarge, Unavailable
 from kvclass.store import backup, backup_file
 from kvclass.store.restore import restore
+from kvclass.web.body_limits import chunks
 from kvclass.web.call import Call
 from kvclass.web.replies import REVISION, reply, wants_yaml
 from kvclass.web.routing import Routes
@@ -17,7 +19,6 @@ from kvclass.web.routing import Routes
 routes = Routes()
 
 _MOST_GIB = 8
-_SILENCE_SECONDS = 60
 
 
 @routes.read("/backup")
@@ -63,12 +64,7 @@ async def restore_backup(call: Call) -> web.Response:
 
 
 async def _receive(call: Call, file: IO[bytes]) -> None:
-    try:
-        while chunk := await asyncio.wait_for(call.request.content.readany(), _SILENCE_SECONDS):
-            if file.tell() + len(chunk) > _MOST_GIB << 30:
-                raise TooLarge(f"the backup is over the limit of {_MOST_GIB} GiB")
-            await asyncio.to_thread(file.write, chunk)
-    except TimeoutError:
-        raise Malformed(f"the upload stalled for {_SILENCE_SECONDS} s") from None
-    except web.RequestPayloadError as error:
-        raise Malformed(f"the body could not be read: {error}") from None
+    async for chunk in chunks(call.request, most_seconds=math.inf):
+        if file.tell() + len(chunk) > _MOST_GIB << 30:
+            raise TooLarge(f"the backup is over the limit of {_MOST_GIB} GiB")
+        await asyncio.to_thread(file.write, chunk)

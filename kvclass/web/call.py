@@ -1,6 +1,5 @@
 """One request, as a handler reads it."""
 
-import asyncio
 import re
 from collections.abc import Callable, Collection
 from typing import TypeVar
@@ -9,18 +8,16 @@ from aiohttp import web
 
 from kvclass import limits, names
 from kvclass.access.scopes import NOBODY
-from kvclass.errors import Malformed, TooLarge
+from kvclass.errors import Malformed
 from kvclass.fleet.replica import Replica
-from kvclass.formats import reading, source
+from kvclass.formats import reading
 from kvclass.model import GROUP, HOST
 from kvclass.values import Json
+from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.gateway import Gateway
 
 T = TypeVar("T")
 
-_BODY_SECONDS = 60
-# Larger bodies are read on a thread, so that lookups go on meanwhile.
-INLINE_BYTES = 64 * 1024
 _HOST = re.compile(r"[A-Za-z0-9._:\[\]%~-]+")
 _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": False, "no": False}
 
@@ -109,23 +106,9 @@ class Call:
         return self.choice("kind", (HOST, GROUP, "all"), default)
 
     async def raw_body(self, max_bytes: int) -> bytes:
-        too_large = TooLarge(f"the body is over the limit of {source.size(max_bytes)}")
-        if (self.request.content_length or 0) > max_bytes:
-            raise too_large
         if not self.request.content.is_eof():
             self.is_fresh = False  # The caller's token may be revoked while the rest comes.
-        body = bytearray()
-        try:
-            async with asyncio.timeout(_BODY_SECONDS):
-                async for chunk in self.request.content.iter_any():
-                    body += chunk
-                    if len(body) > max_bytes:
-                        raise too_large
-        except TimeoutError:
-            raise Malformed(f"the body took over the limit of {_BODY_SECONDS} s to send") from None
-        except web.RequestPayloadError as error:
-            raise Malformed(f"the body could not be read: {error}") from None
-        return bytes(body)
+        return await self.gateway.bodies.receive(self.request, max_bytes)
 
     async def body(
         self,
@@ -150,4 +133,4 @@ class Call:
 
         # A short YAML text can expand to the limit through its aliases.
         is_small = len(data) <= INLINE_BYTES and b"*" not in data
-        return parse() if is_small else await asyncio.to_thread(parse)
+        return parse() if is_small else await self.gateway.bodies.parse(len(data), parse)

@@ -1,6 +1,5 @@
 """/node/ID/facts, Foreman's upload, and the facts that come with a lookup."""
 
-import asyncio
 from collections.abc import Callable
 
 from aiohttp import web
@@ -13,7 +12,8 @@ from kvclass.store import operations
 from kvclass.store.records import Outcome
 from kvclass.times import time_text
 from kvclass.web.access.policy import sends_facts
-from kvclass.web.call import INLINE_BYTES, Call
+from kvclass.web.body_limits import INLINE_BYTES
+from kvclass.web.call import Call
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
 from kvclass.web.writes import commit_once, note_of, retrying, written
@@ -50,10 +50,10 @@ async def post_foreman_facts(call: Call) -> web.Response:
 
 async def read_upload(call: Call, read: Callable[[bytes], Upload]) -> Upload:
     data = await call.raw_body(limits.FACTS_BYTES)
-    if len(data) <= INLINE_BYTES and data.lstrip()[:1] in (b"{", b""):
+    if len(data) <= INLINE_BYTES and data.lstrip()[:1] in (b"{", b"") and b"&" not in data:
         upload = read(data)
     else:
-        upload = await asyncio.to_thread(read, data)
+        upload = await call.gateway.bodies.parse(len(data), lambda: read(data))
     call.warnings += upload.warnings
     return upload
 

@@ -18,6 +18,7 @@ from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
 from kvclass.web.access.certificates import Certificates
+from kvclass.web.body_limits import Bodies
 from kvclass.web.config import GatewayConfig
 from kvclass.web.counters import Counters
 from kvclass.web.extension import Extension
@@ -31,6 +32,7 @@ class Gateway:
         self.extensions = extensions
         self.stopping = asyncio.Event()  # Tells requests that wait to answer now.
         self.certificates = Certificates(config.tls) if config.tls else None
+        self.bodies = Bodies()
         self.counters = Counters(config.counter_row)
         self.store = Store(config.address)
         self.saved_reports = saved_reports(self.store)

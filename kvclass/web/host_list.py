@@ -1,6 +1,6 @@
 """/host-list: checks a pasted or uploaded list of hosts against the fleet, and stores nothing."""
 
-import asyncio
+import functools
 
 from aiohttp import web
 
@@ -31,7 +31,9 @@ async def check_host_list(call: Call) -> web.Response:
         raise Malformed("sheet is for an uploaded workbook; give its name too")
     data = await call.raw_body(limits.HOST_LIST_BYTES)
     graph = (await call.current()).graph.copy()
-    return reply(call, await asyncio.to_thread(_checked, call.who, graph, data, name, sheet))
+    check = functools.partial(_checked, call.who, graph, data, name, sheet)
+    # A small workbook can hold a large sheet.
+    return reply(call, await call.gateway.bodies.parse(limits.HOST_LIST_BYTES, check))
 
 
 def _checked(

@@ -12,6 +12,7 @@ from kvclass.fleet.lookups import Render, answer_from
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.access.secret_lookups import guarded_lookup
+from kvclass.web.body_limits import let_go
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload, require_sender, store_upload
@@ -86,6 +87,7 @@ async def _take_facts(call: Call) -> Upload | None:
     except KvclassError as error:
         cause = as_told_to(call.who, error).detail
         call.warnings.append(f"the facts were not stored: {cause}")
+        let_go(error)
         return None
     return upload if upload.facts else None
 

@@ -10,6 +10,7 @@ from aiohttp import web
 from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
 from kvclass.web.access.gate import Handler, admitted, rule_for
 from kvclass.web.access.policy import Rule, signed_in
+from kvclass.web.body_limits import let_go
 from kvclass.web.call import Call
 from kvclass.web.gateway import Gateway
 from kvclass.web.outages import as_told_to
@@ -120,6 +121,8 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
             refusal = as_told_to(call.who, _as_refusal(request, error))
             is_pe = request.path.startswith(PE_PREFIX)
             response = pe_problem(request, refusal) if is_pe else problem(refusal)
+            if request.body_exists:
+                let_go(error)
         if not response.prepared:
             revision = gateway.follower.revision if call.revision is None else call.revision
             response.headers[REVISION] = str(revision)

@@ -1,7 +1,5 @@
 """/work/report and /work/state: for the holder of a lease."""
 
-import asyncio
-
 from aiohttp import web
 
 from kvclass import names
@@ -11,7 +9,8 @@ from kvclass.jobs.web.bodies import read_reports
 from kvclass.jobs.web.common import BYTES, job_id_of, store_of
 from kvclass.jobs.web.outputs import has_outputs, with_outputs_written
 from kvclass.web.access.credentials import identify
-from kvclass.web.call import INLINE_BYTES, Call
+from kvclass.web.body_limits import INLINE_BYTES
+from kvclass.web.call import Call
 from kvclass.web.replies import reply, wants_yaml
 from kvclass.web.routing import Routes
 
@@ -23,8 +22,10 @@ _STATE = "/work/state/{job}"
 @routes.read("/work/report", methods=("POST",))
 async def report(call: Call) -> web.Response:
     data, store = await _body(call, limits.REPORT_BYTES), store_of(call)
-    is_small = len(data) <= INLINE_BYTES
-    sent = read_reports(data) if is_small else await asyncio.to_thread(read_reports, data)
+    if len(data) <= INLINE_BYTES:
+        sent = read_reports(data)
+    else:
+        sent = await call.gateway.bodies.parse(len(data), lambda: read_reports(data))
     plain = [each for each in sent.reports if not has_outputs(each)]
     writing = [each for each in sent.reports if has_outputs(each)]
     # Extended, so that no lease runs out between a job's write and its report.
