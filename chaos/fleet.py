@@ -1,0 +1,66 @@
+"""The fleet of a run. Each writer owns some nodes, and stamps them with rising serial numbers,
+so an answer shows which write it came from and what all the rest of it must be."""
+
+from typing import Any
+
+BATCH, GROUP, PATCH, CLI = "batch", "group", "patch", "cli"
+WRITERS = (BATCH, GROUP, PATCH, CLI)
+IDLE_HTTP, IDLE_CLI = "idle-http", "idle-cli"
+IDLE_WRITERS = (IDLE_HTTP, IDLE_CLI)  # Their writes change nothing.
+
+TWINS = ("twin1", "twin2")  # Always written together.
+STILL = "still"
+NODES_OF = {BATCH: TWINS, GROUP: ("team",), PATCH: ("patched",), CLI: ("typed",)}
+WRITER_OF = {
+    **dict.fromkeys(TWINS, BATCH),
+    **dict.fromkeys(("member1", "member2"), GROUP),
+    "patched": PATCH,
+    "typed": CLI,
+}
+HOSTS = (*WRITER_OF, STILL)
+
+# Reads that are not lookups of a known host.
+STRANGER, SERIALS, READY, BAD_TOKEN = "stranger", "serials", "ready", "bad-token"
+PROBES = (STRANGER, SERIALS, READY, BAD_TOKEN)
+DEFAULT_CLASS = "fallback"
+
+EVERYTHING, WATCHED_HOST = "everything", "member1"
+WATCHERS = (f"{EVERYTHING}-0", f"{EVERYTHING}-1", WATCHED_HOST, STILL)
+
+
+def _step(serial: int) -> str:
+    return f"step{serial % 5}"
+
+
+def declared(name: str, serial: int) -> dict[str, Any]:
+    return {
+        "node_id": name,
+        "kind": "group" if name == "team" else "host",
+        "parent": ["site"],
+        "class": [_step(serial)],
+        "attribute": {"serial": serial},
+    }
+
+
+def patch(serial: int) -> list[dict[str, Any]]:
+    """Shifts a list along, so unlike a PUT it makes a second revision if it is applied twice."""
+    return [
+        {"op": "replace", "path": "/class", "value": [_step(serial)]},
+        {"op": "replace", "path": "/attribute/serial", "value": serial},
+        {"op": "add", "path": "/meta/trail/-", "value": serial},
+        {"op": "remove", "path": "/meta/trail/0"},
+    ]
+
+
+def classification(serial: int) -> dict[str, Any]:
+    return {"class": ["base", _step(serial)], "attribute": {"site": "ams", "serial": serial}}
+
+
+def documents() -> list[dict[str, Any]]:
+    return [
+        {"node_id": "default", "kind": "group", "class": [DEFAULT_CLASS]},
+        {"node_id": "site", "kind": "group", "class": ["base"], "attribute": {"site": "ams"}},
+        *(declared(name, 0) for name in ("team", *TWINS, "typed", STILL)),
+        {**declared("patched", 0), "meta": {"trail": [0, 0, 0]}},
+        *({"node_id": name, "parent": ["team"]} for name in ("member1", "member2")),
+    ]
