@@ -14,6 +14,7 @@ from benchmarks import (
     lookups,
     peers,
     questions,
+    scale,
     sheets,
     transfer,
     watchers,
@@ -33,7 +34,9 @@ SECTIONS = {
     "facts": facts.measure,
     "jobs": jobs.measure,
     "console": console.measure,
+    "scale": scale.measure,
 }
+ON_REQUEST = {"scale"}
 REFERENCE_HOSTS = 30_000
 
 
@@ -57,16 +60,16 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.hosts is None:
         arguments.hosts = peers.HOSTS if arguments.peers else REFERENCE_HOSTS
-    sections = arguments.only or list(SECTIONS)
-    if not 1 <= arguments.hosts <= 100_000:
-        parser.error("--hosts must be from 1 to 100000")
+    sections = arguments.only or [name for name in SECTIONS if name not in ON_REQUEST]
+    if arguments.hosts < 1:
+        parser.error("--hosts must be at least 1")
     if arguments.peers:
         if arguments.only:
             parser.error("--peers has no sections: leave out --only")
         peers.compare(arguments.hosts)
         return 0
-    if "lookups" in sections and not shutil.which("wrk"):
-        parser.error("the lookups section needs wrk: apt install wrk, or brew install wrk")
+    if {"lookups", "scale"} & {*sections} and not shutil.which("wrk"):
+        parser.error("lookups are measured with wrk: apt install wrk, or brew install wrk")
     if "console" in sections and not shutil.which("chromium"):
         parser.error("the console section needs Chromium: apt install chromium")
 
