@@ -119,7 +119,7 @@ class Unavailable(KvclassError):
 
 
 class OutcomeUnknown(Unavailable):
-    """A write was sent, and its reply never came."""
+    """A write was sent, and its reply never came, or too few replicas confirmed it."""
 
     code = "outcome-unknown"
 

@@ -25,7 +25,8 @@ def test_only_the_gateway_is_published_and_nothing_runs_as_root():
     assert all(COMPOSE["networks"][name]["internal"] for name in REDIS["networks"])
     assert set(REDIS["networks"]) < set(GATEWAY["networks"])
     assert [port.split(":")[0] for port in GATEWAY["ports"]] == ["127.0.0.1"]
-    assert REDIS["volumes"] == [f"{name}:/data" for name in COMPOSE["volumes"]]
+    assert REDIS["volumes"] == ["redis-data:/data"]
+    assert "redis-data" in COMPOSE["volumes"]
     assert REDIS["user"] == "redis"
     assert re.search(r"^USER [1-9]", DOCKERFILE, re.MULTILINE)
 

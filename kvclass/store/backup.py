@@ -42,6 +42,7 @@ async def records(
     attribute_settings: Mapping[str, Document],
 ) -> AsyncIterator[list[Document]]:
     """A few at a time. The declarations given are those at `head`."""
+    require_same_primary = store.link.pinned()
     key = f"{store.prefix}:".encode() + _CURSORS
     cursors = [record async for record in backup_keys.dump(store.link, key)]
     ordered = await asyncio.to_thread(_parents_first, nodes)
@@ -83,6 +84,7 @@ async def records(
                 async for record in backup_keys.dump(store.link, key):
                     yield [{"key": pack(name), **record}]
     await _require_same_past(store, head)
+    require_same_primary()
 
 
 async def _require_same_past(store: Store, head: Head) -> None:

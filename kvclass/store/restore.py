@@ -31,13 +31,14 @@ async def restore(store: Store, file: IO[bytes], *, force: bool, dry_run: bool) 
             f"the store has {replaced:,} nodes; force=true replaces them", nodes=replaced
         )
     if not dry_run:
-        staging = _Staging(store)
+        staging, require_same_primary = _Staging(store), store.link.pinned()
         try:
             await staging.begin()
             try:
                 await staging.fill(backup_file.read(file))
             except (KeyError, TypeError, ValueError, ResponseError) as error:
                 raise Invalid(f"a record of the backup cannot be restored: {error!r}") from None
+            require_same_primary()
             await staging.swap(force)
         finally:
             with contextlib.suppress(Unavailable):  # Then the next restore clears it.

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import orjson
 from aiohttp import web
 
-from kvclass.errors import KvclassError
+from kvclass.errors import KvclassError, OutcomeUnknown
 from kvclass.facts.reading import Upload, read_posted
 from kvclass.fleet.lookups import Render, answer_from
 from kvclass.model import Entry
@@ -86,7 +86,8 @@ async def _take_facts(call: Call) -> Upload | None:
             await store_upload(call, name, upload)
     except KvclassError as error:
         cause = as_told_to(call.who, error).detail
-        call.warnings.append(f"the facts were not stored: {cause}")
+        fate = "may not be stored" if isinstance(error, OutcomeUnknown) else "were not stored"
+        call.warnings.append(f"the facts {fate}: {cause}")
         let_go(error)
         return None
     return upload if upload.facts else None

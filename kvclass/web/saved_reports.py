@@ -46,7 +46,7 @@ async def save_report(call: Call) -> web.Response:
     # Running it once refuses exactly what a later run would.
     await report_reply(call, report.by.split(","), report.q, report.kind)
     before = await call.gateway.saved_reports.get(name)
-    if report != before and not dry_run:
+    if not dry_run:  # Even if it is the same, since the replicas may not have it yet.
         await call.gateway.saved_reports.put(name, report)
     return await _written(call, changed=report != before, created=before is None)
 

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterable
 
 from kvclass import limits, values
-from kvclass.errors import Conflict, KvclassError, TooLarge, some
+from kvclass.errors import Conflict, KvclassError, OutcomeUnknown, TooLarge, some
 from kvclass.fleet.preview import preview
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance import hierarchy_checks
@@ -159,7 +159,7 @@ async def _commit_in_steps(
                 continue
             if not done:
                 raise
-            raise Conflict(
+            raise (OutcomeUnknown if isinstance(error, OutcomeUnknown) else Conflict)(
                 f"stopped after {done:,} of {len(names):,} nodes, which stay written: "
                 f"{error.detail}. Send the same request again to finish"
             ) from None

@@ -1,0 +1,64 @@
+from redis.crc import key_slot
+
+from tests.ha.support import WEB1, is_stale, looking_up, write_when_possible
+from tests.ha.topologies import Cluster
+from tests.support import PREFIX, Gateway, wait_until
+from tests.tls import Pki
+
+
+def test_namespaces_spread_and_a_store_follows_its_slot(running):
+    redis = running(Cluster(node_timeout_ms=5000))
+    home = redis.primary()
+    namespace = next(name for name in "abcdef" if redis.primary(name) is not home)
+    target = next(node for node in redis.nodes[:3] if node not in (home, redis.primary(namespace)))
+    gateway = running(Gateway("--redis", redis.url))
+    neighbour = running(
+        Gateway("--redis", f"redis+cluster://{target.address}", "--namespace", namespace)
+    )
+    gateway.load(WEB1)
+    neighbour.load({"node_id": "db1"})
+    assert home.client.hkeys(f"{PREFIX}:nodes") == ["web1"]
+    assert redis.primary(namespace).client.hkeys(f"{{{namespace}}}:nodes") == ["db1"]
+    assert not target.client.function_list()
+
+    with looking_up(gateway), redis.migrating(target):
+        refused = gateway.put("/class/during/member/web1")
+        assert (refused.status, refused.json()["code"]) == (503, "unavailable")
+        assert "being moved" in refused.text
+        assert gateway.get("/backup").status == 503
+        neighbour.put("/class/ntp/member/db1").ok()
+    write_when_possible(gateway, "/class/ntp/member/web1")
+
+    assert redis.tell(home, "COUNTKEYSINSLOT", key_slot(PREFIX.encode())) == 0
+    assert target.client.smembers(f"{PREFIX}:members:ntp") == {"web1"}
+    assert target.client.get(f"{PREFIX}:revision") == "2"
+    gateway.put("/report/saved/racks", {"by": "rack"}).ok()
+    assert gateway.get("/queue").ok() == []
+    backup = gateway.get("/backup").body
+    gateway.delete("/report/saved/racks").ok()
+    gateway.post("/restore", raw=backup, force="true").ok()
+    assert gateway.get("/report/saved/racks").status == 200
+    assert gateway.run("kvclass", "check").returncode == 0
+
+
+def test_a_paused_primary_is_left_over_tls_with_a_password(running, tmp_path):
+    redis = running(Cluster(password="s3cret", tls=Pki(tmp_path).server))
+    old, new = redis.primary(), redis.nodes[-1]
+    # The only seed is the node that fails, so the gateway must have learnt of its replica.
+    url = redis.url.replace(",".join(node.address for node in redis.nodes[:3]), old.address)
+    gateway = running(Gateway("--redis", url))
+    gateway.load(WEB1)
+    wait_until(
+        lambda: new.replication()["slave_repl_offset"] >= old.replication()["master_repl_offset"],
+        "replication",
+    )
+
+    with looking_up(gateway):
+        old.pause()
+        wait_until(lambda: new.replication()["role"] == "master", "a failover")
+        write_when_possible(gateway, "/class/ntp/member/web1")
+        old.resume()
+        gateway.put("/class/late/member/web1").ok()
+    assert not is_stale(gateway.get("/enc/web1"))
+    assert new.client.smembers(f"{PREFIX}:members:late") == {"web1"}
+    assert new.client.get(f"{PREFIX}:revision") == "3"
