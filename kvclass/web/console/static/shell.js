@@ -7,6 +7,7 @@ export * from "./lib/hooks.js";
 export * from "./lib/links.js";
 export * from "./lib/names.js";
 export * from "./lib/query.js";
+export * from "./lib/suggestions.js";
 export { refreshStatus, useFrozen, useRevision, useStatus } from "./lib/live.js";
 export { loadPage, navigate, place, setQuery, useGuard, useTitle } from "./lib/router.js";
 export { session, signIn, signOut } from "./lib/session.js";

@@ -41,7 +41,6 @@ export const has = (hash, key) => hash != null && Object.hasOwn(hash, key);
 export const get = (hash, key) => (has(hash, key) ? hash[key] : undefined);
 export const entries = (hash) => keys(hash).map((key) => [key, hash[key]]);
 export const withKey = (hash, key, value) => fromEntries([...entries(hash), [key, value]]);
-export const withoutKey = (hash, key) => fromEntries(entries(hash).filter(([k]) => k !== key));
 
 export function keys(hash) {
   const own = Object.keys(hash ?? {});

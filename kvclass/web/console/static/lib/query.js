@@ -1,7 +1,6 @@
 // Search terms that mean exactly the given field and value, whatever characters those hold.
 import { plain } from "./json.js";
 
-const BUILT_IN = /^(class|name|parent|under|environment|has|is|seen)$|^(attribute|fact|trusted)\./;
 const OPERATOR = /^(AND|OR|NOT)$/;
 
 const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
@@ -13,9 +12,6 @@ export function quoteValue(value) {
 
 export const quoteField = (field) =>
   /^\w[\w.-]*$/.test(field) && !OPERATOR.test(field) ? field : quoted(field);
-
-/** The field for an attribute, which may be named like a built-in field. */
-export const attributeField = (name) => (BUILT_IN.test(name) ? `attribute.${name}` : name);
 
 export const term = (field, value) => `${quoteField(field)}:${quoteValue(value)}`;
 

@@ -1,7 +1,6 @@
 import {
-  Button, Combobox, html, useGuard, useId, useLayoutEffect, useRef, useState,
+  Button, Combobox, html, useGuard, useId, useLayoutEffect, useRef, useState, useSuggestions,
 } from "../../shell.js";
-import { useSuggestions } from "./suggestions.js";
 
 /**
  * A box that adds one name to a list. `onAdd(name)` may return why it will not. `other` is a second

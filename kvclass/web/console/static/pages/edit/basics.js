@@ -1,6 +1,6 @@
-import { Card, Combobox, Field, html, Segmented, useState } from "../../shell.js";
+import { Card, Combobox, Field, html, Segmented, useState, useSuggestions } from "../../shell.js";
 import { slot } from "./draft.js";
-import { suggestEnvironments, useSuggestions } from "./suggestions.js";
+import { suggestEnvironments } from "./suggestions.js";
 
 const KINDS = [{ value: "host", label: "Host" }, { value: "group", label: "Group" }];
 const [KIND, DESCRIPTION, ENVIRONMENT] = ["kind", "description", "environment"].map((k) => slot(k));

@@ -1,17 +1,15 @@
 // Writes to all hosts of a result. Each form stays open under the save dialog, so that going back
 // from the preview loses no typing.
 import {
-  api, Button, Field, formatNumber, html, Modal, Notice, openDialog, path, plural, save, session,
-  useFrozen, useState, Value, ValueInput,
+  Button, Field, formatNumber, html, Modal, Notice, openDialog, path, plural, save, session,
+  useFrozen, useState, Value, ValueInput, valuesOf,
 } from "../../shell.js";
 import { NameBox } from "./name-box.js";
 
 const MOST_UPDATED = 10000;
 
-const valuesOf = (field) => async (prefix, signal) => {
-  const reply = await api.get("/search/values", { field, prefix, limit: 50 }, signal);
-  return reply.value.map(({ value, count }) => ({ value, hint: plural(count, "host") }));
-};
+const suggestClasses = valuesOf("class", { limit: 50 });
+const suggestAttributes = valuesOf("has", { limit: 50 });
 
 function Matches({ q, count }) {
   return html`<p class="muted">
@@ -55,7 +53,7 @@ function AddToClass(props) {
   >
     <${Field} label="Class" hint=${hint}>
       ${(control) => html`<${NameBox} ...${control} autofocus value=${typed} onInput=${setTyped}
-        suggest=${valuesOf("class")} offers=${session.mayEditClass} />`}
+        suggest=${suggestClasses} offers=${session.mayEditClass} />`}
     <//>
   <//>`;
 }
@@ -77,7 +75,7 @@ function SetAttribute(props) {
     <//>`}
     <${Field} label="Attribute" hint="Set on each host, over what it inherits." error=${error}>
       ${(control) => html`<${NameBox} ...${control} autofocus value=${typed} onInput=${setTyped}
-        suggest=${valuesOf("has")} />`}
+        suggest=${suggestAttributes} />`}
     <//>
     <fieldset class="field">
       <legend>Value</legend>
