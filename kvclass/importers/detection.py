@@ -9,6 +9,7 @@ from kvclass.importers import own
 from kvclass.importers.formats import FORMATS
 from kvclass.importers.inputs import STDIN
 from kvclass.importers.reading import Request, Site
+from kvclass.values import Json
 
 OWN = "kvclass"
 
@@ -22,7 +23,11 @@ def read_any(request: Request) -> tuple[str, Site]:
     """The format's name, and what it read. What nothing recognises is read as our own documents."""
     ours = own.read(request) if all(map(own.recognises, request.paths)) else None
     is_sound = ours is not None and _has_only_documents(ours)
-    if ours is not None and ((is_sound and not ours.warnings) or STDIN in request.paths):
+    if ours is not None and is_sound and not ours.warnings:
+        return OWN, ours
+    if ours is not None and STDIN in request.paths:
+        if _is_foreign(ours):
+            _hint(ours, "standard input is read as kvclass documents")
         return OWN, ours
     found = {
         name: paths
@@ -31,11 +36,8 @@ def read_any(request: Request) -> tuple[str, Site]:
     }
     if not found:
         site = own.read(request) if ours is None else ours
-        if ours is None and site.errors:
-            site.warnings.append(
-                "no other format was recognised, so this was read as kvclass documents;"
-                f" --from takes {', '.join(sorted(FORMATS))}"
-            )
+        if (ours is None and site.errors) or _is_foreign(site):
+            _hint(site, "no other format was recognised, so this was read as kvclass documents")
         return OWN, site
     if is_sound:
         found[OWN] = list(request.paths)
@@ -50,6 +52,22 @@ def read_any(request: Request) -> tuple[str, Site]:
             " time, or give --from. Nothing was written"
         )
     return name, read_as(name, request)
+
+
+def _hint(site: Site, what_happened: str) -> None:
+    site.warnings.append(f"{what_happened}; --from takes {', '.join(sorted(FORMATS))}")
+
+
+def _is_foreign(site: Site) -> bool:
+    """It parsed, as most text does as YAML, but nothing in it resembles a document."""
+    return bool(site.items) and not any(_resembles_document(item) for item, _ in site.items)
+
+
+def _resembles_document(item: Json) -> bool:
+    if not isinstance(item, dict):
+        return False
+    keys = item.keys() - {"node_id"}  # A file's name may have supplied that one.
+    return not keys or not keys.isdisjoint((*NODE_KEYS, "delete", "class_id", "attribute_id"))
 
 
 def _has_only_documents(site: Site) -> bool:

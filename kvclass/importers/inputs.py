@@ -1,4 +1,4 @@
-"""For formats in which each file stands alone."""
+"""Reads the paths of an import, of which `-` is standard input."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -24,7 +24,7 @@ def bytes_of(path: Path) -> bytes:
 
 
 def read_each(paths: Iterable[Path], read: Callable[[bytes, str], Documents]) -> Site:
-    """`read` takes a file's bytes and name."""
+    """For formats in which each file stands alone. `read` takes a file's bytes and name."""
 
     def one(path: Path) -> Documents:
         try:

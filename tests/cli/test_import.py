@@ -195,3 +195,16 @@ def test_a_failure_midway_says_what_was_written(kv, batches, monkeypatch):
     assert "after 4 of 10 documents" in kv("import", "-", input=text, status=3).stderr
     batches()
     assert kv("import", "-", input=text).stdout.startswith("6 created, 0 updated, 4 unchanged")
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "settings.yaml", "-"])
+def test_an_unrecognised_file_gets_a_hint_of_from(kv, tmp_path, name):
+    text = "colour: red\n" if name.endswith(".yaml") else "just some words\n"
+    (tmp_path / name).write_text(text)
+    path = name if name == "-" else str(tmp_path / name)
+    assert "--from takes ansible" in kv("import", path, input=text, status=1).stderr
+
+
+def test_a_document_with_a_mistake_gets_no_hint_of_from(kv):
+    text = lines({"node_id": "a", "class": ["ntp"], "parnet": "b"})
+    assert "--from" not in kv("import", "-", input=text, status=1).stderr

@@ -3,15 +3,16 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from kvclass.errors import Invalid
 from kvclass.formats import source
 from kvclass.importers.ansible import program
 from kvclass.importers.ansible.recognition import is_neighbour, is_roles_folder
 from kvclass.importers.ansible.scanning import Kind, Scan, scan_ini, scan_yaml
+from kvclass.importers.inputs import STDIN, bytes_of, name_of
 from kvclass.importers.reading import Site
 
 VARS_FOLDERS: dict[str, Kind] = {"group_vars": "group", "host_vars": "host"}
@@ -61,7 +62,7 @@ class Stage:
         is_folder = os.path.isdir(path)
         for file in self._inventory_files(path) if is_folder else [path]:
             self._add_inventory(file, copy)
-        if str(path) == "-":
+        if path == STDIN:
             return
         home = path if is_folder else path.parent
         for name, kind in VARS_FOLDERS.items():
@@ -121,7 +122,7 @@ class Stage:
             return []
 
     def _add_inventory(self, file: Path, copy: Path) -> None:
-        name = "standard input" if str(file) == "-" else str(file)
+        name = name_of(file)
         text = _text(file, self._site)
         if text is None:
             return
@@ -197,9 +198,9 @@ def _vars_of(file: Path, site: Site, skip_vaulted: bool) -> Scan:
 
 def _text(file: Path, site: Site) -> str | None:
     try:
-        return source.decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
-    except OSError as error:
-        site.errors.append(f"{file}:1: cannot be read: {error.strerror}")
+        return source.decode(bytes_of(file))
+    except Invalid as error:
+        site.errors.append(f"{file}:1: {error.detail}")
     except source.Mistake as mistake:
         site.errors.append(f"{file}:{mistake.line}: {mistake.cause}")
     return None

@@ -1,13 +1,14 @@
 """Finds the manifests, and gives their statements in the order in which Puppet takes them."""
 
 import glob
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from kvclass.errors import Invalid
 from kvclass.formats import source
 from kvclass.formats.source import Mistake
+from kvclass.importers.inputs import bytes_of, name_of
 from kvclass.importers.puppet.syntax import Syntax, children, kind_of, line_of, read_statements
 from kvclass.importers.reading import Site
 
@@ -47,15 +48,15 @@ class Manifests:
                 yield from self._read(file)
 
     def _read(self, file: Path) -> Iterator[Statement]:
-        name = "standard input" if str(file) == "-" else str(file)
+        name = name_of(file)
         try:
-            data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+            data = bytes_of(file)
             if file.resolve() in self._seen:
                 return
             self._seen.add(file.resolve())
             statements, mistakes = read_statements(source.decode(data))
-        except OSError as error:
-            self._site.errors.append(f"{name}: cannot be read: {error.strerror}")
+        except Invalid as error:
+            self._site.errors.append(f"{name}: {error.detail}")
             return
         except Mistake as mistake:
             statements, mistakes = [], [mistake]
