@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Unpack, cast
 from urllib.parse import unquote_plus
@@ -112,13 +112,22 @@ class Jobs:
         return self._write("DELETE", _job_path(job_id), options)
 
     def claim(
-        self, worker: str, count: int, wait: float, queues: Iterable[str] = (), local: bool = False
+        self,
+        worker: str,
+        count: int,
+        wait: float,
+        queues: Iterable[str] = (),
+        local: bool = False,
+        on_warning: Callable[[str], None] = lambda warning: None,
     ) -> list[Job]:
         """`wait` must be shorter than the client's timeout."""
         body = without_none(
             worker=worker, count=count, wait=wait, queue=list(queues) or None, local=local or None
         )
-        return cast(list[Job], self._write("POST", "/work/claim", {}, body)["job"])
+        answer = self._write("POST", "/work/claim", {}, body)
+        for warning in answer.get("warning", ()):
+            on_warning(warning)
+        return cast(list[Job], answer["job"])
 
     def report(
         self,

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from kvclass.access.scopes import fits
 from kvclass.access.secrets import redacted, without_secrets
-from kvclass.errors import Forbidden, KvclassError
+from kvclass.errors import Forbidden, KvclassError, did_you_mean
 from kvclass.jobs.shapes import Job
 from kvclass.jobs.web.bodies import Claim, read_claim
 from kvclass.jobs.web.common import store_of
@@ -41,7 +41,20 @@ async def claim_jobs(call: Call) -> web.Response:
         jobs = await _turn(call, claim, wait)
         if jobs or time.monotonic() >= deadline:
             break
+    if not jobs and claim.queues and (warnings := await _unknown_queues(call, claim)):
+        return reply(call, {"job": jobs, "warning": warnings})
     return reply(call, {"job": jobs})
+
+
+async def _unknown_queues(call: Call, claim: Claim) -> list[str]:
+    """Not a refusal: a worker may be started before its queue is pushed."""
+    queues = await store_of(call).queues()
+    known = [queue["name"] for queue in queues if fits(call.who.queues, queue["name"])]
+    return [
+        f"there is no queue {name!r}{did_you_mean(name, known)}"
+        for name in claim.queues
+        if name not in known
+    ]
 
 
 async def _turn(call: Call, claim: Claim, wait: float) -> list[Job]:

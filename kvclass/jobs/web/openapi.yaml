@@ -52,7 +52,10 @@ routes:
         wait?: Seconds
         queue?: [Name]
         local?: boolean
-    reply: {fields: {job: [ClaimedJob]}}
+    reply:
+      fields:
+        job: [ClaimedJob]
+        warning?: [string]
   POST /work/report:
     summary: Report on jobs, and extend or give back leases
     write: false

@@ -51,6 +51,7 @@ class Worker:
         self._python = PythonHandlers()
         self._pauses = Pauses(longest=10)
         self._stopping_since: float | None = None
+        self._warned: set[str] = set()
 
     def work(self, cache_dir: Path, queues: Sequence[str], local: bool, until_idle: bool) -> None:
         """Raises only when the credential is refused, or the cache cannot be used."""
@@ -60,7 +61,9 @@ class Worker:
         with contextlib.closing(cache), contextlib.closing(self._python):
             while not self._orders.stopping:
                 try:
-                    claimed = self._jobs.claim(self._name, size, _WAIT_SECONDS, queues, local)
+                    claimed = self._jobs.claim(
+                        self._name, size, _WAIT_SECONDS, queues, local, self._warn_once
+                    )
                     if not claimed and until_idle:
                         return
                     self._leases.hold(claimed)
@@ -101,6 +104,11 @@ class Worker:
             return failed(lease.job, f"cannot get the queue's files: {error}")
         client = self._jobs.client
         return run_job(lease.job, ready.folder, ready.handlers, client, self._python, veto)
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self._say(f"warning: {warning}")
 
     def _pause(self, reason: str) -> None:
         seconds = self._pauses.next()

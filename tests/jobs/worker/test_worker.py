@@ -187,3 +187,16 @@ def test_a_revoked_token_ends_the_worker(start_gateway, capfd):
         gateway.delete("/token/the-worker").ok()
         assert supervisor.wait(30) == 1
     assert "giving up" in capfd.readouterr().err
+
+
+def test_a_misspelt_queue_draws_a_warning(start_gateway, queue, capfd):
+    gateway = start_gateway()
+    close_gateway(gateway)
+    queue(gateway, {"1": "#!/bin/sh\necho PASSED"}, name="monitoring")
+    options = ("--until-idle", "--queue", "monitring", "--queue", "monitoring")
+    env = {"KVCLASS_TOKEN": new_token(gateway, "worker")}
+    with running_worker(gateway, *options, env=env) as supervisor:
+        assert supervisor.wait(30) == 0
+    said = capfd.readouterr().err
+    assert "there is no queue 'monitring'; did you mean 'monitoring'?" in said
+    assert said.count("there is no queue") == 1
