@@ -63,14 +63,8 @@ def main() -> int:
 
 async def _until_signalled(seed: int, faults: int, folder: Path) -> History:
     task = asyncio.create_task(run(seed, faults, folder, say))
-    loop = asyncio.get_running_loop()
-
-    def stop() -> None:
-        task.cancel()
-        loop.call_later(1, stop)  # redis-py can swallow a cancellation.
-
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, stop)
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     return await task
 
 

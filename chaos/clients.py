@@ -24,7 +24,7 @@ from chaos.history import (
     Revision,
     Write,
 )
-from chaos.processes import environment
+from chaos.processes import environment, pause
 from chaos.proxy import LOOPBACK
 from chaos.rig import Rig
 
@@ -137,17 +137,17 @@ class Clients:
                             self._note_event(watcher, told)
                         if "id" in told:
                             headers["Last-Event-ID"] = told["id"]
-            await asyncio.sleep(0.2)  # Long enough to have something to catch up on.
+            await pause(0.2)  # Long enough to have something to catch up on.
 
     def _note_event(self, watcher: str, told: dict[str, str]) -> None:
         now, data = self._history.now(), json.loads(told["data"])
         self._history.events.append(Event(watcher, now, told["event"], told.get("id"), data))
 
     async def audit(self) -> None:
-        while self.writing:
+        while True:
             with contextlib.suppress(RedisError, OSError):
                 await self.copy_revisions()
-            await asyncio.sleep(0.2)
+            await pause(0.2)
 
     async def copy_revisions(self) -> str:
         """Straight from the primary, before they are trimmed or undone. Gives its position."""
@@ -162,7 +162,7 @@ class Clients:
         return position
 
     async def _pause(self, mean_seconds: float) -> None:
-        await asyncio.sleep(self._random.uniform(0, 2 * mean_seconds))
+        await pause(self._random.uniform(0, 2 * mean_seconds))
 
 
 def _revision(entry_id: str, fields: dict[str, Any]) -> Revision:

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+from aiohttp import ClientError
 from redis import RedisError
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
@@ -26,6 +27,14 @@ class Stuck(Exception):
     """Something that had to happen did not."""
 
 
+async def pause(seconds: float) -> None:
+    """For loops that call redis-py, which can swallow a task's cancellation."""
+    task = asyncio.current_task()
+    if task and task.cancelling():
+        raise asyncio.CancelledError
+    await asyncio.sleep(seconds)
+
+
 async def until(what: str, condition: Callable[[], Awaitable[object] | bool]) -> None:
     """Runs wait for states, never for a time, so a slow machine only makes them longer."""
     deadline, failure = time.monotonic() + PATIENCE_SECONDS, ""
@@ -34,9 +43,9 @@ async def until(what: str, condition: Callable[[], Awaitable[object] | bool]) ->
             result = condition()
             if result if isinstance(result, bool) else await result:
                 return
-        except (OSError, RedisError) as error:
+        except (OSError, RedisError, ClientError) as error:
             failure = f" ({error!r})"
-        await asyncio.sleep(0.03)
+        await pause(0.03)
     raise Stuck(f"gave up waiting for {what}{failure}")
 
 

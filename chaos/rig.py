@@ -19,7 +19,8 @@ _SERVICE = "chaos"
 _HISTORY_REVISIONS = 100  # So that a late restore is as quick as an early one.
 _REDIS_OPTIONS = (
     *("--bind", LOOPBACK, "--save", "", "--appendonly", "yes", "--appendfsync", "always"),
-    *("--repl-diskless-sync-delay", 0, "--auto-aof-rewrite-percentage", 0, "--hz", 50),
+    *("--auto-aof-rewrite-percentage", 0, "--hz", 20),
+    *("--repl-diskless-sync", "no"),
 )
 _SENTINEL_PACE_MS = (
     *("INFO-PERIOD", 200, "PING-PERIOD", 100, "ASK-PERIOD", 200, "PUBLISH-PERIOD", 150),

@@ -71,12 +71,12 @@ class _Run:
         return fault
 
     async def _recover(self) -> None:
-        await self._rig.settled()
         await self._faults.writes_end(fleet.WRITERS, ACKNOWLEDGED)
         # After every fault, because a later restore would rebuild a damaged index.
         await asyncio.gather(
             *(until(f"gateway {n} to be current", partial(self._check, n)) for n in (0, 1))
         )
+        await self._rig.settled()
 
     async def _check(self, gateway: int) -> bool:
         async with self._rig.request(gateway, "GET", "/check") as reply:
