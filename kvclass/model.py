@@ -12,6 +12,12 @@ GROUP = "group"
 
 Document = dict[str, Any]
 
+# A document, or an item of a change, names what it is about by one of these.
+ID_KEYS = ("node_id", "class_id", "attribute_id")
+NAME_LISTS = ("class", "cancel", "unset")
+# A node cannot declare one name under both.
+OPPOSITES = {"class": "cancel", "cancel": "class", "attribute": "unset", "unset": "attribute"}
+
 # A resolved node. Always `node_id`, `parent` (a list of names), `class` (sorted) and `attribute`
 # (sorted by name); `kind`, `class_parameter`, `environment`, `description`, `match` and
 # `priority` only when they say something.

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from kvclass.errors import Malformed
 
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)([smhdw])")
 # A "+" that was not escaped in a URL arrives as a space.
 _SPACED_OFFSET = re.compile(r"(?<=:[0-9]{2})((?:\.[0-9]+)?) ([0-9]{2}:?[0-9]{2})$")
@@ -15,7 +15,7 @@ _SPACED_OFFSET = re.compile(r"(?<=:[0-9]{2})((?:\.[0-9]+)?) ([0-9]{2}:?[0-9]{2})
 def age_seconds(text: str) -> float | None:
     """Of `90s`, `2h` or `7d`; None for anything else."""
     found = _AGE.fullmatch(text.lower())
-    return float(found[1]) * _UNIT_SECONDS[found[2]] if found else None
+    return float(found[1]) * UNIT_SECONDS[found[2]] if found else None
 
 
 def parse_time(text: str, what: str) -> float:

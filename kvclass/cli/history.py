@@ -10,12 +10,11 @@ from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import hint, write, write_options
 from kvclass.client import Client, WriteResult
 from kvclass.errors import ChangedSince
-from kvclass.model import Document
+from kvclass.model import NAME_LISTS, Document
 
 _PAGE = 100
 _MOST_LINES = 20
 _SUBJECTS = {"node_id": "", "class_id": "class ", "attribute_id": "attribute "}
-_SETS = ("class", "cancel", "unset")
 
 
 @click.command()
@@ -88,7 +87,7 @@ def _declarations(document: Document) -> Iterator[tuple[str, str]]:
     for field, given in document.items():
         if field in _SUBJECTS or given is None or given == []:
             continue
-        if field in _SETS:
+        if field in NAME_LISTS:
             yield from ((f"{field} {name}", "") for name in given)
         elif field == "attribute":
             yield from ((f"attribute {key}", output.value_text(v)) for key, v in given.items())

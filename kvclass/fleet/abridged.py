@@ -26,13 +26,13 @@ class Abridged:
                 if not await self._store.keeps(start.revision):
                     return
                 yield known
-                start = _previous(known[0])
+                start = known[0].previous
                 continue
             stop = max((it.revision for it in self._known if it < start), default=0)
             stop = min(max(stop, after), start.revision - 1)
             async for revision in past.newest_first(self._store, start, stop):
                 yield self._cut(revision)
-                start = _previous(revision)
+                start = revision.previous
             if start.revision != stop:
                 return  # History goes no further back.
 
@@ -43,7 +43,3 @@ class Abridged:
             if len(self._known) > _KEPT:
                 del self._known[next(iter(self._known))]
         return cut
-
-
-def _previous(revision: Revision) -> Position:
-    return Position(revision.position.revision - 1, revision.previous_tag)

@@ -9,11 +9,10 @@ from kvclass.fleet import past
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.changes import inverse
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Document
+from kvclass.model import ID_KEYS, Document
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
-_SUBJECTS = ("node_id", "class_id", "attribute_id")
 _SECTIONS = {
     "class": "class",
     "cancel": "class",
@@ -66,7 +65,7 @@ async def _with_siblings(store: Store, start: Position, number: int) -> list[Rev
 
 
 def _subject(item: Document) -> Subject | None:
-    return next(((key, item[key]) for key in _SUBJECTS if key in item), None)
+    return next(((key, item[key]) for key in ID_KEYS if key in item), None)
 
 
 def _without_matches(item: Document) -> Document:

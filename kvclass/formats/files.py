@@ -13,13 +13,13 @@ from kvclass.formats import json_reading, source, yaml_tree
 from kvclass.formats.json_reading import NotJson
 from kvclass.formats.source import Mistake, Place, Places
 from kvclass.formats.yaml_typing import Typist
+from kvclass.model import ID_KEYS
 from kvclass.values import Json
 
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _YAML_SUFFIXES = (".yaml", ".yml")
 SUFFIXES = (".json", *_LINES_SUFFIXES, *_YAML_SUFFIXES)
 
-_ID_KEYS = ("node_id", "class_id", "attribute_id")
 
 # An object on one line and then another, which neither JSON nor YAML allows.
 _STARTS_AS_LINES = re.compile(r'\s*+\{[ \t]*+"[^\n]*\}[ \t\r]*+\n[\s\ufeff]*+\{')
@@ -120,7 +120,7 @@ class _Reader:
             complaints.append(f"{self._name}:1: there are no documents in it")
         elif node_id and len(found.items) == 1 and not self._has_list:
             document, where = found.items[0]
-            if isinstance(document, dict) and document.keys().isdisjoint(_ID_KEYS):
+            if isinstance(document, dict) and document.keys().isdisjoint(ID_KEYS):
                 found.items[0] = Located({"node_id": node_id, **document}, where)
         return found
 

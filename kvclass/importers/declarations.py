@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from kvclass.model import Document, Node
+from kvclass.model import OPPOSITES, Document, Node
 from kvclass.values import Json
 
 # A document key and the names under it: ("class", "ntp"), ("environment",), ...
@@ -10,7 +10,6 @@ Declaration = tuple[str, ...]
 
 _LISTS = ("parent", "class", "cancel", "unset")
 _SINGLE = ("environment", "description", "match", "priority")
-_OPPOSITE = {"class": "cancel", "cancel": "class", "attribute": "unset", "unset": "attribute"}
 
 
 def declarations_of(node: Node) -> dict[Declaration, Json]:
@@ -49,7 +48,7 @@ def node_of(node_id: str, kind: str | None, declared: Mapping[Declaration, Json]
 
 def opposite(declaration: Declaration) -> Declaration:
     """What a node cannot declare together with it. Most have none, and get the empty one."""
-    key = _OPPOSITE.get(declaration[0])
+    key = OPPOSITES.get(declaration[0])
     return (key, declaration[1]) if key else ()
 
 

@@ -1,10 +1,8 @@
 """Applies a history entry's `before` and `after` to a node. Swapping the two undoes it."""
 
-from kvclass.model import Document, Node
+from kvclass.model import NAME_LISTS, OPPOSITES, Document, Node
 
-_NAME_LISTS = ("class", "cancel", "unset")
 _MAPPINGS = ("attribute", "class_parameter")
-_OPPOSITES = {"class": "cancel", "cancel": "class", "attribute": "unset", "unset": "attribute"}
 
 
 def changed_node(
@@ -20,12 +18,12 @@ def changed_node(
     document = node.stored()
     for key, gone in before.items():
         _remove(document, key, gone)
-        if key in _OPPOSITES:
-            _remove(document, _OPPOSITES[key], gone)
+        if key in OPPOSITES:
+            _remove(document, OPPOSITES[key], gone)
     for key, come in after.items():
-        if key in _OPPOSITES:
-            _remove(document, _OPPOSITES[key], come)
-        if key in _NAME_LISTS:
+        if key in OPPOSITES:
+            _remove(document, OPPOSITES[key], come)
+        if key in NAME_LISTS:
             document[key] = {*document.get(key, ()), *come}
         elif key in _MAPPINGS:
             document[key] = {**document.get(key, {}), **come}
@@ -37,7 +35,7 @@ def changed_node(
 def _remove(document: Document, key: str, names: Document | list[str]) -> None:
     if key not in document:
         return
-    if key in _NAME_LISTS:
+    if key in NAME_LISTS:
         document[key] = set(document[key]).difference(names)
     elif key in _MAPPINGS:
         for name in names:

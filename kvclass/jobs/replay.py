@@ -26,10 +26,6 @@ def _search(when: str) -> Search:
     return Search(parse_followed(when))
 
 
-def _before(revision: Revision) -> Position:
-    return Position(revision.position.revision - 1, revision.previous_tag)
-
-
 class Replay:
     def __init__(self, follower: Follower) -> None:
         self._follower = follower
@@ -59,7 +55,7 @@ class Replay:
         following = await self._store.revisions(cursor.done + 1, head.revision, 1)
         if not following:
             return False
-        return cursor.position == (following[0].position if cursor.host else _before(following[0]))
+        return cursor.position == (following[0].position if cursor.host else following[0].previous)
 
     async def _walk(self, cursors: list[Cursor], head: Position) -> None:
         async for revision in self._revisions(min(cursor.done for cursor in cursors), head):
@@ -81,7 +77,7 @@ class Replay:
         while done < head.revision:
             some = await self._store.revisions(done + 1, head.revision, _REVISIONS_PER_READ)
             async for revision in in_turns(some):
-                if revision.position.revision != done + 1 or last not in (None, _before(revision)):
+                if revision.position.revision != done + 1 or last not in (None, revision.previous):
                     raise Outdated("history changed while it was read")
                 yield revision
                 done, last = done + 1, revision.position
@@ -102,7 +98,7 @@ class Replay:
             for cursor in cursors
             if cursor.name not in causes and (settings := cursor.queue.settings(number))["on"]
         }
-        stepper = await self._stepper_at(_before(revision))
+        stepper = await self._stepper_at(revision.previous)
         for cursor, shift in (await stepper.step(revision.change, searches)).items():
             await self._dispatch(cursor, revision, shift, stepper)
         self._kept = revision.position, stepper

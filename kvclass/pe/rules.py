@@ -10,6 +10,7 @@ from kvclass.pe.errors import schema_violation
 from kvclass.pe.regex import to_re2
 from kvclass.query.evaluate import Lookup, matches
 from kvclass.query.matchers import COMPARISONS
+from kvclass.query.quoting import quoted
 from kvclass.query.terms import LISTED_NAME, read_term
 from kvclass.query.tree import Field
 from kvclass.values import Json
@@ -132,9 +133,9 @@ def _term(operator: str, path: Json, value: str) -> str | None:
     """None for what can never hold: an order against something that is no number."""
     field = _field(path)
     if re.search(r'[\s()":]', field):
-        field = _quoted(field)
+        field = quoted(field)
     if operator == "=":
-        return f"{field}:{_quoted(value)}"
+        return f"{field}:{quoted(value)}"
     if operator == "~":
         return f"{field}:/{to_re2(value)}/"
     if not _NUMBER.fullmatch(value):
@@ -147,7 +148,3 @@ def _term(operator: str, path: Json, value: str) -> str | None:
 
 def _field(path: Json) -> str:
     return "name" if path == "name" else ".".join(map(str, path))
-
-
-def _quoted(text: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'

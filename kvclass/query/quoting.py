@@ -17,16 +17,16 @@ def field_name(field: Field) -> str:
 
 def term_start(field: Field) -> str:
     name = field_name(field)
-    return f"{name if _PLAIN_FIELD.fullmatch(name) else _quoted(name)}:"
+    return f"{name if _PLAIN_FIELD.fullmatch(name) else quoted(name)}:"
 
 
 def term(field: Field, value: str) -> str:
-    return term_start(field) + (value if _PLAIN_VALUE.fullmatch(value) else _quoted(value))
+    return term_start(field) + (value if _PLAIN_VALUE.fullmatch(value) else quoted(value))
 
 
 def counted_term(field: Field, json_text: str) -> str:
-    return f"{term_start(field)}={_quoted(json_text)}"
+    return f"{term_start(field)}={quoted(json_text)}"
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'

@@ -19,6 +19,7 @@ from kvclass.query.matchers import (
 )
 from kvclass.query.states import STATES
 from kvclass.query.tree import FULL_TEXT, NODE_FIELDS, Field, Term
+from kvclass.times import UNIT_SECONDS
 
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
 _REGEX = r"/(?:[^/\\]|\\[\s\S])*/"
@@ -28,8 +29,6 @@ _ENCLOSED = rf"(?:(?:[<>]=?|=)?{_QUOTED}|{_REGEX})"
 TERM = rf"(?:{_FIELD}{_ENCLOSED}?|{_ENCLOSED}|[^\s()\-])[^\s()]*"
 LISTED_NAME = r'"[^\s()"\\]+"'
 NAME_LIST = rf"{LISTED_NAME}(?:,{LISTED_NAME})++"
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class BadTerm(Exception):
@@ -67,7 +66,7 @@ def _matcher(field: Field, value: str) -> Matcher:
     if field.kind == "seen":
         if not (age := re.fullmatch(r"([<>]=?)([0-9]{1,12}(?:\.[0-9]+)?)([smhdw])", value)):
             raise ValueError("seen takes a comparison with an age, as in seen:>2h")
-        return Comparison(age[1], float(age[2]) * _SECONDS[age[3]])
+        return Comparison(age[1], float(age[2]) * UNIT_SECONDS[age[3]])
     if value.startswith('="'):
         return _counted(_unquoted(value[1:]))
     if field.kind == "is" and _unquoted(value) not in STATES:

@@ -49,6 +49,10 @@ class Revision(NamedTuple):
     change_id: str
     change: list[Document]
 
+    @property
+    def previous(self) -> Position:
+        return Position(self.position.revision - 1, self.previous_tag)
+
 
 class Lookups(NamedTuple):
     head: Head

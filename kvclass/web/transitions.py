@@ -12,7 +12,7 @@ from kvclass.inheritance import hierarchy_checks
 from kvclass.inheritance.changes import replacement
 from kvclass.inheritance.graph import Impact
 from kvclass.inheritance.hierarchy import Hierarchy
-from kvclass.model import Document, Node
+from kvclass.model import ID_KEYS, Document, Node
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.store.records import Note, Outcome
@@ -21,7 +21,6 @@ from kvclass.web.call import Call
 from kvclass.web.writes import commit_once, judge, note_of, settle_rules
 
 _NODES_PER_STEP = 5000
-_SUBJECTS = ("node_id", "class_id", "attribute_id")
 _COUNTS = ("created", "updated", "deleted")
 
 
@@ -32,7 +31,7 @@ class Transition:
         self.start = replica.position
         self.before, self.after = replica.graph.copy(), replica.graph.copy()
         self._versions = replica.versions.copy()
-        self._touched: dict[str, set[str]] = {key: set() for key in _SUBJECTS}
+        self._touched: dict[str, set[str]] = {key: set() for key in ID_KEYS}
         self.renames: list[tuple[str, str]] = []
 
     def apply(self, change: list[Document]) -> None:
@@ -129,7 +128,7 @@ async def foresee(call: Call, transition: Transition, names: list[str]) -> Outco
     created = sum(name not in before.nodes for name in names)
     deleted = sum(name not in after.nodes for name in names)
     details = dict(zip(_COUNTS, (created, len(names) - created - deleted, deleted), strict=True))
-    changed = bool(names or any(map(transition.changed_settings, _SUBJECTS[1:])))
+    changed = bool(names or any(map(transition.changed_settings, ID_KEYS[1:])))
     outcome = Outcome(transition.start, changed, details)
     impact = await asyncio.to_thread(transition.impact)
     after = after.copy()  # The moves that rules would add are no part of the write.
