@@ -79,6 +79,7 @@ def save(
                 name, by, query, kind=kind, description=description, **options
             ),
             _outcome(name, "updated"),
+            makes_revision=False,
         )
 
 
@@ -111,7 +112,11 @@ def run(name: str) -> None:
 def delete(name: str) -> None:
     """Delete a saved report."""
     client = connect()
-    write(lambda options: client.delete_report(name, **options), _outcome(name, "deleted"))
+    write(
+        lambda options: client.delete_report(name, **options),
+        _outcome(name, "deleted"),
+        makes_revision=False,
+    )
 
 
 report.add_command(exceptions)

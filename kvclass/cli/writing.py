@@ -44,6 +44,7 @@ def write(
     describe: Callable[[Result], str],
     *,
     always_ask: bool = False,
+    makes_revision: bool = True,
 ) -> Result:
     """Send a write with the options that all writes share, and report on it.
 
@@ -69,7 +70,9 @@ def write(
             output.say(line)
         output.say(f"dry run, nothing was written: {describe(result)}")
     else:
-        revision = f" (revision {result['revision']})" if result.get("changed") else ""
+        # Otherwise the reply's revision is an earlier write's, and reverting it would undo that.
+        is_own = makes_revision and result.get("changed")
+        revision = f" (revision {result['revision']})" if is_own else ""
         output.say(describe(result) + revision)
     return result
 

@@ -38,8 +38,9 @@ def test_a_report_counts_with_or_without_a_query(kv):
 
 
 def test_a_report_is_saved_listed_run_and_deleted(kv):
-    assert "created" in kv("report", "save", "ports", "--by", "port", "-has:rack").stdout
+    saved = kv("report", "save", "ports", "--by", "port", "-has:rack")
+    assert saved.stdout == "report ports: created\n"
     assert kv("report", "list").stdout == "ports\tport\t-has:rack\thost\t\n"
     assert kv("report", "run", "ports").stdout == "22\t1\n"
-    kv("report", "delete", "ports")
+    assert kv("report", "delete", "ports").stdout == "report ports: deleted\n"
     assert "no saved report" in kv("report", "run", "ports", status=1).stderr
