@@ -10,7 +10,7 @@ from kvclass.store.connection import Link
 _READS = {"EXISTS", "HTTL", "INFO"}
 
 
-class LinkedRedis(Redis):
+class LinkedRedis(Redis):  # type: ignore[misc]
     """Sends all through the link, so that a save follows the primary and waits for replicas."""
 
     def __init__(self, link: Link) -> None:

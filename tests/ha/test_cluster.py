@@ -1,9 +1,20 @@
+import asyncio
+from contextlib import aclosing
+
+import pytest
 from redis.crc import key_slot
 
+from kvclass.errors import Unavailable
+from kvclass.store import library
+from kvclass.store.connection import Address
+from kvclass.store.prepare import prepare
+from kvclass.store.store import Store
 from tests.ha.support import WEB1, is_stale, looking_up, write_when_possible
 from tests.ha.topologies import Cluster
 from tests.support import PREFIX, Gateway, wait_until
 from tests.tls import Pki
+
+SLOT = key_slot(PREFIX.encode())
 
 
 def test_namespaces_spread_and_a_store_follows_its_slot(running):
@@ -29,7 +40,7 @@ def test_namespaces_spread_and_a_store_follows_its_slot(running):
         neighbour.put("/class/ntp/member/db1").ok()
     write_when_possible(gateway, "/class/ntp/member/web1")
 
-    assert redis.tell(home, "COUNTKEYSINSLOT", key_slot(PREFIX.encode())) == 0
+    assert redis.tell(home, "COUNTKEYSINSLOT", SLOT) == 0
     assert target.client.smembers(f"{PREFIX}:members:ntp") == {"web1"}
     assert target.client.get(f"{PREFIX}:revision") == "2"
     gateway.put("/report/saved/racks", {"by": "rack"}).ok()
@@ -62,3 +73,36 @@ def test_a_paused_primary_is_left_over_tls_with_a_password(running, tmp_path):
     assert not is_stale(gateway.get("/enc/web1"))
     assert new.client.smembers(f"{PREFIX}:members:late") == {"web1"}
     assert new.client.get(f"{PREFIX}:revision") == "3"
+
+
+def test_a_link_runs_a_redirected_write_once_and_never_scans_half_a_store(running):
+    redis = running(Cluster(node_timeout_ms=5000))
+    home = redis.primary()
+    target = next(node for node in redis.nodes[:3] if node is not home)
+    older = library.source().replace(library.digest(), "older")
+    target.client.function_load(older)
+    address, counter = Address(redis.url), f"{PREFIX}:a_counter"
+
+    async def use(store):
+        await store.link.write("SET", counter, 0)
+        require_same_primary = store.link.pinned()
+        with redis.migrating(target):
+            assert target.client.execute_command("CLUSTER", "COUNTKEYSINSLOT", SLOT)
+            with pytest.raises(Unavailable, match="being moved"):
+                await store.link.read("SCAN", 0)
+            write = asyncio.create_task(store.link.write("INCR", counter))
+            await asyncio.sleep(0.25)
+            assert not write.done()
+        assert await write == 1
+        with pytest.raises(Unavailable, match="primary changed"):
+            require_same_primary()
+        await store.dump()
+
+    async def main():
+        await prepare(address)
+        async with aclosing(Store(address)) as store:
+            await use(store)
+
+    asyncio.run(main())
+    assert target.client.get(counter) == "1"
+    assert target.client.fcall_ro("kvclass_version", 0)[1] == library.digest()

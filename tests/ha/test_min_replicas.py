@@ -59,3 +59,19 @@ def test_it_needs_a_redis_of_ones_own(gateway):
     refused = gateway.run("kvclass", "serve", "--memory", "--port", 0, "--min-replicas", 1)
     assert refused.returncode == 2
     assert "--min-replicas needs --redis" in refused.stderr
+
+
+def test_a_restore_reaches_the_replica_without_a_wait_for_each_revision(running):
+    primary = running(Node(*DATA_SETTINGS))
+    replica = running(Node(*DATA_SETTINGS, f"replicaof {HOST} {primary.port}"))
+    gateway = running(Gateway("--redis", primary.url, "--min-replicas", 1))
+    wait_until(lambda: primary.has_replicas(1), "the replica")
+    for number in range(200):
+        primary.call("kvclass_put", f"web{number}", "{}")
+    backup = gateway.get("/backup").body
+    primary.call("kvclass_delete", "web0")
+    primary.client.config_resetstat()
+    gateway.post("/restore", raw=backup, force="true").ok()
+    assert replica.client.xlen(f"{PREFIX}:history") == 200
+    assert replica.client.hlen(f"{PREFIX}:nodes") == 200
+    assert primary.client.info("commandstats")["cmdstat_wait"]["calls"] < 100

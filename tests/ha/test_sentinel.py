@@ -1,5 +1,9 @@
+import asyncio
+import time
+
+from kvclass.store.connection import Address, Link
 from tests.ha.support import WEB1, is_stale, looking_up, write_when_possible
-from tests.ha.topologies import NAME, Sentinels
+from tests.ha.topologies import HOST, NAME, Node, Sentinels
 from tests.support import PREFIX, Gateway, wait_until
 from tests.tls import Pki
 
@@ -74,3 +78,25 @@ def test_a_paused_primary_is_left_for_good_though_one_sentinel_still_names_it(ru
     assert old.replication()["role"] == "master"
     assert new.client.exists(f"{PREFIX}:members:late")
     assert not old.client.exists(f"{PREFIX}:members:late")
+
+
+def test_sentinels_that_were_set_up_anew_are_believed_after_a_while(running, monkeypatch):
+    monkeypatch.setattr("kvclass.store.primary._FORGET_SECONDS", 1.0)
+    first, second = running(Node()), running(Node())
+    watch = f"sentinel monitor {NAME} {HOST} {first.port} 1"
+    epoch = f"sentinel config-epoch {NAME} 7"
+    sentinel = running(Node(watch, epoch, arguments=["--sentinel"]))
+
+    async def main():
+        async with asyncio.timeout(20):
+            link = Link(Address(f"redis+sentinel://{sentinel.address}/{NAME}"))
+            await link.write("SET", "where", "first")
+            sentinel.client.sentinel_remove(NAME)
+            sentinel.client.sentinel_monitor(NAME, HOST, second.port, 1)
+            began = time.monotonic()
+            while await link.read("GET", "where"):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            assert time.monotonic() - began > 0.5
+            await link.close()
+
+    asyncio.run(main())
