@@ -6,7 +6,7 @@ import copy
 import uuid
 from collections.abc import Iterator
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 from redis.exceptions import ResponseError
 
@@ -112,9 +112,13 @@ class _Staging:
         else:
             key = f"{self._prefix}:".encode() + backup_file.unpack(record["key"])
             for command in backup_keys.commands(key, record):
-                await self._link.write(*command)
+                await self._stage(*command)
         if len(self._items) >= _ITEMS_PER_WRITE:
             await self._write_items()
+
+    async def _stage(self, *command: Any) -> None:
+        """Replicas take writes in order, so the wait for the last of `fill` covers these too."""
+        await self._link.write(*command, replicated=False)
 
     async def _write_items(self) -> None:
         if not self._items:
@@ -145,7 +149,7 @@ class _Staging:
             flat = list(map(backup_file.unpack, entry["item"]))
             fields = dict(zip(flat[::2], flat[1::2], strict=True))
             sizes.append(len(fields[b"change"]) + len(fields[b"comment"]))
-            await self._link.write("XADD", f"{self._prefix}:history", entry["id"], *flat)
+            await self._stage("XADD", f"{self._prefix}:history", entry["id"], *flat)
         if sizes:
             await self._link.write("RPUSH", f"{self._prefix}:history_sizes", *sizes)
         self._history, self._history_used = [], self._history_used + sum(sizes)
