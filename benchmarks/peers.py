@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
@@ -25,6 +26,7 @@ from tests.support import ROOT
 
 HOSTS = 2_000
 ROUNDS = 3
+RACE_SECONDS = 14  # No round of a race starts later, so that a run stays short.
 FRESH_LOOKUPS = 9
 WARM_LOOKUPS = 200
 
@@ -62,7 +64,7 @@ def against(ours: float, theirs: float) -> str:
 
 def race(title: str, contenders: Contenders, question: str, rounds: Sequence[Line]) -> Line:
     """Taking turns spreads any other load on the machine over all. Every answer is checked."""
-    note(title)
+    deadline = time.monotonic() + RACE_SECONDS
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for arguments in rounds:
         answers = {}
@@ -71,6 +73,9 @@ def race(title: str, contenders: Contenders, question: str, rounds: Sequence[Lin
             times[name].append(seconds)
             agreed = answers[name] and answers[name] == answers["kvclass"]
             require(agreed, f"{title}: {name} gave an empty or different answer to {arguments}")
+        if time.monotonic() > deadline:
+            break
+    note(f"{title}: the median of {len(times['kvclass'])}")
     ours, *theirs = map(median, times.values())
     return (title, milliseconds(ours), *(against(ours, seconds) for seconds in theirs))
 
