@@ -23,10 +23,11 @@ from tests.support import BIN, Gateway
 FACTOR = 10
 MOST_GROWTH = 12
 LEAST_LOOKUP_RATE = 0.8
-MOST_BLOCKED_SECONDS = 2.5  # Half of what Sentinel is usually told to wait.
+MOST_BLOCKED_SECONDS = 1.5  # Sentinel is usually told to wait 5.
 # /proc counts in hundredths of a second, so short work is repeated for this long.
 LEAST_SECONDS = 0.5
 WARMED_AT_ONCE = 50_000
+CUT_OFF = 100  # Requests that may be under way when wrk stops.
 QUERIES = {
     "A count": ("/search", {"q": "site:ams -tier:staging rack:/r[0-3]7/", "view": "count"}),
     "The names of all hosts": ("/search", {"q": "has:rack", "view": "names"}),
@@ -98,12 +99,13 @@ def cache_misses(rig: Rig) -> float:
 def cached_lookups(rig: Rig) -> float:
     """For each second of processor time, with every host cached."""
     paths, listing = [f"/enc/{host}" for host in rig.fleet.hosts], rig.fleet.folder / "paths"
-    while (cached := int(cache_misses(rig))) < len(paths):
-        # The last few that were asked for may have been cut off, in any order.
-        listing.write_text("\n".join(paths[max(0, cached - 100) :][:WARMED_AT_ONCE]))
-        wrk(rig.gateway.port, listing)
-        require(cache_misses(rig) > cached, "the cache is not filling")
-    rates = []
+    cached = 0
+    while cached < len(paths):
+        listing.write_text("\n".join(paths[cached : cached + WARMED_AT_ONCE]))
+        answered = int(wrk(rig.gateway.port, listing).per_second * ROUND_SECONDS)
+        require(answered > CUT_OFF, "the cache is not filling")
+        cached += min(answered - CUT_OFF, WARMED_AT_ONCE)
+    rates, answered, misses = [], 0, cache_misses(rig)
     for seed in range(ROUNDS):
         random.Random(seed).shuffle(paths)
         listing.write_text("\n".join(paths))
@@ -111,7 +113,8 @@ def cached_lookups(rig: Rig) -> float:
         load = wrk(rig.gateway.port, listing)
         require(not load.errors, "lookups failed")
         rates.append(load.per_second * ROUND_SECONDS / (spent(rig) - start))
-    require(cache_misses(rig) - cached < len(paths) / 100, "the lookups were not cached")
+        answered += int(load.per_second * ROUND_SECONDS)
+    require(cache_misses(rig) - misses < CUT_OFF + answered / 100, "the lookups were not cached")
     return median(rates)
 
 
@@ -134,7 +137,7 @@ def root_edits(rig: Rig, watched: Sentinels) -> Row:
     require(count_members(rig, "everywhere") == 0, "a host did not leave")
     trials.append(edit("an attribute on the root", "PUT", "/node/base/attribute/ssh_port", 2022))
     present = rig.gateway.get("/node/base", view="declared").ok()["class"]
-    for count in (64, 6):  # At 300,000 hosts, too many, and the most that one write may add.
+    for count in (64, 3):  # At 300,000 hosts, too many, and the most that one write may add.
         patch = {"class": present + numbered("many", count)}
         trials.append(edit(f"{count} classes on the root", "PATCH", "/node/base", patch))
     accepted = all(trial.status < 300 for trial in trials[:3])

@@ -8,6 +8,8 @@ local lists = require("lists")
 local sweeps = {}
 
 local STEPS_PER_PARENT, STEPS_PER_DOUBT = 10, 3
+-- A union is slower for each host once it outgrows the processor's caches: those count twice.
+local QUICK_UNION = 100000
 
 -- Whether the parents whose word on the class changes now give it, and those parents.
 -- Gives nothing when they go different ways.
@@ -95,7 +97,8 @@ function sweeps.plan(d, new, parents, class)
   if STEPS_PER_DOUBT * doubts > to_spare then
     return
   end
-  draft.spend(d, reached + copied + held + doubts)
+  local slow = joins and math.max(0, reached + copied - QUICK_UNION) or 0
+  draft.spend(d, reached + copied + slow + held + doubts)
   local sweep = { key = key, joins = joins, children = children, dissenters = dissenters }
   sweep.put_back = {}
   hold(sweep, d.edited_ids)
