@@ -8,6 +8,7 @@ from kvclass.errors import Invalid
 from kvclass.model import Document
 from kvclass.store.backup_file import pack, unpack
 from kvclass.store.connection import Link
+from kvclass.store.server import as_hash
 from kvclass.store.store import BULK_SECONDS
 
 _PIECE = 100
@@ -17,10 +18,6 @@ _ADDS = {"string": "SET", "hash": "HSET", "set": "SADD", "zset": "ZADD", "list":
 
 async def _read(link: Link, *command: Any) -> Any:
     return await link.read(*command, seconds=BULK_SECONDS)
-
-
-def _fields(reply: Any) -> dict[bytes, Any]:
-    return reply if isinstance(reply, dict) else dict(zip(reply[::2], reply[1::2], strict=True))
 
 
 async def scan(link: Link, prefix: str) -> AsyncIterator[list[bytes]]:
@@ -78,9 +75,9 @@ async def _dump_stream(link: Link, key: bytes) -> AsyncIterator[Document]:
     groups = [
         record
         for group in await _read(link, "XINFO", "GROUPS", key)
-        async for record in _dump_group(link, key, _fields(group))
+        async for record in _dump_group(link, key, as_hash(group))
     ]
-    info = _fields(await _read(link, "XINFO", "STREAM", key))
+    info = as_hash(await _read(link, "XINFO", "STREAM", key))
     last = info[b"last-generated-id"]
     async for some in entries(link, key, last):
         yield {"type": "entries", "entry": some}
@@ -97,7 +94,7 @@ async def _dump_group(link: Link, key: bytes, group: dict[bytes, Any]) -> AsyncI
         "group": pack(name),
         "last": group[b"last-delivered-id"].decode(),
         "read": group.get(b"entries-read"),
-        "consumer": [pack(_fields(consumer)[b"name"]) for consumer in consumers],
+        "consumer": [pack(as_hash(consumer)[b"name"]) for consumer in consumers],
     }
     first = b"-"
     while pending := await _read(link, "XPENDING", key, name, first, "+", _PIECE):

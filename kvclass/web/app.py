@@ -36,7 +36,6 @@ from kvclass.web import (
     tokens,
     watch,
 )
-from kvclass.web.access.quiet_runner import QuietRunner, server_log
 from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.config import GatewayConfig
 from kvclass.web.console import files as console_files
@@ -45,6 +44,7 @@ from kvclass.web.gateway import Gateway
 from kvclass.web.pe import classify as pe_classify
 from kvclass.web.pe import groups as pe_groups
 from kvclass.web.routing import Route, install
+from kvclass.web.runner import QuietRunner, server_log
 from kvclass.web.slow_clients import ImpatientSite
 
 EXTENSIONS = (extension.load("kvclass.jobs.extension"),)
