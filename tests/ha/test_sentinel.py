@@ -1,7 +1,11 @@
 import asyncio
 import time
 
+import pytest
+
+from kvclass.errors import Unavailable
 from kvclass.store.connection import Address, Link
+from kvclass.store.prepare import prepare
 from tests.ha.support import WEB1, is_stale, looking_up, write_when_possible
 from tests.ha.topologies import HOST, NAME, Node, Sentinels
 from tests.support import PREFIX, Gateway, wait_until
@@ -44,10 +48,9 @@ def test_every_path_follows_a_killed_primary_over_tls_with_passwords(running, tm
         (url.replace(f"/{NAME}/", "/other/"), "No such master"),
         (url.replace("ssl_ca_certs", "ssl_ca_path"), "CERTIFICATE_VERIFY_FAILED"),
     ]:
-        refused = gateway.run("kvclass", "serve", "--port", 0, "--redis", wrong)
-        assert refused.returncode != 0
-        assert cause in refused.stderr
-        assert "s3cret" not in refused.stderr
+        with pytest.raises(Unavailable, match=cause) as refusal:
+            asyncio.run(prepare(Address(wrong)))
+        assert "s3cret" not in str(refusal.value)
 
 
 def test_a_paused_primary_is_left_for_good_though_one_sentinel_still_names_it(running):

@@ -164,6 +164,9 @@ class Sentinels(_Topology):
                 self._start(*watch, arguments=["--sentinel"], password=sentinel_password)
                 for _ in range(3)
             ]
+            for sentinel in self.sentinels:
+                # Or a stall of a busy machine keeps it from acting for 30 s.
+                sentinel.client.execute_command("SENTINEL", "DEBUG", "TILT-PERIOD", 1000)
             self.wait_until_whole()
         login = {"sentinel_password": sentinel_password} if sentinel_password else {}
         self.url = self._url(self.sentinels, f"/{NAME}", **login)
