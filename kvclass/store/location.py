@@ -70,6 +70,7 @@ def _parse(scheme: str, kind: Kind, rest: str) -> Location:
     if "#" in rest + query or "@" in path + query:  # A password was taken for the host's end.
         raise ValueError
     login, _, hosts = authority.rpartition("@")
+    urlsplit(f"//{login}@host")  # Or redis-py would refuse it later, and quote the password.
     seeds = tuple(dict.fromkeys(_node(text, _DEFAULT_PORTS[kind]) for text in hosts.split(",")))
     options = dict(parse_qsl(query, strict_parsing=True))
     name, database, seed_login = "", path.strip("/"), login
