@@ -52,7 +52,8 @@ register("kvclass_restore_swap", {}, function(prefix, arguments)
     return refuse("the store has gained nodes meanwhile; force=true replaces them")
   end
   local head, refused = refusal.catch(history.head, key_names.under(staging))
-  if refused then
+  -- The mark is staged last, so a replica that took over too early lacks it.
+  if refused or redis.call("HDEL", key_names.under(staging).meta, "whole") == 0 then
     return refuse("Redis lost the staged store; nothing changed")
   end
   access.carry_over(keys, key_names.under(staging))

@@ -86,6 +86,7 @@ class _Staging:
         for name in _HISTORY_LIMITS:
             if limit := await self._link.read("HGET", f"{self._live.prefix}:meta", name):
                 await self._link.write("HSET", meta, name, limit)
+        await self._link.write("HSET", meta, "whole", 1)
 
     async def swap(self, force: bool) -> None:
         await self._live.functions.write("kvclass_restore_swap", self._id, self._prefix, int(force))

@@ -105,3 +105,13 @@ def test_a_backup_amid_writes_restores_an_emptied_store(redis_server, start_gate
     elsewhere = start_gateway("--namespace", "other")
     elsewhere.post("/restore", raw=file).ok()
     assert elsewhere.get("/check").ok() == {"revision": revision, "nodes": 304, "problem": []}
+
+
+def test_a_store_that_is_only_partly_staged_is_not_swapped_in(gateway, store):
+    gateway.load({"node_id": "kept"})
+    client, staging = store.client, f"{PREFIX}:staging:half"
+    client.set(f"{PREFIX}:staging:owner", "half")
+    client.fcall("kvclass_initialise", 1, staging, "restored-half")
+    answer = client.fcall("kvclass_restore_swap", 1, PREFIX, "half", staging, 1)
+    assert "lost the staged store" in str(answer)
+    assert gateway.get("/node", view="names").ok() == ["kept"]
