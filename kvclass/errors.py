@@ -100,6 +100,17 @@ class Invalid(KvclassError):
     code, status = "invalid", 422
 
 
+class Mistakes(Invalid):
+    """All that is wrong with some files. `ending` follows their number in the message."""
+
+    ending: str
+
+    def __init__(self, mistakes: list[str]) -> None:
+        found = "1 mistake" if len(mistakes) == 1 else f"{len(mistakes):,} mistakes"
+        super().__init__(f"{found} {self.ending}", mistake=mistakes)
+        self.mistakes = mistakes
+
+
 class UnknownParent(Invalid):
     code = "unknown-parent"
 

@@ -10,6 +10,7 @@ import click
 
 from kvclass import names
 from kvclass.cli import output, preview
+from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
@@ -142,10 +143,7 @@ def _hosts_in(file: BinaryIO, sheet: str | None) -> tuple[str, ...]:
     try:
         hosts, warnings = read_host_list(file.read(), name, sheet)
     except BadTable as error:
-        if wants_json():
-            output.show_json(error.extra)
-        for mistake in error.mistakes:
-            output.note(mistake)
+        list_mistakes(error)
         found = output.count(len(error.mistakes), "mistake")
         raise Invalid(f"{found} in the input; nothing was written") from None
     output.warn(warnings)

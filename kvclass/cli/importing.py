@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, wants_json
+from kvclass.cli.mistakes import list_mistakes
+from kvclass.cli.options import connect
 from kvclass.cli.progress import progress
 from kvclass.cli.writing import write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
@@ -161,10 +162,7 @@ def _listing_mistakes() -> Iterator[None]:
     try:
         yield
     except BadInput as error:
-        if wants_json():
-            output.show_json(error.extra)
-        for mistake in error.mistakes:
-            output.note(mistake)
+        list_mistakes(error)
         raise
 
 

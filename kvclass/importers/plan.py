@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kvclass import names, values
 from kvclass.documents import read_batch_item
-from kvclass.errors import Invalid, KvclassError
+from kvclass.errors import KvclassError, Mistakes
 from kvclass.fingerprint import GUARD_KEY, fingerprint
 from kvclass.formats.files import Documents, Located
 from kvclass.inheritance import hierarchy_checks
@@ -23,13 +23,9 @@ from kvclass.model import (
 )
 
 
-class BadInput(Invalid):
+class BadInput(Mistakes):
     code = "bad-input"
-
-    def __init__(self, mistakes: list[str]) -> None:
-        found = "1 mistake" if len(mistakes) == 1 else f"{len(mistakes):,} mistakes"
-        super().__init__(f"{found} in the input; nothing was written", mistake=mistakes)
-        self.mistakes = mistakes
+    ending = "in the input; nothing was written"
 
 
 class Plan(NamedTuple):

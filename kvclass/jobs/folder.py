@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from kvclass.errors import Invalid
+from kvclass.errors import Invalid, Mistakes
 from kvclass.formats import source
 from kvclass.jobs.client import sha256
 from kvclass.jobs.handler_checks import as_unix_script
@@ -30,13 +30,9 @@ _LEFT_OUT = {
 }
 
 
-class BadFolder(Invalid):
+class BadFolder(Mistakes):
     code = "bad-folder"
-
-    def __init__(self, mistakes: list[str]) -> None:
-        found = "1 mistake" if len(mistakes) == 1 else f"{len(mistakes):,} mistakes"
-        super().__init__(f"{found} in the folder; nothing was pushed", mistake=mistakes)
-        self.mistakes = mistakes
+    ending = "in the folder; nothing was pushed"
 
 
 @dataclass

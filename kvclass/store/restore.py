@@ -15,6 +15,7 @@ from kvclass.model import AttributeSettings, BatchItem, ClassSettings, Document,
 from kvclass.store import backup_file, backup_keys, operations
 from kvclass.store.functions import Functions
 from kvclass.store.records import RESTORED, Note
+from kvclass.store.server import as_hash
 from kvclass.store.store import Store
 
 _RECORDS_PER_READ = 20
@@ -148,7 +149,7 @@ class _Staging:
         sizes = []
         for entry in self._history:
             flat = list(map(backup_file.unpack, entry["item"]))
-            fields = dict(zip(flat[::2], flat[1::2], strict=True))
+            fields = as_hash(flat)
             sizes.append(len(fields[b"change"]) + len(fields[b"comment"]))
             await self._stage("XADD", f"{self._prefix}:history", entry["id"], *flat)
         if sizes:

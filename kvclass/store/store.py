@@ -13,6 +13,7 @@ from kvclass.store.functions import Functions
 from kvclass.store.library import STORE_FORMAT
 from kvclass.store.operations import Operation
 from kvclass.store.records import Dump, Head, Lookups, Note, Outcome, Position, Revision
+from kvclass.store.server import as_hash
 
 # For reads that move much data or do a write's work, and that no lookup waits for.
 BULK_SECONDS = 30.0
@@ -36,7 +37,7 @@ def parse_stored(text: bytes, node_id: str) -> Document:
 
 def _revision(entry: Any) -> Revision:
     entry_id, flat = entry
-    fields = dict(zip(flat[::2], flat[1::2], strict=True))
+    fields = as_hash(flat)
     try:
         change = orjson.loads(fields[b"change"])
     except orjson.JSONDecodeError:  # The write replaced a damaged value.

@@ -14,6 +14,7 @@ from kvclass.access.scopes import Principal
 from kvclass.errors import Conflict
 from kvclass.model import Document
 from kvclass.store.facts import scored
+from kvclass.store.server import as_hash
 from kvclass.store.side_records import SideRecords
 from kvclass.store.store import Store
 
@@ -48,7 +49,7 @@ def digest_of(secret: str) -> str:
 
 def _token(flat: list[bytes]) -> Token | None:
     """Not through redis-om, which a gateway that only checks tokens need not import."""
-    fields = {key.decode(): text.decode() for key, text in zip(flat[::2], flat[1::2], strict=True)}
+    fields = {key.decode(): text.decode() for key, text in as_hash(flat).items()}
     try:
         return Token(
             fields["digest"],

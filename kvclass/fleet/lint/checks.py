@@ -7,7 +7,7 @@ from kvclass.access.secrets import is_sensitive_parameter
 from kvclass.fleet.exceptions import Origins, same, settings
 from kvclass.fleet.lint.pe import PeSurvey
 from kvclass.inheritance.graph import Graph
-from kvclass.inheritance.resolver import UNSET, View, own_view
+from kvclass.inheritance.resolver import UNSET, own_view
 from kvclass.model import GROUP, HOST, Entry, Node
 from kvclass.names import DEFAULT_GROUP
 from kvclass.pe.nodes import config_data_of
@@ -36,7 +36,7 @@ class Survey:
         return {
             (class_id, name)
             for view in views
-            for class_id, name in _secret_parameters(self.graph, view)
+            for class_id, name in _secrets_in(self.graph, view.parameter)
             if not view.classes.get(class_id)
         }
 
@@ -161,12 +161,8 @@ def exposed_secret(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
     woken = (secret for secret in survey.dormant_secrets if view.classes.get(secret[0]))
     line = (node, *(graph.nodes[name] for name in graph.ancestors(node)))
     in_data = (secret for each in line for secret in _secrets_in(graph, config_data_of(each)))
-    for class_id, name in dict.fromkeys((*_secret_parameters(graph, view), *woken, *in_data)):
+    for class_id, name in dict.fromkeys((*_secrets_in(graph, view.parameter), *woken, *in_data)):
         yield f"the sensitive parameter {name!r} of {class_id!r} {risk}"
-
-
-def _secret_parameters(graph: Graph, view: View) -> Iterator[tuple[str, str]]:
-    return _secrets_in(graph, view.parameter)
 
 
 def _secrets_in(graph: Graph, by_class: dict[str, dict[str, Json]]) -> Iterator[tuple[str, str]]:

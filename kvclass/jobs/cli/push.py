@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from kvclass.cli import output
+from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.client.shapes import Document
 from kvclass.errors import Invalid, NoRoute, NotFound
@@ -59,10 +60,7 @@ def _read(path: Path) -> Folder:
     try:
         return read_folder(path)
     except BadFolder as error:
-        if wants_json():
-            output.show_json(error.extra)
-        for mistake in error.mistakes:
-            output.note(mistake)
+        list_mistakes(error)
         raise
 
 
