@@ -1,12 +1,14 @@
 """What one Sentinel, or one node of a Cluster, says about the primary."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from redis.crc import key_slot
 
 from kvclass.errors import Unavailable
 from kvclass.store.location import Node
 from kvclass.store.server import Server, as_hash
+
+_OTHER_PRIMARIES = 2
 
 
 class Claim(NamedTuple):
@@ -28,8 +30,17 @@ async def ask_cluster_node(server: Server, asked: Node, key: str) -> Claim:
     # SLOTS names nodes as the Cluster wants clients to, but only NODES has their epochs.
     table, ranges = await server.ask(("CLUSTER", "NODES"), ("CLUSTER", "SLOTS"))
     epochs = {row[0]: int(row[6]) for row in map(bytes.split, table.splitlines())}
+    primaries = {_node(row[2], asked) for row in ranges}
     for first, last, *shard in ranges:
         if first <= slot <= last:
-            nodes = [Node(host.decode() if host else asked.host, port) for host, port, *_ in shard]
-            return Claim(epochs[shard[0][2]], nodes[0], tuple(nodes))
+            primary, *replicas = (_node(entry, asked) for entry in shard)
+            # SLOTS leaves out a new or failed replica, which may still take over. So other
+            # primaries are asked too: they vote on it.
+            voters = sorted(primaries - {primary})[:_OTHER_PRIMARIES]
+            return Claim(epochs[shard[0][2]], primary, (primary, *replicas, *voters))
     raise Unavailable(f"no node of the Cluster serves slot {slot}")
+
+
+def _node(entry: list[Any], asked: Node) -> Node:
+    host, port, *_ = entry
+    return Node(host.decode() if host else asked.host, port)

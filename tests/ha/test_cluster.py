@@ -55,7 +55,7 @@ def test_namespaces_spread_and_a_store_follows_its_slot(running):
 def test_a_paused_primary_is_left_over_tls_with_a_password(running, tmp_path):
     redis = running(Cluster(password="s3cret", tls=Pki(tmp_path).server))
     old, new = redis.primary(), redis.nodes[-1]
-    # The only seed is the node that fails, so the gateway must have learnt of its replica.
+    # The only seed is the node that fails, so the gateway must have learnt of others.
     url = redis.url.replace(",".join(node.address for node in redis.nodes[:3]), old.address)
     gateway = running(Gateway("--redis", url))
     gateway.load(WEB1)
@@ -106,3 +106,20 @@ def test_a_link_runs_a_redirected_write_once_and_never_scans_half_a_store(runnin
     asyncio.run(main())
     assert target.client.get(counter) == "1"
     assert target.client.fcall_ro("kvclass_version", 0)[1] == library.digest()
+
+
+def test_a_link_finds_a_replica_that_its_lost_seed_never_named(running):
+    # Until a replica has told of its progress, CLUSTER SLOTS leaves it out.
+    redis = running(Cluster("repl-ping-replica-period 3600"))
+    old, new = redis.primary(), redis.nodes[-1]
+    assert new.port not in [node[1] for row in redis.tell(old, "SLOTS") for node in row[2:]]
+
+    async def main():
+        async with aclosing(Store(Address(f"redis+cluster://{old.address}"))) as store:
+            link = store.link
+            await link.read("PING")
+            old.kill()
+            await asyncio.to_thread(wait_until, lambda: link.moves, "the link to move")
+            assert f"tcp_port:{new.port}".encode() in await link.read("INFO")
+
+    asyncio.run(main())
