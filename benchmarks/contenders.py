@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from benchmarks.harness import Connection, Rig, require, run, timed
-from tests.support import BIN, ROOT, exact
+from tests.support import BIN, exact, python_for_reclass
 
 Timed = tuple[float, Any]
 ASK_PEER = Path(__file__).with_name("ask_peer.py")
@@ -35,7 +35,7 @@ def reclass_peers() -> list[Peer]:
     """On 3.9 reclass works in full; on Debian's Python it has libyaml, but no references."""
     program = shutil.which("reclass")
     require(program, "--peers needs Debian's reclass: apt install reclass")
-    old = shutil.which("python3.9", path=f"{ROOT}/.tools/python39/bin:{os.environ['PATH']}")
+    old = python_for_reclass()
     require(old, "--peers needs python3.9 on PATH, or in .tools/python39, where .ci/run puts it")
     prefix = Path(program).resolve().parents[1]
     return [

@@ -20,7 +20,8 @@ from benchmarks.harness import (
     run,
     timed,
 )
-from tests.support import BIN, Gateway, RedisServer, free_port, wait_until
+from chaos.ports import free_port
+from tests.support import BIN, Gateway, RedisServer, wait_until
 
 HERE = Path(__file__).parent
 ROUNDS = 3

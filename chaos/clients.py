@@ -24,8 +24,8 @@ from chaos.history import (
     Revision,
     Write,
 )
+from chaos.ports import LOOPBACK
 from chaos.processes import environment, pause
-from chaos.proxy import LOOPBACK
 from chaos.rig import Rig
 
 CUT_OFF = (aiohttp.ClientError, OSError)

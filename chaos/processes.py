@@ -1,10 +1,7 @@
 """The programs of a run, each on a loopback port that it keeps across restarts."""
 
 import asyncio
-import contextlib
 import os
-import random
-import socket
 import subprocess
 import time
 from collections.abc import Awaitable, Callable
@@ -17,10 +14,9 @@ from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from chaos.proxy import LOOPBACK
+from chaos.ports import LOOPBACK, free_port
 
 PATIENCE_SECONDS = 60
-_taken: set[int] = set()
 
 
 class Stuck(Exception):
@@ -56,21 +52,10 @@ def environment(**added: str) -> dict[str, str]:
     return inherited | added
 
 
-def _free_port() -> int:
-    """Below the ports that the kernel hands out, so that none is taken while its owner is dead."""
-    while True:
-        port = random.randrange(12000, 32000)
-        with contextlib.suppress(OSError), socket.socket() as probe:
-            probe.bind((LOOPBACK, port))
-            if port not in _taken:
-                _taken.add(port)
-                return port
-
-
 class Program:
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
-        self.folder, self.port = folder, _free_port()
+        self.folder, self.port = folder, free_port()
         self.process: subprocess.Popen[bytes] | None = None
 
     def launch(self, *command: object, **variables: str) -> None:

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 
-LOOPBACK = "127.0.0.1"
+from chaos.ports import LOOPBACK
+
 _WRITE = b"\r\nkvclass_write\r\n"
 
 

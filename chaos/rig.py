@@ -10,8 +10,9 @@ from typing import Any
 
 import aiohttp
 
+from chaos.ports import LOOPBACK
 from chaos.processes import Program, Server, until
-from chaos.proxy import LOOPBACK, Proxy
+from chaos.proxy import Proxy
 
 KVCLASS = Path(sys.executable).parent / "kvclass"
 ROOT = Path(__file__).resolve().parent.parent

@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,8 @@ import redis
 import yaml
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
+from chaos.ports import free_port
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
@@ -56,12 +57,26 @@ def exact(value):
 
 def require_program(name):
     """The program's path. Without it the test is skipped, or fails where skips are forbidden."""
-    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/opt/puppetlabs/bin")
+    folders = f"{os.environ['PATH']}:/usr/sbin:/opt/puppetlabs/bin"
+    return require_found(name, shutil.which(name, path=folders))
+
+
+def require_found(name, path):
     if path:
         return path
     if os.environ.get("KVCLASS_REQUIRE_CONSUMERS"):
         pytest.fail(f"{name} is not installed")
     return pytest.skip(f"{name} is not installed")
+
+
+def python_for_reclass():
+    """Python 3.9, since reclass 1.7 fails on any reference under a later one."""
+    folders = [ROOT / ".tools/python39/bin", *os.get_exec_path()]
+    for path in filter(None, (shutil.which("python3.9", path=folder) for folder in folders)):
+        # pyenv puts a python3.9 on the PATH even where it refuses to run it.
+        if subprocess.run([path, "-c", ""], capture_output=True, check=False).returncode == 0:
+            return path
+    return None
 
 
 def wait_until(condition, what, seconds=30):
@@ -72,12 +87,6 @@ def wait_until(condition, what, seconds=30):
                 return result
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class RedisServer:
@@ -176,6 +185,7 @@ class Gateway:
 
     def start(self):
         command = [BIN / "kvclass", "serve", "--port", str(self.port), *self.options]
+        self._starts = self._announcements()
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self.env)
         try:
@@ -186,7 +196,11 @@ class Gateway:
 
     def _ready(self):
         assert self.process.poll() is None, self.log.read_text()
-        return self.get(self.ready_path).status == 200
+        # One worker may answer while another still starts. The announcement waits for them all.
+        return self._announcements() > self._starts and self.get(self.ready_path).status == 200
+
+    def _announcements(self):
+        return self.log.read_bytes().count(b"kvclass is listening on")
 
     def stop(self):
         self.process.terminate()

@@ -5,12 +5,12 @@ import pytest
 from benchmarks import peers
 from benchmarks.contenders import KvclassCommands, PeerCommands, reclass_peers
 from benchmarks.harness import Fleet, rig
-from tests.support import require_program
+from tests.support import python_for_reclass, require_found, require_program
 
 
 def test_the_fleet_agrees_with_reclass_until_a_cancel_is_lost(tmp_path):
     require_program("reclass")
-    require_program("python3.9")
+    require_found("python3.9", python_for_reclass())
     fleet = Fleet.make(100, tmp_path)
     inventory = peers.write_inventory(fleet)
     with rig(fleet) as running:

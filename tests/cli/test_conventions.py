@@ -10,7 +10,8 @@ import sys
 
 import pytest
 
-from tests.support import BIN, free_port
+from chaos.ports import free_port
+from tests.support import BIN
 
 MARKUP = "[bold]x[/bold] [/nothing] :smile:"
 ESCAPES = "\x1b]0;title\x07\x9b2J\u202e"

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from chaos.ports import free_port
 from kvclass.client import Client, UnexpectedReply, Unreachable
 from kvclass.errors import KvclassError, OutcomeUnknown
-from tests.support import free_port
 
 HANG_UP = b""
 

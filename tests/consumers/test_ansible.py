@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.support import BIN, HARD_VALUES, ROOT, exact, free_port, require_program
+from chaos.ports import free_port
+from tests.support import BIN, HARD_VALUES, ROOT, exact, require_program
 
 TEMPLATES = [
     "{% if true %}ran{% endif %}",

@@ -6,8 +6,9 @@ import subprocess
 
 import redis
 
+from chaos.ports import free_port
 from tests.ha.support import WEB1, looking_up
-from tests.support import Gateway, free_port, require_program, wait_until
+from tests.support import Gateway, require_program, wait_until
 from tests.test_compose import COMPOSE, is_healthy
 
 PROFILE = {name: one for name, one in COMPOSE["services"].items() if one.get("profiles") == ["ha"]}

@@ -22,7 +22,8 @@ from redis.backoff import NoBackoff
 from redis.crc import key_slot
 from redis.retry import Retry
 
-from tests.support import PREFIX, RedisServer, free_port, wait_until
+from chaos.ports import free_port
+from tests.support import PREFIX, RedisServer, wait_until
 
 HOST = "127.0.0.1"
 NAME = "kvclass"

@@ -12,7 +12,7 @@ import yaml
 from kvclass.importers import reclass
 from kvclass.importers.reading import Request
 from tests.importers.support import sample
-from tests.support import exact, require_program
+from tests.support import exact, python_for_reclass, require_found, require_program
 
 # One start serves many inventories. Each node is asked on its own, as `reclass --nodeinfo` does.
 ASK_RECLASS = """
@@ -39,8 +39,7 @@ json.dump([answer(base) for base in sys.argv[1:]], sys.stdout)
 
 def real_answers(*folders):
     """By host, for each inventory; None for one that reclass refuses."""
-    # reclass 1.7 fails on any reference under Python 3.10 and later.
-    python = require_program("python3.9")
+    python = require_found("python3.9", python_for_reclass())
     libraries = Path(require_program("reclass")).resolve().parents[1] / "lib/python3/dist-packages"
     done = subprocess.run(
         [python, "-B", "-c", ASK_RECLASS, *folders],

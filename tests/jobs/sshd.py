@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import free_port, require_program, wait_until
+from chaos.ports import free_port
+from tests.support import require_program, wait_until
 
 
 def new_key(path):

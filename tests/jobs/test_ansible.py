@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from chaos.ports import free_port
 from kvclass.jobs.worker.processes import Limit, Stopped
 from tests.jobs.infra import TRICKY, mistakes, run_alone
 from tests.jobs.sshd import sshd  # noqa: F401
 from tests.jobs.support import finished_jobs, push, running_worker, write_queue
-from tests.support import free_port, require_program, wait_until
+from tests.support import require_program, wait_until
 
 LOCAL = f"connection: {{connection: local, python_interpreter: {sys.executable}}}"
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from chaos.ports import free_port
 from tests.jobs.support import finished_jobs, push, running_worker, write_queue
-from tests.support import ROOT, free_port, require_program, wait_until
+from tests.support import ROOT, require_program, wait_until
 
 EXAMPLES = ROOT / "examples/queues"
 HOST = "web1.example.com"

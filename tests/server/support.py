@@ -6,7 +6,8 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from tests.support import BIN, free_port, wait_until
+from chaos.ports import free_port
+from tests.support import BIN, wait_until
 
 WEB = {"node_id": "web1.example.com", "class": ["nginx"]}
 

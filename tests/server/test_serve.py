@@ -7,9 +7,10 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
+from chaos.ports import free_port
 from kvclass.cli.main import main
 from tests.server.support import WEB, children, classes_of, refusal
-from tests.support import BIN, RedisServer, free_port, wait_until
+from tests.support import BIN, RedisServer, wait_until
 
 PASSWORD = "correct-horse"
 
