@@ -36,11 +36,14 @@ function json.is_utf8(text)
   return true
 end
 
+-- Anchored, which is several times faster than a search for one such character.
+local NEEDS_NO_ESCAPE = '^[^%z\1-\31"\\]*$'
+
 function json.quote(text)
-  if string.find(text, '[%z\1-\31"\\]') then
-    return cjson.encode(text)
+  if string.find(text, NEEDS_NO_ESCAPE) then
+    return '"' .. text .. '"'
   end
-  return '"' .. text .. '"'
+  return cjson.encode(text)
 end
 
 function json.unquote(raw)
@@ -51,6 +54,9 @@ function json.unquote(raw)
 end
 
 function json.quote_list(names)
+  if #names > 0 and string.find(table.concat(names), NEEDS_NO_ESCAPE) then
+    return '["' .. table.concat(names, '","') .. '"]'
+  end
   local quoted = {}
   for i = 1, #names do
     quoted[i] = json.quote(names[i])

@@ -12,7 +12,13 @@ from kvclass.render.cfengine_names import (
     class_name,
     variable_owners,
 )
-from kvclass.render.cfengine_values import Unfit, augments_value, is_plain, module_line
+from kvclass.render.cfengine_values import (
+    Unfit,
+    augments_value,
+    is_ordinary_text,
+    is_plain,
+    module_line,
+)
 from kvclass.values import Json
 
 DEFAULT_CONTEXT = "kvclass"
@@ -67,7 +73,7 @@ def omissions(entry: Entry) -> Iterator[str]:
                 f"CFEngine will not get the attribute {name!r}: "
                 f"{owners[variable]!r} also becomes the variable {variable!r}"
             )
-        else:
+        elif not is_ordinary_text(value):
             yield from _value_omission(name, value)
 
 

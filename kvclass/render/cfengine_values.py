@@ -7,6 +7,7 @@ import orjson
 from kvclass.values import Json
 
 _TEXT_BYTES = 4095
+_SHORT_TEXT = _TEXT_BYTES // 4  # In characters, which fit whatever their size.
 _LIST_BYTES = 4000
 _LIST_ITEM_BYTES = 1000
 _INTEGERS = range(-(2**31), 2**31)
@@ -28,7 +29,7 @@ class Unfit(Exception):
 
 def module_line(variable: str, value: Json) -> str:
     if isinstance(value, str):
-        if len(value) > _TEXT_BYTES // 4 or _NEEDS_CARE.search(value):
+        if len(value) > _SHORT_TEXT or _NEEDS_CARE.search(value):
             _check_line_text(value)
         line = f"={variable}={value}"
     elif isinstance(value, list) and _is_short_text_list(value):
@@ -53,6 +54,10 @@ def augments_value(value: Json) -> Json:
 def is_plain(text: str) -> bool:
     """Whether short text is safe anywhere, in either form."""
     return not _NEEDS_CARE.search(text) and _STOP_WORD not in text
+
+
+def is_ordinary_text(value: Json) -> bool:
+    return isinstance(value, str) and len(value) <= _SHORT_TEXT and is_plain(value)
 
 
 def _is_container(value: Json) -> bool:
