@@ -128,6 +128,10 @@ def test_groups_tangled_lines_and_unknown_names(console, gateway):
     expect(main.get_by_role("link", name="webs")).to_be_visible()
     page.goto("#/node/web1?at=7d")
     expect(main).to_contain_text("Not there at that moment")
+    console.expect_status(422, "/node/two")
+    page.goto("#/node/two%20words")
+    expect(main).to_contain_text("holds a space")
+    expect(main.get_by_role("button", name="Try again")).to_have_count(0)
 
 
 def test_narrow_tokens_get_a_page_and_no_refusal(console, start_gateway):

@@ -14,6 +14,8 @@ const ERROR_TITLES = new Map([
   ["too-many-affected", "This affects too many hosts"],
   ["outcome-unknown", "The change was not confirmed"],
 ]);
+// The request itself is at fault, so sending it again cannot help.
+const LASTING_STATUSES = [400, 410, 413, 422];
 
 export function Empty({ icon = "inbox", title, action, children }) {
   return html`<div class="empty">
@@ -35,11 +37,12 @@ export function ErrorState({ error, title, retry }) {
   const heading = title ?? ERROR_TITLES.get(error.code) ?? "That did not work";
   // A query's error points at the place with a caret, which needs a fixed width.
   const isDrawn = error.problem?.position !== undefined;
+  const mayRetry = retry && !LASTING_STATUSES.includes(error.status);
   return html`<${Notice} tone="bad" title=${heading}>
     <p class="error-detail ${isDrawn ? "mono" : ""}">
       ${isDrawn ? error.message : sentence(error.message)}
     </p>
-    ${retry && html`<${Button} small onClick=${() => retry()}>Try again<//>`}
+    ${mayRetry && html`<${Button} small onClick=${() => retry()}>Try again<//>`}
   <//>`;
 }
 

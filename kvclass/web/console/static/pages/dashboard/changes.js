@@ -1,5 +1,6 @@
 import {
-  api, Button, Card, ClassLink, Empty, formatNumber, html, Loaded, NodeLink, Time, to, useLoad,
+  Actor, api, Button, Card, ClassLink, Empty, formatNumber, html, Loaded, NodeLink, Time, to,
+  useLoad,
 } from "../../shell.js";
 
 const SHOWN = 6;
@@ -20,7 +21,9 @@ function Change({ entry: { revision, time, actor, comment, change, more } }) {
       ${more > 0 && ` and ${formatNumber(more)} more`}
     </p>
     <div class="hint truncate">
-      ${comment && `Revision ${revision} · `}${actor && `${actor} · `}<${Time} value=${time} />
+      ${comment && `Revision ${revision} · `}
+      ${actor && html`<${Actor} name=${actor} />${" · "}`}
+      <${Time} value=${time} />
     </div>
   </li>`;
 }
