@@ -12,7 +12,7 @@ from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance.graph import Impact
 from kvclass.jobs.replay import Replay
-from kvclass.jobs.store.cursors import Cursors
+from kvclass.jobs.store.cursors import Cursors, Round
 from kvclass.store.records import Revision
 from kvclass.store.store import Store
 
@@ -90,12 +90,12 @@ class Dispatcher:
         if not await self._cursors.exist():
             self._replay.forget()
             return _REST_WITHOUT_QUEUES_SECONDS
-        head, behind = await self._cursors.behind()
+        this_round, head, behind = await self._cursors.behind()
         if not behind:
             return _REST_SECONDS
-        if not await self._cursors.take_turn(self._owner, _LEASE_SECONDS):
+        if not await this_round.take_turn(self._owner, _LEASE_SECONDS):
             return self._start_over(_RETRY_SECONDS)
-        renewing = asyncio.create_task(self._keep_turn())
+        renewing = asyncio.create_task(self._keep_turn(this_round))
         try:
             await self._replay.catch_up(behind, head)
         finally:
@@ -103,8 +103,8 @@ class Dispatcher:
         self._wake.set()
         return _REST_SECONDS
 
-    async def _keep_turn(self) -> None:
+    async def _keep_turn(self, this_round: Round) -> None:
         while True:
             await asyncio.sleep(_LEASE_SECONDS / 3)
             with contextlib.suppress(Unavailable):
-                await self._cursors.take_turn(self._owner, _LEASE_SECONDS)
+                await this_round.take_turn(self._owner, _LEASE_SECONDS)

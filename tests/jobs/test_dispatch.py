@@ -2,9 +2,16 @@
 
 import asyncio
 import time
+from contextlib import aclosing
 from unittest.mock import AsyncMock, Mock
 
+import pytest
+
+from kvclass.errors import Outdated
 from kvclass.jobs.dispatcher import Dispatcher
+from kvclass.jobs.store.cursors import Cursors
+from kvclass.store.connection import Address
+from kvclass.store.store import Store
 from tests.jobs.by_http import claim, define, passed, report, start
 from tests.support import PREFIX, wait_until
 
@@ -212,6 +219,25 @@ def test_a_restore_brings_back_jobs_leases_and_state_and_goes_on(gateway, store)
     assert report(gateway, passed(running)) == []
     assert [job["job_id"] for job in run_all(gateway, store)] == [later]
     assert gateway.get("/queue/dns").ok()["count"]["PASSED"] == 5
+
+
+def test_work_that_began_before_a_restore_is_not_taken_after_it(gateway, store):
+    define(gateway, "dns").ok()
+    backup = gateway.get("/backup").body
+    store.client.set(f"{PREFIX}:jobs:dispatcher", "another gateway")
+    gateway.load(*hosts(1))
+
+    async def dispatch_across_the_restore():
+        async with aclosing(Store(Address(store.url))) as other:
+            this_round, head, (cursor,) = await Cursors(other).behind()
+            gateway.post("/restore", raw=backup, force="true").ok()
+            with pytest.raises(Outdated):
+                await cursor.pass_to(head)
+            assert not await this_round.take_turn("another gateway", 1)
+
+    asyncio.run(dispatch_across_the_restore())
+    store.client.delete(f"{PREFIX}:jobs:dispatcher")
+    assert not paused(gateway, store)
 
 
 def test_without_a_queue_nothing_is_run_or_stored(gateway, store):

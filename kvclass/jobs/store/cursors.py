@@ -1,5 +1,7 @@
 """How far along history each queue has come. A cursor moves only together with its jobs."""
 
+from collections.abc import Callable
+
 from kvclass.errors import Outdated
 from kvclass.jobs.store.packs import Pack
 from kvclass.jobs.store.records import StoredQueue, batch_text, causes_of
@@ -8,11 +10,32 @@ from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
 
+class Round:
+    """Writes only to the store, and the primary, that the cursors were read from."""
+
+    def __init__(
+        self, script: Script, store_id: bytes, require_same_primary: Callable[[], None]
+    ) -> None:
+        self._script = script
+        self._store_id = store_id
+        self._require_same_primary = require_same_primary
+
+    async def write(self, action: str, *arguments: object, replicated: bool = True) -> bool:
+        """Tells whether it was taken."""
+        self._require_same_primary()
+        taken = await self._script.write(action, self._store_id, *arguments, replicated=replicated)
+        return bool(taken)
+
+    async def take_turn(self, owner: str, seconds: float) -> bool:
+        """Takes or renews the lease. It only spares work: the cursors keep jobs from doubling."""
+        return await self.write("take_turn", owner, int(seconds * 1000), replicated=False)
+
+
 class Cursor:
     """`REV-TAG`, and within a revision whose jobs are only partly made, the last host done."""
 
-    def __init__(self, script: Script, queue: StoredQueue) -> None:
-        self._script = script
+    def __init__(self, this_round: Round, queue: StoredQueue) -> None:
+        self._round = this_round
         self.queue = queue
         self.name: str = queue.record["name"]
         self._set(queue.cursor)
@@ -49,7 +72,7 @@ class Cursor:
         await self._move("skip", str(position), reason)
 
     async def _move(self, action: str, to: str, *arguments: object) -> None:
-        if not await self._script.write(action, self.name, self._text, to, *arguments):
+        if not await self._round.write(action, self.name, self._text, to, *arguments):
             raise Outdated(f"the cursor of the queue {self.name} has moved")
         self._set(to)
 
@@ -62,14 +85,11 @@ class Cursors:
     async def exist(self) -> bool:
         return bool(await self._link.read("EXISTS", self._script.key("queues")))
 
-    async def behind(self) -> tuple[Position, list[Cursor]]:
-        """The store's position, and the cursors that were elsewhere at that moment."""
-        text, queues = await self._script.read("queues")
+    async def behind(self) -> tuple[Round, Position, list[Cursor]]:
+        """With the store's position, and the cursors that were elsewhere at that moment."""
+        require_same_primary = self._link.pinned()
+        store_id, text, queues = await self._script.read("queues")
+        this_round = Round(self._script, store_id, require_same_primary)
         head = Position.parse(text.decode())
-        cursors = (Cursor(self._script, StoredQueue.parse(queue)) for queue in queues)
-        return head, [cursor for cursor in cursors if not cursor.is_at(head)]
-
-    async def take_turn(self, owner: str, seconds: float) -> bool:
-        """Takes or renews the lease. It only spares work: the cursors keep jobs from doubling."""
-        lease = (owner, int(seconds * 1000))
-        return bool(await self._script.write("take_turn", *lease, replicated=False))
+        cursors = (Cursor(this_round, StoredQueue.parse(queue)) for queue in queues)
+        return this_round, head, [cursor for cursor in cursors if not cursor.is_at(head)]

@@ -70,12 +70,12 @@ class QueueStore:
         return StoredQueue.parse(await self._script.read("queue", name)).document()
 
     async def queues(self) -> list[Document]:
-        _, found = await self._script.read("queues")
+        *_, found = await self._script.read("queues")
         return [StoredQueue.parse(each).document() for each in found]
 
     async def remote_manifests(self) -> list[tuple[str, str]]:
         """Each queue's name with a manifest that its remote workers may need now."""
-        _, found = await self._script.read("queues")
+        *_, found = await self._script.read("queues")
         needed = []
         for queue in map(StoredQueue.parse, found):
             record = queue.record

@@ -15,10 +15,13 @@ local READS = {
 local WRITES = {
   put_file = files.put, put_queue = queues.put, delete_queue = queues.delete,
   pause = queues.pause, confirm = queues.confirm,
-  run = intake.run, dispatch = intake.dispatch, pass = intake.pass, skip = intake.skip,
-  take_turn = intake.take_turn,
-  claim = work.claim, report = work.report, retry = work.retry, delete_job = work.delete,
-  put_state = work.put_state, delete_state = work.delete_state,
+  run = intake.run, claim = work.claim, report = work.report, retry = work.retry,
+  delete_job = work.delete, put_state = work.put_state, delete_state = work.delete_state,
+}
+-- These first name the store that they were worked out from, and give 0 on any other. A restore
+-- may bring back the same cursor without the revisions after it.
+local DISPATCHING = {
+  dispatch = intake.dispatch, pass = intake.pass, skip = intake.skip, take_turn = intake.take_turn,
 }
 -- `unpack` has a limit; a report reads its further arguments itself.
 local MOST_ARGUMENTS = 1000
@@ -28,9 +31,16 @@ return function()
     return base.refusal("unavailable",
       "the store is empty; restore it, or restart the gateway to start anew")
   end
-  local name = ARGV[1]
-  if WRITES[name] then
+  local name, first = ARGV[1], 2
+  if DISPATCHING[name] then
+    if ARGV[2] ~= base.store then
+      return 0
+    end
+    first = 3
+  end
+  if not READS[name] then
     rebuild()
   end
-  return (READS[name] or WRITES[name])(unpack(ARGV, 2, math.min(#ARGV, MOST_ARGUMENTS)))
+  local action = READS[name] or WRITES[name] or DISPATCHING[name]
+  return action(unpack(ARGV, first, math.min(#ARGV, MOST_ARGUMENTS)))
 end

@@ -142,7 +142,7 @@ function queues.all()
   for i, name in ipairs(base.queue_names()) do
     found[i] = described(name)
   end
-  return { base.position, found }
+  return { base.store, base.position, found }
 end
 
 return queues
