@@ -26,6 +26,7 @@ from chaos.ports import free_port
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 PREFIX = "{kvclass}"
+_LEASES = ("}:rule_lease", "}:jobs:dispatcher")
 HARD_VALUES = json.loads((ROOT / "tests/cases/values.json").read_text())
 INHERITANCE_CASES = yaml.safe_load((ROOT / "tests/cases/inheritance.yaml").read_text())
 
@@ -128,7 +129,7 @@ class RedisServer:
         return self.client.fcall(function, 1, PREFIX, *arguments)
 
     def contents(self):
-        """Every key with its value, to show that a refused write changed nothing."""
+        """Every lasting key with its value, to show that a refused write changed nothing."""
         readers = {
             "string": self.client.get,
             "set": self.client.smembers,
@@ -137,9 +138,11 @@ class RedisServer:
             "list": lambda key: self.client.lrange(key, 0, -1),
             "zset": lambda key: self.client.zrange(key, 0, -1, withscores=True),
         }
-        return {
-            key: readers[self.client.type(key)](key) for key in self.client.scan_iter(count=1000)
-        }
+        return {key: readers[self.client.type(key)](key) for key in self.lasting_keys()}
+
+    def lasting_keys(self):
+        """Without the leases, which gateways take and drop in the background."""
+        return [key for key in self.client.scan_iter(count=1000) if not key.endswith(_LEASES)]
 
     def close(self):
         self.kill()

@@ -75,7 +75,7 @@ class Office(dict):
         self["nobody"] = using(gateway, None)
         for name, scopes in SCOPES.items():
             self[name] = holder(self.get("admin", gateway), name, *scopes)
-        self._start = {key: store.client.dump(key) for key in store.client.scan_iter()}
+        self._start = {key: store.client.dump(key) for key in store.lasting_keys()}
 
     def rewind(self):
         with self.store.client.pipeline(transaction=True) as rewind:

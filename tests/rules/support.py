@@ -1,7 +1,5 @@
 """Rule groups and facts, as the tests write and read them."""
 
-import contextlib
-
 from tests.checks import group
 from tests.support import PREFIX
 
@@ -49,15 +47,3 @@ def rename(gateway, old, new, **options):
 
 def assert_sound(gateway):
     assert gateway.get("/check").ok()["problem"] == []
-
-
-@contextlib.contextmanager
-def untouched(store):
-    """Compares dumps, since facts are not text. The lease is only a gateway's passing note."""
-
-    def dumps():
-        return {key: store.client.dump(key) for key in store.client.scan_iter() if key != LEASE}
-
-    before = dumps()
-    yield
-    assert dumps() == before

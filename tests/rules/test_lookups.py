@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.checks import group, problem
+from tests.checks import group, problem, unchanged
 from tests.rules.support import (
     DEBIAN,
     REDHAT,
@@ -16,7 +16,6 @@ from tests.rules.support import (
     revert,
     rule,
     send,
-    untouched,
 )
 
 
@@ -54,7 +53,7 @@ def test_a_lookup_stores_its_facts_and_answers_by_them(fleet):
 
 
 def test_a_lookup_stores_no_empty_facts_and_none_on_a_dry_run(fleet, store):
-    with untouched(store):
+    with unchanged(store):
         for raw in ("", "{}", '{"certname": "d1"}', '{"certname": "d1", "facts": {}}'):
             assert classes(post_lookup(fleet, "d1", raw=raw)) == ["debian"]
             assert post_lookup(fleet, "new", raw=raw).status == 404
@@ -70,7 +69,7 @@ def test_a_lookup_stores_no_empty_facts_and_none_on_a_dry_run(fleet, store):
     ids=["cut", "list", "deep", "large"],
 )
 def test_a_lookup_whose_facts_are_refused_still_classifies(fleet, store, raw):
-    with untouched(store):
+    with unchanged(store):
         assert fleet.put("/node/d1/facts", raw=raw).status in (400, 413, 422)
         answer = post_lookup(fleet, "d1", raw=raw)
     assert classes(answer) == ["debian"]

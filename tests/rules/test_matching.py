@@ -5,7 +5,7 @@ import json
 import pytest
 import redis
 
-from tests.checks import declared, group, members, problem, revision
+from tests.checks import declared, group, members, problem, revision, unchanged
 from tests.rules.support import (
     DEBIAN,
     WARNING,
@@ -16,7 +16,6 @@ from tests.rules.support import (
     revert,
     rule,
     send,
-    untouched,
 )
 from tests.support import wait_until
 
@@ -91,13 +90,13 @@ def test_trusted_facts_are_apart_from_facts_and_outlast_an_upload_without_them(g
     "match", ["", "  ", "()", "class:ntp", "site:ams", "word", "seen:>1h", "fact.a:/(/", 7, []]
 )
 def test_a_match_that_is_empty_or_not_about_the_host_is_refused(fleet, store, match):
-    with untouched(store):
+    with unchanged(store):
         assert fleet.patch("/node/debian", {"match": match}).status in (400, 422)
         assert fleet.put("/node/new", group("new", match=match)).status in (400, 422)
 
 
 def test_only_a_group_has_a_match(fleet, store):
-    with untouched(store):
+    with unchanged(store):
         problem(fleet.put("/node/new", {"match": "name:*"}), 422, "group")
         problem(fleet.patch("/node/d1", {"match": "name:*"}), 422, "group")
         problem(fleet.patch("/node/debian", {"kind": "host"}), 422, "group")
@@ -117,7 +116,7 @@ def test_a_rule_edit_answers_once_the_known_hosts_have_moved(fleet, store):
 
 def test_a_rule_edit_has_a_dry_run_and_a_limit(fleet, store):
     wider = {"match": "name:* -name:d1"}
-    with untouched(store):
+    with unchanged(store):
         foreseen = fleet.patch("/node/debian", wider, dry_run="true").ok()
         problem(fleet.patch("/node/debian", wider, max_affected=1), 409, "2 hosts")
         assert fleet.put("/node/a", rule("a", "name:*"), dry_run="true").ok()["affected"] == 3
@@ -129,7 +128,7 @@ def test_a_rule_edit_has_a_dry_run_and_a_limit(fleet, store):
 
 
 def test_facts_have_a_dry_run_and_a_limit(fleet, store):
-    with untouched(store):
+    with unchanged(store):
         foreseen = fleet.put("/node/d1/facts", {"os": "RedHat"}, dry_run="true").ok()
         problem(fleet.put("/node/d1/facts", {"os": "RedHat"}, max_affected=0), 409)
     assert (foreseen["affected"], foreseen["matched"]) == (1, ["redhat"])
@@ -160,7 +159,7 @@ def test_redis_cli_may_edit_a_rule_group_but_not_its_match(fleet, store):
         ("kvclass_delete", "debian"),
     ]
     for call in refused:
-        with untouched(store), pytest.raises(redis.ResponseError, match="match"):
+        with unchanged(store), pytest.raises(redis.ResponseError, match="match"):
             store.call(*call)
     fleet.load(rule("every", "name:*"))
     store.call("kvclass_put", "d1", "{}")
