@@ -80,14 +80,15 @@ register("kvclass_facts", { "no-writes" }, function(keys, arguments)
   }
 end)
 
--- The two revisions and the hosts of lua/rules.lua, and the newest version of any facts.
+-- The two revisions and the hosts of lua/rules.lua, the newest version of any facts, and the store.
 register("kvclass_rule_work", { "no-writes" }, function(keys)
+  local store = redis.call("HGET", keys.meta, "store") or ""
   if access.is_frozen(keys) then
-    return { -1, -1, {}, 0 }
+    return { -1, -1, {}, 0, store }
   end
   return {
     rules.changed_at(keys), tonumber(redis.call("HGET", keys.meta, "rules_applied") or -1),
-    redis.call("SMEMBERS", keys.unsettled), facts.newest_version(keys),
+    redis.call("SMEMBERS", keys.unsettled), facts.newest_version(keys), store,
   }
 end)
 

@@ -55,7 +55,7 @@ function write.run(keys, operation, request, note, guard, plan_only)
   if not note.admin and operation ~= "put_facts" then -- Hosts go on reporting in a freeze.
     access.refuse_if_frozen(keys)
   end
-  local d = draft.new(keys)
+  local d = draft.new(keys, head)
   OPERATIONS[operation](d, request)
   local checked = commit.check(d)
   local revision, tag = head.revision, head.tag

@@ -24,6 +24,7 @@ class RuleWork(NamedTuple):
     applied: int  # Every host has been matched against the rules of this revision.
     unsettled: list[str]
     facts_version: int
+    store: str
 
     @property
     def covers_all(self) -> bool:
@@ -84,8 +85,9 @@ class FactStore:
         return dict(await self._above("seen", time))
 
     async def rule_work(self) -> RuleWork:
-        changed, applied, unsettled, version = await self._functions.read("kvclass_rule_work")
-        return RuleWork(changed, applied, [name.decode() for name in unsettled], version)
+        changed, applied, names, version, store = await self._functions.read("kvclass_rule_work")
+        unsettled = [name.decode() for name in names]
+        return RuleWork(changed, applied, unsettled, version, store.decode())
 
     async def lease_rule_work(self, owner: str, seconds: float) -> bool:
         """Takes, renews or with 0 gives up the lease. It only saves work; writes are guarded."""

@@ -72,7 +72,7 @@ async def store_upload(call: Call, name: str, upload: Upload) -> Outcome:
 
     async def attempt() -> Outcome:
         replica = await call.current()
-        rules, rules_at = gateway.rules.rules(replica), replica.position.revision
+        rules, rules_at = gateway.rules.rules(replica), replica.head
         trusted, version = upload.trusted, None
         if trusted is None and rules.uses("trusted"):
             stored = await gateway.store.facts.read(name)
