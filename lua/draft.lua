@@ -38,9 +38,9 @@ local function metered(d, g)
   return g
 end
 
-function draft.new(keys, head)
+function draft.new(keys)
   local d = {
-    keys = keys, head = head,
+    keys = keys,
     edits = {}, -- {ids, before, after, gone, come}; before or after is false for no node
     edited = {}, -- id -> after
     edited_ids = {},

@@ -1,5 +1,5 @@
--- Operations that store a gateway's matching. Each holds only for the rules at `rules_at`,
--- and for the facts that the gateway used.
+-- Operations that store a gateway's matching. Each holds only for the rules of the revision
+-- `rules_at`, and for the facts that the gateway used.
 local access = require("access")
 local bulk = require("bulk")
 local declarations = require("declarations")
@@ -21,7 +21,7 @@ end
 -- node, matched, rules_at, packed, trusted.  version: of the stored facts, if they were used.
 function edit_matches.put_facts(d, request)
   local keys, id = d.keys, request.node
-  rules.require_unchanged(d, request.rules_at)
+  rules.require_unchanged(keys, request.rules_at)
   if request.version and request.version ~= facts.versions(keys, { id })[1] then
     refusal.raise("outdated", "other facts of " .. id .. " arrived meanwhile; try again")
   end
@@ -52,7 +52,7 @@ end
 -- host remains to be matched against the rules of that revision.
 function edit_matches.rematch(d, request)
   local keys, settled = d.keys, {}
-  rules.require_unchanged(d, request.rules_at)
+  rules.require_unchanged(keys, request.rules_at)
   local function as_read(ids)
     local kept = {}
     for i, version in ipairs(facts.versions(keys, ids)) do

@@ -13,11 +13,9 @@ function rules.changed_at(keys)
   return tonumber(redis.call("HGET", keys.meta, "rules_changed") or -1)
 end
 
--- A gateway's matching holds only if the rules are still those of the {store, revision} that it
--- used. A restore or a failover may have undone that revision.
-function rules.require_unchanged(d, used)
-  if used.store ~= d.head.store or used.revision > d.head.revision
-    or rules.changed_at(d.keys) > used.revision then
+-- A gateway's matching holds only if the rules are still those of the revision that it used.
+function rules.require_unchanged(keys, revision)
+  if rules.changed_at(keys) > revision then
     refusal.raise("outdated", "the rules changed while hosts were being matched; try again")
   end
 end

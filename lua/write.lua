@@ -8,6 +8,7 @@ local edit_matches = require("edit_matches")
 local edit_nodes = require("edit_nodes")
 local history = require("history")
 local json = require("json")
+local lineage = require("lineage")
 local lists = require("lists")
 local refusal = require("refusal")
 
@@ -24,10 +25,16 @@ local OPERATIONS = {
 }
 
 -- position: the store must be exactly there.  versions: id -> the tag of the node's last
--- change, or false for a node that must not exist.
+-- change, or false for a node that must not exist.  since: {store, position}, which must
+-- not have been undone.
 local function check_guards(keys, head, guard)
   if guard.position and guard.position ~= head.position then
     refusal.raise("outdated", "the store changed while this write was being prepared; try again")
+  end
+  local since = guard.since
+  if since and (since.store ~= head.store
+    or not lineage.leads_to(keys.history, since.position, head.position)) then
+    refusal.raise("outdated", "a restore or a failover has undone what this write rests on")
   end
   local ids = lists.keys(guard.versions or {})
   for i, version in ipairs(bulk.read("HMGET", keys.versions, ids)) do
@@ -55,7 +62,7 @@ function write.run(keys, operation, request, note, guard, plan_only)
   if not note.admin and operation ~= "put_facts" then -- Hosts go on reporting in a freeze.
     access.refuse_if_frozen(keys)
   end
-  local d = draft.new(keys, head)
+  local d = draft.new(keys)
   OPERATIONS[operation](d, request)
   local checked = commit.check(d)
   local revision, tag = head.revision, head.tag

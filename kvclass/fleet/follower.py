@@ -58,6 +58,7 @@ class Follower:
         self.listeners: list[Listener] = []
         self._outage: KvclassError = Unavailable("the store has not answered yet")
         self._silent = False
+        self._resubscriptions = 0
         self._loop = asyncio.get_running_loop()
         self._wake = asyncio.Event()
         self._load_ended = asyncio.Event()
@@ -75,6 +76,15 @@ class Follower:
             for task in filter(None, (*tasks, self._loading)):
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+    @property
+    def stretch(self) -> int:
+        """Rises whenever another Redis may have taken over.
+
+        That one may lack the last writes of facts and tokens, and reuse their version numbers.
+        They make no revision, so history does not tell.
+        """
+        return self.store.link.moves + self._resubscriptions
 
     def check(self) -> asyncio.Future[None]:
         """Done when `state` tells how the replica stands to every write acknowledged so far."""
@@ -118,10 +128,14 @@ class Follower:
         return Unavailable(self._outage.detail)
 
     async def _subscribe(self) -> None:
+        was_lost = False
         while True:
             with contextlib.suppress(Unavailable):
                 async for _ in self.store.publications():
+                    self._resubscriptions += was_lost
+                    was_lost = False
                     self._wake.set()
+            was_lost = True
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _run_rounds(self) -> None:
@@ -163,7 +177,7 @@ class Follower:
         replica = self.replica
         if replica is None or head != replica.head:
             self._refuse_if_emptied(head)
-        await self.keyring.follow(head.store, access)
+        await self.keyring.follow((head.store, self.stretch), access)
         level = replica is not None and not self._loading
         if replica and level and head != replica.head:
             try:

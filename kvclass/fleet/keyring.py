@@ -10,6 +10,9 @@ from kvclass.access.scopes import Principal
 from kvclass.model import Document
 from kvclass.store.tokens import Token, Tokens, digest_of
 
+# A store, and a stretch of time in which it cannot have gone back.
+Line = tuple[str, int]
+
 
 class Keyring:
     def __init__(self, stored: Tokens, closed: bool) -> None:
@@ -17,7 +20,7 @@ class Keyring:
         self.closed = closed  # Never becomes false again.
         self.freeze: Document | None = None
         self.tokens: dict[str, Token] = {}
-        self.mark: tuple[str, str] | None = None  # The store and its last change, once loaded.
+        self.mark: tuple[Line, str] | None = None  # With the last change, once loaded.
         self.listeners: list[Callable[[], None]] = []
         self._version = 0
         self._holders: dict[str, Principal] = {}
@@ -26,12 +29,12 @@ class Keyring:
         holder = self._holders.get(digest_of(secret))
         return None if holder is None or holder.has_expired else holder
 
-    async def follow(self, store_id: str, change: str) -> None:
-        if (store_id, change) == self.mark:
+    async def follow(self, line: Line, change: str) -> None:
+        if (line, change) == self.mark:
             return
-        # Anything but a later change on the same store may mean that it went back in time.
+        # Anything but a later change on the same line may mean that it went back in time.
         version = int(change.partition("-")[0] or 0)
-        continues = self.mark is not None and self.mark[0] == store_id and version > self._version
+        continues = self.mark is not None and self.mark[0] == line and version > self._version
         changes = await self.stored.changes_since(self._version if continues else 0)
         if not continues:
             self.tokens, self._holders = {}, {}
@@ -42,6 +45,6 @@ class Keyring:
                 self.tokens[name] = token
                 self._holders[token.digest] = token.principal(name)
         self.closed |= bool(changes.tokens)
-        self.freeze, self._version, self.mark = changes.freeze, changes.version, (store_id, change)
+        self.freeze, self._version, self.mark = changes.freeze, changes.version, (line, change)
         for listener in self.listeners:
             listener()

@@ -7,8 +7,7 @@ import asyncio
 import contextlib
 import logging
 import secrets
-from collections.abc import AsyncIterator, Callable, Mapping
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Mapping
 
 from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge, Unavailable
 from kvclass.facts.packing import Packed
@@ -32,14 +31,6 @@ _PAUSE_SECONDS = 0.05
 _RETRY_SECONDS = 1.0
 
 Matches = list[tuple[str, tuple[str, ...]]]
-
-
-class _Basis(NamedTuple):
-    """What matches were worked out from. They are stored only while it holds."""
-
-    rules_at: Head
-    facts_at: int
-    require_same_primary: Callable[[], None]
 
 
 class Matcher:
@@ -160,15 +151,12 @@ class Matcher:
 
     async def _work_on(self, work: RuleWork) -> bool:
         """False when another gateway is at it."""
-        require_same_primary = self._store.link.pinned()
         replica = await self._follower.current()
         if not await self._store.facts.lease_rule_work(self._owner, _LEASE_SECONDS):
             return False
         renewal = asyncio.create_task(self._renew_lease())
         try:
-            replica = self._follower.replica or replica
-            basis = _Basis(replica.head, work.facts_version, require_same_primary)
-            await self._match(work, replica, basis)
+            await self._match(work, self._follower.replica or replica)
         finally:
             renewal.cancel()
             await self._store.facts.lease_rule_work(self._owner, 0)
@@ -180,11 +168,11 @@ class Matcher:
             with contextlib.suppress(Unavailable):
                 await self._store.facts.lease_rule_work(self._owner, _LEASE_SECONDS)
 
-    async def _match(self, work: RuleWork, replica: Replica, basis: _Basis) -> None:
+    async def _match(self, work: RuleWork, replica: Replica) -> None:
         if work.store != replica.head.store:
             raise Outdated("the store was restored meanwhile")
         rules, nodes = self.rules(replica), replica.graph.nodes
-        unsettled = set(work.unsettled)
+        head, unsettled = replica.head, set(work.unsettled)
         # The rules may have changed again since `work` was read; the next pass covers that.
         applied = work.changed if work.covers_all else None
         names = sorted(nodes.keys() | unsettled if work.covers_all else unsettled)
@@ -194,27 +182,26 @@ class Matcher:
             if name in unsettled or matched != current[name]:
                 pending.append((name, matched))
             if len(pending) >= _HOSTS_PER_WRITE:
-                await self._move(pending, basis, None)
+                await self._move(pending, head, work.facts_version, None)
                 pending = []
-        await self._move(pending, basis, applied)
+        await self._move(pending, head, work.facts_version, applied)
 
-    async def _move(self, matches: Matches, basis: _Basis, applied: int | None) -> None:
-        rules_at, facts_at, require_same_primary = basis
-        require_same_primary()
-        revision = rules_at.position.revision
-        note = Note(ACTOR, f"hosts matched against the rules of revision {revision}")
+    async def _move(self, matches: Matches, head: Head, facts_at: int, applied: int | None) -> None:
+        rules_at = head.position.revision
+        note = Note(ACTOR, f"hosts matched against the rules of revision {rules_at}")
         try:
-            await self._store.write(operations.rematch(matches, rules_at, facts_at, applied), note)
+            moves = operations.rematch(matches, rules_at, facts_at, applied)
+            await self._store.write(moves, note, since=head)
         except (TooLarge, OverLimit, Cycle) as error:
             if len(matches) > 1:
                 half = len(matches) // 2
-                await self._move(matches[:half], basis, None)
-                await self._move(matches[half:], basis, applied)
+                await self._move(matches[:half], head, facts_at, None)
+                await self._move(matches[half:], head, facts_at, applied)
                 return
             name = matches[0][0]
             log.error("%s stays out of the groups that it matches: %s", name, error.detail)
             await self._store.write(
-                operations.rematch([], rules_at, facts_at, applied, [name]), note
+                operations.rematch([], rules_at, facts_at, applied, [name]), note, since=head
             )
 
 

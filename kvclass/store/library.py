@@ -25,6 +25,11 @@ def _folder() -> Path:
     return package / "lua" if (package / "lua").is_dir() else checkout
 
 
+def module(name: str) -> str:
+    """The source of one file, for a script that shares it."""
+    return (_folder() / f"{name}.lua").read_text(encoding="utf-8")
+
+
 def _limits_module() -> str:
     numbers = {name: value for name, value in vars(limits).items() if name.isupper()}
     numbers["STORE_FORMAT"] = STORE_FORMAT

@@ -13,7 +13,6 @@ from kvclass.model import (
     Node,
     by_name,
 )
-from kvclass.store.records import Head
 
 _FIELDS = ("environment", "description", "meta", "match", "priority")
 
@@ -140,20 +139,16 @@ def _word(old: Node, new: Node) -> tuple[str, str] | None:
     return name, "give" if name in new.classes else "cancel" if name in new.cancel else "none"
 
 
-def _moment(head: Head) -> Document:
-    return {"store": head.store, "revision": head.position.revision}
-
-
 def put_facts(
     node_id: str,
     packed: bytes,
     trusted: Document | None,
     matched: tuple[str, ...],
-    rules_at: Head,
+    rules_at: int,
     version: int | None,
 ) -> Operation:
     """`matched` holds for the rules at `rules_at`, and for `version` of the stored facts."""
-    request: Document = {"node": node_id, "matched": matched, "rules_at": _moment(rules_at)}
+    request: Document = {"node": node_id, "matched": matched, "rules_at": rules_at}
     if trusted is not None:
         request["trusted"] = values.text(trusted)
     if version is not None:
@@ -163,7 +158,7 @@ def put_facts(
 
 def rematch(
     matches: Iterable[tuple[str, tuple[str, ...]]],
-    rules_at: Head,
+    rules_at: int,
     facts_at: int,
     applied: int | None,
     stay: Iterable[str] = (),
@@ -173,12 +168,7 @@ def rematch(
     for name, matched in matches:
         hosts.setdefault(matched, []).append(name)
     moves = [{"matched": matched, "ids": ids} for matched, ids in hosts.items()]
-    request = {
-        "move": moves,
-        "stay": list(stay),
-        "rules_at": _moment(rules_at),
-        "facts_at": facts_at,
-    }
+    request = {"move": moves, "stay": list(stay), "rules_at": rules_at, "facts_at": facts_at}
     return Operation("rematch", request if applied is None else {**request, "applied": applied})
 
 

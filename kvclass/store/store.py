@@ -149,10 +149,12 @@ class Store:
         *,
         versions: Mapping[str, str | None] | None = None,
         position: Position | None = None,
+        since: Head | None = None,
     ) -> Outcome:
-        """Raises Outdated unless the store is at `position` and the nodes have `versions`."""
+        """Raises Outdated unless the store is at `position` and the nodes have `versions`,
+        or if a restore or a failover has undone `since`."""
         function = "kvclass_write_removal" if operation.only_removes else "kvclass_write"
-        arguments = _write_arguments(operation, note, versions, position)
+        arguments = _write_arguments(operation, note, versions, position, since)
         return _outcome(await self.functions.write(function, *arguments))
 
     async def plan(
@@ -162,9 +164,10 @@ class Store:
         *,
         versions: Mapping[str, str | None] | None = None,
         position: Position | None = None,
+        since: Head | None = None,
     ) -> Outcome:
         """All that `write` does but the storing. The details have the `change` it would make."""
-        arguments = _write_arguments(operation, note, versions, position)
+        arguments = _write_arguments(operation, note, versions, position, since)
         return _outcome(await self.functions.read("kvclass_plan", *arguments, seconds=BULK_SECONDS))
 
 
@@ -173,10 +176,13 @@ def _write_arguments(
     note: Note,
     versions: Mapping[str, str | None] | None,
     position: Position | None,
+    since: Head | None,
 ) -> list[str | bytes]:
     guard: Document = {"versions": {name: tag or False for name, tag in (versions or {}).items()}}
     if position:
         guard["position"] = str(position)
+    if since:
+        guard["since"] = {"store": since.store, "position": str(since.position)}
     texts = map(orjson.dumps, (operation.request, note._asdict(), guard))
     return [operation.name, *texts, operation.packed]
 

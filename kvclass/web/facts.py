@@ -72,13 +72,14 @@ async def store_upload(call: Call, name: str, upload: Upload) -> Outcome:
 
     async def attempt() -> Outcome:
         replica = await call.current()
-        rules, rules_at = gateway.rules.rules(replica), replica.head
+        rules, head = gateway.rules.rules(replica), replica.head
         trusted, version = upload.trusted, None
         if trusted is None and rules.uses("trusted"):
             stored = await gateway.store.facts.read(name)
             trusted, version = (stored.trusted, stored.version) if stored else ({}, 0)
         matched = rules.matching(name, upload.facts, trusted or {})
+        rules_at = head.position.revision
         operation = operations.put_facts(name, packed, upload.trusted, matched, rules_at, version)
-        return await commit_once(call, operation, {}, note)
+        return await commit_once(call, operation, {}, note, since=head)
 
     return await retrying(attempt)

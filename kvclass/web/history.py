@@ -53,7 +53,8 @@ async def revert(call: Call) -> web.Response:
 
     async def attempt() -> web.Response:
         transition = Transition(await call.current())
-        undoing = await undo(call.gateway.store, transition.after, transition.start, number, force)
+        position = transition.head.position
+        undoing = await undo(call.gateway.store, transition.after, position, number, force)
         transition.note_applied(undoing.change)
         outcome = await commit_transition(call, transition, f"revert of revision {number}")
         outcome.details["reverted"] = undoing.revisions

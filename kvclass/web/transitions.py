@@ -28,7 +28,7 @@ class Transition:
     """From `before` to `after`, which the caller changes."""
 
     def __init__(self, replica: Replica) -> None:
-        self.start = replica.position
+        self.head = replica.head
         self.before, self.after = replica.graph.copy(), replica.graph.copy()
         self._versions = replica.versions.copy()
         self._touched: dict[str, set[str]] = {key: set() for key in ID_KEYS}
@@ -95,7 +95,9 @@ async def commit_transition(call: Call, transition: Transition, comment: str) ->
     authorise(call.who, transition.before, whole)
     if len(whole.request["put"]) + len(whole.request["delete"]) <= limits.BATCH_DOCUMENTS:
         try:
-            return await commit_once(call, whole, transition.versions(names), note)
+            return await commit_once(
+                call, whole, transition.versions(names), note, since=transition.head
+            )
         except TooLarge:
             if transition.renames or len(names) < 2:
                 raise
@@ -129,7 +131,7 @@ async def foresee(call: Call, transition: Transition, names: list[str]) -> Outco
     deleted = sum(name not in after.nodes for name in names)
     details = dict(zip(_COUNTS, (created, len(names) - created - deleted, deleted), strict=True))
     changed = bool(names or any(map(transition.changed_settings, ID_KEYS[1:])))
-    outcome = Outcome(transition.start, changed, details)
+    outcome = Outcome(transition.head.position, changed, details)
     impact = await asyncio.to_thread(transition.impact)
     after = after.copy()  # The moves that rules would add are no part of the write.
     await call.gateway.rules.foresee(before, after, impact, {})
@@ -141,7 +143,8 @@ async def _commit_in_steps(
     call: Call, transition: Transition, names: list[str], note: Note
 ) -> Outcome:
     done, size = 0, _NODES_PER_STEP
-    guard = transition.start if call.max_affected is not None else None
+    since = transition.head
+    guard = since.position if call.max_affected is not None else None
     while True:
         step = names[done : done + size]
         is_last = done + size >= len(names)
@@ -151,6 +154,7 @@ async def _commit_in_steps(
                 note,
                 versions=transition.versions(step),
                 position=None if done else guard,
+                since=since,
             )
         except KvclassError as error:
             if isinstance(error, TooLarge) and size > 1:
@@ -159,9 +163,9 @@ async def _commit_in_steps(
             if not done:
                 raise
             raise (OutcomeUnknown if isinstance(error, OutcomeUnknown) else Conflict)(
-                f"stopped after {done:,} of {len(names):,} nodes, which stay written: "
+                f"stopped after writing {done:,} of {len(names):,} nodes: "
                 f"{error.detail}. Send the same request again to finish"
             ) from None
         if is_last:
             return outcome
-        done += size
+        done, since = done + size, since._replace(position=outcome.position)

@@ -18,7 +18,7 @@ from kvclass.fleet.preview import Preview, preview
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance.graph import Graph
 from kvclass.store.operations import Operation
-from kvclass.store.records import Note, Outcome
+from kvclass.store.records import Head, Note, Outcome
 from kvclass.values import Json
 from kvclass.web.access.credentials import identify
 from kvclass.web.access.guard import authorise, rests_on_the_graph
@@ -72,6 +72,7 @@ async def commit_once(
     note: Note,
     *,
     rests_on_all: bool = False,
+    since: Head | None = None,
 ) -> Outcome:
     store = call.gateway.store
     replica = call.gateway.follower.replica
@@ -84,11 +85,13 @@ async def commit_once(
     operation, kept = keeping_stored(replica.graph, given)
     versions = {**{name: replica.versions.get(name) for name in kept}, **versions}
     if not call.dry_run and call.max_affected is None:
-        outcome = await store.write(operation, note, versions=versions, position=position)
+        outcome = await store.write(
+            operation, note, versions=versions, position=position, since=since
+        )
     else:
         planned = disguised(hidden_from(call.who, replica.graph), given)
         planned = operation if planned is given else keeping_stored(replica.graph, planned)[0]
-        outcome = await store.plan(planned, note, versions=versions, position=position)
+        outcome = await store.plan(planned, note, versions=versions, position=position, since=since)
         await _judge_plan(call, operation, outcome)
         if not call.dry_run:
             counted = outcome

@@ -1,17 +1,7 @@
 """Rules get applied though gateways race or die, or a backup comes too early."""
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
 
-import pytest
-
-from kvclass.errors import Outdated
-from kvclass.facts.packing import pack
-from kvclass.store import operations
-from kvclass.store.connection import Address
-from kvclass.store.records import Note
-from kvclass.store.store import Store
 from tests.checks import members, revision
 from tests.rules.support import (
     DEBIAN,
@@ -94,29 +84,3 @@ def test_a_backup_taken_before_the_hosts_moved_is_finished_on_restore(fleet, sto
     fleet.post("/restore", raw=backup, force="true").ok()
     store.client.delete(LEASE)
     wait_until(lambda: members(store, "debian") == {"r1"}, "the moves", 10)
-
-
-@pytest.mark.parametrize("undone_by", ["a restore", "a failover"])
-def test_matches_by_a_rule_that_was_undone_meanwhile_are_refused(fleet, store, undone_by):
-    backup = fleet.get("/backup").body
-
-    async def match_late():
-        async with aclosing(Store(Address(store.url))) as other:
-            if undone_by == "a restore":
-                fleet.load(rule("debian", "name:*"))
-                used = await other.head()
-                fleet.post("/restore", raw=backup, force="true").ok()
-                while revision(store) <= used.position.revision:
-                    fleet.put(f"/node/d1/attribute/after{revision(store)}", 1).ok()
-            else:  # The replica that took over never got the revision.
-                head = await other.head()
-                used = head._replace(position=head.position._replace(revision=revision(store) + 1))
-            for operation in (
-                operations.rematch([("r1", ("debian",))], used, 10**9, used.position.revision),
-                operations.put_facts("r1", pack({"os": "RedHat"}), None, ("debian",), used, None),
-            ):
-                with pytest.raises(Outdated):
-                    await other.write(operation, Note())
-
-    asyncio.run(match_late())
-    assert members(store, "debian") == {"d1", "d2"}

@@ -20,6 +20,7 @@ from kvclass.store.records import Revision
 class Index:
     def __init__(self, follower: Follower) -> None:
         self._observed = Observed(follower.store.facts)
+        self._stretch = follower.stretch
         self._follower = follower
         self._filing: Filing | None = None
         self._lock = asyncio.Lock()
@@ -46,6 +47,9 @@ class Index:
         await self._follower.current()
         async with self._lock:
             filing, replica = await self._level()
+            if self._stretch != self._follower.stretch:
+                self._stretch = self._follower.stretch
+                self._observed = Observed(self._follower.store.facts)
             hidden = hidden_from(who, replica.graph)
             yield (
                 Reading(filing.tables, self._observed, Pace(limits.QUERY_SECONDS), hidden),

@@ -1,7 +1,5 @@
 """How far along history each queue has come. A cursor moves only together with its jobs."""
 
-from collections.abc import Callable
-
 from kvclass.errors import Outdated
 from kvclass.jobs.store.packs import Pack
 from kvclass.jobs.store.records import StoredQueue, batch_text, causes_of
@@ -11,18 +9,14 @@ from kvclass.store.store import Store
 
 
 class Round:
-    """Writes only to the store, and the primary, that the cursors were read from."""
+    """Writes only to the store that the cursors were read from."""
 
-    def __init__(
-        self, script: Script, store_id: bytes, require_same_primary: Callable[[], None]
-    ) -> None:
+    def __init__(self, script: Script, store_id: bytes) -> None:
         self._script = script
         self._store_id = store_id
-        self._require_same_primary = require_same_primary
 
     async def write(self, action: str, *arguments: object, replicated: bool = True) -> bool:
         """Tells whether it was taken."""
-        self._require_same_primary()
         taken = await self._script.write(action, self._store_id, *arguments, replicated=replicated)
         return bool(taken)
 
@@ -87,9 +81,8 @@ class Cursors:
 
     async def behind(self) -> tuple[Round, Position, list[Cursor]]:
         """With the store's position, and the cursors that were elsewhere at that moment."""
-        require_same_primary = self._link.pinned()
         store_id, text, queues = await self._script.read("queues")
-        this_round = Round(self._script, store_id, require_same_primary)
+        this_round = Round(self._script, store_id)
         head = Position.parse(text.decode())
         cursors = (Cursor(this_round, StoredQueue.parse(queue)) for queue in queues)
         return this_round, head, [cursor for cursor in cursors if not cursor.is_at(head)]

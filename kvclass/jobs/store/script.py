@@ -21,7 +21,8 @@ _REFUSED = "REFUSED "
 
 @functools.cache
 def _source() -> tuple[str, str]:
-    text = library.joined(Path(__file__).with_name("lua"), ["main"]) + "return modules.main()\n"
+    folder, lineage = Path(__file__).with_name("lua"), library.module("lineage")
+    text = library.joined(folder, ["main"], lineage=lineage) + "return modules.main()\n"
     return text, hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
 
 

@@ -12,6 +12,7 @@ from kvclass.jobs.web.bodies import with_outputs_refused
 from kvclass.jobs.web.common import store_of
 from kvclass.model import HOST, Node
 from kvclass.store import operations
+from kvclass.store.records import Head
 from kvclass.values import Json
 from kvclass.web.call import Call
 from kvclass.web.writes import commit_once, retrying
@@ -23,17 +24,21 @@ def has_outputs(report: Report) -> bool:
 
 async def with_outputs_written(call: Call, report: Report) -> Report:
     """The report to store. An outage is no refusal: it is raised, and the worker sends again."""
-    job = await store_of(call).leased(report["job_id"], report["lease"])
-    if job is None or job.dry_run:
-        return report
+
+    async def attempt() -> None:
+        since = (await call.current()).head  # Before the lease, which a restore may take away.
+        job = await store_of(call).leased(report["job_id"], report["lease"])
+        if job and not job.dry_run:
+            await _write(call, job, report["outputs"], since)
+
     try:
-        await _write(call, job, report["outputs"])
+        await retrying(attempt)
     except (Conflict, Forbidden, Invalid, TooLarge) as error:
         return with_outputs_refused(report, error)
     return report
 
 
-async def _write(call: Call, job: Leased, outputs: Mapping[str, Json]) -> None:
+async def _write(call: Call, job: Leased, outputs: Mapping[str, Json], since: Head) -> None:
     # The lease is the permission, so no scope is asked for. The job's note is not an admin's,
     # so a freeze holds, also for an admin's worker.
     as_job = Call(call.request, call.gateway)
@@ -41,15 +46,11 @@ async def _write(call: Call, job: Leased, outputs: Mapping[str, Json]) -> None:
     note = job.note._replace(
         comment=f"Outputs of job {job.job_id} in the queue {job.queue}", admin=False
     )
-
-    async def attempt() -> None:
-        replica = await as_job.current()
-        if node := _edited(replica.graph, job, outputs):
-            # The version keeps this from bringing back a host that is deleted meanwhile.
-            versions = {job.host: replica.versions.get(job.host)}
-            await commit_once(as_job, operations.batch([node]), versions, note)
-
-    await retrying(attempt)
+    replica = await as_job.current()
+    if node := _edited(replica.graph, job, outputs):
+        # The version keeps this from bringing back a host that is deleted meanwhile.
+        versions = {job.host: replica.versions.get(job.host)}
+        await commit_once(as_job, operations.batch([node]), versions, note, since=since)
 
 
 def _edited(graph: Graph, job: Leased, outputs: Mapping[str, Json]) -> Node | None:

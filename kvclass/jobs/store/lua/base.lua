@@ -7,6 +7,7 @@ function base.key(...)
 end
 
 base.CURSORS = KEYS[1] .. ":cursors"
+base.HISTORY = KEYS[1] .. ":history"
 
 function base.cursor_field(queue)
   return "queue:" .. queue

@@ -1,6 +1,7 @@
 -- Making jobs, by hand or from history.
 local base = require("base")
 local lines = require("lines")
+local lineage = require("lineage")
 local queues = require("queues")
 
 local key = base.key
@@ -61,7 +62,8 @@ end
 local function moving(action)
   return function(name, from, to, ...)
     local queue, field = base.read("queues", name), base.cursor_field(name)
-    if not queue or (redis.call("HGET", base.CURSORS, field) or "") ~= from then
+    if not queue or (redis.call("HGET", base.CURSORS, field) or "") ~= from
+      or not lineage.leads_to(base.HISTORY, string.match(to, "^%S+"), base.position) then
       return 0
     end
     redis.call("HSET", base.CURSORS, field, to)
