@@ -148,9 +148,9 @@ def emptied(server):
 def replaced_by_an_empty_redis(server):
     dumped = snapshot(server)
     server.client.flushall()
-    server.client.function_flush()
     server.client.client_kill_filter(_type="normal")
     yield
+    server.client.function_flush()  # Late, so that no lookup is what loads them again.
     restore(server, dumped)
 
 

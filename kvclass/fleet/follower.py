@@ -177,6 +177,9 @@ class Follower:
         replica = self.replica
         if replica is None or head != replica.head:
             self._refuse_if_emptied(head)
+        if self.state is State.AWAY:
+            # For redis-cli: the gateway may not need them itself for long.
+            await self.store.functions.load_if_missing()
         await self.keyring.follow((head.store, self.stretch), access)
         level = replica is not None and not self._loading
         if replica and level and head != replica.head:

@@ -1,5 +1,6 @@
 """Calls the Lua library, and loads it where it is missing."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -50,6 +51,10 @@ class Functions:
             if version > library.VERSION or digest.decode() == library.digest():
                 return
         await self._link.read("FUNCTION", "LOAD", "REPLACE", library.source())
+
+    async def load_if_missing(self) -> None:
+        with contextlib.suppress(Unavailable):
+            await self.read("kvclass_version")
 
     async def _call(self, send: Callable[[], Awaitable[Any]]) -> Any:
         try:
