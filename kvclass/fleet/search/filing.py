@@ -1,6 +1,6 @@
 """Brings the tables level with a graph, a node at a time. The graph may move between steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kvclass import values
 from kvclass.fleet.search.tables import Tables
@@ -16,6 +16,11 @@ _SILENT = object()
 Said = dict[tuple[str, str], Json]  # By the kind of field and the name.
 
 
+def _to_file(names: Iterable[str]) -> dict[str, None]:
+    """Taken from the end, so that numbers follow names and results come nearly sorted."""
+    return dict.fromkeys(sorted(names, reverse=True))
+
+
 class Filing:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -27,7 +32,7 @@ class Filing:
         self._offers: dict[int, Said] = {}
         # A merged value has no single source, so it is filed resolved, as each node's own.
         self._merged: dict[str, dict[int, Json]] = {name: {} for name in self.merges}
-        self._stale_nodes = dict.fromkeys(reversed(graph.nodes))
+        self._stale_nodes = _to_file(graph.nodes)
         self._stale_offers: set[int] = set()
         self._stale_merged: dict[str, set[int]] = {name: set() for name in self.merges}
         self._unused: set[str] = set()
@@ -35,7 +40,7 @@ class Filing:
     def note(self, impact: Impact) -> None:
         relinked = self._has_default != self.graph.has_default
         self._has_default = self.graph.has_default
-        self._stale_nodes.update(dict.fromkeys(impact.reached if relinked else impact.edited))
+        self._stale_nodes.update(_to_file(impact.reached if relinked else impact.edited))
         numbering = self.tables.numbering
         if len(impact.reached) < len(self._offers):
             reached = {numbering.numbers.get(name) for name in impact.reached}
