@@ -179,8 +179,11 @@ def test_a_gap_in_history_pauses_the_queue(gateway, store):
 def test_a_cursor_from_another_line_of_time_pauses_the_queue(gateway, store):
     gateway.load(*hosts(1))
     define(gateway, "dns").ok()
+    # Held back, or it could pause the queue before the change, which would then get its job.
+    store.client.set(f"{PREFIX}:jobs:dispatcher", "another gateway")
     store.client.hset(f"{PREFIX}:cursors", "queue:dns", "1-other")
     gateway.load(*hosts(1, first=1))
+    store.client.delete(f"{PREFIX}:jobs:dispatcher")
     assert "history no longer leads" in paused(gateway, store)
     assert made(gateway, store) == []
 
