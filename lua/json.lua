@@ -36,7 +36,7 @@ function json.is_utf8(text)
   return true
 end
 
--- Anchored, which is several times faster than a search for one such character.
+-- Anchored, which is faster than a search for one such character.
 local NEEDS_NO_ESCAPE = '^[^%z\1-\31"\\]*$'
 
 function json.quote(text)

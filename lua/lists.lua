@@ -60,12 +60,7 @@ function lists.extend(list, items)
 end
 
 function lists.append_all(lists_by_key, key, items)
-  local list = lists_by_key[key]
-  if list and #items == 1 then -- Most edits are of one node.
-    list[#list + 1] = items[1]
-  else
-    lists_by_key[key] = lists.extend(list or {}, items)
-  end
+  lists_by_key[key] = lists.extend(lists_by_key[key] or {}, items)
 end
 
 function lists.words(text)
