@@ -2,13 +2,13 @@
 -- later ones then take their numbers, under other tags. The script of jobs uses this too.
 local lineage = {}
 
-local function revision_of(position)
+function lineage.revision_of(position)
   return tonumber(string.match(position, "^%d+"))
 end
 
 -- Positions are "REV-TAG". What history no longer keeps is taken on trust.
 function lineage.leads_to(history_key, earlier, present)
-  if revision_of(earlier) >= revision_of(present) then
+  if lineage.revision_of(earlier) >= lineage.revision_of(present) then
     return earlier == present
   end
   local revision, tag = string.match(earlier, "^(%d+)-(.*)$")

@@ -25,9 +25,13 @@ def _folder() -> Path:
     return package / "lua" if (package / "lua").is_dir() else checkout
 
 
+def _read(folder: Path, name: str) -> str:
+    return (folder / f"{name}.lua").read_text(encoding="utf-8")
+
+
 def module(name: str) -> str:
     """The source of one file, for a script that shares it."""
-    return (_folder() / f"{name}.lua").read_text(encoding="utf-8")
+    return _read(_folder(), name)
 
 
 def _limits_module() -> str:
@@ -46,7 +50,7 @@ def joined(folder: Path, entry_points: Iterable[str], **sources: str) -> str:
 
     def add(name: str) -> None:
         if name not in sources:
-            text = (folder / f"{name}.lua").read_text(encoding="utf-8")
+            text = _read(folder, name)
             for needed in _REQUIRE.findall(text):
                 add(needed)
             sources[name] = text

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import aclosing
+from contextlib import aclosing, contextmanager
 from unittest.mock import AsyncMock, Mock
 
 import pytest
@@ -26,6 +26,14 @@ def settled(server):
         return set(server.client.hvals(f"{PREFIX}:cursors")) == {position}
 
     wait_until(is_level, "the dispatcher")
+
+
+@contextmanager
+def dispatcher_held_back(server):
+    lease = f"{PREFIX}:jobs:dispatcher"
+    server.client.set(lease, "another gateway")
+    yield
+    server.client.delete(lease)
 
 
 def made(gateway, server, **filters):
@@ -105,11 +113,10 @@ def test_a_kill_within_a_large_revision_neither_loses_nor_repeats(start_gateway,
 
 def test_a_push_does_not_change_what_earlier_revisions_mean(gateway, store):
     define(gateway, "dns").ok()
-    store.client.set(f"{PREFIX}:jobs:dispatcher", "another gateway")
-    gateway.load({"node_id": "web1", "class": ["app"]}, {"node_id": "db1", "class": ["db"]})
-    define(gateway, "dns", when="class:db").ok()
-    gateway.load({"node_id": "web2", "class": ["app"]}, {"node_id": "db2", "class": ["db"]})
-    store.client.delete(f"{PREFIX}:jobs:dispatcher")
+    with dispatcher_held_back(store):
+        gateway.load({"node_id": "web1", "class": ["app"]}, {"node_id": "db1", "class": ["db"]})
+        define(gateway, "dns", when="class:db").ok()
+        gateway.load({"node_id": "web2", "class": ["app"]}, {"node_id": "db2", "class": ["db"]})
     assert made(gateway, store) == [("web1", "enter"), ("db2", "enter")]
 
 
@@ -165,12 +172,11 @@ def test_sensitive_values_are_stored_only_for_a_queue_with_secrets(gateway, stor
 
 def test_a_gap_in_history_pauses_the_queue(gateway, store):
     define(gateway, "dns").ok()
-    store.client.set(f"{PREFIX}:jobs:dispatcher", "another gateway")
-    for host in hosts(3):
-        gateway.load(host)
-    gateway.get("/node/web00002").ok()
-    store.client.xtrim(f"{PREFIX}:history", maxlen=1, approximate=False)
-    store.client.delete(f"{PREFIX}:jobs:dispatcher")
+    with dispatcher_held_back(store):
+        for host in hosts(3):
+            gateway.load(host)
+        gateway.get("/node/web00002").ok()
+        store.client.xtrim(f"{PREFIX}:history", maxlen=1, approximate=False)
     assert "history no longer leads from revision 0 to 3" in paused(gateway, store)
     gateway.load(*hosts(1, first=3))
     assert made(gateway, store) == [("web00003", "enter")]
@@ -180,10 +186,9 @@ def test_a_cursor_from_another_line_of_time_pauses_the_queue(gateway, store):
     gateway.load(*hosts(1))
     define(gateway, "dns").ok()
     # Held back, or it could pause the queue before the change, which would then get its job.
-    store.client.set(f"{PREFIX}:jobs:dispatcher", "another gateway")
-    store.client.hset(f"{PREFIX}:cursors", "queue:dns", "1-other")
-    gateway.load(*hosts(1, first=1))
-    store.client.delete(f"{PREFIX}:jobs:dispatcher")
+    with dispatcher_held_back(store):
+        store.client.hset(f"{PREFIX}:cursors", "queue:dns", "1-other")
+        gateway.load(*hosts(1, first=1))
     assert "history no longer leads" in paused(gateway, store)
     assert made(gateway, store) == []
 
@@ -227,19 +232,18 @@ def test_a_restore_brings_back_jobs_leases_and_state_and_goes_on(gateway, store)
 def test_work_that_began_before_a_restore_is_not_taken_after_it(gateway, store):
     define(gateway, "dns").ok()
     backup = gateway.get("/backup").body
-    store.client.set(f"{PREFIX}:jobs:dispatcher", "another gateway")
-    gateway.load(*hosts(1))
+    with dispatcher_held_back(store):
+        gateway.load(*hosts(1))
 
-    async def dispatch_across_the_restore():
-        async with aclosing(Store(Address(store.url))) as other:
-            this_round, head, (cursor,) = await Cursors(other).behind()
-            gateway.post("/restore", raw=backup, force="true").ok()
-            with pytest.raises(Outdated):
-                await cursor.pass_to(head)
-            assert not await this_round.take_turn("another gateway", 1)
+        async def dispatch_across_the_restore():
+            async with aclosing(Store(Address(store.url))) as other:
+                this_round, head, (cursor,) = await Cursors(other).behind()
+                gateway.post("/restore", raw=backup, force="true").ok()
+                with pytest.raises(Outdated):
+                    await cursor.pass_to(head)
+                assert not await this_round.take_turn("another gateway", 1)
 
-    asyncio.run(dispatch_across_the_restore())
-    store.client.delete(f"{PREFIX}:jobs:dispatcher")
+        asyncio.run(dispatch_across_the_restore())
     assert not paused(gateway, store)
 
 

@@ -1,6 +1,7 @@
 -- Pushing, pausing and deleting queues.
 local base = require("base")
 local files = require("files")
+local lineage = require("lineage")
 local lines = require("lines")
 
 local key = base.key
@@ -16,10 +17,6 @@ local function cursor_of(name)
   return redis.call("HGET", base.CURSORS, base.cursor_field(name))
 end
 
-local function revision_of(position)
-  return tonumber(string.match(position, "^%d+"))
-end
-
 -- Revisions that are still to be dispatched go by the settings of their time.
 local function former_settings(old)
   local cursor, kept = cursor_of(old.name), {}
@@ -27,11 +24,11 @@ local function former_settings(old)
     return nil
   end
   for _, former in ipairs(old.former or {}) do
-    if former.last >= revision_of(cursor) then
+    if former.last >= lineage.revision_of(cursor) then
       kept[#kept + 1] = former
     end
   end
-  kept[#kept + 1] = { last = revision_of(base.position), settings = old.settings }
+  kept[#kept + 1] = { last = lineage.revision_of(base.position), settings = old.settings }
   return kept
 end
 
