@@ -109,7 +109,7 @@ class Rig(NamedTuple):
 def durable_gateway() -> Iterator[tuple[RedisServer, Gateway]]:
     """Redis is as durable as the one that `kvclass serve` starts."""
     with (
-        contextlib.closing(RedisServer("--appendonly", "yes", "--appendfsync", "always")) as redis,
+        contextlib.closing(RedisServer()) as redis,
         contextlib.closing(Gateway("--redis", redis.url, "--workers", 1)) as gateway,
     ):
         yield redis, gateway

@@ -9,7 +9,7 @@ from tests.support import PREFIX, Gateway, RedisServer
 @pytest.fixture
 def redis_server():
     """A Redis of this test's own, which it may pause, kill or empty."""
-    with contextlib.closing(RedisServer("--appendonly", "yes")) as server:
+    with contextlib.closing(RedisServer()) as server:
         yield server
 
 

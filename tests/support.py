@@ -108,7 +108,8 @@ class RedisServer:
 
     def start(self):
         command = [REDIS_PROGRAM, "--port", "0", "--unixsocket", self.socket]
-        command += ["--dir", self.folder, "--save", "", *self.options]
+        command += ["--dir", self.folder, "--save", ""]
+        command += ["--appendonly", "yes", "--appendfsync", "always", *self.options]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_until(self.client.ping, "Redis")
 

@@ -74,10 +74,11 @@ def test_the_current_format_has_a_fixture():
 
 @every_format
 def test_a_kept_store_opens_whole(fixture):
-    with contextlib.closing(RedisServer()) as server:
+    with contextlib.closing(RedisServer("--appendonly", "no")) as server:
         server.kill()
         shutil.copy(fixture / "store.rdb", server.folder / "dump.rdb")
         server.start()
+        server.client.config_set("appendonly", "yes")  # Sooner, Redis would ignore dump.rdb.
         with contextlib.closing(Gateway("--redis", server.url)) as gateway:
             assert_whole(gateway, json.loads((fixture / "expected.json").read_text()))
 
