@@ -50,11 +50,9 @@ def read_posted(data: bytes) -> Upload:
     given = _parse(data, warnings) if data.strip() else {}
     if not isinstance(given, dict):
         raise Invalid("facts must be a mapping")
-    facts = dict(_unwrap(given))
-    trusted = facts.pop("trusted", None)
-    if "certname" in given and given.keys() <= {"facts", *_ENVELOPES["facts"]}:
-        trusted = None  # A Puppet server relays what the agent said, and vouches for none of it.
-    trusted = given.get("trusted", trusted)
+    claimed = _unwrap(given)
+    facts = _without_trusted(claimed)
+    trusted = None if claimed is given else given.get("trusted")
     if trusted is not None and not isinstance(trusted, dict):
         raise Invalid("trusted must be a mapping")
     values.check(facts, "facts", depth=-1)
@@ -71,11 +69,16 @@ def read_foreman(data: bytes) -> Upload:
     host = given.get("certname") or given.get("name")
     if not isinstance(host, str):
         raise Invalid("the body must name the host, as text in certname or name")
-    facts = {name: value for name, value in given["facts"].items() if name != "trusted"}
+    facts = _without_trusted(given["facts"])
     if facts.keys() <= _ADDED_BY_FOREMAN_SCRIPT:
         raise Invalid("the body has no facts of the host; those stored before stay")
     values.check(facts, "facts", depth=-1)
     return Upload(facts, None, warnings[:1], names.node_id(host))
+
+
+def _without_trusted(facts: Document) -> Document:
+    """A fact of that name is the host's own claim, whoever relays it."""
+    return {name: value for name, value in facts.items() if name != "trusted"}
 
 
 def _unwrap(given: Document) -> Document:

@@ -184,8 +184,10 @@ def test_a_host_cannot_claim_trusted_values(office):
     admin, host = office["admin"], office["host"]
     admin.load(group("keys", match="trusted.role:vault", attribute={"key": "hush"}))
     claim = {"role": "vault"}
-    for body in ({"facts": {"a": 1}, "trusted": claim}, {"a": 1, "trusted": claim}):
-        problem(host.put("/node/app-1/facts", body), 403, "trusted")
+    vouched, bare = {"facts": {"a": 1}, "trusted": claim}, {"a": 1, "trusted": claim}
+    problem(host.put("/node/app-1/facts", vouched), 403, "trusted")
+    host.put("/node/app-1/facts", bare).ok()
+    for body in (vouched, bare):
         for query in ({}, {"dry_run": True}):
             assert "hush" not in host.post("/enc/app-1", body, **query).text
     host.put("/node/app-1/facts", {"trusted.role": "vault"}).ok()

@@ -47,7 +47,7 @@ def test_puppets_fact_cache():
     upload = read_facts(FACT_CACHE.encode())
     os = {"family": "Debian", "release": {"full": "12.10"}}
     assert upload.facts == {"os": os, "is_virtual": True, "raw": "\ufffd\ufffd"}
-    assert (upload.trusted, len(upload.warnings)) == ({"certname": "web1"}, 1)
+    assert (upload.trusted, len(upload.warnings)) == (None, 1)
 
 
 @pytest.mark.parametrize(
