@@ -88,7 +88,7 @@ class Principal:
         return self.expires is not None and time.time() >= self.expires
 
 
-# Whoever reaches a gateway that is still open.
-ANYONE = Principal("", (ADMIN,))
+# Whoever is an admin of a gateway that has no token yet.
+LOCAL_ADMIN = Principal("", (ADMIN,))
 # Before a credential has been checked, and on the routes that need none.
 NOBODY = Principal("", ())

@@ -143,6 +143,7 @@ def serve(
     from kvclass.server import first_token, listeners, redis_url
     from kvclass.server.run import run
     from kvclass.store.connection import MEMORY, Address
+    from kvclass.web.access.socket_owner import can_be_told
     from kvclass.web.config import GatewayConfig
 
     store = _chosen_store()
@@ -165,10 +166,12 @@ def serve(
     elif store == "data":
         folder = Path(data).absolute()
         kept = f"in {click.format_filename(folder)}"
+    knows_users = endpoint.is_loopback and can_be_told(endpoint.family, endpoint.address[0])
     config = GatewayConfig(
         Address(url, namespace, min_replicas),
         on_loopback=endpoint.is_loopback,
-        closed=bool(closed_by) or not (endpoint.is_loopback or no_auth),
+        closed=bool(closed_by) or not (knows_users or no_auth),
+        no_auth=no_auth,
         tls=_checked_tls(tls_cert, tls_key, tls_ca, tls_crl, cert_scope),
         history_revisions=history_revisions,
         history_bytes=history_mb * limits.MIB,

@@ -105,7 +105,7 @@ def whoami() -> None:
     if wants_json():
         output.show_json(who)
     elif who["open"]:
-        output.say("the gateway is open: everyone who reaches it is an admin")
+        output.say(f"the gateway is open, with no token yet; you have the scope {who['scope'][0]}")
     else:
         headings = ["name", "scopes", "expires", "max affected"]
         output.show_table(headings, [(who["name"], *_terms(who))])

@@ -27,6 +27,7 @@ class GatewayConfig:
     address: Address
     on_loopback: bool = True
     closed: bool = False  # Needs a credential even before the first token exists.
+    no_auth: bool = False  # Until that token exists, every caller is an admin.
     tls: TlsConfig | None = None
     cache_bytes: int = 1024 * limits.MIB
     history_revisions: int = limits.HISTORY_REVISIONS

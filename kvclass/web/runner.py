@@ -25,7 +25,7 @@ class _Server(web.Server):
 
 
 class _Connection(web.RequestHandler):
-    __slots__ = ()
+    __slots__ = ("__weakref__",)  # Its user is remembered for as long as it lasts.
 
     def handle_error(
         self,

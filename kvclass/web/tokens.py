@@ -99,7 +99,9 @@ async def set_freeze(call: Call) -> web.Response:
         if not freezing:
             await settle_rules(call, outcome)
     if freezing and not keyring.closed:
-        call.warnings.append("this gateway is open, so everyone who reaches it is an admin")
+        call.warnings.append(
+            "this gateway is open, so whoever can write is an admin, and still may"
+        )
     outcome.details["shown"]["frozen"] = freezing
     return written(call, outcome._replace(changed=changed))
 

@@ -73,6 +73,19 @@ def test_the_demo_and_its_suggestions_work_and_edits_survive(checkout):
         assert "profile::audit" in follow(look_up)
 
 
+def test_a_demo_that_starts_closed_uses_and_prints_its_token(checkout, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import socket; del socket.AF_NETLINK")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("KVCLASS_CACHE_DIR", "cache")
+    for expected in ("Importing a demo fleet", "Keeping the store as it is, at revision 2"):
+        with demo(checkout) as (output, suggestions):
+            assert expected in output
+            command = [BASH, "-ec", "\n".join(suggestions)]
+            said = subprocess.check_output(command, cwd=checkout.parent, text=True)
+            assert "profile::base" in said and "region::emea" in said.splitlines()[-1]
+    assert (checkout / "kvclass-data/demo/admin-token").stat().st_mode & 0o777 == 0o600
+
+
 def test_packages_are_installed_again_only_when_needed(checkout):
     def installs(function):
         return "Installing kvclass" in setup(checkout, function, check=True).stderr

@@ -7,8 +7,9 @@ from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 
-from kvclass.access.scopes import ANYONE, Principal
+from kvclass.access.scopes import LOCAL_ADMIN, Principal
 from kvclass.errors import Forbidden, Unauthenticated
+from kvclass.web.access.local_users import local_user
 from kvclass.web.gateway import Gateway
 
 COOKIE = "kvclass_session"
@@ -22,9 +23,10 @@ def identify(request: web.Request, gateway: Gateway) -> Principal:
     if keyring.mark is None:
         raise gateway.follower.outage()
     if not keyring.closed:
+        who = LOCAL_ADMIN if gateway.config.no_auth else local_user(request)
         if gateway.config.on_loopback:
             _refuse_web_pages(request)
-        return ANYONE
+        return who
     name, secret = _token_shown(request)
     if secret is None:
         if "Cookie" in request.headers and (secret := cookie_secret(request)):

@@ -86,7 +86,7 @@ function Account() {
     }
   }
   const name = session.open ? "Open gateway" : session.name;
-  const rights = session.open ? "Everyone is an admin" : session.scopes.join(", ");
+  const rights = session.open ? "No token yet" : session.scopes.join(", ");
   return html`<div class="account">
     <span class="avatar" aria-hidden="true">${[...name][0]}</span>
     <div class="grow">

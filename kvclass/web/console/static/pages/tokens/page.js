@@ -21,7 +21,7 @@ export default function Tokens({ query: { after } }) {
       <${Button} kind="primary" icon="plus" onClick=${create}>New token<//>
     <//>
     ${session.open && html`<${Notice} tone="warn" title="This gateway is open">
-      Everyone who reaches it is an admin, until the first token closes it.
+      Until the first token closes it, its own user and root are admins; with --no-auth, everyone is.
     <//>`}
     <${Card} flush class="tokens-list">
       <${Loaded} state=${tokens}>${({ data }) => html`<${Table} label="Tokens" rows=${data}
