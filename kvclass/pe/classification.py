@@ -1,18 +1,13 @@
 """What PE's classifier says of a host. The values are kvclass's own answer."""
 
-from collections.abc import Iterator
-
 from kvclass import values
 from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry, Node
-from kvclass.pe.groups import BY_CLASS, Group
-from kvclass.pe.nodes import config_data_of, group_id_of, record_of
+from kvclass.pe.dollars import literal
+from kvclass.pe.groups import Group, Setting, settings
+from kvclass.pe.nodes import config_data_of, group_id_of, node_id_of, record_of
 from kvclass.pe.tree import Tree
 from kvclass.render.puppet import AGENT_SPECIFIED, enc_document
-from kvclass.values import Json
-
-# ("environment",), ("variables", NAME), or ("classes" or "config_data", CLASS, PARAMETER).
-Setting = tuple[str, ...]
 
 
 def classification(graph: Graph, node: Node, entry: Entry) -> Document:
@@ -21,11 +16,18 @@ def classification(graph: Graph, node: Node, entry: Entry) -> Document:
         "name": node.node_id,
         "groups": [group_id_of(name) for name in sorted(above)],
         **enc_document(entry, graph.tags),
-        "config_data": _config_data(graph, node, {}) if above else {},
+        "config_data": literal(_config_data(graph, node, {})) if above else {},
     }
     if entry.get("environment") == AGENT_SPECIFIED:
         document["environment"] = AGENT_SPECIFIED
     return document
+
+
+def named_groups(graph: Graph, group_ids: list[str]) -> list[Document]:
+    """As version 2 of the API lists a host's groups."""
+    records = {key: record_of(graph.nodes[node_id_of(key)]) or {} for key in group_ids}
+    named = [{"id": key, "name": str(record.get("name"))} for key, record in records.items()]
+    return sorted(named, key=lambda group: group["name"])
 
 
 def _config_data(graph: Graph, node: Node, known: dict[str, Document]) -> Document:
@@ -45,24 +47,13 @@ def leaves_of(tree: Tree, node: Node) -> list[Group]:
     return [tree.groups[key] for key in ids if key and key in tree.groups]
 
 
-def settings(group: Group) -> Iterator[tuple[Setting, Json]]:
-    if "environment" in group:
-        yield ("environment",), group["environment"]
-    for name, value in group["variables"].items():
-        yield ("variables", name), value
-    for key in BY_CLASS:
-        for name, given in group.get(key, {}).items():
-            for parameter, value in given.items():
-                yield (key, name, parameter), value
-
-
 def offers(tree: Tree, leaves: list[Group]) -> dict[Setting, list[Document]]:
     """What each leaf says, or inherits, in PE's form for a conflict."""
     trumping = any(leaf["environment_trumps"] for leaf in leaves)
     found: dict[Setting, list[Document]] = {}
     for leaf in leaves:
         said = {
-            setting: {"value": value, "from": leaf, "defined_by": group}
+            setting: {"value": literal(value), "from": leaf, "defined_by": group}
             for group in tree.lineage(leaf)
             for setting, value in settings(group)
         }

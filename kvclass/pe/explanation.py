@@ -7,7 +7,8 @@ from kvclass.facts.subject import subject
 from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Node
 from kvclass.pe import rules
-from kvclass.pe.classification import Setting, conflicts, leaves_of, offers, settings
+from kvclass.pe.classification import conflicts, leaves_of, offers
+from kvclass.pe.groups import Setting, settings
 from kvclass.pe.nodes import group_id_of
 from kvclass.pe.tree import Tree
 from kvclass.values import Json

@@ -1,6 +1,7 @@
 """PE's group object: checking one, and applying a delta to it."""
 
 import re
+from collections.abc import Iterator
 
 from kvclass import values
 from kvclass.errors import did_you_mean
@@ -10,6 +11,8 @@ from kvclass.pe.errors import Refusal, schema_violation
 from kvclass.values import Json
 
 Group = Document
+# ("environment",), ("variables", NAME), or ("classes" or "config_data", CLASS, PARAMETER).
+Setting = tuple[str, ...]
 
 ROOT_ID = "00000000-0000-4000-8000-000000000000"
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -89,17 +92,29 @@ def with_delta(group: Group, delta: Document) -> Group:
     changed = {**group, **delta}
     for key in ("variables", *BY_CLASS):
         if isinstance(delta.get(key), dict):
-            changed[key] = _merged(group.get(key, {}), delta[key], by_class=key in BY_CLASS)
+            changed[key] = _merged(group.get(key, {}), delta[key])
     return read_group(changed)
 
 
-def _merged(old: Document, delta: Document, *, by_class: bool = False) -> Document:
-    merged = dict(old)
+def settings(group: Group) -> Iterator[tuple[Setting, Json]]:
+    if "environment" in group:
+        yield ("environment",), group["environment"]
+    for name, value in group["variables"].items():
+        yield ("variables", name), value
+    for key in BY_CLASS:
+        for name, given in group.get(key, {}).items():
+            for parameter, value in given.items():
+                yield (key, name, parameter), value
+
+
+def _merged(old: Json, delta: Document) -> Document:
+    """Hashes merge, and a null removes a key, at any depth."""
+    merged = dict(old) if isinstance(old, dict) else {}
     for key, value in delta.items():
         if value is None:
             merged.pop(key, None)
-        elif by_class and isinstance(value, dict):
-            merged[key] = _merged(old.get(key, {}), value)
+        elif isinstance(value, dict):
+            merged[key] = _merged(merged.get(key), value)
         else:
             merged[key] = value
     return merged

@@ -6,12 +6,14 @@ from kvclass import names
 from kvclass.documents import read_node
 from kvclass.errors import KvclassError
 from kvclass.model import GROUP, Document, Node
+from kvclass.pe import dollars
 from kvclass.pe.groups import BOOKKEEPING, ROOT_ID, UUID, Group, read_group
 from kvclass.values import Json
 
 META_KEY = "pe"
 
 _PREFIX = "pe-"
+_ESCAPES = "spare_escapes"
 _IN_META = ("name", "rule", "environment_trumps", "config_data", *BOOKKEEPING)
 
 
@@ -50,13 +52,21 @@ def group_of(node: Node, nodes: Mapping[str, Node]) -> Group:
         name for name in node.parent if name not in nodes or record_of(nodes[name]) is not None
     ]
     parents = [key for key in map(group_id_of, above) if key]
+    spare = record[_ESCAPES] if isinstance(record.get(_ESCAPES), dict) else {}
+
+    def written(place: str, held: Mapping[str, Json]) -> Document:
+        return {key: dollars.written(held[key], spare.get(f"{place}.{key}")) for key in held}
+
     given = {
         "id": group_id,
         "description": node.description or record.get("description"),
         "parent": parents[-1] if parents else ROOT_ID,
         "environment": node.environment,
-        "classes": {name: dict(node.class_parameter.get(name, {})) for name in node.classes},
-        "variables": dict(node.attribute),
+        "classes": {
+            name: written(f"classes.{name}", node.class_parameter.get(name, {}))
+            for name in node.classes
+        },
+        "variables": written("variables", node.attribute),
         "serial_number": 0,
         **{key: record[key] for key in _IN_META if key in record},
     }
@@ -74,6 +84,8 @@ def node_of(group: Group, match: str | None, old: Node | None = None) -> Node:
     record = {key: group[key] for key in _IN_META if key in group}
     if group.get("description") == "":
         record["description"] = ""
+    if spare := dollars.spare_escapes(group):
+        record[_ESCAPES] = spare
     parents = [name for name in old.parent if not group_id_of(name)]
     if group["id"] != ROOT_ID:
         wanted = node_id_of(group["parent"])
@@ -89,9 +101,9 @@ def node_of(group: Group, match: str | None, old: Node | None = None) -> Node:
             "parent": parents,
             "class": list(classes),
             "class_parameter": {name: idle[name] for name in idle if name not in old.classes}
-            | classes,
+            | dollars.literal(classes),
             "cancel": [name for name in old.cancel if name not in classes],
-            "attribute": group["variables"],
+            "attribute": dollars.literal(group["variables"]),
             "unset": [name for name in old.unset if name not in group["variables"]],
             "environment": group["environment"],
             "description": group.get("description"),

@@ -11,15 +11,17 @@ from kvclass.pe.regex import to_re2
 from kvclass.query.evaluate import Lookup, matches
 from kvclass.query.matchers import COMPARISONS
 from kvclass.query.quoting import quoted
-from kvclass.query.terms import LISTED_NAME, read_term
+from kvclass.query.rule import parse_rule
+from kvclass.query.terms import LISTED_NAME
 from kvclass.query.tree import Field
 from kvclass.values import Json
 
 EVERYONE = "name:*"
 ROOT_RULE: Json = ["and", ["~", "name", ".*"]]
+CONNECTIVES = ("and", "or", "not")
+HOLDS = "<:"  # The array at the path holds the value.
 
-_CONNECTIVES = ("and", "or", "not")
-_OPERATORS = ("=", "~", *COMPARISONS)
+_OPERATORS = ("=", "~", HOLDS, *COMPARISONS)
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
@@ -35,11 +37,11 @@ def match_of(rules: Iterable[Json]) -> str:
 def check(rule: Json, depth: int = 0) -> None:
     if depth >= limits.VALUE_NESTING:
         raise schema_violation(f"the rule nests deeper than the limit of {limits.VALUE_NESTING}")
-    if not isinstance(rule, list) or not rule or rule[0] not in (*_CONNECTIVES, *_OPERATORS):
-        known = ", ".join((*_CONNECTIVES, *_OPERATORS))
+    if not isinstance(rule, list) or not rule or rule[0] not in (*CONNECTIVES, *_OPERATORS):
+        known = ", ".join((*CONNECTIVES, *_OPERATORS))
         raise schema_violation(f"a rule is a list that starts with one of {known}: {rule!r:.80}")
     operator, *rest = rule
-    if operator in _CONNECTIVES:
+    if operator in CONNECTIVES:
         if not rest or (operator == "not" and len(rest) > 1):
             count = "one rule" if operator == "not" else "one rule or more"
             raise schema_violation(f"{operator!r} takes {count}: {rule!r:.80}")
@@ -59,7 +61,7 @@ def check(rule: Json, depth: int = 0) -> None:
 def explain(rule: Json, lookup: Lookup) -> Json:
     """The verdict on each part. Terms are judged as in the `match`, so the two cannot differ."""
     operator, *rest = rule
-    if operator in _CONNECTIVES:
+    if operator in CONNECTIVES:
         parts = [explain(part, lookup) for part in rest]
         held = [part["value"] for part in parts]
         value = {"and": all(held), "or": any(held), "not": not held[0]}[operator]
@@ -68,8 +70,14 @@ def explain(rule: Json, lookup: Lookup) -> Json:
     found = lookup(Field.named(_field(path)))
     seen = {"path": path, "value": found[0] if len(found) == 1 else found or None}
     term = _term(operator, path, wanted)
-    value = term is not None and matches(read_term(term), lookup)
+    value = term is not None and matches(parse_rule(term), lookup)
     return {"value": value, "form": [operator, seen, wanted]}
+
+
+def number_in(text: str) -> int | float | None:
+    if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
+        return None
+    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,18}", text) else float(text)
 
 
 def pins(rule: Json) -> list[str]:
@@ -114,7 +122,7 @@ def _is_path(path: Json) -> bool:
 
 def _text(rule: Json) -> str:
     operator, *rest = rule
-    if operator not in _CONNECTIVES:
+    if operator not in CONNECTIVES:
         return _term(operator, *rest) or f"-{EVERYONE}"
     if operator == "not":
         return f"-({_text(rest[0])})"
@@ -130,10 +138,11 @@ def _text(rule: Json) -> str:
 
 
 def _term(operator: str, path: Json, value: str) -> str | None:
-    """None for what can never hold: an order against something that is no number."""
-    field = _field(path)
-    if re.search(r'[\s()":]', field):
-        field = quoted(field)
+    """None for what can never hold: an order against no number, or a name as an array."""
+    field = _field_text(path)
+    if operator == HOLDS:
+        # `field:value` alone would also hold for a fact that is no array.
+        return None if path == "name" else f"({field}:{quoted(value)} {_field_text([*path, 0])}:*)"
     if operator == "=":
         return f"{field}:{quoted(value)}"
     if operator == "~":
@@ -144,6 +153,11 @@ def _term(operator: str, path: Json, value: str) -> str | None:
         raise Invalid(f"the number {value!r:.60} in the rule is too large")
     is_whole = re.fullmatch(r"[-+]?[0-9]{1,40}", value)
     return f"{field}:{operator}{int(value) if is_whole else float(value)}"
+
+
+def _field_text(path: Json) -> str:
+    field = _field(path)
+    return quoted(field) if re.search(r'[\s()":]', field) else field
 
 
 def _field(path: Json) -> str:

@@ -1,12 +1,12 @@
 """The hierarchy of PE groups, and the writes that change it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from kvclass import values
 from kvclass.errors import KvclassError, NotFound, some
 from kvclass.model import GROUP, Deletion, Node
 from kvclass.names import DEFAULT_GROUP
-from kvclass.pe import rules
+from kvclass.pe import dollars, rules
 from kvclass.pe.errors import Refusal, schema_violation
 from kvclass.pe.groups import BOOKKEEPING, BY_CLASS, ROOT_ID, Group, new_root, read_group
 from kvclass.pe.nodes import group_of, node_id_of, node_of, record_of
@@ -16,8 +16,9 @@ from kvclass.values import Json
 class Tree:
     """The root is always there, but is stored only along with the first write."""
 
-    def __init__(self, nodes: Mapping[str, Node]) -> None:
-        self._nodes = nodes
+    def __init__(self, nodes: Mapping[str, Node], sensitive: Collection[str] = ()) -> None:
+        """`sensitive` names the values that a refused edit must not quote."""
+        self._nodes, self._sensitive = nodes, sensitive
         found = [group_of(node, nodes) for node in nodes.values() if record_of(node) is not None]
         self._stored = {group["id"]: group for group in sorted(found, key=lambda it: it["id"])}
         self.groups = {ROOT_ID: {**new_root(), "serial_number": 0}, **self._stored}
@@ -53,6 +54,11 @@ class Tree:
                     folded[key][name] = folded[key].get(name, {}) | given
         return folded
 
+    def rule_with_inherited(self, group: Group) -> Json:
+        """The group's own rule first. None if it has none, since it then matches nothing."""
+        found = [it["rule"] for it in reversed(self.lineage(group)) if "rule" in it]
+        return ["and", *found] if "rule" in group else None
+
     def match(self, group: Group) -> str | None:
         """A group without a rule matches nothing itself, and does not narrow its children."""
         line = self.lineage(group)
@@ -65,6 +71,7 @@ class Tree:
         old = self.groups.get(group["id"])
         if group["id"] == ROOT_ID:
             _check_root(group)
+        dollars.refuse_references(group, self._sensitive)
         self._edited.add(group["id"])
         if now and old and _content(old) == _content(group):
             return False

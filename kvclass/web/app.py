@@ -43,6 +43,7 @@ from kvclass.web.console import session
 from kvclass.web.gateway import Gateway
 from kvclass.web.pe import classify as pe_classify
 from kvclass.web.pe import groups as pe_groups
+from kvclass.web.pe import rules as pe_rules
 from kvclass.web.routing import Route, install
 from kvclass.web.runner import QuietRunner, server_log
 from kvclass.web.slow_clients import ImpatientSite
@@ -75,6 +76,7 @@ ROUTES: list[Route] = [
     *check.routes,
     *pe_classify.routes,
     *pe_groups.routes,
+    *pe_rules.routes,
     *probes.routes,
     *openapi.routes,
     *(route for each in EXTENSIONS for route in each.routes),

@@ -100,3 +100,12 @@ def test_access_secrets_and_outage(start_gateway, redis_server):
     stale = gateway.post(WEB1, {"fact": DEBIAN})
     assert (stale.ok(), stale.headers["X-Kvclass-Stale"]) == (answer, "true")
     assert refusal(gateway.post(f"{API}/classified/nodes/new", {})) == (503, "unavailable")
+
+
+def test_version_2_names_the_groups(gateway):
+    put(gateway, 1, name="Web", rule=ANYONE, variables={"v": 1})
+    put(gateway, 2, name="Base", rule=ANYONE)
+    named = [(ROOT_ID, "All Nodes"), (uid(2), "Base"), (uid(1), "Web")]
+    groups = [{"id": key, "name": name} for key, name in named]
+    answer = gateway.post("/classifier-api/v2/classified/nodes/web1").ok()
+    assert answer == classify(gateway, "web1") | {"groups": groups}

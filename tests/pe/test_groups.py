@@ -218,3 +218,81 @@ def test_lint_finds_a_secret_in_config_data_that_a_fact_rule_reaches(gateway):
     put(gateway, 2, parent=uid(1), rule=IS_DEBIAN)
     found = [it["node"] for it in gateway.get("/lint").ok() if it["check"] == "exposed-secret"]
     assert found == [[f"pe-{uid(2)}"]]
+
+
+def test_a_null_in_a_delta_removes_a_key_at_any_depth(gateway):
+    def everywhere(value):
+        by_class = {"ntp": {"servers": value}}
+        return {"classes": by_class, "config_data": by_class, "variables": {"servers": value}}
+
+    put(gateway, 1, **everywhere({"a": 1, "b": 2, "c": {"d": 1, "e": 2}, "f": "text"}))
+    delta = {"b": None, "c": {"d": None}, "f": {"g": None, "h": [None]}}
+    changed = gateway.post(url(1), everywhere(delta)).ok()
+    assert changed.items() >= everywhere({"a": 1, "c": {"e": 2}, "f": {"h": [None]}}).items()
+
+
+def test_groups_come_in_pages(gateway):
+    for number in (1, 2, 3):
+        put(gateway, number)
+    pages = [gateway.get(f"{API}/groups", limit="3", offset=at).ok() for at in ("0", "3", "6")]
+    assert [[it["id"] for it in page] for page in pages] == [
+        [ROOT_ID, uid(1), uid(2)],
+        [uid(3)],
+        [],
+    ]
+
+
+def test_a_group_s_rules(gateway):
+    rule = ["=", ["fact", "is_virtual"], "true"]
+    put(gateway, 1)
+    put(gateway, 2, parent=uid(1), rule=rule)
+    told = gateway.get(url(2) + "/rules").ok()
+    assert (told["rule"], told["rule_with_inherited"]) == (rule, ["and", rule, ROOT["rule"]])
+    query = ["or", ["=", "facts.is_virtual", "true"], ["=", "facts.is_virtual", True]]
+    assert told["translated"]["inventory_query_format"] == query
+    translated = gateway.post(f"{API}/rules/translate", rule, format="inventory")
+    assert translated.ok() == {"query": query}
+    assert gateway.get(url(1) + "/rules").ok()["rule_with_inherited"] is None
+    assert refusal(gateway.get(url(3) + "/rules")) == (404, "not-found")
+    assert refusal(gateway.post(f"{API}/rules/translate", ["and"])) == (400, "schema-violation")
+
+
+def test_hosts_get_escaped_dollars_plain_and_clients_read_what_they_sent(gateway, tmp_path):
+    def everywhere(value):
+        return {"classes": {"c": {"p": value}}, "config_data": {"d": {"p": value}}}
+
+    sent = [r"\$6\$salt\$./x", {"k": r"^a$ \$ $"}, r"\${HOME} \\$x"]
+    plain = ["$6$salt$./x", {"k": "^a$ $ $"}, r"${HOME} \$x"]
+    fields = {"rule": ANYONE, "variables": {"v": sent}, **everywhere(sent)}
+    import_groups(gateway, tmp_path, ROOT, group(1, **fields))
+    assert gateway.post(url(1) + "/pin", nodes="db1").status == 204
+    assert (
+        gateway.get(url(1)).ok().items() >= {"variables": {"v": sent}, **everywhere(sent)}.items()
+    )
+    assert classify(gateway, "web1").items() >= everywhere(plain).items()
+    assert gateway.get("/enc/web1", format="json").ok()["parameters"]["v"] == plain
+
+    gateway.patch(f"/node/pe-{uid(1)}", {"attribute": {"own": "$HOME"}}).ok()
+    assert gateway.post(url(1), {"name": "new"}).ok()["variables"]["own"] == r"\$HOME"
+    assert classify(gateway, "web1")["parameters"]["own"] == "$HOME"
+
+
+def test_a_value_that_pe_would_fill_with_facts_is_refused(gateway, tmp_path):
+    gateway.put("/attribute/db::pw", {"sensitive": True}).ok()
+    cases = {
+        "variables.v ($fqdn)": {"variables": {"v": "at $fqdn."}},
+        "classes.c.p (${trusted['certname']})": {
+            "classes": {"c": {"p": ["${trusted['certname']}"]}}
+        },
+        "config_data.db.pw,": {"config_data": {"db": {"pw": "$hunter2"}}},
+    }
+    groups = [group(number, **fields) for number, fields in enumerate(cases.values(), 1)]
+    (tmp_path / "groups.json").write_text(json.dumps([ROOT, *groups]))
+    imported = gateway.run("kvclass", "import", "--from", "pe", tmp_path / "groups.json")
+    for named, given in zip(cases, groups, strict=True):
+        reply = gateway.post(f"{API}/groups", given)
+        assert refusal(reply) == (400, "schema-violation")
+        for message in (reply.json()["msg"], imported.stderr):
+            assert named in message
+            assert "hunter" not in message
+    assert len(gateway.get(f"{API}/groups").ok()) == 1

@@ -2,7 +2,7 @@ import pytest
 
 from kvclass.errors import KvclassError
 from kvclass.facts.subject import subject
-from kvclass.pe import rules
+from kvclass.pe import puppetdb, rules
 from kvclass.query.evaluate import matches
 from kvclass.query.rule import parse_rule
 
@@ -28,6 +28,11 @@ HOST = subject("web1.example.com", FACTS, {"extensions": {"pp_role": "db"}})
         (["=", ["fact", "dns", 1], "q"], True),
         (["=", ["fact", "dns", 0], "q"], False),
         (["=", ["trusted", "extensions", "pp_role"], "db"], True),
+        (["<:", ["fact", "dns"], "q"], True),
+        (["<:", ["fact", "dns"], "pq"], False),
+        (["not", ["<:", ["fact", "dns"], "r"]], True),
+        (["<:", ["fact", "sh"], "/b/s"], False),
+        (["<:", "name", "web1.example.com"], False),
         ([">", ["fact", "n"], "10"], False),
         ([">=", ["fact", "v"], "+.5"], True),
         (["<", ["fact", "sh"], "z"], False),
@@ -50,7 +55,7 @@ def test_match_and_explanation_follow_the_rule(rule, holds):
         (["~", "name", r"(a)\12"], "back-references"),
         (["~", "name", "[a-z&&[^b]]"], "inside a class"),
         (["~", "name", "a\\"], "RE2"),
-        (["<:", "name", "a"], "starts with"),
+        (["!=", "name", "a"], "starts with"),
         ([["and"]], "starts with"),
         (["and"], "one rule or more"),
         (["=", "name", 1], "text"),
@@ -67,3 +72,43 @@ def test_only_lists_of_names_are_exempt_from_the_limit():
     assert matches(parse_rule(f"name:{listed}"), subject("host999", {}, {}))
     with pytest.raises(KvclassError, match="limit"):
         parse_rule(f"fact.x:/name:{listed}/")
+
+
+def with_fact(*conditions):
+    return [
+        "in",
+        "certname",
+        ["extract", "certname", ["select_fact_contents", ["and", *conditions]]],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rule", "for_nodes", "for_inventory"),
+    [
+        (["or", ["=", "name", "a"]], ["=", "certname", "a"], None),
+        (rules.ROOT_RULE, ["~", "certname", ".*"], None),
+        (
+            ["not", [">", ["fact", "n"], "8"]],
+            ["not", [">", ["fact", "n"], 8]],
+            ["not", [">", "facts.n", 8]],
+        ),
+        (
+            ["~", ["trusted", "extensions", "pp_role"], "^db"],
+            with_fact(["=", "path", ["trusted", "extensions", "pp_role"]], ["~", "value", "^db"]),
+            ["~", "trusted.extensions.pp_role", "^db"],
+        ),
+        (
+            ["=", ["fact", "a.b", 0], "x"],
+            with_fact(["=", "path", ["a.b", 0]], ["=", "value", "x"]),
+            None,
+        ),
+        (
+            ["<:", ["fact", "dns"], "p"],
+            with_fact(["~>", "path", ["^dns$", r"^\d+$"]], ["=", "value", "p"]),
+            None,
+        ),
+    ],
+)
+def test_a_rule_as_a_puppetdb_query(rule, for_nodes, for_inventory):
+    assert puppetdb.query_of(rule, "nodes") == for_nodes
+    assert puppetdb.query_of(rule, "inventory") == (for_inventory or for_nodes)

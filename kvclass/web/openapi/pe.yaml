@@ -1,7 +1,7 @@
 routes:
   GET /classifier-api/v1/groups:
     summary: Every PE group
-    query: [inherited, token]
+    query: [inherited, pe_limit, pe_offset, token]
     reply: [PeGroup]
     problem: PeProblem
   POST /classifier-api/v1/groups:
@@ -32,6 +32,19 @@ routes:
     summary: Deletes a PE group
     query: [token]
     status: [204]
+    problem: PeProblem
+  GET /classifier-api/v1/groups/{group}/rules:
+    summary: A PE group's rule, with its ancestors' rules, and as PuppetDB queries
+    query: [token]
+    reply: {fields: {rule: Value, rule_with_inherited: Value, translated: object}}
+    problem: PeProblem
+  POST /classifier-api/v1/rules/translate:
+    summary: A PE rule as a query for the PuppetDB endpoint that `format` names
+    write: false
+    query: [token]
+    formats: [nodes, inventory]
+    body: [Value]
+    reply: {fields: {query: [Value]}}
     problem: PeProblem
   POST /classifier-api/v1/groups/{group}/pin: &pin
     summary: Adds names to a PE group's rule
@@ -66,7 +79,7 @@ routes:
     query: [environment, token]
     status: [201]
     problem: PeProblem
-  GET POST /classifier-api/v1/classified/nodes/{node}:
+  GET POST /classifier-api/v1/classified/nodes/{node}: &classify
     summary: A host's classification in PE's form; a POST may bring its facts
     write: false
     query: [dry_run, token]
@@ -74,6 +87,12 @@ routes:
       fields: {name: Name, groups: [string], classes: ClassParameters, parameters: object,
                config_data: object, "environment?": Name}
     problem: PeProblem
+  POST /classifier-api/v2/classified/nodes/{node}:
+    <<: *classify
+    summary: A host's classification in PE's form, with its groups' names
+    reply:
+      fields: {name: Name, groups: [{fields: {id: string, name: string}}], classes: ClassParameters,
+               parameters: object, config_data: object, "environment?": Name}
   POST /classifier-api/v1/classified/nodes/{node}/explanation:
     summary: How a host comes by its classification; stores nothing
     write: false
@@ -91,6 +110,8 @@ parameters:
   environment: {description: A Puppet environment, schema: string}
   inherited: {description: "Folds in the ancestors' values, unless 0 or false", schema: string}
   nodes: {description: Names with commas between them, schema: string}
+  pe_limit: {name: limit, description: The most groups to give, schema: {type: integer, minimum: 1}}
+  pe_offset: {name: offset, description: How many groups to skip, schema: Count}
   token: {description: The token of a client that cannot send a header, schema: string}
 
 schemas:

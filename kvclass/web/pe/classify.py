@@ -11,7 +11,7 @@ from kvclass.facts.reading import Upload, read_posted
 from kvclass.formats import json_yaml
 from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry, Node
-from kvclass.pe.classification import classification
+from kvclass.pe.classification import classification, named_groups
 from kvclass.pe.explanation import explanation
 from kvclass.render.puppet import AGENT_SPECIFIED
 from kvclass.web.access.policy import sends_facts
@@ -21,16 +21,18 @@ from kvclass.web.facts import read_upload, require_sender, store_upload
 from kvclass.web.lookups import STALE
 from kvclass.web.metrics import measured
 from kvclass.web.outages import as_told_to
-from kvclass.web.pe.replies import BASE, pe_reply
+from kvclass.web.pe.replies import BASE, PREFIX, pe_reply
 from kvclass.web.pe.secrets import as_seen_by
 from kvclass.web.routing import Routes
 
 routes = Routes()
 
 _NODE = BASE + "/classified/nodes/{node}"
+_NODE_V2 = PREFIX + "v2/classified/nodes/{node}"
 _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
 
 
+@routes.read(_NODE_V2, "dry_run", "token", methods=("POST",))
 @routes.read(_NODE, "dry_run", "token", methods=("GET", "POST"))
 @measured("puppet", STALE)
 async def classify(call: Call) -> web.Response:
@@ -56,6 +58,8 @@ async def classify(call: Call) -> web.Response:
     # Only PE's terminus knows this name; openvox-enc would hand it to Puppet as an environment.
     if not is_terminus and document.get("environment") == AGENT_SPECIFIED:
         del document["environment"]
+    if not call.request.path.startswith(BASE):
+        document["groups"] = named_groups(graph, document["groups"])
     response = pe_reply(call, document)
     if is_openvox(call) and call.text("format") is None:
         response.body = json_yaml.dump(document).encode()  # It may parse this as YAML.

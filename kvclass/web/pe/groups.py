@@ -7,6 +7,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from kvclass import limits, names
+from kvclass.access.secrets import sensitive_names
 from kvclass.model import Document, Node
 from kvclass.pe import rules
 from kvclass.pe.errors import Refusal, schema_violation
@@ -28,10 +29,12 @@ routes = Routes()
 Edit = Callable[[Tree, str], tuple[int, Json]]
 
 
-@routes.read(BASE + "/groups", "inherited", "token")
+@routes.read(BASE + "/groups", "inherited", "limit", "offset", "token")
 async def list_groups(call: Call) -> web.Response:
+    offset, limit = call.number("offset"), call.number("limit", 1)
     tree = await _visible_tree(call)
-    return pe_reply(call, [_shown(call, tree, group) for group in tree.groups.values()])
+    page = list(tree.groups.values())[offset:][:limit]
+    return pe_reply(call, [_shown(call, tree, group) for group in page])
 
 
 @routes.read(BASE + "/groups/{group}", "inherited", "token")
@@ -197,7 +200,8 @@ async def _change(call: Call, edit: Edit) -> web.Response:
     note = note_of(call)
 
     async def attempt() -> tuple[int, Json, Outcome, list[str]]:
-        tree = Tree((await call.current()).graph.nodes)
+        graph = (await call.current()).graph
+        tree = Tree(graph.nodes, sensitive_names(graph))
         status, body = edit(tree, time_text(time.time()))
         items = tree.writes()
         outcome = await commit_once(call, operations.batch(items), {}, note, rests_on_all=True)
