@@ -9,8 +9,8 @@ from kvclass.facts.reading import Upload
 from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
-from kvclass.inheritance.graph import Graph, Impact
-from kvclass.model import Entry
+from kvclass.inheritance.graph import Graph, Impact, not_a_host
+from kvclass.model import GROUP, Entry
 from kvclass.store.records import Revision
 from kvclass.store.store import parse_stored
 
@@ -74,6 +74,8 @@ class Lookups:
         if text is None:
             return await self.work_out(node_id, render)
         entry = parse_stored(text, node_id)
+        if entry.get("kind") == GROUP:
+            raise not_a_host(node_id)
         answer = _answer(render(entry, tags))
         if follower.replica and follower.replica.head == head:
             self._keep(node_id, render, answer)
@@ -95,6 +97,8 @@ class Lookups:
         if replica is None or node_id not in replica.graph.nodes:
             raise self._follower.outage()
         graph = replica.graph
+        if graph.nodes[node_id].kind == GROUP:
+            raise not_a_host(node_id)
         answer = self._cache.get(render, {}).get(node_id)
         if answer is None:
             try:

@@ -20,6 +20,11 @@ class Impact(NamedTuple):
     attributes: set[str]  # Attributes whose settings changed.
 
 
+def not_a_host(group: str) -> NotFound:
+    """Or any machine could get a group's values by taking its name."""
+    return NotFound(f"{group!r} is a group, not a host; to look a group up, add kind=group")
+
+
 def _links(node: Node) -> tuple[str, ...]:
     """A host without parents is filed under `default`, whether or not there is one."""
     if node.matched:
@@ -120,6 +125,8 @@ class Graph:
 
     def classified(self, node: Node) -> Entry:
         """A host that nobody has classified gets its matches, else `default`, else NotFound."""
+        if node.kind == GROUP:
+            raise not_a_host(node.node_id)
         if node.unclassified and not self.parents(node):
             what = "has only sent facts" if node.node_id in self.nodes else "is not a known node"
             raise NotFound(

@@ -22,19 +22,19 @@ routes = Routes()
 Shape = Callable[[Entry, Collection[str]], Document]
 
 
-@routes.read("/salt/pillar/{node}", "at")
+@routes.read("/salt/pillar/{node}", "at", "kind")
 @measured("salt", STALE)
 async def salt_pillar(call: Call) -> web.StreamResponse:
     return await _answer_with(call, host_data.document)
 
 
-@routes.read("/salt/top/{node}", "saltenv", "production", "at")
+@routes.read("/salt/top/{node}", "saltenv", "production", "at", "kind")
 @measured("salt", STALE)
 async def salt_top(call: Call) -> web.StreamResponse:
     return await _answer_with(call, _top(_saltenv(call, "saltenv"), _saltenv(call, "production")))
 
 
-@routes.read("/terraform/{node}", "at")
+@routes.read("/terraform/{node}", "at", "kind")
 @measured("terraform", STALE)
 async def terraform_variables(call: Call) -> web.StreamResponse:
     response = await _answer_with(call, host_data.document)

@@ -79,7 +79,9 @@ async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:
 
 
 def _one_host(graph: Graph, chosen: Sequence[str], name: str) -> str:
-    graph.classified(graph.require(name))
+    node = graph.require(name)
+    if node.kind == HOST or name not in chosen:  # Only `kind` lets a group be chosen.
+        graph.classified(node)
     if fault := host_fault(name) or (name not in chosen and "it is not among the matching hosts"):
         raise NotFound(f"{name!r} is not in the inventory: {fault}")
     return name

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from kvclass.errors import KvclassError, OutcomeUnknown
 from kvclass.facts.reading import Upload, read_posted
-from kvclass.fleet.lookups import Render, answer_from
+from kvclass.fleet.lookups import Render, answer_from, etag_of
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.access.secret_lookups import guarded_lookup
@@ -16,6 +16,7 @@ from kvclass.web.body_limits import let_go
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload, require_sender, store_upload
+from kvclass.web.group_lookups import asks_for_group, group_asked
 from kvclass.web.metrics import measured
 from kvclass.web.outages import as_told_to
 from kvclass.web.past import graph_asked
@@ -29,9 +30,9 @@ STALE = "X-Kvclass-Stale"
 _GET_OR_POST = ("GET", "POST")
 
 
-@routes.read("/v1/classify/{node}", "at", "dry_run", methods=_GET_OR_POST)
-@routes.read("/enc/node/{node}", "at", "dry_run", methods=_GET_OR_POST)
-@routes.read("/enc/{node}", "at", "dry_run", methods=_GET_OR_POST)
+@routes.read("/v1/classify/{node}", "at", "kind", "dry_run", methods=_GET_OR_POST)
+@routes.read("/enc/node/{node}", "at", "kind", "dry_run", methods=_GET_OR_POST)
+@routes.read("/enc/{node}", "at", "kind", "dry_run", methods=_GET_OR_POST)
 @measured("puppet", STALE)
 async def puppet_lookup(call: Call) -> web.StreamResponse:
     request = call.request
@@ -43,7 +44,7 @@ async def puppet_lookup(call: Call) -> web.StreamResponse:
     return await answer(call, _enc_json, JSON_TYPE)
 
 
-@routes.read("/cfengine/{node}", "context", "at")
+@routes.read("/cfengine/{node}", "context", "at", "kind")
 @measured("cfengine", STALE)
 async def cfengine_lookup(call: Call) -> web.StreamResponse:
     given = call.text("context")
@@ -54,7 +55,11 @@ async def cfengine_lookup(call: Call) -> web.StreamResponse:
 
 
 async def answer(call: Call, render: Render, media_type: str) -> web.StreamResponse:
-    if call.request.query_string and call.text("at") is not None:
+    if call.request.query_string and asks_for_group(call):
+        graph, entry = await group_asked(call)
+        body, stale = render(entry, graph.tags), False
+        etag = etag_of(body)
+    elif call.request.query_string and call.text("at") is not None:
         (body, etag), stale = answer_from(await graph_asked(call), call.node_id, render), False
     elif call.request.method == "POST" and (upload := await _take_facts(call)) and call.dry_run:
         served = await call.gateway.lookups.work_out(call.node_id, render, upload)

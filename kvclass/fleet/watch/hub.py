@@ -219,7 +219,7 @@ def _classify(graph: Graph, rules: RuleSet, name: str) -> tuple[Document | None,
     if node is None:
         node = Node(name, HOST, unclassified=True)._replace(matched=rules.matching(name, {}, {}))
     try:
-        entry: Document = graph.classified(node)
+        entry: Document = graph.classified(node) if node.kind == HOST else graph.entry(node)
     except NotFound:
         return None, b""
     tags = sorted(graph.tags.intersection(entry["class"])) if graph.tags else []

@@ -1,17 +1,17 @@
 routes:
   GET /salt/pillar/{node}:
     summary: A minion's pillar, for Salt
-    query: [at]
+    query: [at, kind]
     headers: [If-None-Match]
     reply: HostData
   GET /salt/top/{node}:
     summary: A minion's states, for Salt's ext_nodes
-    query: [saltenv, production, at]
+    query: [saltenv, production, at, kind]
     headers: [If-None-Match]
     reply: SaltTop
   GET /terraform/{node}:
     summary: A host's .tfvars.json file, which is never stale
-    query: [at]
+    query: [at, kind]
     headers: [If-None-Match]
     reply: HostData
 

@@ -2,14 +2,14 @@ routes:
   GET POST /enc/{node}: &enc
     summary: Puppet's ENC document for a host, YAML by default
     write: false
-    query: [at, dry_run]
+    query: [at, kind, dry_run]
     headers: [If-None-Match]
     reply: Enc
   GET POST /enc/node/{node}: *enc
   GET POST /v1/classify/{node}: *enc
   GET /cfengine/{node}:
     summary: CFEngine's module protocol or augments file for a host
-    query: [context, at]
+    query: [context, at, kind]
     headers: [If-None-Match]
     formats: [module, augments]
     media:

@@ -37,9 +37,11 @@ export function Lookups({ node }) {
   `;
 }
 
-function Answer({ title, node: { at, revision }, route, format, children }) {
+function Answer({ title, node: { at, kind, revision }, route, format, children }) {
+  // A dry run does not count as Puppet using the store.
+  const isPuppet = format === "yaml";
   const state = useLoad(async (signal) => {
-    const query = { format, at: at && revision };
+    const query = { format, kind, at: at && revision, dry_run: isPuppet || undefined };
     const reply = await api.request("GET", route, { query, signal, raw: true });
     const isJson = format === "augments";
     return { ...reply, text: isJson ? json.stringify(json.parse(reply.data), 2) : reply.data };
@@ -48,7 +50,7 @@ function Answer({ title, node: { at, revision }, route, format, children }) {
     html`<${CopyButton} text=${state.data.text} label="Copy what ${title} gets" />`;
 
   return html`<${Card} title=${title} actions=${[children, copy]}><div class="stack tight">
-    ${state.error?.code === "not-found"
+    ${["not-found", "unfit-for-puppet"].includes(state.error?.code)
       ? html`<${Notice} tone="warn" title="${title} gets no answer">${state.error.message}<//>`
       : html`<${Loaded} state=${state} lines=${8}>${({ text, warnings, stale }) => html`
         ${stale && html`<${Notice} tone="warn">The store is away: this is the last answer.<//>`}
