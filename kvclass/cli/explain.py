@@ -105,6 +105,8 @@ def _rule(rule: Document) -> Branch:
 
 
 def _condition(condition: Document) -> Branch:
+    if condition.get("undecided"):
+        return Branch(f"undecided {condition['text']}", "yellow", "no such facts were sent")
     shown, count = condition["value"], condition["values"]
     had = ", ".join(map(output.value_text, shown)) or "no value"
     if count > len(shown):

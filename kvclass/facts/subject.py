@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 
 from kvclass.facts.paths import fact_values
-from kvclass.query.evaluate import Lookup
+from kvclass.query.evaluate import Lookup, Unsent
 from kvclass.query.tree import Field
 from kvclass.values import Json
 
 
 def subject(name: str, facts: Mapping[str, Json], trusted: Mapping[str, Json]) -> Lookup:
+    sent = {kind: given for kind, given in (("fact", facts), ("trusted", trusted)) if given}
+
     def lookup(field: Field) -> list[Json]:
-        if field.kind == "fact":
-            return fact_values(facts, field.path)
-        return fact_values(trusted, field.path) if field.kind == "trusted" else [name]
+        if field.kind == "name":
+            return [name]
+        return fact_values(sent[field.kind], field.path) if field.kind in sent else Unsent()
 
     return lookup

@@ -9,7 +9,7 @@ from kvclass.fleet.trace import Subject, words
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET
 from kvclass.model import HOST, Document, Node
-from kvclass.query.evaluate import Lookup, matches
+from kvclass.query.evaluate import Lookup, holds, matches, negated
 from kvclass.query.leaves import items
 from kvclass.query.rule import parse_rule
 from kvclass.query.terms import TERM
@@ -61,7 +61,7 @@ def _rule(group: Node, state: str, facts: Lookup | None) -> Document:
     if facts and group.match:
         query = parse_rule(group.match)
         texts = [text for text in re.findall(TERM, group.match) if text not in _OPERATORS]
-        found["held"] = matches(query, facts)
+        found |= _verdict(holds(query, facts))
         found["condition"] = [
             _condition(text, term, is_negated, facts)
             for text, (term, is_negated) in zip(texts, _signed_terms(query, False), strict=True)
@@ -83,12 +83,17 @@ def _condition(text: str, term: Term, is_negated: bool, facts: Lookup) -> Docume
     """Of a list, the items that fit decide the matter, so only they are shown."""
     had = list(items(facts(term.field)))
     fitting = [item for item in had if _fits(term, item)]
+    verdict = holds(term, facts)
     return {
         "text": f"-{text}" if is_negated else text,
-        "held": bool(fitting) != is_negated,
+        **_verdict(negated(verdict) if is_negated else verdict),
         "value": [_shortened(item) for item in (fitting or had)[:_VALUES_SHOWN]],
         "values": len(had),
     }
+
+
+def _verdict(verdict: bool | None) -> Document:
+    return {"held": False, "undecided": True} if verdict is None else {"held": verdict}
 
 
 def _fits(term: Term, item: Json) -> bool:

@@ -43,6 +43,8 @@ def test_a_rule_that_would_give_the_class(kv, gateway):
     )
     assert "unmatched" not in gateway.get("/node/debian/explain?class=big").ok()["class"][0]
     gateway.put("/node/bare", {}).ok()
+    assert "undecided fact.cpus:>8  no such facts" in kv("explain", "bare", "big").stdout
+    gateway.put("/node/bare/facts", {"kernel": "Linux"}).ok()
     assert "fails fact.cpus:>8  has no value" in kv("explain", "bare", "big").stdout
 
 

@@ -12,7 +12,8 @@ CONDITIONS = {
     "name:*": lambda name, fact, trusted: True,
     "name:a*": lambda name, fact, trusted: name.startswith("a"),
     "fact.n:1": lambda name, fact, trusted: fact.get("n") == 1,
-    "-fact.n:>0": lambda name, fact, trusted: not fact.get("n", 0) > 0,
+    "-fact.n:>0": lambda name, fact, trusted: fact and not fact["n"] > 0,
+    "-trusted.t:1": lambda name, fact, trusted: trusted and trusted["t"] != 1,
     "trusted.t:1": lambda name, fact, trusted: trusted.get("t") == 1,
     "fact.n:2 OR name:/1$/": lambda name, fact, trusted: fact.get("n") == 2 or name[-1] == "1",
 }

@@ -45,4 +45,5 @@ schemas:
       state: {enum: [matched, skipped, unmatched]}
       match: {anyOf: [string, "null"]}
       held?: boolean
-      condition?: [{fields: {text: string, held: boolean, value: [Value], values: Count}}]
+      undecided?: boolean
+      condition?: [{fields: {text: string, held: boolean, "undecided?": boolean, value: [Value], values: Count}}]

@@ -20,7 +20,14 @@ export function Rule({ rule: { node_id: name, match, state, held, condition = []
   </div>`;
 }
 
-function Condition({ text, held, value: shown, values: count }) {
+function Condition({ text, held, undecided, value: shown, values: count }) {
+  if (undecided) {
+    return html`<div class="row">
+      <${Badge} tone="warn">undecided<//>
+      <code>${text}</code>
+      <span class="muted">no such facts were sent</span>
+    </div>`;
+  }
   return html`<div class="row">
     <${Badge} tone=${held ? "good" : "bad"}>${held ? "holds" : "fails"}<//>
     <code>${text}</code>
