@@ -78,6 +78,12 @@ class ChangedSince(Conflict):
     code = "changed-since"
 
 
+class ClassificationConflict(Conflict):
+    """A host's PE groups disagree, and nothing says which of them wins."""
+
+    code = "classification-conflict"
+
+
 class Frozen(Conflict):
     code = "frozen"
 

@@ -14,7 +14,7 @@ def lint() -> None:
     if wants_json():
         output.show_json(findings)
     else:
-        rows = [(f["check"], f["message"], f["count"], ", ".join(f["node"])) for f in findings]
+        rows = [(f["check"], f["message"], f["count"], ", ".join(f["node"][:5])) for f in findings]
         output.show_table(("Check", "Finding", "Nodes", "Examples"), rows, "no findings")
     if findings:
         click.get_current_context().exit(1)

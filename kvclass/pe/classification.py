@@ -1,6 +1,7 @@
 """What PE's classifier says of a host. The values are kvclass's own answer."""
 
-from kvclass import values
+from collections.abc import Iterable
+
 from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry, Node
 from kvclass.pe.dollars import literal
@@ -8,6 +9,7 @@ from kvclass.pe.groups import Group, Setting, settings
 from kvclass.pe.nodes import config_data_of, group_id_of, node_id_of, record_of
 from kvclass.pe.tree import Tree
 from kvclass.render.puppet import AGENT_SPECIFIED, enc_document
+from kvclass.values import Json
 
 
 def classification(graph: Graph, node: Node, entry: Entry) -> Document:
@@ -16,7 +18,7 @@ def classification(graph: Graph, node: Node, entry: Entry) -> Document:
         "name": node.node_id,
         "groups": [group_id_of(name) for name in sorted(above)],
         **enc_document(entry, graph.tags),
-        "config_data": literal(_config_data(graph, node, {})) if above else {},
+        "config_data": config_data(graph, node) if above else {},
     }
     if entry.get("environment") == AGENT_SPECIFIED:
         document["environment"] = AGENT_SPECIFIED
@@ -28,6 +30,10 @@ def named_groups(graph: Graph, group_ids: list[str]) -> list[Document]:
     records = {key: record_of(graph.nodes[node_id_of(key)]) or {} for key in group_ids}
     named = [{"id": key, "name": str(record.get("name"))} for key, record in records.items()]
     return sorted(named, key=lambda group: group["name"])
+
+
+def config_data(graph: Graph, node: Node) -> Document:
+    return dict(literal(_config_data(graph, node, {})))
 
 
 def _config_data(graph: Graph, node: Node, known: dict[str, Document]) -> Document:
@@ -64,9 +70,11 @@ def offers(tree: Tree, leaves: list[Group]) -> dict[Setting, list[Document]]:
     return found
 
 
-def conflicts(tree: Tree, leaves: list[Group]) -> dict[Setting, list[Document]]:
-    return {
-        setting: offered
-        for setting, offered in offers(tree, leaves).items()
-        if len({values.identity(offer["value"]) for offer in offered}) > 1
-    }
+def nested(pairs: Iterable[tuple[Setting, Json]]) -> Document:
+    found: Document = {}
+    for (*path, last), value in pairs:
+        place = found
+        for key in path:
+            place = place.setdefault(key, {})
+        place[last] = value
+    return found

@@ -1,13 +1,13 @@
 """PE's account of how a host came by its classification."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from kvclass import values
 from kvclass.facts.subject import subject
 from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Node
 from kvclass.pe import rules
-from kvclass.pe.classification import conflicts, leaves_of, offers
+from kvclass.pe.classification import classification, leaves_of, nested, offers
 from kvclass.pe.groups import Setting, settings
 from kvclass.pe.nodes import group_id_of
 from kvclass.pe.tree import Tree
@@ -18,14 +18,12 @@ _CLASS_SOURCES = "puppetlabs.classifier/sources"
 
 
 def explanation(
-    graph: Graph, node: Node, answer: Document, facts: Document, trusted: Document
+    graph: Graph, node: Node, disputed: Collection[Setting], facts: Document, trusted: Document
 ) -> Document:
-    """`answer` is the host's classification."""
+    """`disputed` is what the host's groups are in conflict over, which redaction could hide."""
     tree, lookup = Tree(graph.nodes), subject(node.node_id, facts, trusted)
     leaves = leaves_of(tree, node)
     matching = {group["id"]: group for leaf in leaves for group in tree.lineage(leaf)}
-    final = {**answer, "variables": answer["parameters"]}
-    final = {key: final[key] for key in _GIVEN if key in final}
     own = {
         "environment": node.environment,
         "variables": dict(node.attribute),
@@ -44,12 +42,27 @@ def explanation(
             for leaf in leaves
         },
         "individual_classification": {key: value for key, value in own.items() if value},
-        "final_classification": final,
-        "classification_sources": _sources(graph, node, tree, final),
     }
-    if disputed := conflicts(tree, leaves):
-        document["conflicts"] = _nested(disputed.items())
-    return document
+    if disputed:
+        offered = offers(tree, leaves)
+        return document | {"conflicts": nested(it for it in offered.items() if it[0] in disputed)}
+    answer = classification(graph, node, graph.classified(node))
+    final = {**answer, "variables": answer["parameters"]}
+    final = {key: final[key] for key in _GIVEN if key in final}
+    sources = _sources(graph, node, tree, final)
+    return document | {"final_classification": final, "classification_sources": sources}
+
+
+def conflict_details(graph: Graph, node: Node, disputed: Collection[Setting]) -> Document:
+    """For a failed lookup. It only names the groups, which its caller may not get to read."""
+    tree = Tree(graph.nodes)
+
+    def brief(offer: Document) -> Document:
+        sides = ("from", "defined_by")
+        return offer | {side: {key: offer[side][key] for key in ("id", "name")} for side in sides}
+
+    offered = offers(tree, leaves_of(tree, node))
+    return nested((key, list(map(brief, offered[key]))) for key in offered if key in disputed)
 
 
 def _sources(graph: Graph, node: Node, tree: Tree, final: Document) -> Document:
@@ -64,20 +77,10 @@ def _sources(graph: Graph, node: Node, tree: Tree, final: Document) -> Document:
         }
         return {"value": value, "sources": sorted(ids)}
 
-    found = _nested((setting, sourced(setting, value)) for setting, value in settings(final))
+    found = nested((setting, sourced(setting, value)) for setting, value in settings(final))
     above = [graph.nodes[name] for name in sorted(graph.ancestors(node))]
     for name in final["classes"]:
         givers = [group_id_of(group.node_id) for group in above if name in group.classes]
         by_class = found.setdefault("classes", {})
         by_class.setdefault(name, {})[_CLASS_SOURCES] = [key for key in givers if key]
     return found
-
-
-def _nested(pairs: Iterable[tuple[Setting, Json]]) -> Document:
-    nested: Document = {}
-    for (*path, last), value in pairs:
-        place = nested
-        for key in path:
-            place = place.setdefault(key, {})
-        place[last] = value
-    return nested

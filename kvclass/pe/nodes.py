@@ -11,18 +11,18 @@ from kvclass.pe.groups import BOOKKEEPING, ROOT_ID, UUID, Group, read_group
 from kvclass.values import Json
 
 META_KEY = "pe"
+PREFIX = "pe-"
 
-_PREFIX = "pe-"
 _ESCAPES = "spare_escapes"
 _IN_META = ("name", "rule", "environment_trumps", "config_data", *BOOKKEEPING)
 
 
 def node_id_of(group_id: str) -> str:
-    return _PREFIX + group_id
+    return PREFIX + group_id
 
 
 def group_id_of(node_id: str) -> str | None:
-    group_id = node_id.removeprefix(_PREFIX)
+    group_id = node_id.removeprefix(PREFIX)
     return group_id if group_id != node_id and UUID.fullmatch(group_id) else None
 
 

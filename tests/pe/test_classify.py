@@ -42,7 +42,7 @@ def test_agent_specified_trumps_and_reaches_only_the_terminus(gateway):
     assert "pe-conflict" not in gateway.get("/lint").text
 
 
-def test_a_conflict_is_decided_explained_and_linted(gateway):
+def test_an_explanation_has_the_conflicts_or_the_classification(gateway):
     put(gateway, 1, rule=["and", IS_DEBIAN], classes={"ntp": {"server": "a", "same": 1}})
     put(gateway, 2, rule=ANYONE, classes={"ntp": {"server": "b", "same": 1}})
     told = gateway.post(WEB1 + "/explanation", {"fact": DEBIAN}).ok()
@@ -53,11 +53,15 @@ def test_a_conflict_is_decided_explained_and_linted(gateway):
     assert list(told["leaf_groups"]) == [uid(1), uid(2)]
     ((parameter, offers),) = told["conflicts"]["classes"]["ntp"].items()
     assert (parameter, [offer["value"] for offer in offers]) == ("server", ["a", "b"])
+    assert "final_classification" not in told
+
+    gateway.patch(f"/node/pe-{uid(1)}", {"priority": 1}).ok()
+    told = gateway.post(WEB1 + "/explanation", {"fact": DEBIAN}).ok()
+    assert "conflicts" not in told
     sources = told["classification_sources"]["classes"]["ntp"]
-    assert sources["server"] == {"value": "b", "sources": [uid(2)]}
+    assert sources["server"] == {"value": "a", "sources": [uid(1)]}
     answer = classify(gateway, "web1", fact=DEBIAN)
     assert answer["classes"] == told["final_classification"]["classes"]
-    assert "'Group 1', 'Group 2' disagree on classes.ntp.server" in gateway.get("/lint").text
 
 
 def test_access_secrets_and_outage(start_gateway, redis_server):

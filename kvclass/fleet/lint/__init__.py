@@ -24,6 +24,11 @@ async def lint(
             for message in set(check(survey, node, entry)):
                 found.setdefault((name, message), []).append(node.node_id)
     return [
-        {"check": name, "message": message, "node": nodes[:_EXAMPLES], "count": len(nodes)}
+        {"check": name, "message": message, "node": _shown(name, nodes), "count": len(nodes)}
         for (name, message), nodes in sorted(found.items())
     ]
+
+
+def _shown(check: str, nodes: list[str]) -> list[str]:
+    """Hosts in conflict are failing their runs, so examples of them are not enough."""
+    return nodes if check == "pe-conflict" else nodes[:_EXAMPLES]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kvclass.errors import KvclassError
 from kvclass.inheritance.graph import Graph
 from kvclass.model import Node
-from kvclass.pe.classification import conflicts, leaves_of
+from kvclass.pe.conflicts import Conflicts
 from kvclass.pe.groups import ROOT_ID
 from kvclass.pe.nodes import group_id_of, group_of, record_of
 from kvclass.pe.tree import Tree
@@ -15,7 +15,7 @@ from kvclass.pe.tree import Tree
 class PeSurvey:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._conflicts: dict[tuple[str, ...], list[str]] = {}
+        self._conflicts = Conflicts(graph)
 
     @functools.cached_property
     def _tree(self) -> Tree | None:
@@ -25,17 +25,8 @@ class PeSurvey:
             return None  # `drift` names the damaged group.
 
     def conflicts(self, node: Node) -> list[str]:
-        """Where PE would refuse to classify the host."""
-        if len(node.matched) < 2 or self._tree is None:
-            return []
-        if node.matched not in self._conflicts:
-            found = conflicts(self._tree, leaves_of(self._tree, node))
-            self._conflicts[node.matched] = [
-                f"the PE groups {', '.join(repr(offer['from']['name']) for offer in offered)}"
-                f" disagree on {'.'.join(setting)}; the last of them wins"
-                for setting, offered in found.items()
-            ]
-        return self._conflicts[node.matched]
+        """Why the host's lookups fail."""
+        return self._conflicts.messages(self._conflicts.of(node))
 
     def drift(self, node: Node) -> Iterator[str]:
         """Where an edit in kvclass left PE's clients with a wrong picture."""

@@ -101,7 +101,8 @@ routes:
     reply:
       fields: {node_as_received: object, match_explanations: object, leaf_groups: object,
                inherited_classifications: object, individual_classification: object,
-               final_classification: object, classification_sources: object, "conflicts?": object}
+               "final_classification?": object, "classification_sources?": object,
+               "conflicts?": object}
     problem: PeProblem
 
 parameters:

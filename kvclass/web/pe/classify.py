@@ -4,15 +4,18 @@ import re
 
 from aiohttp import web
 
+from kvclass.access.scopes import NOBODY
 from kvclass.access.secrets import holds_secrets, sensitive_names
-from kvclass.errors import Forbidden, KvclassError, NotFound, Unavailable
+from kvclass.errors import ClassificationConflict, Forbidden, KvclassError, NotFound, Unavailable
 from kvclass.facts import packing
 from kvclass.facts.reading import Upload, read_posted
 from kvclass.formats import json_yaml
 from kvclass.inheritance.graph import Graph
 from kvclass.model import Document, Entry, Node
 from kvclass.pe.classification import classification, named_groups
-from kvclass.pe.explanation import explanation
+from kvclass.pe.conflicts import Conflicts
+from kvclass.pe.errors import Refusal
+from kvclass.pe.explanation import conflict_details, explanation
 from kvclass.render.puppet import AGENT_SPECIFIED
 from kvclass.web.access.policy import sends_facts
 from kvclass.web.call import Call
@@ -52,6 +55,7 @@ async def classify(call: Call) -> web.Response:
         entry = graph.classified(node)
     except Unavailable:
         (graph, node, entry), is_stale = _last_known(call, name), True
+    _refuse_conflicts(graph, node)
     document = classification(graph, node, entry)
     if not call.who.is_admin and not sends_facts(call, name):
         _refuse_secrets(graph, entry, document)
@@ -73,10 +77,10 @@ async def explain(call: Call) -> web.Response:
     """Stores nothing, so any reader may try facts out."""
     upload = await _completed(call, await read_upload(call, read_posted))
     replica, node = await call.gateway.rules.as_matched(call.node_id, upload)
+    disputed = Conflicts(replica.graph).of(node)
     graph, call.revision = as_seen_by(call.who, replica.graph, node), replica.position.revision
     node = graph.nodes.get(node.node_id, node)._replace(matched=node.matched)
-    answer = classification(graph, node, graph.classified(node))
-    return pe_reply(call, explanation(graph, node, answer, upload.facts, upload.trusted or {}))
+    return pe_reply(call, explanation(graph, node, disputed, upload.facts, upload.trusted or {}))
 
 
 async def _accepted(call: Call, upload: Upload | None) -> Upload | None:
@@ -116,6 +120,16 @@ def _last_known(call: Call, name: str) -> tuple[Graph, Node, Entry]:
         return graph, graph.require(name), graph.classify(name)
     except NotFound:
         raise follower.outage() from None
+
+
+def _refuse_conflicts(graph: Graph, node: Node) -> None:
+    """In PE's form. Failures get logged, so not even an admin's has sensitive values."""
+    conflicts = Conflicts(graph)
+    try:
+        conflicts.refuse(node)
+    except ClassificationConflict as error:
+        details = conflict_details(as_seen_by(NOBODY, graph, node), node, conflicts.of(node))
+        raise Refusal(error.code, error.detail, details, 500) from None
 
 
 def _refuse_secrets(graph: Graph, entry: Entry, document: Document) -> None:
