@@ -25,7 +25,7 @@ function edit_classes.add_member(d, request)
   lots.stage_word(d, load_one(d, request.class, request.node), request.class, true)
 end
 
--- class, node.  cancel: if the class would still be inherited, cancel it instead of refusing.
+-- class, node.  cancel: keep the node out, whatever it inherits or a later list says.
 function edit_classes.remove_member(d, request)
   local class, id = request.class, request.node
   local lot = load_one(d, class, id)
@@ -33,10 +33,10 @@ function edit_classes.remove_member(d, request)
   local links = graph.links(lot.node)
   if lot.node.class[class] == false then
     return
-  elseif not graph.inherits(d.old, links, class) then
-    lots.stage_word(d, lot, class, nil)
   elseif request.cancel then
     lots.stage_word(d, lot, class, false)
+  elseif not graph.inherits(d.old, links, class) then
+    lots.stage_word(d, lot, class, nil)
   else
     local source = graph.source(d.old, links, class)
     refusal.raise("still-inherited", id .. " would still inherit " .. class .. " from " .. source

@@ -1,9 +1,5 @@
 """`kvclass export`"""
 
-import contextlib
-import os
-import secrets
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -13,6 +9,7 @@ import orjson
 
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.client.private_file import replacing
 from kvclass.formats import yaml_text
 
 
@@ -62,7 +59,7 @@ _SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".pp": "puppet"}
     "file",
     type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
     default="-",
-    help="Write to FILE, which is replaced only by a complete export.",
+    help="Write to FILE, with mode 600. Only a complete export replaces it.",
 )
 @gateway_options
 def export(resolved: bool, kind: str | None, format_name: str | None, file: Path) -> None:
@@ -92,21 +89,8 @@ def _save(pieces: Iterable[bytes], file: Path) -> None:
             with file.open("wb") as stream:
                 stream.writelines(pieces)
         else:
-            _replace(pieces, Path(os.path.realpath(file)))
+            with replacing(file) as draft:
+                draft.writelines(pieces)
     except OSError as error:
         error.filename = str(file)  # Not the draft's name, which means nothing to the user.
         raise
-
-
-def _replace(pieces: Iterable[bytes], file: Path) -> None:
-    draft = file.with_name(f".kvclass-{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as stream:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(file, draft)
-            stream.writelines(pieces)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

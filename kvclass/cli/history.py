@@ -1,5 +1,6 @@
 """`kvclass history` and `kvclass revert`"""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from kvclass.errors import ChangedSince
 from kvclass.model import NAME_LISTS, Document
 
 _PAGE = 100
+_LISTED = 20
 _MOST_LINES = 20
 _SUBJECTS = {"node_id": "", "class_id": "class ", "attribute_id": "attribute "}
 
@@ -23,12 +25,21 @@ _SUBJECTS = {"node_id": "", "class_id": "class ", "attribute_id": "attribute "}
 @click.option("--class", "class_name", metavar="CLASS", help="Changes that name this class.")
 @click.option("--actor", metavar="NAME", help="Changes made by this actor.")
 @click.option("--since", metavar="WHEN", help="Only after this revision or time.")
-@click.option("--limit", type=click.IntRange(1), help="The most revisions to list. Default: 20.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    help=f"The most revisions to list. Default: all with --since, else {_LISTED}.",
+)
 @gateway_options
 def history(revision: int | None, limit: int | None, **filters: str | None) -> None:
     """List changes, newest first, or show the whole of revision REV."""
     if revision is None:
-        found = _newest(connect(), limit or 20, filters)
+        most = limit or (_LISTED if filters["since"] is None else sys.maxsize)
+        found = _newest(connect(), most + 1, filters)
+        if len(found) > most:
+            found.pop()
+            notice = f"these are the newest {most:,}; --limit lists more"
+            click.get_current_context().call_on_close(lambda: output.note(notice))
     elif limit or any(given is not None for given in filters.values()):
         raise click.UsageError("REV shows one whole revision, and cannot go with a filter")
     else:

@@ -13,7 +13,7 @@ from kvclass.cli.node_diff import diff
 from kvclass.cli.node_edit import edit
 from kvclass.cli.node_facts import facts
 from kvclass.cli.node_set import set_node
-from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.cli.options import connect, existing_option, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.documents import one_or_list
 from kvclass.errors import HasChildren, TooLarge
@@ -74,8 +74,9 @@ def _rows(document: Document) -> Iterator[tuple[str, object]]:
 @node.command()
 @click.argument("name")
 @click.argument("file", type=click.File("rb"), required=False)
+@existing_option
 @write_options
-def put(name: str, file: BinaryIO | None) -> None:
+def put(name: str, file: BinaryIO | None, existing: bool) -> None:
     """Create or replace a node from a YAML or JSON document.
 
     Without FILE, the document is read from standard input.
@@ -89,7 +90,11 @@ def put(name: str, file: BinaryIO | None) -> None:
     if len(data) > limits.DOCUMENT_BYTES:
         raise TooLarge(f"{source} is over the limit of 1 MiB for a node document")
     document = typed.node_document(data, source)
-    write(lambda options: connect().put_node(name, document, **options), outcome(name))
+    client = connect()
+    if existing:
+        client.declared(name)  # Its refusal of an unknown name says more than a 412.
+    tag = "*" if existing else None
+    write(lambda options: client.put_node(name, document, if_match=tag, **options), outcome(name))
 
 
 @node.command()

@@ -8,7 +8,7 @@ import click
 
 from kvclass import names
 from kvclass.cli import typed
-from kvclass.cli.options import Decorated, connect
+from kvclass.cli.options import Decorated, connect, existing_option
 from kvclass.cli.writing import outcome, write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
 from kvclass.errors import NotFound, PreconditionFailed
@@ -22,6 +22,7 @@ _ATTEMPTS = 10
 class Changes:
     """One field for each option, with names in their stored spelling."""
 
+    existing: bool
     kind: str | None
     environment: str | None
     description: str | None
@@ -138,6 +139,7 @@ def _parameter_name(given: tuple[str, str]) -> tuple[str, str]:
 @_repeatable("--remove-parameter", "CLASS KEY", _parameter_name, "Drop a class parameter.")
 @click.option("--environment", "-e", metavar="NAME", help="Puppet's environment; '' drops it.")
 @click.option("--description", metavar="TEXT", help="Free text; '' drops it.")
+@existing_option
 @write_options
 def set_node(name: str, **given: Any) -> None:
     """Create a node, or change some of its declarations.
@@ -156,7 +158,7 @@ def _update(client: Client, name: str, changes: Changes, options: WriteOptions) 
         try:
             document, etag = client.declared(name)
         except NotFound:
-            if changes.removes_something():
+            if changes.existing or changes.removes_something():
                 raise
             document, etag = {"node_id": name}, None
         missed = changes.apply(document)

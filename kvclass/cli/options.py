@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from kvclass.host import tls
+from kvclass.host.tokens import find_token
 
 if TYPE_CHECKING:
     from kvclass.client import Client
@@ -16,6 +17,10 @@ kind_option = click.option(
     "--kind",
     type=click.Choice(["host", "group", "all"], case_sensitive=False),
     help="Which nodes to cover.",
+)
+
+existing_option = click.option(
+    "--existing", is_flag=True, help="Refuse an unknown name; never create a node."
 )
 
 
@@ -38,18 +43,27 @@ def gateway_options(command: Decorated) -> Decorated:
     for name, text in reversed(tls.OPTIONS.items()):
         sentence = f"{text[0].upper()}{text[1:]}."
         command = shared_option(f"--{name}", f"tls_{name}", metavar="FILE", help=sentence)(command)
+    held = "Holds the token. Default: the token in KVCLASS_TOKEN, else KVCLASS_TOKEN_FILE."
+    command = shared_option("--token-file", metavar="FILE", help=held)(command)
     where = "The gateway. Default: KVCLASS_URL, else http://127.0.0.1:8150."
     return shared_option("--url", metavar="URL", help=where)(command)
 
 
 def forwarded() -> list[str]:
     """What was given before the name of a host program, as that program's options."""
-    given = {"url": shared("url"), **_tls_files()}
+    given = {"url": shared("url"), "token-file": shared("token_file"), **_tls_files()}
     return [f"--{name}={value}" for name, value in given.items() if value]
 
 
 def _tls_files() -> dict[str, Any]:
     return {name: shared(f"tls_{name}") for name in tls.OPTIONS}
+
+
+def given_token() -> str:
+    try:
+        return find_token(shared("token_file"))
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
 
 
 def wants_json() -> bool:
@@ -61,6 +75,7 @@ def connect() -> "Client":
     from kvclass.client import Client  # Not at the top: `serve` and --version do without it.
 
     try:
-        return click.get_current_context().with_resource(Client(shared("url"), **_tls_files()))
+        client = Client(shared("url"), token=given_token(), **_tls_files())
+        return click.get_current_context().with_resource(client)
     except ValueError as error:
         raise click.UsageError(str(error)) from None

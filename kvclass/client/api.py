@@ -22,7 +22,8 @@ class Client(
     TokenMethods,
     WatchMethods,
 ):
-    """`url` and `token` default to KVCLASS_URL and KVCLASS_TOKEN; `timeout` is in seconds.
+    """`url` defaults to KVCLASS_URL, and `token` to KVCLASS_TOKEN or what KVCLASS_TOKEN_FILE
+    holds; `timeout` is in seconds.
     The files `ca`, `cert` and `key` default to KVCLASS_CA, KVCLASS_CERT and KVCLASS_KEY.
 
     A refusal is raised as one of `kvclass.errors`. `Unreachable` means that no gateway answered

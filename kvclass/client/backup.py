@@ -2,12 +2,12 @@
 
 import gzip
 import os
-import tempfile
 import zlib
 from pathlib import Path
-from typing import cast
+from typing import IO, cast
 
 from kvclass.client.base import BaseClient, with_query
+from kvclass.client.private_file import replacing
 from kvclass.client.replies import Unreachable
 from kvclass.client.shapes import Document
 from kvclass.errors import Invalid
@@ -19,16 +19,9 @@ class BackupMethods(BaseClient):
         target = Path(path).resolve()
         if target.exists() and not target.is_file():
             raise Invalid(f"{path} is not a regular file")
-        handle, partial = tempfile.mkstemp(dir=target.parent, prefix=".kvclass-backup-")
-        try:
-            with open(handle, "wb") as file:
-                reply = self._transport.download("/backup", file)
-                file.flush()
-                os.fsync(handle)
-            _require_complete(partial)
-            os.replace(partial, target)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        with replacing(target) as file:
+            reply = self._transport.download("/backup", file)
+            _require_complete(file)
         revision = int(reply.headers["X-Kvclass-Revision"])
         return {"revision": revision, "bytes": target.stat().st_size}
 
@@ -41,10 +34,11 @@ class BackupMethods(BaseClient):
             return cast(Document, self._transport.upload(target, file).json())
 
 
-def _require_complete(path: str) -> None:
+def _require_complete(packed: IO[bytes]) -> None:
     """A proxy can make a reply that was cut look whole."""
+    packed.seek(0)
     try:
-        with gzip.open(path) as file:
+        with gzip.open(packed) as file:
             if file.seek(0, os.SEEK_END) == 0:
                 raise EOFError("it is empty")
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

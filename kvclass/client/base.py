@@ -11,6 +11,7 @@ from kvclass.client.shapes import WriteOptions, WriteResult
 from kvclass.client.transport import Transport
 from kvclass.errors import Invalid
 from kvclass.host.tls import ClientTls
+from kvclass.host.tokens import find_token
 
 DEFAULT_URL = "http://127.0.0.1:8150"
 
@@ -33,7 +34,7 @@ class BaseClient:
         if url is None:
             url = os.environ.get("KVCLASS_URL") or DEFAULT_URL
         if token is None:
-            token = os.environ.get("KVCLASS_TOKEN", "")
+            token = find_token()
         tls = ClientTls(*(None if file is None else os.fspath(file) for file in (ca, cert, key)))
         self._transport = Transport(url.strip(), token.strip(), timeout, tls)
 

@@ -120,6 +120,12 @@ class FleetMethods(BaseClient):
         view = "declared" if declared else None
         return cast(Document, self._get(class_path(name), view=view, kind=kind))
 
+    def declared_class(self, name: str) -> Declared:
+        """Its settings and the hosts that declare it, which `put_class` replaces."""
+        query = {"view": "declared", "kind": "host"}
+        reply = self._transport.read(with_query(class_path(name), query))
+        return Declared(reply.json(), reply.headers["ETag"])
+
     def put_class(
         self,
         name: str,
@@ -129,12 +135,22 @@ class FleetMethods(BaseClient):
         puppet: bool | None = None,
         unknown: str | None = None,
         allow_empty: bool = False,
+        if_match: str | None = None,
+        only_new: bool = False,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
         """Create or change a class. Hosts that declare it and are not in `members` lose it."""
         body = _class_body(members, description, puppet)
-        path = class_path(name)
-        return self._write("PUT", path, options, body, unknown=unknown, allow_empty=allow_empty)
+        return self._write(
+            "PUT",
+            class_path(name),
+            options,
+            body,
+            if_match=if_match,
+            only_new=only_new,
+            unknown=unknown,
+            allow_empty=allow_empty,
+        )
 
     def add_members(
         self,
@@ -144,11 +160,14 @@ class FleetMethods(BaseClient):
         description: str | None = None,
         puppet: bool | None = None,
         unknown: str | None = None,
+        if_match: str | None = None,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
         """Hosts that cancel the class are left as they are, and listed in `skipped`."""
         body = _class_body(members, description, puppet)
-        return self._write("POST", class_path(name), options, body, unknown=unknown)
+        return self._write(
+            "POST", class_path(name), options, body, if_match=if_match, unknown=unknown
+        )
 
     def add_member(self, name: str, node: str, **options: Unpack[WriteOptions]) -> WriteResult:
         """Unlike `add_members`, this clears the node's cancel."""
@@ -157,11 +176,13 @@ class FleetMethods(BaseClient):
     def remove_member(
         self, name: str, node: str, *, cancel: bool = False, **options: Unpack[WriteOptions]
     ) -> WriteResult:
-        """Raises StillInherited if the node would keep the class, unless `cancel` is given."""
+        """`cancel` keeps it out. Without that, a class it would keep raises StillInherited."""
         return self._write("DELETE", member_path(name, node), options, cancel=cancel)
 
-    def delete_class(self, name: str, **options: Unpack[WriteOptions]) -> WriteResult:
-        return self._write("DELETE", class_path(name), options)
+    def delete_class(
+        self, name: str, *, if_match: str | None = None, **options: Unpack[WriteOptions]
+    ) -> WriteResult:
+        return self._write("DELETE", class_path(name), options, if_match=if_match)
 
     # Attributes across the fleet
 

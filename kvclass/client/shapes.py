@@ -46,7 +46,7 @@ class CheckResult(TypedDict):
 
 
 class Declared(NamedTuple):
-    """A node's own declarations, with the tag that `if_match` takes."""
+    """The declarations of a node or a class, with the tag that `if_match` takes."""
 
     document: Document
     etag: str

@@ -7,6 +7,7 @@ import os
 from kvclass.host import tls
 from kvclass.host.cache import Cache, default_folder
 from kvclass.host.failures import Usage
+from kvclass.host.tokens import find_token
 from kvclass.host.transport import Gateway
 
 DEFAULT_URL = "http://127.0.0.1:8150"
@@ -75,15 +76,7 @@ class Options:
         return seconds
 
     def _token(self) -> str:
-        token = "" if "token-file" in self.given else os.environ.get("KVCLASS_TOKEN", "").strip()
-        path = self._setting("token-file")
-        if token or not path:
-            return token
         try:
-            with open(path, "rb") as file:
-                token = file.read(65_536).decode(errors="replace").lstrip("\ufeff").strip()
-        except OSError as error:
-            raise Usage(f"cannot read the token file {path}: {error.strerror}") from None
-        if not token:
-            raise Usage(f"the token file {path} is empty")
-        return token
+            return find_token(self.given.get("token-file"))
+        except ValueError as error:
+            raise Usage(str(error)) from None

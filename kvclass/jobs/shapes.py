@@ -37,6 +37,7 @@ class Job(TypedDict):
     after: Entry | None
     attempt: int  # From 1.
     dry_run: bool
+    secrets: bool  # Its entries may hold sensitive values.
     timeout: float  # Seconds, for each handler.
 
 

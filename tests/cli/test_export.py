@@ -51,9 +51,9 @@ def test_a_cut_export_leaves_the_file_alone(kv, tmp_path, monkeypatch):
     assert (file.read_text(), list(tmp_path.iterdir())) == ("earlier", [file])
 
 
-def test_a_replaced_file_keeps_its_mode_and_its_links(kv, site, tmp_path):
+def test_a_replaced_file_becomes_private_and_keeps_its_links(kv, site, tmp_path):
     file, link = tmp_path / "all.jsonl", tmp_path / "latest"
-    file.touch(0o600)
+    file.touch(0o644)
     link.symlink_to(file)
     kv("export", "-o", link)
     assert file.read_text() == kv("export").stdout

@@ -299,7 +299,7 @@ def test_a_stopping_gateway_answers_its_claims(start_gateway):
 
 def test_only_admins_see_what_a_queue_with_secrets_did(admin, worker, reader):
     job = running_job(admin, worker, secrets=True)
-    assert job["after"]["attribute"]["pw"] == SECRET
+    assert (job["after"]["attribute"]["pw"], job["secrets"]) == (SECRET, True)
     sent = passed(job, pw=f"{SECRET}-new")
     sent["handler"][0] |= {"message": SECRET, "output": SECRET}
     report(worker, sent)

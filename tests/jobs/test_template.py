@@ -55,6 +55,12 @@ outputs: {{changed: "{{{{ result.changed }}}}"}}
     assert list(path.parent.iterdir()) == []
 
 
+@pytest.mark.parametrize(("secrets", "mode"), [(False, 0o644), (True, 0o600)])
+def test_a_new_file_is_private_where_it_may_hold_secrets(queue, tmp_path, secrets, mode):
+    outputs(queue, template(text="a", path=str(tmp_path / "file")), secrets=secrets)
+    assert (tmp_path / "file").stat().st_mode & 0o777 == mode
+
+
 def test_a_file_keeps_its_mode_unless_one_is_given(queue, tmp_path):
     path = tmp_path / "file"
     path.touch(0o600)

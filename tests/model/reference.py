@@ -260,7 +260,7 @@ class Model:
         inherited = self.inherits_class(name, class_id)
         if inherited and not cancel:
             raise Refused("still-inherited")
-        self.declare(name, class_id, "cancel" if inherited else None)
+        self.declare(name, class_id, "cancel" if cancel else None)
 
     def write_class(self, class_id, listed, replace):
         """POST adds the listed hosts; PUT (`replace`) first takes the class from the others."""

@@ -46,14 +46,16 @@ def job() -> None:
 
 
 @job.command("list")
-@click.option("--limit", type=click.IntRange(1), help=f"The most to list. Default: {_LISTED}.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=_LISTED, show_default=True, help="The most to list."
+)
 @_filter_options
-def list_jobs(limit: int | None, **filters: str | None) -> None:
+def list_jobs(limit: int, **filters: str | None) -> None:
     """List jobs, newest first."""
-    found = _matching(Jobs(connect()), filters, limit or _LISTED + 1)
-    _list(found[: limit or _LISTED])
-    if not limit and len(found) > _LISTED:
-        output.note(f"these are the newest {_LISTED}; --limit lists more")
+    found = _matching(Jobs(connect()), filters, limit + 1)
+    _list(found[:limit])
+    if len(found) > limit:
+        output.note(f"these are the newest {limit:,}; --limit lists more")
 
 
 @job.command()

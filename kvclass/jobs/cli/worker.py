@@ -15,7 +15,7 @@ import click
 
 from kvclass.access.scopes import Principal, fits
 from kvclass.cli import output
-from kvclass.cli.options import gateway_options, shared
+from kvclass.cli.options import gateway_options, given_token, shared
 from kvclass.client import Client
 from kvclass.client.base import DEFAULT_URL
 from kvclass.errors import Forbidden, Unavailable
@@ -86,9 +86,10 @@ def worker(
 
     orders = Orders()
     orders.obey_signals(second_aborts=True)
-    token = os.environ.get("KVCLASS_TOKEN", "").strip()
     if attached:
         token = orders.obey_stdin(LONGEST_SILENCE_SECONDS).decode(errors="replace").strip()
+    else:
+        token = given_token()
     gateway = {"url": url, "token": token, **{name: shared(f"tls_{name}") for name in tls.OPTIONS}}
 
     def ask(question: Callable[[Client], Answer], **credential: str) -> Answer:

@@ -23,6 +23,7 @@ INPUTS = {
 }
 
 _NEW_FILE_MODE = 0o644
+_NEW_SECRET_FILE_MODE = 0o600
 
 
 def check(handler: Handler) -> list[str]:
@@ -45,6 +46,8 @@ def run(task: Task, handler: Handler) -> Result:
     path = _target(inputs["path"], names)
     mode = int(str(inputs["mode"]), 8) if "mode" in inputs else None
     try:
+        if mode is None and task.job.get("secrets") and not path.exists():
+            mode = _NEW_SECRET_FILE_MODE
         return _update(path, text, mode, task.job["dry_run"])
     except OSError as error:
         raise HandlerError(f"cannot write {path}: {error.strerror}") from None

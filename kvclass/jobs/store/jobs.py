@@ -118,6 +118,7 @@ class JobStore(QueueStore):
                     after=after,
                     attempt=int(job["attempt"]),
                     dry_run="dry_run" in job,
+                    secrets="secrets" in job,
                     timeout=timeouts[job["queue"]],
                 )
             )

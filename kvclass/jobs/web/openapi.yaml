@@ -139,6 +139,7 @@ schemas:
       job_id: string
       lease: string
       lease_seconds: Seconds
+      secrets: boolean
       queue: Name
       manifest: Sha256
       host: Name

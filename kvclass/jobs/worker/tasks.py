@@ -23,7 +23,7 @@ from kvclass.jobs.worker.text import MOST_MESSAGE, MOST_OUTPUT, bounded
 from kvclass.values import Json
 
 _DEEPEST_CALL = 16
-_FOR_THE_WORKER = ("lease", "lease_seconds", "manifest")
+_FOR_THE_WORKER = ("lease", "lease_seconds", "manifest", "secrets")
 
 # A comment, so that finding it runs none of the handler's code. It may follow a byte order mark.
 _DRY_RUN_MARK = re.compile(

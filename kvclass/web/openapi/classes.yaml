@@ -49,7 +49,7 @@ routes:
 parameters:
   unknown: {description: What to do with unknown members, schema: {enum: [refuse, skip, create]}}
   allow_empty: {description: Lets a PUT leave no members, schema: boolean}
-  cancel: {description: Cancels the class if it would still be inherited, schema: boolean}
+  cancel: {description: Makes the node cancel the class, schema: boolean}
   member_query: {name: q, description: Adds the hosts that match; not with member, schema: string}
   how: {description: Only these hosts; without it the direct and the inherited, schema: Membership}
   contains: {description: Only hosts with this in their name, schema: string}
