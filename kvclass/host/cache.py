@@ -1,6 +1,7 @@
 """The last good answers, one file each. A file's time of change is when it was last confirmed.
 
-Answers are not kept apart by gateway, so the copy still serves after the URL has changed.
+Answers are not kept apart by gateway, so the copy still serves after the URL has changed. Its label
+names the store that gave it.
 """
 
 from __future__ import annotations
@@ -27,8 +28,8 @@ class Cache:
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
-    def read(self, form: str, name: str) -> tuple[bytes, float]:
-        """The answer, and its age in seconds."""
+    def read(self, form: str, name: str) -> tuple[bytes, float, str]:
+        """The answer, its age in seconds, and the store that gave it, if that is known."""
         self._check_folder()
         path = self._path(form, name)
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
@@ -38,13 +39,16 @@ class Cache:
             if not stat.S_ISREG(status.st_mode) or status.st_mode & 0o022:
                 raise PermissionError(f"{path} is not a file that only its owner can change")
             label, answer = file.readline(), file.read()
-        if label != _label(form, name, answer):
+        store = b"".join(label.split()[3:]).decode(errors="replace")
+        if label != _label(form, name, answer, store):
             raise OSError(f"{path} is damaged")
-        return answer, max(0.0, time.time() - status.st_mtime)
+        return answer, max(0.0, time.time() - status.st_mtime), store
 
-    def write(self, form: str, name: str, answer: bytes, keep_old: bool = False) -> None:
+    def write(
+        self, form: str, name: str, answer: bytes, keep_old: bool = False, store: str = ""
+    ) -> None:
         path = self._path(form, name)
-        if self._holds(form, name, answer):
+        if self._holds(form, name, answer, store):
             os.utime(path)
             return
         os.makedirs(self.folder, 0o700, exist_ok=True)
@@ -52,7 +56,7 @@ class Cache:
         draft = os.path.join(self.folder, f".draft-{os.urandom(8).hex()}")
         try:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(_label(form, name, answer) + answer)
+                file.write(_label(form, name, answer, store) + answer)
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(draft, path)
@@ -65,11 +69,12 @@ class Cache:
     def drop(self, form: str, name: str) -> None:
         _remove(self._path(form, name))
 
-    def _holds(self, form: str, name: str, answer: bytes) -> bool:
+    def _holds(self, form: str, name: str, answer: bytes, store: str) -> bool:
         try:
-            return self.read(form, name)[0] == answer
+            held, _, giver = self.read(form, name)
         except OSError:
             return False
+        return (held, giver) == (answer, store)
 
     def _check_folder(self) -> None:
         if os.stat(self.folder).st_uid not in (0, os.geteuid()):
@@ -90,9 +95,9 @@ def _key(form: str, name: str) -> str:
     return f"{quote(form)}+{folded}"
 
 
-def _label(form: str, name: str, answer: bytes) -> bytes:
+def _label(form: str, name: str, answer: bytes, store: str) -> bytes:
     """A file's first line, which gives away one that was cut short or renamed."""
-    return f"# {_key(form, name)} {len(answer)}\n".encode()
+    return f"# {_key(form, name)} {len(answer)} {store}".rstrip().encode() + b"\n"
 
 
 def _remove(path: str) -> None:

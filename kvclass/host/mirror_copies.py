@@ -16,6 +16,7 @@ from kvclass.host.api import Api, is_unclassified
 from kvclass.host.cache import Cache
 from kvclass.host.enc import EncDocument
 from kvclass.host.failures import Refused, Unreachable
+from kvclass.host.last_answers import STORE_HEADER, LastAnswers
 
 _CONNECTIONS = 4  # One can look up while another waits for the disk.
 _FORM = EncDocument()
@@ -25,6 +26,7 @@ class Copies:
     def __init__(self, api: Api, cache: Cache) -> None:
         self._api = api
         self._cache = cache
+        self._answers = LastAnswers(cache, api.url)
         self.has_synced = False
 
     def sync_all(self) -> str:
@@ -43,7 +45,8 @@ class Copies:
             finally:
                 stop.set()
         total = Counter(outcome for share in outcomes for outcome in share)
-        return f"{total['current']:,} current, {total['gone']:,} gone"
+        kept = f", {total['kept']:,} kept since another store gave them" if total["kept"] else ""
+        return f"{total['current']:,} current, {total['gone']:,} gone{kept}"
 
     def _listed(self) -> set[str]:
         names: set[str] = set()
@@ -69,7 +72,7 @@ class Copies:
         for entry in os.scandir(self._cache.folder):
             if entry.name.startswith(f"{_FORM.key}+") and entry.is_file(follow_symlinks=False):
                 with contextlib.suppress(OSError), open(entry.path, "rb") as file:
-                    if label := re.fullmatch(rb"# \w+\+([!-~]+) \d+\n", file.readline(4096)):
+                    if label := re.fullmatch(rb"# \w+\+([!-~]+) \d+.*\n", file.readline(4096)):
                         names.add(unquote(label[1].decode()))
         return names
 
@@ -92,14 +95,14 @@ class Copies:
             raise Unreachable(f"no whole answer for {name} from {api.url}: {error}") from None
         if response.getheader("X-Kvclass-Stale") == "true":
             raise Unreachable(f"{api.url} cannot reach its store, so its answers may be stale")
+        mark = response.getheader(STORE_HEADER, "")
         if is_unclassified(response.status, body):
-            self._cache.drop(_FORM.key, name)
-            return "gone"
+            return "gone" if self._answers.drop(_FORM.key, name, mark) else "kept"
         if response.status != 200:
             failure = api.failure(response.status, body)
             kind = Refused if isinstance(failure, Refused) else Unreachable
             raise kind(f"{name}: {failure}")
         if not has_length or not _FORM.is_classification(body):
             raise Unreachable(f"{api.url} sent no whole classification for {name}")
-        self._cache.write(_FORM.key, name, body, keep_old=True)
+        self._answers.keep(_FORM.key, name, body, mark, keep_old=True)
         return "current"

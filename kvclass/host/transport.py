@@ -1,4 +1,4 @@
-"""One HTTP GET on a bare socket: importing http.client takes longer than a whole lookup."""
+"""One HTTP request on a bare socket: importing http.client takes longer than a whole lookup."""
 
 from __future__ import annotations
 
@@ -64,15 +64,24 @@ class Gateway:
             raise Usage(str(error)) from None
 
     def get(self, path: str, accept: str) -> Reply:
+        return self.request(path, accept, None)
+
+    def request(self, path: str, accept: str, body: bytes | None) -> Reply:
         """A whole reply, of any status. Redirects are not followed: they would carry the token."""
-        lines = [f"GET {self._prefix}{path} HTTP/1.1", f"Host: {self._authority}"]
+        method = "GET" if body is None else "POST"
+        lines = [f"{method} {self._prefix}{path} HTTP/1.1", f"Host: {self._authority}"]
+        if body is not None:
+            lines.append(f"Content-Length: {len(body)}")
         lines += [f"Accept: {accept}", "Accept-Encoding: identity", "Connection: close"]
         if self.token:
             lines.append(f"Authorization: Bearer {self.token}")
         deadline = time.monotonic() + self.timeout
         try:
             with self._connect(deadline) as connection:
-                connection.sendall("\r\n".join([*lines, "", ""]).encode())
+                try:  # noqa: SIM105 (contextlib is slow to import)
+                    connection.sendall("\r\n".join([*lines, "", ""]).encode() + (body or b""))
+                except (BrokenPipeError, ConnectionResetError):
+                    pass  # A refusal may have come before the body was out, and is no outage.
                 return _Reader(connection, deadline).reply()
         except socket.timeout:  # noqa: UP041 (it is not TimeoutError before Python 3.10)
             raise Unreachable(f"{self.url} did not answer in {self.timeout:g} s") from None

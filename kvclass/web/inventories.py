@@ -15,7 +15,7 @@ from kvclass.render import ansible, prometheus
 from kvclass.render.ansible_names import host_fault, is_setting
 from kvclass.render.identifiers import is_address
 from kvclass.web.call import Call
-from kvclass.web.replies import JSON_TYPE, stream, warning_headers
+from kvclass.web.replies import JSON_TYPE, declares_nothing, stream, warning_headers
 from kvclass.web.routing import Routes
 from kvclass.web.search import json_list, reading_index
 
@@ -70,6 +70,8 @@ async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:
         graph = graph.copy()
         if not reading.tables.of_kind(HOST):
             raise NotFound("the store has no hosts, so there is no inventory")
+        if declares_nothing(graph):
+            raise NotFound("the store holds only facts, so there is no inventory")
         call.warnings += reading.warnings(used)
         found = await reading.select(query, reading.tables.of_kind(kind))
         call.warnings += reading.fact_warnings(used)

@@ -21,7 +21,14 @@ from kvclass.web.metrics import measured
 from kvclass.web.outages import as_told_to
 from kvclass.web.past import graph_asked
 from kvclass.web.ready_reply import ReadyReply, takes_ready_reply
-from kvclass.web.replies import JSON_TYPE, YAML_TYPE, is_unchanged, wants_yaml, warning_headers
+from kvclass.web.replies import (
+    JSON_TYPE,
+    YAML_TYPE,
+    is_unchanged,
+    store_mark,
+    wants_yaml,
+    warning_headers,
+)
 from kvclass.web.routing import Routes
 
 routes = Routes()
@@ -71,7 +78,7 @@ async def answer(call: Call, render: Render, media_type: str) -> web.StreamRespo
         (body, etag), call.revision, stale = await guarded_lookup(call, render)
     unchanged, revision = is_unchanged(call, etag), call.revision
     if not (stale or unchanged or call.warnings) and revision and takes_ready_reply(call.request):
-        return ReadyReply(body, media_type, etag, revision)
+        return ReadyReply(body, media_type, etag, revision, store_mark(call))
     headers = {"Content-Type": media_type, "ETag": etag}
     if stale:
         headers[STALE] = "true"

@@ -20,10 +20,10 @@ class ReadyReply(web.StreamResponse):
     headers: Any = frozenset()
     keep_alive = True
 
-    def __init__(self, body: bytes, media_type: str, etag: str, revision: int) -> None:
+    def __init__(self, body: bytes, media_type: str, etag: str, revision: int, store: str) -> None:
         head = (
             f"HTTP/1.1 200 OK\r\nContent-Type: {media_type}\r\nContent-Length: {len(body)}\r\n"
-            f"ETag: {etag}\r\nX-Kvclass-Revision: {revision}\r\n"
+            f"ETag: {etag}\r\nX-Kvclass-Revision: {revision}\r\nX-Kvclass-Store: {store}\r\n"
             f"Date: {_date(int(time.time()))}\r\n\r\n"
         )
         self._whole = head.encode() + body

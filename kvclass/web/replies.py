@@ -12,12 +12,14 @@ from aiohttp import web
 from kvclass.errors import KvclassError, Malformed
 from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
+from kvclass.inheritance.graph import Graph
 from kvclass.values import Json
 from kvclass.web.call import Call
 
 T = TypeVar("T")
 
 REVISION = "X-Kvclass-Revision"
+STORE = "X-Kvclass-Store"
 TOTAL = "X-Kvclass-Total"
 WARNING = "X-Kvclass-Warning"
 JSON_TYPE = "application/json"
@@ -49,6 +51,21 @@ def reply(
 def warning_headers(call: Call) -> list[tuple[str, str]]:
     """For replies that have no place for warnings in their body."""
     return [(WARNING, json.dumps(warning[:1000])[1:-1]) for warning in call.warnings[:20]]
+
+
+def store_mark(call: Call, status: int = 200) -> str:
+    """Tells a host which store answers, so that only that store's 404 drops its copy."""
+    replica = call.gateway.follower.replica
+    if replica is None:
+        return ""
+    if status == HTTPStatus.NOT_FOUND and declares_nothing(replica.graph):
+        return f"{replica.head.store}; empty"
+    return replica.head.store
+
+
+def declares_nothing(graph: Graph) -> bool:
+    """As in a store that has lost everything, also after hosts have sent it their facts."""
+    return all(node.unclassified for node in graph.nodes.values())
 
 
 def lists_etag(header: str, etag: str) -> bool:

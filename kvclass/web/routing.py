@@ -16,7 +16,7 @@ from kvclass.web.gateway import Gateway
 from kvclass.web.outages import as_told_to
 from kvclass.web.pe.replies import PREFIX as PE_PREFIX
 from kvclass.web.pe.replies import pe_problem
-from kvclass.web.replies import REVISION, problem
+from kvclass.web.replies import REVISION, STORE, problem, store_mark
 
 log = logging.getLogger(__name__)
 
@@ -126,6 +126,7 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
         if not response.prepared:
             revision = gateway.follower.revision if call.revision is None else call.revision
             response.headers[REVISION] = str(revision)
+            response.headers[STORE] = store_mark(call, response.status)
         return response
 
     return dispatch

@@ -10,13 +10,15 @@ from kvclass.host.api import is_unclassified
 from kvclass.host.cfengine import Augments, Module
 from kvclass.host.enc import EncDocument
 from kvclass.host.failures import Unreachable
+from kvclass.host.last_answers import STORE_HEADER, LastAnswers
 
 UNCLASSIFIED = "unclassified"
 
 
 def refresh(settings: Namespace) -> str:
     """Gives a digest of the answers, or UNCLASSIFIED. An outage leaves the cache as it is."""
-    api, cache, name = settings.api, settings.cache, settings.name
+    api, name = settings.api, settings.name
+    answers = LastAnswers(settings.cache, api.url)
     forms = {
         "enc": EncDocument(),
         "module": Module(settings.context),
@@ -25,9 +27,10 @@ def refresh(settings: Namespace) -> str:
     digest = hashlib.sha256()
     for form in (forms[each] for each in FORMS if each in (settings.form or FORMS)):
         reply = api.gateway.get(form.path(name), form.media_type)
+        mark = reply.headers.get(STORE_HEADER, "")
         if is_unclassified(reply.status, reply.body):
             for each in forms.values():
-                cache.drop(each.key, name)
+                answers.drop(each.key, name, mark)
             return UNCLASSIFIED
         if reply.status != 200:
             raise api.failure(reply.status, reply.body)
@@ -35,6 +38,6 @@ def refresh(settings: Namespace) -> str:
             raise Unreachable(f"{api.url} cannot reach its store")
         if not form.is_classification(reply.body):
             raise Unreachable(f"{api.url} sent something that is not a classification")
-        cache.write(form.key, name, reply.body)
+        answers.keep(form.key, name, reply.body, mark)
         digest.update(reply.body)
     return digest.hexdigest()
