@@ -89,6 +89,7 @@ services:
       timeout: 5s
       start_period: 60s
     read_only: true
+    tmpfs: [/tmp]  # A restore keeps its upload there.
     cap_drop: [ALL]
     restart: unless-stopped
 
@@ -128,7 +129,6 @@ services:
     profiles: [ha]
     environment:
       KVCLASS_REDIS: redis+sentinel://172.30.150.21:26379,172.30.150.22:26379,172.30.150.23:26379/kvclass
-      KVCLASS_MIN_REPLICAS: "1"
       KVCLASS_ADMIN_TOKEN: ${KVCLASS_ADMIN_TOKEN:-}
     ports:
       - 127.0.0.1:8151:8150

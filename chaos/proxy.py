@@ -1,4 +1,4 @@
-"""A TCP proxy on loopback that can cut its connections, or lose the replies to writes."""
+"""A TCP proxy on loopback that can cut or silence its connections, or lose replies to writes."""
 
 import asyncio
 import contextlib
@@ -15,6 +15,7 @@ class Proxy:
         self._target = target
         self._renumbered = renumbered or {}
         self._open: set[asyncio.StreamWriter] = set()
+        self._swallowed: set[asyncio.StreamWriter] = set()
 
     async def start(self) -> None:
         self._server = await asyncio.start_server(self._serve, LOOPBACK, 0)
@@ -24,6 +25,11 @@ class Proxy:
         """Gives the number of connections."""
         for side in self._open:
             side.transport.abort()
+        return len(self._open) // 2
+
+    def black_hole(self) -> int:
+        """The open connections pass nothing more, while new ones work. Gives their number."""
+        self._swallowed |= self._open
         return len(self._open) // 2
 
     def close(self) -> None:
@@ -43,19 +49,22 @@ class Proxy:
             with contextlib.suppress(OSError), contextlib.closing(server):
                 while data := await requests.read(1 << 16):
                     doomed = doomed or (self.loses_replies and _WRITE in data)
-                    server.write(data)
+                    if server not in self._swallowed:
+                        server.write(data)
 
         async def back() -> None:
             with contextlib.suppress(OSError), contextlib.closing(client):
                 while (data := await replies.read(1 << 16)) and not doomed:
                     for real, shown in self._renumbered.items():
                         data = data.replace(_bulk(real), _bulk(shown))
-                    client.write(data)
+                    if client not in self._swallowed:
+                        client.write(data)
 
         self._open |= {client, server}
         with contextlib.suppress(asyncio.CancelledError):  # asyncio would log it at the end.
             await asyncio.gather(forward(), back())
         self._open -= {client, server}
+        self._swallowed -= {client, server}
 
 
 def _bulk(port: int) -> bytes:

@@ -45,9 +45,15 @@ POSITIVE = click.IntRange(min=1)
 @click.option(
     "--min-replicas",
     type=click.IntRange(min=0),
-    default=0,
+    show_default="1 with Sentinel or a Cluster, else 0",
     envvar="KVCLASS_MIN_REPLICAS",
     help="Acknowledge a write only when this many replicas of --redis have it.",
+)
+@click.option(
+    "--allow-data-loss",
+    is_flag=True,
+    envvar="KVCLASS_ALLOW_DATA_LOSS",
+    help="Take writes even though --redis does not sync them to disk.",
 )
 @click.option("--memory", is_flag=True, help="Try kvclass without Redis. Nothing is kept.")
 @click.option(
@@ -124,7 +130,8 @@ def serve(
     port: int,
     data: str,
     redis: str | None,
-    min_replicas: int,
+    min_replicas: int | None,
+    allow_data_loss: bool,
     memory: bool,
     workers: int,
     namespace: str,
@@ -142,6 +149,7 @@ def serve(
     # Imported here, so that `kvclass --help` need not load a server.
     from kvclass.server import first_token, listeners, redis_url
     from kvclass.server.run import run
+    from kvclass.store import location
     from kvclass.store.connection import MEMORY, Address
     from kvclass.web.access.socket_owner import can_be_told
     from kvclass.web.config import GatewayConfig
@@ -167,8 +175,10 @@ def serve(
         folder = Path(data).absolute()
         kept = f"in {click.format_filename(folder)}"
     knows_users = endpoint.is_loopback and can_be_told(endpoint.family, endpoint.address[0])
+    if min_replicas is None:
+        min_replicas = 1 if location.parse(url) else 0  # Only those fail over by themselves.
     config = GatewayConfig(
-        Address(url, namespace, min_replicas),
+        Address(url, namespace, min_replicas, allow_data_loss),
         on_loopback=endpoint.is_loopback,
         closed=bool(closed_by) or not (knows_users or no_auth),
         no_auth=no_auth,

@@ -18,6 +18,7 @@ from urllib.parse import quote
 from kvclass.errors import KvclassError
 from kvclass.server import data_folder, processes
 from kvclass.server.data_folder import DataFolder
+from kvclass.store import acknowledged
 
 PROGRAMS = ("redis-server", "valkey-server")
 OLDEST_MAJOR_VERSION = 7
@@ -80,6 +81,7 @@ async def _start(program: str, folder: DataFolder) -> Process:
         data_folder.open_private(log_path) as output,
     ):
         await _stop_leftover(lock, folder)
+        acknowledged.refuse_loss(folder.path)
         log_start = output.tell()
         process = await asyncio.create_subprocess_exec(
             program,
@@ -101,6 +103,7 @@ async def _start(program: str, folder: DataFolder) -> Process:
                     f"The end of {log_path}:\n{_last_lines(log_path, log_start)}"
                 )
             await asyncio.sleep(POLL_S)
+        acknowledged.begin(folder.path)
     except BaseException:
         await processes.stop(process)
         raise

@@ -21,7 +21,11 @@ def recover_admin(place: Path | str, namespace: str, name: str) -> str:
     place = place.absolute() if isinstance(place, Path) else place
 
     async def create() -> str:
-        async with _redis_at(place) as url, aclosing(Store(Address(url, namespace))) as store:
+        async with (
+            _redis_at(place) as url,
+            # A token that a crash loses is only made again.
+            aclosing(Store(Address(url, namespace, allow_data_loss=True))) as store,
+        ):
             # A mistyped place must not give a token that works nowhere.
             if not await store.link.read("EXISTS", f"{store.prefix}:meta"):
                 raise NotFound(f"this Redis has no store in the namespace {namespace!r}")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import socket
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -11,12 +12,15 @@ from pathlib import Path
 
 import uvloop
 
+from kvclass.errors import KvclassError
 from kvclass.server import first_token, listeners, private_redis, processes, workers
 from kvclass.store.prepare import prepare
 from kvclass.web import app
 from kvclass.web.config import GatewayConfig
 
 log = logging.getLogger(__name__)
+
+_SHARED_MEMORY = "/dev/shm"
 
 
 def run(
@@ -29,12 +33,23 @@ def run(
     """Serves until told to stop. With `data`, a private Redis there replaces the config's URL."""
     processes.log_to_stderr()
     processes.raise_open_files_limit()
+    _find_temporary_folder()
     if data:
         os.umask(0o077)  # Redis inherits it, and its files hold every secret of the fleet.
     with listeners.listening(endpoint, worker_count) as sockets:
         bound = listeners.endpoint_of(sockets[0])
         with suppress(asyncio.CancelledError):
             uvloop.run(_serve(config, data, sockets, lambda: on_ready(bound)))
+
+
+def _find_temporary_folder() -> None:
+    """A container with a read-only root can still write to its shared memory."""
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        if not os.access(_SHARED_MEMORY, os.W_OK):
+            raise KvclassError("no temporary folder is writable; set TMPDIR to one") from None
+        os.environ["TMPDIR"] = _SHARED_MEMORY  # Workers inherit it.
 
 
 async def _serve(
@@ -61,9 +76,8 @@ async def _serve(
     async with AsyncExitStack() as running:
         if data:
             url = await running.enter_async_context(private_redis.running(data))
-            config = replace(config, address=replace(config.address, url=url))
-        for warning in await prepare(config.address):
-            log.warning("%s", warning)
+            config = replace(config, address=replace(config.address, url=url, folder=data))
+        await prepare(config.address)
         if config.closed:
             await first_token.ensure(config.address)
             if not config.on_loopback and not config.tls:

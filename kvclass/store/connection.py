@@ -2,19 +2,30 @@
 
 import asyncio
 import contextlib
+import math
 import re
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
 from kvclass.errors import Invalid, OutcomeUnknown, Unavailable
-from kvclass.store import location, replication
+from kvclass.store import acknowledged, durability, location
 from kvclass.store.primary import POLL_SECONDS, Primary
-from kvclass.store.server import LOST, MEMORY, Elsewhere, Server, as_hash, exchange
+from kvclass.store.server import (
+    LOST,
+    MEMORY,
+    Elsewhere,
+    OutOfMemory,
+    Server,
+    as_hash,
+    as_info,
+    exchange,
+)
 
 __all__ = ["MEMORY", "SILENCE_SECONDS", "Address", "Link", "Silent"]
 
@@ -22,7 +33,11 @@ SILENCE_SECONDS = 3.0
 _WRITE_SECONDS = 30.0
 _PATIENCE_STEP_SECONDS = 0.25
 _CONNECTIONS = 32
-_PING_SECONDS = 15.0
+_PING_SECONDS = 3.0
+_STILL_SILENT_SECONDS = 1.0
+# A connection that answered this recently needs no test.
+_PROVEN_SECONDS = 0.05
+_REMEMBERED_SECONDS = 5.0
 _REDIRECT_SECONDS = 2.0
 # No write goes to a new primary until the other gateways have had time to leave the old one.
 _HANDOVER_SECONDS = 2.5 * POLL_SECONDS
@@ -37,6 +52,8 @@ class Address:
     url: str = field(repr=False)  # It may hold a password.
     namespace: str = "kvclass"
     min_replicas: int = 0
+    allow_data_loss: bool = False
+    folder: Path | None = None  # Of a private Redis.
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", self.namespace):
@@ -81,6 +98,8 @@ class Link:
         self._server = None if self._location else Server(address.url)
         self.moves = 0  # How often the primary has changed.
         self._writable_at = 0.0
+        self._silent = False
+        self._settings_denied_at = self._out_of_memory_at = -math.inf
         self._under_way: set[asyncio.Timeout] = set()
         self._leaving: set[asyncio.Task[None]] = set()
         # Apart, so that writes which wait for replicas cannot hold lookups up.
@@ -89,6 +108,14 @@ class Link:
 
     async def read(self, *command: Any, seconds: float = SILENCE_SECONDS) -> Any:
         """For commands that are safe to send twice. Only a primary's answer is taken."""
+        if seconds > SILENCE_SECONDS:
+            await self._prove()
+        return await self._within(seconds, self._read, command)
+
+    async def _within(
+        self, seconds: float, ask: Callable[..., Awaitable[Any]], *arguments: Any
+    ) -> Any:
+        """Calls `ask` with the primary's Server, and again whenever the primary changes."""
         while True:
             moves = self.moves
             try:
@@ -97,15 +124,37 @@ class Link:
                     self._under_way.add(timeout)
                     try:
                         async with self._read_slots:
-                            return await self._read(self._server or await self._find(), command)
+                            reply = await ask(self._server or await self._find(), *arguments)
                     finally:
                         self._under_way.discard(timeout)
                         patience.close()
+                self._silent = False
+                return reply
             except TimeoutError:
                 if moves == self.moves:
+                    self._silent = True
+                    if self._server:
+                        # A firewall that has forgotten one connection has forgotten them all.
+                        await self._server.close()
                     raise Silent(f"Redis has been silent for {seconds:g} s") from None
             except LOST as error:
                 raise Unavailable(f"Redis is unreachable: {error}") from None
+
+    async def _ask_first(self, *questions: tuple[Any, ...]) -> Any:
+        """Goes before a command that is given long, which then takes the connection that answered.
+
+        So that command neither waits for a Redis that is away, nor is lost on a dead connection.
+        """
+        if self._silent:
+            return await self._within(_STILL_SILENT_SECONDS, Server.ask, *questions)
+        try:
+            return await self._within(SILENCE_SECONDS, Server.ask, *questions)
+        except Silent:  # A new connection may do better.
+            return await self._within(SILENCE_SECONDS, Server.ask, *questions)
+
+    async def _prove(self) -> None:
+        if not self._server or self._server.rest() > _PROVEN_SECONDS:
+            await self._ask_first(("PING",))
 
     async def _read(self, server: Server, command: tuple[Any, ...]) -> Any:
         if not self._asks_role:
@@ -123,30 +172,43 @@ class Link:
         return reply
 
     async def write(self, *command: Any, replicated: bool = True) -> Any:
-        """Run at most once. Unless `replicated` is off, it returns when the replicas have it."""
+        """Run at most once. Unless `replicated` is off, it returns when no crash can lose it."""
         deadline = time.monotonic() + _REDIRECT_SECONDS
         while True:
             try:
-                return await self._write(command, self._address.min_replicas if replicated else 0)
+                return await self._write(command, replicated and self._address.url != MEMORY)
+            except OutOfMemory:
+                self._out_of_memory_at = time.monotonic()
+                raise
+            except exceptions.NoPermissionError as error:
+                raise Unavailable(f"Redis refuses: {error}") from None
             except Elsewhere:
                 if not self._primary or time.monotonic() > deadline:
                     raise
             await asyncio.sleep(POLL_SECONDS / 2)
 
-    async def _write(self, command: tuple[Any, ...], replicas: int) -> Any:
-        sent, moves = False, self.moves
+    async def _write(self, command: tuple[Any, ...], durable: bool) -> Any:
+        address, sent, moves = self._address, False, self.moves
         try:
             async with self._until_moved(_WRITE_SECONDS), self._write_slots:
                 server = self._server or await self._find()
                 if (handover := self._writable_at - time.monotonic()) > 0:
                     await asyncio.sleep(handover)
+                if durable:
+                    _, safety = await self._safety()
+                    if safety.refusal:
+                        raise Unavailable(safety.refusal)
+                else:
+                    await self._prove()
                 connection = await server.take_live()
                 sent, began = True, time.monotonic()
                 (reply,) = await exchange(connection, command)
-                if replicas:
+                if durable and (address.min_replicas or safety.waits_for_disk):
                     took = time.monotonic() - began
-                    await replication.confirm(connection, self._address.prefix, replicas, took)
-                server.idle.append(connection)
+                    await durability.confirm(connection, address.prefix, address.min_replicas, took)
+                server.give_back(connection)
+                if durable:
+                    self.note_acknowledged()
                 return reply
         except LOST as error:
             moved = moves != self.moves
@@ -157,6 +219,34 @@ class Link:
                     "it may or may not have been made"
                 ) from None
             raise (Elsewhere if moved else Unavailable)(f"Redis is unreachable: {reason}") from None
+
+    async def _safety(self, *sections: str) -> tuple[dict[str, str], durability.Safety]:
+        """Asked before each write, since settings change while Redis runs. Also gives its INFO."""
+        needs_disk = not (self._address.min_replicas or self._address.allow_data_loss)
+        questions = [("INFO", "server", "memory", "persistence", *sections)]
+        if needs_disk and time.monotonic() - self._settings_denied_at > _REMEMBERED_SECONDS:
+            questions.append(("CONFIG", "GET", *durability.SYNC_SETTINGS))
+        try:
+            text, *settings = await self._ask_first(*questions)
+        except exceptions.ResponseError:  # Hosted services forbid CONFIG, or leave it out.
+            self._settings_denied_at = time.monotonic()
+            text, *settings = await self._ask_first(questions[0])
+        info = as_info(text)
+        if (refusal := durability.eviction(info)) or not needs_disk:
+            return info, durability.Safety(refusal)
+        return info, durability.on_disk(info, as_hash(settings[0]) if settings else {})
+
+    async def hindrance(self) -> str | None:
+        """Why writes fail though Redis answers, if they do."""
+        if self._address.url == MEMORY:
+            return None
+        info, safety = await self._safety("replication")
+        was_full = time.monotonic() - self._out_of_memory_at < _REMEMBERED_SECONDS
+        return safety.refusal or durability.shortage(info, self._address.min_replicas, was_full)
+
+    def note_acknowledged(self, revision: int | None = None) -> None:
+        if self._address.folder:
+            acknowledged.note(self._address.folder, revision)
 
     def pinned(self) -> Callable[[], None]:
         """Gives a check that fails once the primary has changed, for work in several steps.

@@ -3,59 +3,61 @@
 import asyncio
 import secrets
 
-from redis.exceptions import ResponseError
+from redis.exceptions import NoPermissionError, ResponseError
 
 from kvclass.errors import KvclassError, Unavailable
+from kvclass.store import durability, rights
 from kvclass.store.connection import MEMORY, Address, Link
 from kvclass.store.functions import Functions
 from kvclass.store.library import STORE_FORMAT
+from kvclass.store.server import as_info
 
 _OLDEST_REDIS = (7, 0)
 
 
-async def prepare(address: Address) -> list[str]:
-    """Gives warnings. A running gateway never does this: an emptied store must stay an outage."""
+async def prepare(address: Address) -> None:
+    """A running gateway never does this: an emptied store must stay an outage."""
     link = Link(address)
     try:
-        warnings = [] if address.url == MEMORY else await _check_server(link)
+        if address.url != MEMORY:
+            await _check_server(link, address)
         await _check_format(link, address)
         functions = Functions(link, address.prefix)
         await functions.load()
         # A gateway must start, and answer lookups, while replicas are missing.
         await functions.write("kvclass_initialise", secrets.token_hex(8), replicated=False)
+    except NoPermissionError as error:
+        raise KvclassError(
+            f"Redis refused to set up the store: {error}. kvclass needs the keys "
+            f"~{address.prefix}* and the commands of the ACL in docs/operations.md"
+        ) from None
     except ResponseError as error:
         raise KvclassError(f"Redis refused to set up the store: {error}") from None
     finally:
         await link.close()
-    return warnings
 
 
-async def _info(link: Link) -> dict[str, str]:
-    lines = (await link.read("INFO")).decode().splitlines()
-    return dict(line.split(":", 1) for line in lines if ":" in line)
-
-
-async def _check_server(link: Link) -> list[str]:
-    while (info := await _info(link)).get("loading") == "1":  # noqa: ASYNC110
+async def _check_server(link: Link, address: Address) -> None:
+    while (info := as_info(await link.read("INFO"))).get("loading") == "1":  # noqa: ASYNC110
         await asyncio.sleep(0.05)
-    version = info.get("redis_version", "0")
-    if tuple(int(part) for part in version.split(".")[:2]) < _OLDEST_REDIS:
+    if durability.version_of(info) < _OLDEST_REDIS:
+        version = info.get("redis_version", "0")
         raise KvclassError(f"Redis {version} is too old: kvclass needs 7.0 or later")
-    policy = info.get("maxmemory_policy", "noeviction")
-    if policy != "noeviction":
-        raise KvclassError(
-            f"Redis has maxmemory-policy {policy}, so it may drop nodes when memory runs short; "
-            "set it to noeviction"
-        )
-    advice = "a crash can lose acknowledged writes; set appendonly yes and appendfsync always"
-    if info.get("aof_enabled") != "1":
-        return [f"Redis keeps no append-only file, so {advice}"]
+    if refusal := durability.eviction(info):
+        raise KvclassError(refusal)
+    await _check_functions(link)
+    await rights.require(link, address.prefix, *(["WAIT 1 0"] if address.min_replicas else []))
+
+
+async def _check_functions(link: Link) -> None:
     try:
-        reply = await link.read("CONFIG", "GET", "appendfsync")
-    except ResponseError:
-        return ["Redis does not show its settings; make sure that it has appendfsync always"]
-    fsync = (reply[b"appendfsync"] if isinstance(reply, dict) else reply[1]).decode()
-    return [] if fsync == "always" else [f"Redis has appendfsync {fsync}, so {advice}"]
+        await link.read("FCALL_RO", "kvclass_version", 0)
+    except ResponseError as error:
+        if "unknown command" in str(error).lower():
+            raise KvclassError(
+                "this server has no Redis Functions (FCALL), in which kvclass makes every write; "
+                "some hosted services and proxies leave them out. Use Redis 7.0 or later, or Valkey"
+            ) from None
 
 
 async def _check_format(link: Link, address: Address) -> None:

@@ -1,6 +1,8 @@
 """The connections to one Redis server, and what its failures mean."""
 
 import functools
+import math
+import time
 from typing import Any
 
 from redis import exceptions
@@ -14,11 +16,12 @@ from kvclass.errors import Invalid, Unavailable
 MEMORY = "memory://"
 
 LOST = (exceptions.ConnectionError, exceptions.TimeoutError, OSError)
-_REFUSALS_WHILE_AWAY = ("BUSY ", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN", "OOM ")
+# Firewalls forget a connection that rests for minutes, and tell neither end.
+_LONGEST_REST_SECONDS = 30.0
+_REFUSALS_WHILE_AWAY = ("BUSY ", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN")
 _ERRORS_WHILE_AWAY = (
     exceptions.BusyLoadingError,
     exceptions.ReadOnlyError,
-    exceptions.OutOfMemoryError,
     exceptions.MasterDownError,
     exceptions.ClusterDownError,
     exceptions.AuthenticationError,
@@ -27,6 +30,10 @@ _ERRORS_WHILE_AWAY = (
 
 class Elsewhere(Unavailable):
     """The command was not run, because the store is on another server or on its way there."""
+
+
+class OutOfMemory(Unavailable):
+    """The command was not run, because Redis has reached its maxmemory."""
 
 
 @functools.cache
@@ -64,6 +71,8 @@ def _as_refusal(error: Exception) -> Exception:
         return Elsewhere("the store's slot is being moved to another node of the Redis Cluster")
     if isinstance(error, exceptions.ReadOnlyError):
         return Elsewhere(f"Redis refuses: {error}")
+    if isinstance(error, exceptions.OutOfMemoryError) or str(error).startswith("OOM "):
+        return OutOfMemory(f"Redis refuses: {error}")
     if isinstance(error, _ERRORS_WHILE_AWAY) or str(error).startswith(_REFUSALS_WHILE_AWAY):
         return Unavailable(f"Redis refuses: {error}")
     return error
@@ -74,21 +83,33 @@ def as_hash(reply: Any) -> dict[bytes, Any]:
     return reply if isinstance(reply, dict) else dict(zip(reply[::2], reply[1::2], strict=True))
 
 
+def as_info(reply: bytes) -> dict[str, str]:
+    lines = reply.decode(errors="replace").splitlines()
+    return dict(line.split(":", 1) for line in lines if ":" in line)
+
+
 class Server:
     def __init__(self, url: str) -> None:
         self.pool = _open_pool(url)
-        self.idle: list[AbstractConnection] = []
+        self._idle: list[tuple[AbstractConnection, float]] = []  # With when each last answered.
 
     def new_connection(self) -> AbstractConnection:
         connection: AbstractConnection = self.pool.make_connection()
         return connection
 
-    def take(self) -> AbstractConnection:
+    def rest(self) -> float:
+        """The seconds since the connection that is taken next has answered."""
+        return time.monotonic() - self._idle[-1][1] if self._idle else math.inf
+
+    def give_back(self, connection: AbstractConnection) -> None:
+        self._idle.append((connection, time.monotonic()))
+
+    def _take(self) -> AbstractConnection:
         # Not through the pool, whose checks cost more than the freshness probe that they precede.
-        return self.idle.pop() if self.idle else self.new_connection()
+        return self._idle.pop()[0] if self._idle else self.new_connection()
 
     async def take_live(self) -> AbstractConnection:
-        connection = self.take()
+        connection = self._take()
         try:
             await self.pool.ensure_connection(connection)
         except BaseException:
@@ -99,19 +120,21 @@ class Server:
     async def ask(self, *commands: tuple[Any, ...]) -> list[Any]:
         """For commands that are safe to send twice."""
         while True:
-            reused, connection = bool(self.idle), self.take()
+            if self.rest() > _LONGEST_REST_SECONDS:
+                await self.close()
+            reused, connection = bool(self._idle), self._take()
             try:
                 replies = await exchange(connection, *commands)
             except LOST:
                 if not reused:  # An idle connection may have been closed long ago.
                     raise
             else:
-                self.idle.append(connection)
+                self.give_back(connection)
                 return replies
 
     async def close(self) -> None:
-        while self.idle:
-            await self.idle.pop().disconnect(nowait=True)
+        while self._idle:
+            await self._idle.pop()[0].disconnect(nowait=True)
 
 
 async def exchange(connection: AbstractConnection, *commands: tuple[Any, ...]) -> list[Any]:

@@ -155,7 +155,9 @@ class Store:
         or if a restore or a failover has undone `since`."""
         function = "kvclass_write_removal" if operation.only_removes else "kvclass_write"
         arguments = _write_arguments(operation, note, versions, position, since)
-        return _outcome(await self.functions.write(function, *arguments))
+        outcome = _outcome(await self.functions.write(function, *arguments))
+        self.link.note_acknowledged(outcome.position.revision)
+        return outcome
 
     async def plan(
         self,

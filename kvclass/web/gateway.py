@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 from kvclass.errors import Unavailable
 from kvclass.fleet.abridged import Abridged
 from kvclass.fleet.exceptions import Exceptions
-from kvclass.fleet.follower import Follower
+from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
@@ -17,6 +17,7 @@ from kvclass.fleet.watch.hub import Hub
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
+from kvclass.store.writability import Writability
 from kvclass.web.access.certificates import Certificates
 from kvclass.web.body_limits import Bodies
 from kvclass.web.config import GatewayConfig
@@ -24,6 +25,9 @@ from kvclass.web.counters import Counters
 from kvclass.web.extension import Extension
 
 T = TypeVar("T")
+
+WRITES_FAIL = "writes-fail"
+STORE_STATES = (*(state.name.lower() for state in State), WRITES_FAIL)
 
 
 class Gateway:
@@ -35,6 +39,7 @@ class Gateway:
         self.bodies = Bodies()
         self.counters = Counters(config.counter_row)
         self.store = Store(config.address)
+        self.writability = Writability(self.store.link)
         self.saved_reports = saved_reports(self.store)
         self.abridged = Abridged(self.store)
         self.exceptions = Exceptions()
@@ -45,6 +50,12 @@ class Gateway:
         self.index = Index(self.follower)
         self.watches = Hub(self.follower, self.rules)
         self._services: dict[type, object] = {}
+
+    def store_state(self) -> str:
+        """One of STORE_STATES."""
+        state = self.follower.state
+        is_hindered = state is State.CURRENT and self.writability.hindrance
+        return WRITES_FAIL if is_hindered else state.name.lower()
 
     def service(self, kind: type[T]) -> T:
         """What an extension's `running` yielded."""
@@ -59,6 +70,7 @@ class Gateway:
                     self.config.history_revisions, self.config.history_bytes
                 )
             async with contextlib.AsyncExitStack() as started:
+                await started.enter_async_context(self.writability.running())
                 for extension in self.extensions:
                     service = await started.enter_async_context(extension.running(self))
                     self._services[type(service)] = service

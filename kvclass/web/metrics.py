@@ -17,6 +17,7 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST
 from kvclass.web import counters
 from kvclass.web.call import Call
+from kvclass.web.gateway import STORE_STATES
 from kvclass.web.routing import Routes
 
 if TYPE_CHECKING:
@@ -63,8 +64,8 @@ async def metrics(call: Call) -> web.Response:
     with contextlib.suppress(Unavailable):
         await follower.check()
     state = Gauge("kvclass_store_state", "1 for the store's present state.", labels=["state"])
-    for each in State:
-        state.add_metric([each.name.lower()], each is follower.state)
+    for each in STORE_STATES:
+        state.add_metric([each], each == call.gateway.store_state())
     families = [state, *_lookup_families(call.gateway.counters.totals())]
     if replica := follower.replica:
         families.append(Gauge("kvclass_revision", "The revision.", replica.position.revision))

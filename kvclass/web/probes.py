@@ -5,6 +5,7 @@ from aiohttp import web
 from kvclass.errors import Unavailable
 from kvclass.fleet.follower import State
 from kvclass.web.call import Call
+from kvclass.web.gateway import WRITES_FAIL
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
 
@@ -23,4 +24,6 @@ async def readiness(call: Call) -> web.Response:
     if follower.replica is None:
         away = follower.state is State.AWAY
         raise follower.outage() if away else Unavailable("the gateway is loading the fleet")
-    return reply(call, {"status": "ready", "store": follower.state.name.lower()})
+    state = call.gateway.store_state()
+    why = {"detail": call.gateway.writability.hindrance} if state == WRITES_FAIL else {}
+    return reply(call, {"status": "ready", "store": state, **why})

@@ -15,6 +15,7 @@ from tests.support import PREFIX, Gateway, wait_until
 from tests.tls import Pki
 
 SLOT = key_slot(PREFIX.encode())
+ALONE = ("--min-replicas", 0)  # Only one primary has a replica.
 
 
 def test_namespaces_spread_and_a_store_follows_its_slot(running):
@@ -22,9 +23,9 @@ def test_namespaces_spread_and_a_store_follows_its_slot(running):
     home = redis.primary()
     namespace = next(name for name in "abcdef" if redis.primary(name) is not home)
     target = next(node for node in redis.nodes[:3] if node not in (home, redis.primary(namespace)))
-    gateway = running(Gateway("--redis", redis.url))
+    gateway = running(Gateway("--redis", redis.url, *ALONE))
     neighbour = running(
-        Gateway("--redis", f"redis+cluster://{target.address}", "--namespace", namespace)
+        Gateway("--redis", f"redis+cluster://{target.address}", "--namespace", namespace, *ALONE)
     )
     gateway.load(WEB1)
     neighbour.load({"node_id": "db1"})
@@ -57,7 +58,7 @@ def test_a_paused_primary_is_left_over_tls_with_a_password(running, tmp_path):
     old, new = redis.primary(), redis.nodes[-1]
     # The only seed is the node that fails, so the gateway must have learnt of others.
     url = redis.url.replace(",".join(node.address for node in redis.nodes[:3]), old.address)
-    gateway = running(Gateway("--redis", url))
+    gateway = running(Gateway("--redis", url, *ALONE))
     gateway.load(WEB1)
     wait_until(
         lambda: new.replication()["slave_repl_offset"] >= old.replication()["master_repl_offset"],

@@ -21,6 +21,8 @@ from tests.ha.topologies import Node, Sentinels
 from tests.jobs.by_http import define
 from tests.support import PREFIX, Gateway, wait_until
 
+LOSSY = ("--min-replicas", 0, "--allow-data-loss")
+
 
 def fall_behind(primary, replica):
     """From here on, the replica gets nothing."""
@@ -44,7 +46,7 @@ def failing(request, running):
 
 def test_facts_and_tokens_are_read_anew_though_their_versions_repeat(running, failing):
     url, start_losing, fail_over = failing
-    busy, asleep = (running(Gateway("--redis", url)) for _ in range(2))
+    busy, asleep = (running(Gateway("--redis", url, *LOSSY)) for _ in range(2))
 
     def debian_hosts():
         return asleep.get("/search", q="fact.os:Debian", view="names").ok()
@@ -72,7 +74,7 @@ def test_facts_and_tokens_are_read_anew_though_their_versions_repeat(running, fa
 
 def test_work_on_a_lost_revision_is_refused_though_its_number_is_used_again(running, failing):
     url, start_losing, fail_over = failing
-    gateway = running(Gateway("--redis", url))
+    gateway = running(Gateway("--redis", url, *LOSSY))
     gateway.load({"node_id": "web1"})
     define(gateway, "dns").ok()
 
@@ -93,7 +95,7 @@ def test_work_on_a_lost_revision_is_refused_though_its_number_is_used_again(runn
         assert (await store.write(operations.add_member("ok", "web1"), Note(), since=kept)).changed
 
     async def main():
-        async with aclosing(Store(Address(url))) as store:
+        async with aclosing(Store(Address(url, allow_data_loss=True))) as store:
             await work_late(store)
 
     asyncio.run(main())

@@ -16,7 +16,7 @@ def test_every_path_follows_a_killed_primary_over_tls_with_passwords(running, tm
     identity = Pki(tmp_path).server
     redis = running(Sentinels(password="s3cret/@,", sentinel_password="0ther&+", tls=identity))
     url = redis.url.replace(f"/{NAME}?", f"/{NAME}/3?")
-    gateway = running(Gateway("--min-replicas", 1, env={"KVCLASS_REDIS": url}))
+    gateway = running(Gateway(env={"KVCLASS_REDIS": url}))
     gateway.load(WEB1)
     gateway.put("/report/saved/before", {"by": "rack", "q": "class:nginx"}).ok()
     old = redis.primary()
@@ -55,7 +55,7 @@ def test_every_path_follows_a_killed_primary_over_tls_with_passwords(running, tm
 
 def test_a_paused_primary_is_left_for_good_though_one_sentinel_still_names_it(running):
     redis = running(Sentinels())
-    gateway = running(Gateway("--redis", redis.url))
+    gateway = running(Gateway("--redis", redis.url, "--min-replicas", 0))
     gateway.load(WEB1)
     old, (new,) = redis.primary(), redis.replicas()
     wait_until(lambda: new.client.exists(f"{PREFIX}:members:nginx"), "replication")

@@ -39,6 +39,13 @@ def test_a_sentinel_url_keeps_the_two_logins_apart():
             "missing.pem, which is not a file",
         ),
         ("redis://:s3cret@a:1?colour=red", "option 'colour'"),
+        ("redis://a:1?password=x&s3cret=x", "percent-encoded"),
+        ("redis://a:1?password=x&s3cret", "percent-encoded"),
+        ("unix:///a?password=x&ssl_s3cret=x", "percent-encoded"),
+        ("rediss://a:1?password=x&ssl_certfile=s3cret", "percent-encoded"),
+        ("redis+sentinel://a:1/name?sentinel_password=x&s3cret=x", "percent-encoded"),
+        ("redis://:s3cret@a:1?decode_responses=true", "decode_responses"),
+        ("redis+sentinel://:s3cret@a:1/name?decode_responses=1", "decode_responses"),
         ("redis+sentinels://:s3cret@a:1/name", "redis+sentinel://"),
     ],
 )

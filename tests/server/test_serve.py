@@ -36,13 +36,6 @@ def test_an_evicting_redis_is_refused_and_left_alone():
         assert server.contents() == {}
 
 
-def test_a_redis_that_may_lose_writes_earns_a_warning(start_gateway, redis_server):
-    redis_server.client.config_set("appendfsync", "no")
-    assert "appendfsync" in log_once_ready(start_gateway())
-    redis_server.client.config_set("appendfsync", "always")
-    assert "appendfsync" not in log_once_ready(start_gateway())
-
-
 def test_settings_come_from_the_environment_and_no_password_is_shown(serve, redis_server):
     redis_server.client.config_set("requirepass", PASSWORD)
     env = {

@@ -23,7 +23,7 @@ routes:
   GET /metrics: {summary: Metrics for Prometheus, formats: [text], media: {text/plain: string}}
   GET /readyz:
     summary: Whether the gateway has loaded the fleet
-    reply: {fields: {status: {const: ready}, store: {enum: [current, loading, away]}}}
+    reply: {fields: {status: {const: ready}, store: {enum: [current, loading, away, writes-fail]}, "detail?": string}}
 
 parameters:
   node_in_path: {name: node, in: path, required: true, schema: Name, example: web1}
