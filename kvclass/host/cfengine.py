@@ -17,7 +17,7 @@ Print a host's classes and variables for CFEngine. While the gateway is away, pr
 answer. NAME defaults to this host's full name.
 
   --context NAME     the bundle that gets the variables (default kvclass)
-  --format FORMAT    module (the default), or augments for a def.json file
+  --format FORMAT    module (the default), or augments for a file that def.json names
 {SHARED_HELP}"""
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import shlex
 import sys
 
 from kvclass.host import program
@@ -19,6 +21,7 @@ Usage: kvclass-salt top [OPTIONS] -- MINION
 Print a minion's states for master_tops' ext_nodes, or its pillar for cmd_json. While the gateway
 is away, print its last answer. With no answer, the pillar holds `_errors`, which stops states.
 
+  --fold             let the minions DB1 and db1. have what the node db1 has
   --saltenv NAME     top: the Salt environment of every minion
   --production NAME  top: the Salt environment of minions in `production`, such as base
 {SHARED_HELP}"""
@@ -26,44 +29,65 @@ is away, print its last answer. With no answer, the pillar holds `_errors`, whic
 _TOP_OPTIONS = ("saltenv", "production")
 
 
-class Top(Form):
+class _Answer(Form):
     media_type = "application/json"
+    part: str
 
-    def __init__(self, given: dict[str, str]) -> None:
-        query = "&".join(f"{name}={quote(given[name])}" for name in _TOP_OPTIONS if name in given)
+    def __init__(self, minion: str, asked: dict[str, str]) -> None:
+        query = "&".join(f"{name}={quote(value)}" for name, value in asked.items())
         self._query = f"?{query}" if query else ""
-        self.key = f"salt-top{self._query}"
+        self.key = f"salt-{self.part}{self._query}"
+        if "fold" not in asked and re.search(r"[A-Z]|\.\Z", minion):
+            self.key += "-unfolded"  # Copies go by the folded name, which is another minion's.
 
     def path(self, name: str) -> str:
-        return f"/salt/top/{quote(name)}{self._query}"
+        return f"/salt/{self.part}/{quote(name)}{self._query}"
+
+
+class Top(_Answer):
+    part = "top"
 
     def is_classification(self, body: bytes) -> bool:
         top = parsed(body)
         return isinstance(top, dict) and isinstance(top.get("classes"), list)
 
 
-class Pillar(Form):
-    key = "salt-pillar"
-    media_type = "application/json"
-
-    def path(self, name: str) -> str:
-        return f"/salt/pillar/{quote(name)}"
+class Pillar(_Answer):
+    part = "pillar"
 
     def is_classification(self, body: bytes) -> bool:
         return bool(host_data(body))
 
 
-def _look_up(options: Options, form: Form, notes: list[str]) -> bytes:
-    if len(options.names) != 1 or not options.names[0]:
-        raise Usage("give one minion id")
-    return look_up(options.gateway(), options.cache(), form, options.names[0], notes)
+def _look_up(kind: type[_Answer], arguments: list[str], notes: list[str]) -> bytes:
+    own = _TOP_OPTIONS if kind is Top else ()
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    words = [word for word in arguments[:end] if word != "--fold"]
+    options = Options(words + arguments[end:], (*SHARED, *own))
+    # cmd_json splits its command after putting the id in, so that the minion `'db1'` would ask as
+    # db1. Given once in each kind of quotes, such an id comes out as two that differ.
+    if len(set(options.names)) != 1 or not options.names[0]:
+        raise Usage("give one minion id, which may hold no quotes or backslashes")
+    minion = _unquoted(options.names[0]) if kind is Top else options.names[0]
+    asked = {name: options.given[name] for name in own if name in options.given}
+    if len(words) < end:
+        asked["fold"] = "true"
+    return look_up(options.gateway(), options.cache(), kind(minion, asked), minion, notes)
+
+
+def _unquoted(minion: str) -> str:
+    """ext_nodes quotes an id that is not plain ASCII for a shell, up to twice, and runs no shell."""
+    for _ in range(2):
+        inner = minion[1:-1].replace("'\"'\"'", "'")
+        if inner and shlex.quote(inner) == minion:
+            minion = inner
+    return minion
 
 
 def _top(arguments: list[str], notes: list[str]) -> bytes:
     if arguments[:1] != ["top"]:
         raise Usage("the first word must be top or pillar")
-    options = Options(arguments[1:], (*SHARED, *_TOP_OPTIONS))
-    return _look_up(options, Top(options.given), notes)
+    return _look_up(Top, arguments[1:], notes)
 
 
 def _print_pillar(arguments: list[str]) -> int:
@@ -73,7 +97,7 @@ def _print_pillar(arguments: list[str]) -> int:
     """
     notes: list[str] = []
     try:
-        data = host_data(_look_up(Options(arguments), Pillar(), notes))
+        data = host_data(_look_up(Pillar, arguments, notes))
     except Failure as failure:
         print(json.dumps({"_errors": [f"kvclass-salt: {each}" for each in (*notes, failure)]}))
         return failure.exit_status

@@ -13,7 +13,9 @@ _SETTING = re.compile(r"_*ansible_")
 # Playbooks take these for Ansible's own variables, functions and keywords, or for ours.
 _RESERVED = re.compile(
     r"inventory_(dir|file|hostname|hostname_short)|group_names|groups|hostvars|vars|omit"
-    r"|play_hosts|playbook_dir|role_path|lookup|query|q|[Tt]rue|[Ff]alse|[Nn]one|not"
+    r"|play_hosts|playbook_dir|role_(name|names|path|uuid)|environment"
+    r"|lookup|query|q|now|undef|range|dict|lipsum|cycler|joiner|namespace"
+    r"|[Tt]rue|[Ff]alse|[Nn]one|not|self"
     r"|kvclass_(classes|class_parameters|environment|omitted)|__ansible_\w*"
 )
 

@@ -7,6 +7,7 @@ import orjson
 from aiohttp import web
 
 from kvclass import names
+from kvclass.errors import Conflict
 from kvclass.fleet.lookups import Render
 from kvclass.formats import yaml_text
 from kvclass.model import Document, Entry
@@ -22,15 +23,17 @@ routes = Routes()
 Shape = Callable[[Entry, Collection[str]], Document]
 
 
-@routes.read("/salt/pillar/{node}", "at", "kind")
+@routes.read("/salt/pillar/{node}", "fold", "at", "kind")
 @measured("salt", STALE)
 async def salt_pillar(call: Call) -> web.StreamResponse:
+    await _refuse_namesake(call)
     return await _answer_with(call, host_data.document)
 
 
-@routes.read("/salt/top/{node}", "saltenv", "production", "at", "kind")
+@routes.read("/salt/top/{node}", "saltenv", "production", "fold", "at", "kind")
 @measured("salt", STALE)
 async def salt_top(call: Call) -> web.StreamResponse:
+    await _refuse_namesake(call)
     return await _answer_with(call, _top(_saltenv(call, "saltenv"), _saltenv(call, "production")))
 
 
@@ -42,6 +45,22 @@ async def terraform_variables(call: Call) -> web.StreamResponse:
     if STALE in response.headers:
         raise call.gateway.follower.outage()
     return response
+
+
+async def _refuse_namesake(call: Call) -> None:
+    """To Salt, `DB1` and `db1.` are other minions than `db1`, each with a key of its own."""
+    minion, name = call.request.match_info["node"], call.node_id
+    if call.flag("fold") or minion == name:
+        return
+    last_known = call.gateway.follower.replica
+    if not (last_known and name in last_known.graph.nodes):
+        replica, node = await call.gateway.rules.as_matched(name)
+        if not node.matched and name not in replica.graph.nodes:
+            return
+    raise Conflict(
+        f"the minion id {minion!r} matches {name!r} only if letter case and a final dot are "
+        "ignored; to allow that, give kvclass-salt the option --fold, or add fold=true"
+    )
 
 
 async def _answer_with(call: Call, shape: Shape) -> web.StreamResponse:

@@ -114,11 +114,17 @@ class CFEngine:
         command = f"{BIN}/kvclass-cfengine --url {self.url} {name}"
         return self._probe(f'commands: "{command}" module => "true";')
 
-    def from_augments(self, name):
+    def write_augments(self, name):
+        (self.folder / "state").mkdir(exist_ok=True)
         script = documented("cfengine.md", "sh", self.url)
+        script = script.replace("/var/cfengine", str(self.folder))
         script = script.replace("kvclass-cfengine", f"{BIN}/kvclass-cfengine {name}")
         written = run(["sh", "-ec", script], self.folder, KVCLASS_URL=self.url)
         assert (written.returncode, written.stdout) == (0, "")
+
+    def from_augments(self, name):
+        self.write_augments(name)
+        (self.folder / "def.json").write_text(documented("cfengine.md", "json", self.url))
         return self._probe("")
 
     def _probe(self, first):

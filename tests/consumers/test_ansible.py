@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import pytest
+from jinja2.defaults import DEFAULT_NAMESPACE
 
 from chaos.ports import free_port
 from tests.support import BIN, HARD_VALUES, ROOT, exact, require_program
@@ -69,6 +70,18 @@ def test_every_value_reaches_a_task_as_it_was_written(gateway, ansible, tmp_path
     assert done.returncode == 0, done.stdout + done.stderr
     seen = dict(zip(expected, json.loads((tmp_path / "all.json").read_text()), strict=True))
     assert {name: exact(seen[name]) for name in seen} == {n: exact(v) for n, v in expected.items()}
+
+
+def test_no_attribute_hides_a_function_or_reads_as_something_else(gateway, ansible):
+    reserved = sorted([*DEFAULT_NAMESPACE, "environment", "now", "undef", "self", "role_name"])
+    written = gateway.load({"node_id": "web1", "attribute": dict.fromkeys(reserved, "stored")})
+    for name in reserved:
+        assert f"Ansible will not get the attribute {name!r}" in str(written["warning"])
+    uses = "[range(2) | list, now().year > 2000, namespace(a=1).a, dict(b=2), kvclass_omitted]"
+    task = json.dumps({"msg": f"{{{{ {uses} }}}}"})
+    done = ansible("ansible", "web1", "-c", "local", "-m", "debug", "-a", task)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert json.loads(done.stdout.split("=>")[1])["msg"] == [[0, 1], True, 1, {"b": 2}, reserved]
 
 
 def test_ansible_inventory_reads_groups_and_variables_without_a_warning(gateway, ansible):

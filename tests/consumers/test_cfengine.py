@@ -1,9 +1,13 @@
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
-from tests.consumers.agents import documented
-from tests.support import HARD_VALUES, exact
+from tests.consumers.agents import documented, run
+from tests.support import HARD_VALUES, exact, require_found
+
+MASTERFILES = Path("/usr/share/cfengine3/masterfiles")
 
 both_forms = pytest.mark.parametrize("form", ["module", "augments"])
 
@@ -122,3 +126,40 @@ def test_the_documented_policy(gateway, cfengine):
     )
     assert "aborted on defined class 'kvclass_failed'" in unknown.stdout
     assert "a web server" not in unknown.stdout
+
+
+def test_augments_survive_a_policy_update_by_stock_masterfiles(gateway, cfengine):
+    require_found("masterfiles", MASTERFILES.exists())
+    gateway.load({"node_id": "web1", "class": ["role::web"], "attribute": {"rack": "r12"}})
+    work = cfengine.folder
+    master, inputs = work / "masterfiles", work / "inputs"
+    shutil.copytree(MASTERFILES, master)
+    settings = master / "controls/update_def.cf"
+    settings.write_text(settings.read_text().replace(str(MASTERFILES), str(master)))
+    (master / "def.json").write_text(documented("cfengine.md", "json", gateway.url))
+    # Only the part of update.cf that copies policy: the rest starts and stops daemons.
+    (master / "copy.cf").write_text("""body common control {
+        inputs => { "controls/update_def.cf", "cfe_internal/update/lib.cf",
+                    "cfe_internal/update/update_policy.cf" };
+        bundlesequence => { "update_def", "cfe_internal_update_policy_cpv" };
+    }""")
+    (master / "site.cf").write_text('bundle agent main { reports: role__web:: "$(kvclass.rack)"; }')
+    shutil.copytree(master, inputs)
+    cfengine.write_augments("web1")
+    # A hub copies from its own folder, so no server is needed.
+    (work / "policy_server.dat").write_text("127.0.0.1")
+    (work / "state/am_policy_hub").touch()
+    (inputs / "local.json").write_text("{}")
+
+    def agent(entry):
+        command = [cfengine.program, "-K", "-f", inputs / entry]
+        return run(command, work, CFENGINE_TEST_OVERRIDE_WORKDIR=str(work)).stdout
+
+    said = agent("copy.cf")
+    assert not (inputs / "local.json").exists(), said
+    assert agent("site.cf") == "R: r12\n"
+
+    (work / "state/kvclass.json").unlink()
+    said = agent("site.cf")
+    assert "error" in said
+    assert "R: " not in said

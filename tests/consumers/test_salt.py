@@ -1,6 +1,7 @@
-"""Salt's answers by wire format, and through a real masterless Salt where one is installed."""
+"""Salt's answers by wire format, and through a real masterless Salt."""
 
 import json
+import shlex
 import shutil
 import subprocess
 
@@ -8,7 +9,7 @@ import pytest
 import yaml
 
 from tests.consumers.agents import documented
-from tests.support import HARD_VALUES, exact
+from tests.support import HARD_VALUES, ROOT, exact, require_found
 
 WEB1 = {
     "node_id": "web1",
@@ -31,7 +32,7 @@ def test_only_classes_that_name_one_state_are_states(gateway, ask):
     classes = ["role::web", "role.web", "ldap-auth", "tag", "*", "a[bc]", "../x", "a b", "no"]
     gateway.load({"node_id": "web1", "class": classes})
     gateway.put("/class/tag", {"puppet": False}).ok()
-    top = yaml.safe_load(ask(gateway, "top", "--", "WEB1").stdout)
+    top = yaml.safe_load(ask(gateway, "top", "--", "web1").stdout)
     assert sorted(top["classes"]) == ["ldap-auth", "no", "role.web"]
     assert yaml.safe_load(gateway.get("/salt/top/web1", format="yaml").text) == top
     assert gateway.get("/salt/pillar/web1").ok()["kvclass"]["class"] == sorted(classes)
@@ -101,10 +102,41 @@ def test_a_minion_reads_only_itself(start_gateway, ask):
         assert "answered 403" in other.stdout + other.stderr
 
 
-@pytest.mark.skipif(not shutil.which("salt-call"), reason="salt-call is not installed")
-def test_real_salt(start_gateway, tmp_path):
+def test_an_id_that_matches_only_when_folded(redis_server, start_gateway, ask):
     gateway = start_gateway()
+    gateway.load(
+        WEB1,
+        {"node_id": "default", "kind": "group", "class": ["base"]},
+        {"node_id": "dbs", "kind": "group", "match": "name:db1"},
+    )
+    for mode in ("top", "pillar"):
+        own = ask(gateway, mode, "web1").stdout
+        for minion in ("WEB1", "web1.", "DB1"):
+            refused = ask(gateway, mode, "--", minion)
+            assert refused.returncode == 1
+            assert "--fold" in refused.stdout + refused.stderr
+        assert ask(gateway, mode, "--fold", "--", "WEB1.").stdout == own
+        assert '"base"' in ask(gateway, mode, "STRANGER").stdout
+    redis_server.kill()
+    assert "--fold" in ask(gateway, "pillar", "WEB1").stdout
+    gateway.stop()
+    for mode in ("top", "pillar"):
+        assert ask(gateway, mode, "WEB1").returncode == 3
+        assert ask(gateway, mode, "--fold", "WEB1").returncode == 0
+
+
+@pytest.mark.parametrize("minion", ["'web1'", '"web1"', "web1 ", "w''e\"\"b1", r"w\eb1"])
+def test_quotes_in_an_id_do_not_reach_another_pillar(gateway, ask, minion):
     gateway.load(WEB1)
+    [pillar] = yaml.safe_load(documented("salt.md", "yaml", gateway.url))["ext_pillar"]
+    result = ask(gateway, *shlex.split(pillar["cmd_json"].replace("%s", minion))[1:])
+    assert list(json.loads(result.stdout)) == ["_errors"]
+
+
+def test_real_salt(start_gateway, tmp_path):
+    salt_call = require_found("salt-call", shutil.which("salt-call", path=ROOT / ".tools/salt/bin"))
+    gateway = start_gateway()
+    gateway.load(WEB1, {**WEB1, "node_id": "wéb2", "attribute": {"rack": "r2"}})
     states, written = tmp_path / "states", tmp_path / "written"
     (states / "role").mkdir(parents=True)
     (states / "top.sls").write_text("base: {'*': [guard]}")
@@ -129,13 +161,19 @@ def test_real_salt(start_gateway, tmp_path):
     def highstate():
         written.unlink(missing_ok=True)
         (tmp_path / "minion").write_text(yaml.safe_dump(config))
-        command = [shutil.which("salt-call"), "--local", "-c", tmp_path, "state.apply"]
+        command = [salt_call, "--local", "-c", tmp_path, "state.apply"]
         env = {"KVCLASS_CACHE_DIR": str(tmp_path / "cache"), "LC_ALL": "C.UTF-8"}
         result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
         assert (result.returncode == 0) == written.exists(), result.stdout + result.stderr
         return written.read_text() if written.exists() else result.stdout
 
     assert highstate() == "{{ 7 * 7 }} é\n"
+    config["id"] = "wéb2"
+    assert highstate() == "r2\n"
+    config["id"] = "WEB1"
+    assert "--fold" in highstate()
+
+    config["id"] = "web1"
     gateway.stop()
     assert highstate() == "{{ 7 * 7 }} é\n"
 

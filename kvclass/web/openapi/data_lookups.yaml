@@ -1,12 +1,12 @@
 routes:
   GET /salt/pillar/{node}:
     summary: A minion's pillar, for Salt
-    query: [at, kind]
+    query: [fold, at, kind]
     headers: [If-None-Match]
     reply: HostData
   GET /salt/top/{node}:
     summary: A minion's states, for Salt's ext_nodes
-    query: [saltenv, production, at, kind]
+    query: [saltenv, production, fold, at, kind]
     headers: [If-None-Match]
     reply: SaltTop
   GET /terraform/{node}:
@@ -16,6 +16,7 @@ routes:
     reply: HostData
 
 parameters:
+  fold: {description: Lets a minion id match in another letter case or with a final dot, schema: boolean}
   saltenv: {description: The Salt environment of every host, schema: string}
   production: {description: The Salt environment of hosts in `production`, schema: string}
 
