@@ -76,7 +76,7 @@ def _look_up(kind: type[_Answer], arguments: list[str], notes: list[str]) -> byt
 
 
 def _unquoted(minion: str) -> str:
-    """ext_nodes quotes an id that is not plain ASCII for a shell, up to twice, and runs no shell."""
+    """ext_nodes quotes a non-ASCII id for a shell, up to twice, and then runs no shell."""
     for _ in range(2):
         inner = minion[1:-1].replace("'\"'\"'", "'")
         if inner and shlex.quote(inner) == minion:

@@ -143,7 +143,9 @@ def test_augments_survive_a_policy_update_by_stock_masterfiles(gateway, cfengine
                     "cfe_internal/update/update_policy.cf" };
         bundlesequence => { "update_def", "cfe_internal_update_policy_cpv" };
     }""")
-    (master / "site.cf").write_text('bundle agent main { reports: role__web:: "$(kvclass.rack)"; }')
+    (master / "site.cf").write_text(
+        'bundle agent main { reports:\n role__web:: "$(kvclass.rack)"; }'
+    )
     shutil.copytree(master, inputs)
     cfengine.write_augments("web1")
     # A hub copies from its own folder, so no server is needed.
