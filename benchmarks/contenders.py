@@ -79,7 +79,8 @@ class KvclassCommands:
     def enc(self, name: str) -> Timed:
         seconds, output = timed(run, BIN / "kvclass-enc", name, env=self.env)
         enc = yaml.safe_load(output)
-        return seconds, view(enc["classes"], enc["parameters"], enc["environment"])
+        tags = enc["parameters"].pop("kvclass_tags")
+        return seconds, view([*enc["classes"], *tags], enc["parameters"], enc["environment"])
 
     def host(self, name: str) -> Timed:
         seconds, output = self.kvclass("--json", "node", "show", name)

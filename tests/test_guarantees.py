@@ -22,7 +22,7 @@ def load_fleet(gateway):
         {"node_id": "asked", "parent": "g"},
         {"node_id": "unasked", "parent": "g"},
     )
-    assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 0}
+    assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 0, "kvclass_tags": []}
 
 
 def fresh_lookup(gateway, name):
@@ -57,7 +57,7 @@ def test_a_write_is_seen_at_once_on_every_gateway(redis_server, start_gateway):
         else:
             gateways[n % 3].put("/node/g/attribute/n", n).ok()
         for gateway in gateways:
-            assert fresh_lookup(gateway, "asked")["parameters"] == {"n": n}
+            assert fresh_lookup(gateway, "asked")["parameters"] == {"n": n, "kvclass_tags": []}
             assert gateway.get("/attribute/n").ok()["value"] == {"asked": n, "unasked": n}
 
 
@@ -75,7 +75,7 @@ def test_a_read_among_many_never_shares_an_older_check(gateway, store):
             for n in range(1, 151):
                 set_by_function(store, n)
                 acknowledged = n
-                assert fresh_lookup(gateway, "asked")["parameters"] == {"n": n}
+                assert fresh_lookup(gateway, "asked")["parameters"] == {"n": n, "kvclass_tags": []}
         finally:
             acknowledged = 150
     for reader in readers:
@@ -177,7 +177,7 @@ def test_known_hosts_are_answered_while_redis_is_away(redis_server, start_gatewa
     wait_until(lambda: gateway.get("/node").status == 200, "the gateway to recover")
     wait_until(redis_server.client.function_list, "the gateway to load its functions again")
     set_by_function(redis_server, 1)
-    assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 1}
+    assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 1, "kvclass_tags": []}
     assert gateway.get("/node/new").status == 404
 
 
@@ -189,7 +189,10 @@ def test_a_gateway_that_nobody_asked_still_knows_the_fleet(redis_server, start_g
     wait_until(lambda: idle.get("/healthz").headers["X-Kvclass-Revision"] == "2", "the change")
     redis_server.kill()
     assert_rides_out_the_outage(idle)
-    assert idle.get("/enc/unasked", format="json").ok()["parameters"] == {"n": 1}
+    assert idle.get("/enc/unasked", format="json").ok()["parameters"] == {
+        "n": 1,
+        "kvclass_tags": [],
+    }
 
 
 def test_a_store_that_another_gateway_began_afresh_counts_as_away(redis_server, start_gateway):
@@ -265,4 +268,4 @@ def test_a_demoted_redis_counts_as_away(redis_server, start_gateway):
         assert gateway.get("/enc/asked").headers[STALE] == "true"
         problem(gateway.get("/node/asked"), 503, "replica")
         redis_server.client.replicaof("NO", "ONE")
-    assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 0}
+    assert fresh_lookup(gateway, "asked")["parameters"] == {"n": 0, "kvclass_tags": []}

@@ -55,6 +55,7 @@ def classifications_are_right(history: History) -> Iterator[str]:
 
     for read in lookups(history):
         classes, attributes = read.body.get("classes", ()), read.body.get("parameters", {})
+        attributes = {name: value for name, value in attributes.items() if name != "kvclass_tags"}
         if not is_right(read.subject, classes, attributes, read.end):
             yield f"{read} is not what any write had made it"
     for read in history.reads:

@@ -11,6 +11,7 @@ from kvclass.pe.classification import classification, leaves_of, nested, offers
 from kvclass.pe.groups import Setting, settings
 from kvclass.pe.nodes import group_id_of
 from kvclass.pe.tree import Tree
+from kvclass.render.puppet import TAGS_PARAMETER
 from kvclass.values import Json
 
 _GIVEN = ("environment", "variables", "classes", "config_data")
@@ -47,6 +48,8 @@ def explanation(
         offered = offers(tree, leaves)
         return document | {"conflicts": nested(it for it in offered.items() if it[0] in disputed)}
     answer = classification(graph, node, graph.classified(node))
+    if not answer["parameters"][TAGS_PARAMETER]:
+        del answer["parameters"][TAGS_PARAMETER]  # Nothing gave it, so there is nothing to explain.
     final = {**answer, "variables": answer["parameters"]}
     final = {key: final[key] for key in _GIVEN if key in final}
     sources = _sources(graph, node, tree, final)

@@ -49,8 +49,7 @@ def enc_document(entry: Entry, tags: Collection[str]) -> Document:
         for name, value in entry["attribute"].items()
         if not _parameter_name_fault(name) and (type(value) is str or _fits(value))
     }
-    if plain_tags:
-        parameters[TAGS_PARAMETER] = plain_tags
+    parameters[TAGS_PARAMETER] = plain_tags  # Even if empty, or strict_variables fails on it.
 
     document: Document = {"classes": classes, "parameters": parameters}
     if _ENVIRONMENT_NAME.fullmatch(entry.get("environment", "")):

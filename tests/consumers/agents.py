@@ -11,11 +11,15 @@ from tests.support import BIN, ROOT, require_program
 DOCUMENTED_URL = "http://127.0.0.1:8150"
 
 
+def example(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
+
+
 def documented(page, language, url):
     """The page's first example in that language, with this test's program and gateway."""
-    example = re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
-    assert DOCUMENTED_URL in example or "--url" not in example
-    return example.replace("/usr/local/bin", str(BIN)).replace(DOCUMENTED_URL, url)
+    text = example(page, language)
+    assert DOCUMENTED_URL in text or "--url" not in text
+    return text.replace("/usr/local/bin", str(BIN)).replace(DOCUMENTED_URL, url)
 
 
 def run(command, folder, **variables):

@@ -25,7 +25,7 @@ def test_no_answer_never_looks_like_an_empty_one(gateway, look_up):
         assert "404" in result.stderr
     gateway.load({"node_id": "web1"})
     document = yaml.safe_load(look_up(gateway, "kvclass-enc", "web1").stdout)
-    assert document == {"classes": {}, "parameters": {}}
+    assert document == {"classes": {}, "parameters": {"kvclass_tags": []}}
     assert look_up(gateway, "kvclass-cfengine", "web1").stdout.endswith("\n+kvclass_classified\n")
 
 

@@ -14,7 +14,7 @@ def test_a_host_of_the_reference_fleet(puppet, fleet_host):
     manifest = "".join(f"class {name} {{ notice('in {name}') }}\n" for name in classes)
     environment = fleet_host["environment"]
     (puppet.folder / "code/environments" / environment).mkdir(exist_ok=True)
-    seen = f"[{variables(fleet_host['attribute'])}, $environment, getvar('kvclass_tags', [])]"
+    seen = f"[{variables(fleet_host['attribute'])}, $environment, $kvclass_tags]"
     manifest += f"$seen = {seen}\nnotice(inline_template('seen <%= JSON.generate(@seen) %>'))"
 
     result = puppet.apply(fleet_host["node_id"], manifest)

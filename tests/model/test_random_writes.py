@@ -226,7 +226,7 @@ class RandomWrites(RuleBasedStateMachine):
             parameters = entry.get("class_parameter", {})
             classes = {key: given or {} for key, given in answer["classes"].items()}
             assert exact(classes) == exact({key: parameters.get(key, {}) for key in entry["class"]})
-            assert exact(answer["parameters"]) == exact(entry["attribute"])
+            assert exact(answer["parameters"]) == exact({**entry["attribute"], "kvclass_tags": []})
             assert answer.get("environment") == entry.get("environment")
 
     @invariant()

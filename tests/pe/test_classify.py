@@ -16,7 +16,7 @@ def test_the_terminus_gets_its_answer_and_the_facts_are_kept(gateway):
         "groups": [ROOT_ID, uid(1), uid(2)],
         "environment": "production",
         "classes": {"apt": {}},
-        "parameters": {"v": 1},
+        "parameters": {"v": 1, "kvclass_tags": []},
         "config_data": {"ssh": {"a": 1, "b": 2}},
     }
     assert gateway.post(WEB1, {"fact": DEBIAN, "trusted": trusted}, dry_run="1").ok() == expected

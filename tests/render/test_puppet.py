@@ -23,20 +23,23 @@ def test_document_has_classes_with_parameters_and_the_environment():
     )
     assert puppet.enc_document(node, ()) == {
         "classes": {"ntp": {"servers": ["a"], "maxPoll": None}, "role::web": {}},
-        "parameters": {"rack": "r12"},
+        "parameters": {"rack": "r12", "kvclass_tags": []},
         "environment": "staging",
     }
     assert omissions(node) == []
 
 
 def test_a_host_with_nothing_gets_a_real_document():
-    assert yaml.safe_load(puppet.enc_yaml(entry(), ())) == {"classes": {}, "parameters": {}}
+    assert yaml.safe_load(puppet.enc_yaml(entry(), ())) == {
+        "classes": {},
+        "parameters": {"kvclass_tags": []},
+    }
 
 
 def test_hard_values_keep_their_types():
     attributes = {f"v{number}": value for number, value in enumerate(HARD_VALUES)}
     document = yaml.safe_load(puppet.enc_yaml(entry(attribute=attributes), ()))
-    assert exact(document["parameters"]) == exact(attributes)
+    assert exact(document["parameters"]) == exact({**attributes, "kvclass_tags": []})
 
 
 @pytest.mark.parametrize(
@@ -67,7 +70,7 @@ def test_a_tag_is_no_omission_but_its_parameters_are():
 )
 def test_attributes_left_out(name, value):
     node = entry(attribute={name: value, "my-var": 2**63 - 1})
-    assert puppet.enc_document(node, ())["parameters"] == {"my-var": 2**63 - 1}
+    assert puppet.enc_document(node, ())["parameters"] == {"my-var": 2**63 - 1, "kvclass_tags": []}
     [sentence] = puppet_omissions(node)
     assert repr(name) in sentence
 

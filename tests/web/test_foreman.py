@@ -34,7 +34,10 @@ def test_uploaded_facts_classify_the_certname(gateway, facts):
     assert [upload(gateway, "web1", facts).status for _ in range(2)] == [201, 200]
     reply = look_up(gateway, "web1")
     assert reply.status == 200
-    assert yaml.safe_load(reply.body) == {"classes": {"yum": {}}, "parameters": {}}
+    assert yaml.safe_load(reply.body) == {
+        "classes": {"yum": {}},
+        "parameters": {"kvclass_tags": []},
+    }
     assert gateway.get("/node/web1/facts").ok() == facts
     problem(gateway.get("/node/claimed.example.com"), 404)
 

@@ -27,12 +27,12 @@ def test_the_enc_document(gateway):
     assert set(document) == {"classes", "parameters"}
     assert list(document["classes"]) == ["ntp", "role::web"]
     assert document["classes"]["ntp"] == {"burst": True}
-    assert document["parameters"] == {"rack": "r1"}
+    assert document["parameters"] == {"rack": "r1", "kvclass_tags": []}
     assert gateway.get("/enc/h", format="json").ok() == document
 
 
 def test_a_known_host_with_no_classes_gets_a_real_document(gateway):
-    assert enc(gateway, "bare") == {"classes": {}, "parameters": {}}
+    assert enc(gateway, "bare") == {"classes": {}, "parameters": {"kvclass_tags": []}}
 
 
 def test_environment_is_given_once_something_declares_it(gateway):
@@ -92,7 +92,7 @@ def test_what_puppet_cannot_load_is_a_tag(gateway):
 def test_what_a_consumer_cannot_take_is_left_out_with_a_warning(gateway):
     reply = gateway.put("/node/h/attribute/server_facts", 1).ok()
     assert "server_facts" in " ".join(reply["warning"])
-    assert enc(gateway, "h")["parameters"] == {"rack": "r1"}
+    assert enc(gateway, "h")["parameters"] == {"rack": "r1", "kvclass_tags": []}
 
 
 def test_the_cfengine_module(gateway):

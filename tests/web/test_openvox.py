@@ -145,9 +145,12 @@ def test_values_read_the_same_as_json_and_as_yaml(gateway, path):
 def test_a_key_too_long_for_both_formats_is_sent_as_yaml(gateway):
     value = {"k" * 1023: 1}
     gateway.load({"node_id": "h", "attribute": {"v": value}})
-    assert classification(ask(gateway, REQUESTS[0], "h"))["parameters"] == {"v": value}
+    assert classification(ask(gateway, REQUESTS[0], "h"))["parameters"] == {
+        "v": value,
+        "kvclass_tags": [],
+    }
     forced = gateway.get("/enc/h", format="json", headers=ACCEPT)
-    assert classification(forced, "json")["parameters"] == {"v": value}
+    assert classification(forced, "json")["parameters"] == {"v": value, "kvclass_tags": []}
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -63,7 +63,9 @@ def test_hard_values_come_back_exactly(gateway, store, writer):
 def test_hard_values_reach_the_enc_document(gateway):
     values = {f"v{n:02}": value for n, value in enumerate(HARD_VALUES)}
     gateway.put("/node/h", {"attribute": values}).ok()
-    assert exact(yaml.safe_load(gateway.get("/enc/h").body)["parameters"]) == exact(values)
+    assert exact(yaml.safe_load(gateway.get("/enc/h").body)["parameters"]) == exact(
+        {**values, "kvclass_tags": []}
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +74,10 @@ def test_hard_values_reach_the_enc_document(gateway):
 def test_a_plain_scalar_that_would_not_print_back_stays_text(gateway, text):
     gateway.put("/node/h", raw=f"attribute:\n  v: {text}\n").ok()
     assert gateway.get("/node/h").ok()["attribute"] == {"v": text}
-    assert yaml.safe_load(gateway.get("/enc/h").body)["parameters"] == {"v": text}
+    assert yaml.safe_load(gateway.get("/enc/h").body)["parameters"] == {
+        "v": text,
+        "kvclass_tags": [],
+    }
     assert text in gateway.get("/cfengine/h").text
 
 
