@@ -12,9 +12,11 @@ from kvclass import names
 from kvclass.cli import output, preview
 from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
+from kvclass.cli.sheet_options import sheet_options
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
 from kvclass.errors import Invalid, KvclassError, StillInherited, TooManyAffected, UnknownNodes
+from kvclass.formats.table import NO_CHOICES, BadTable, Choices
 
 
 @click.group("class")
@@ -103,7 +105,7 @@ def add(
     metavar="FILE",
     help="Read the hosts from a list, or a CSV, TSV or xlsx file; - is standard input.",
 )
-@click.option("--sheet", metavar="NAME", help="The worksheet to read, of an xlsx file.")
+@sheet_options
 @_class_options
 def set_class(
     name: str,
@@ -111,6 +113,8 @@ def set_class(
     empty: bool,
     file: BinaryIO | None,
     sheet: str | None,
+    host_column: str | None,
+    hidden_rows: str | None,
     description: str | None,
     puppet: bool | None,
     unknown: str | None,
@@ -124,10 +128,11 @@ def set_class(
         raise click.UsageError("--empty cannot go with a list of nodes")
     if file and (members or empty):
         raise click.UsageError("--from cannot go with a list of nodes, or with --empty")
-    if sheet is not None and not file:
-        raise click.UsageError("--sheet needs --from")
+    choices = Choices(sheet, host_column, hidden_rows)
+    if choices != NO_CHOICES and not file:
+        raise click.UsageError("--sheet, --host-column and --hidden-rows need --from")
     if file:
-        members = _hosts_in(file, sheet)
+        members = _hosts_in(file, choices, names.class_name(name))
     listed = members if members or empty else None
     send = functools.partial(
         connect().put_class, description=description, puppet=puppet, unknown=unknown
@@ -135,13 +140,12 @@ def set_class(
     _write_members(name, lambda options: send(name, listed, allow_empty=empty, **options))
 
 
-def _hosts_in(file: BinaryIO, sheet: str | None) -> tuple[str, ...]:
+def _hosts_in(file: BinaryIO, choices: Choices, class_id: str) -> tuple[str, ...]:
     from kvclass.formats.host_table import read_host_list  # Other commands need not wait for it.
-    from kvclass.formats.table import BadTable
 
     name = "standard input" if file.name == "<stdin>" else file.name
     try:
-        hosts, warnings = read_host_list(file.read(), name, sheet)
+        hosts, warnings = read_host_list(file.read(), name, choices, class_id)
     except BadTable as error:
         list_mistakes(error)
         found = output.count(len(error.mistakes), "mistake")

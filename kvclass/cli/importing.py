@@ -12,12 +12,14 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.mistakes import list_mistakes
-from kvclass.cli.options import connect
+from kvclass.cli.options import connect, shared
 from kvclass.cli.progress import progress
+from kvclass.cli.sheet_options import sheet_options
 from kvclass.cli.writing import write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
 from kvclass.errors import KvclassError
 from kvclass.formats import files
+from kvclass.formats.table import Choices
 from kvclass.importers.detection import OWN, read_any, read_as
 from kvclass.importers.formats import FORMATS
 from kvclass.importers.merging import Manner, Merged, merge
@@ -46,7 +48,7 @@ _SOURCE_NAME = re.compile(r"[\w.:/@-]{1,100}")
 @click.option(
     "--layout", metavar="PATTERN", multiple=True, help="hENC: a level of the tree; repeat it."
 )
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@sheet_options
 @click.option("--skip-vaulted", is_flag=True, help="Ansible: go on without encrypted vars files.")
 @click.option(
     "--source", metavar="NAME", help="Record what is written, and later change only that."
@@ -57,6 +59,7 @@ _SOURCE_NAME = re.compile(r"[\w.:/@-]{1,100}")
 @click.option(
     "--adopt", is_flag=True, help="Count the named nodes and classes as the source's own."
 )
+@click.option("--force", is_flag=True, help="Prune even if most of the source would go.")
 @write_options
 def import_documents(
     paths: tuple[str, ...],
@@ -64,10 +67,13 @@ def import_documents(
     node: str | None,
     layout: tuple[str, ...],
     sheet: str | None,
+    host_column: str | None,
+    hidden_rows: str | None,
     skip_vaulted: bool,
     source: str | None,
     prune: bool,
     adopt: bool,
+    force: bool,
 ) -> None:
     """Create, replace and delete nodes from files or folders.
 
@@ -81,12 +87,19 @@ def import_documents(
         raise click.UsageError("--source takes a name of up to 100 letters, digits and ._-:/@")
     if (prune or adopt) and not source:
         raise click.UsageError(f"--{'prune' if prune else 'adopt'} needs --source NAME")
+    if force and not prune:
+        raise click.UsageError("--force needs --prune")
     client = connect()
+    resolved = functools.partial(client.export, resolved=True)
+    choices = Choices(sheet, host_column, hidden_rows)
     stored = functools.cache(lambda: list(client.export()))
     with _without_collector():
-        request = Request(tuple(map(Path, paths)), node, layout, sheet, stored, skip_vaulted)
+        request = Request(
+            tuple(map(Path, paths)), node, layout, choices, stored, skip_vaulted, resolved
+        )
         name, site = _read(format_name, request)
-    manner = Manner(name != OWN, source, prune, adopt, is_one_host=node is not None)
+    is_sure = force or shared("max_affected") is not None
+    manner = Manner(name != OWN, source, prune, adopt, node is not None, is_sure)
 
     def merge_with_store() -> Merged:
         with _without_collector(), _listing_mistakes():
@@ -139,8 +152,9 @@ def _read(name: str | None, request: Request) -> tuple[str, Site]:
     # Ignored, an option would import more or other things than were meant.
     if (request.node is not None or request.layout) and name not in ("henc", "cfengine"):
         raise click.UsageError(f"--node and --layout are not for the format {name}")
-    if request.sheet is not None and site.coverage is None and not site.errors:
-        raise click.UsageError(f"--sheet is not for the format {name}")
+    for option, value in request.choices._asdict().items():
+        if value is not None and site.coverage is None and not site.errors:
+            raise click.UsageError(f"--{option.replace('_', '-')} is not for the format {name}")
     output.warn(site.warnings)
     for skipped in site.skipped:
         output.note(f"skipped: {skipped}")

@@ -1,11 +1,13 @@
 """Reads CSV and TSV as spreadsheets and people write them."""
 
-import codecs
 import csv
 import io
 import itertools
+import logging
 import re
 from collections.abc import Iterator
+
+from bs4.dammit import UnicodeDammit
 
 from kvclass.formats import headings, source
 from kvclass.formats.source import Mistake
@@ -14,48 +16,50 @@ from kvclass.formats.table import BadTable, Row, Table, trimmed
 _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\w\n])"?[,;\t ]*(?=\n)', re.I)
 _SAMPLE_LENGTH = 256 * 1024
+_WESTERN = "windows-1252"  # What Excel saves as plain "CSV".
+
+logging.getLogger("bs4").addHandler(logging.NullHandler())  # It would print its own doubts.
 
 
-def read_csv(data: bytes, name: str) -> Table:
-    warnings: list[str] = []
-    try:
-        text = _decode(data, name, warnings)
-    except Mistake as mistake:
-        raise BadTable(f"{name}:{mistake.line}: {mistake.cause}") from None
+def read_csv(data: bytes, name: str, host_column: str | None = None) -> Table:
+    text, warnings = text_of(data, name)
     text = re.sub(r"\r\r?\n|\r", "\n", text)
     if declared := _DECLARED_DELIMITER.match(text):
         delimiter, text = declared[1], text[declared.end() :]
     else:
-        delimiter = _likeliest_delimiter(text[:_SAMPLE_LENGTH])
+        delimiter = _likeliest_delimiter(text[:_SAMPLE_LENGTH], host_column)
     mistakes: list[str] = []
     rows = list(_rows(text, delimiter, mistakes))
     if mistakes:
         raise BadTable(*(f"{name}:{mistake}" for mistake in mistakes))
-    return Table(name, rows, warnings)
+    return Table(name, rows, warnings, delimiter)
 
 
-def _decode(data: bytes, name: str, warnings: list[str]) -> str:
+def text_of(data: bytes, name: str) -> tuple[str, list[str]]:
+    """The text of a sheet or a list, and warnings."""
+    read = UnicodeDammit(data, user_encodings=["utf-8", _WESTERN])
+    text, encoding = read.unicode_markup or "", read.original_encoding or ""
+    if text and (
+        read.contains_replacement_characters or not encoding.startswith(("utf", _WESTERN))
+    ):
+        raise BadTable(f"{name}:1: this is neither Unicode nor Windows-1252; save it as UTF-8")
     try:
-        return source.decode(data)
+        text = source.as_lines(text)
     except Mistake as mistake:
-        # Damaged UTF-8 must not pass for Windows-1252, which would garble all its other letters.
-        has_unicode = not data.decode(errors="ignore").isascii()
-        if has_unicode or b"\0" in data or data.startswith(codecs.BOM_UTF16):
-            raise
-        try:
-            text = data.decode("cp1252")
-        except UnicodeDecodeError:
-            raise mistake from None
-        warnings.append(f"{name}:{mistake.line}: this is not UTF-8; it was read as Windows-1252")
-        return text
+        raise BadTable(f"{name}:{mistake.line}: {mistake.cause}") from None
+    if encoding != _WESTERN:
+        return text, []
+    number, line = next(it for it in enumerate(text.split("\n"), 1) if not it[1].isascii())
+    shown = source.shorten(line.strip())
+    return text, [f"{name}:{number}: this is not UTF-8; it was read as Windows-1252: {shown!r}"]
 
 
-def _likeliest_delimiter(sample: str) -> str:
+def _likeliest_delimiter(sample: str, host_column: str | None) -> str:
     """The one that gives the widest header. Cells hold commas and semicolons, headings seldom."""
 
     def fit(delimiter: str) -> tuple[int, int]:
         rows = list(itertools.islice(_rows(sample, delimiter, []), headings.SEARCHED_ROWS))
-        header = headings.find_header(rows)
+        header = headings.find_header(rows, host_column)
         return 0 if header is None else headings.width(rows[header]), sample.count(delimiter)
 
     return max(_DELIMITERS, key=fit)

@@ -1,9 +1,9 @@
 """Finds the header row of a table of hosts, and knows the usual words in it."""
 
+import difflib
 import re
 from collections.abc import Collection, Sequence
 
-from kvclass.errors import Invalid
 from kvclass.formats.table import Row
 
 SEARCHED_ROWS = 30
@@ -28,6 +28,16 @@ def key_of(heading: str) -> str | None:
     return _KEYS.get(_bare(heading))
 
 
+def misspelled_key(heading: str) -> str | None:
+    """The usual word that a heading is a slip away from."""
+    bare = _bare(heading)
+    if bare in _KEYS or len(bare) < 4:
+        return None
+    words = [it for it, key in _KEYS.items() if key != "node_id" and abs(len(it) - len(bare)) < 2]
+    close = difflib.get_close_matches(bare, [it for it in words if len(it) > 4], 1, 0.8)
+    return close[0] if close else None
+
+
 def _bare(heading: str) -> str:
     return _DECORATION.sub("", heading.lower())
 
@@ -37,8 +47,11 @@ def width(row: Row) -> int:
     return len(set(row.cells) - {""})
 
 
-def find_header(rows: Sequence[Row]) -> int | None:
+def find_header(rows: Sequence[Row], chosen: str | None = None) -> int | None:
     """The index of the row that names a host column. What stands above it is a title."""
+    if chosen is not None:
+        headed = [at for at, row in enumerate(rows[:SEARCHED_ROWS]) if _headed(row, chosen)]
+        return next((at for at in headed if width(rows[at]) > 1), min(headed, default=None))
     found, most_known, is_bare_list = None, 0, False
     for index, row in enumerate(rows[:SEARCHED_ROWS]):
         # Once the hosts have begun, `server` is a host's name or a value, and not a heading.
@@ -66,15 +79,20 @@ def _host_columns(header: Row) -> list[int]:
     return [column for column, cell in enumerate(header.cells) if key_of(cell) == "node_id"]
 
 
-def host_column(header: Row, attributes: Collection[str] = ()) -> int:
-    """A guess between two columns could create a whole fleet under the wrong names."""
+def _headed(row: Row, heading: str) -> list[int]:
+    exact = [column for column, cell in enumerate(row.cells) if cell == heading]
+    return exact or [at for at, cell in enumerate(row.cells) if _bare(cell) == _bare(heading) != ""]
+
+
+def host_columns(header: Row, chosen: str | None, attributes: Collection[str]) -> list[int]:
+    """The columns that could name the host: just one, where the headings settle it."""
+    if chosen is not None:
+        return _headed(header, chosen)
     columns = _host_columns(header)
-    for chosen in (
-        columns,
+    for likeliest in (
         [column for column in columns if _bare(header.cells[column]) == "nodeid"],
         [column for column in columns if header.cells[column].lower() not in attributes],
     ):
-        if len(chosen) == 1:
-            return chosen[0]
-    headings = " and ".join(repr(header.cells[column]) for column in columns[:5])
-    raise Invalid(f"the columns {headings} could each name the host; head the right one node_id")
+        if len(likeliest) == 1:
+            return likeliest
+    return columns

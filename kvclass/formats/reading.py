@@ -15,6 +15,7 @@ from kvclass.values import Json
 
 # Both JSON and YAML, and they disagree on 1.10. Only JSON writers use exponents.
 _BARE_NUMBER = re.compile(r"[ \r\n]*+-?[0-9]++(?:\.[0-9]++)?[ \r\n]*+")
+_DOCUMENT_MARKERS = re.compile(r"\A---(?=\s)|^\.\.\.\Z", re.M)
 
 
 class Parsed(NamedTuple):
@@ -65,7 +66,7 @@ def _parse_text(text: str, media_type: str, text_keys: Collection[str], max_byte
         not_json = error
     like_json = json_reading.starts_like_json(text) and not media_type.endswith("yaml")
     try:
-        parsed = _parse_yaml(text, text_keys, max_bytes)
+        parsed = _parse_yaml(text, text_keys, max_bytes, media_type.endswith("yaml"))
     except yaml_tree.NotYaml:
         if says_json or like_json:
             raise not_json from None
@@ -75,7 +76,9 @@ def _parse_text(text: str, media_type: str, text_keys: Collection[str], max_byte
     return parsed
 
 
-def _parse_yaml(text: str, text_keys: Collection[str], max_bytes: int) -> Parsed:
+def _parse_yaml(
+    text: str, text_keys: Collection[str], max_bytes: int, says_yaml: bool = False
+) -> Parsed:
     trees = list(islice(yaml_tree.trees(text, max_bytes, max_values=limits.BODY_VALUES), 2))
     if not trees:
         raise _empty()
@@ -86,7 +89,25 @@ def _parse_yaml(text: str, text_keys: Collection[str], max_bytes: int) -> Parsed
         raise tree.mistakes[0]
     typist = Typist(text_keys)
     value = typist.document(tree.root, tree.place)
+    if not isinstance(value, dict | list):
+        _check_whole(text, says_yaml)
     return Parsed(value, [warning for _, warning in typist.warnings()])
+
+
+def _check_whole(text: str, says_yaml: bool) -> None:
+    """A lone value is often sent as plain text, of which YAML would drop or change a part."""
+    bare = _DOCUMENT_MARKERS.sub("", text.strip()).strip()
+    if bare.startswith(('"', "'", "|", ">", "!!")):
+        return
+    if re.search(r"(?:^|\s)#", bare):
+        loss = "take what follows a # for a comment"
+    elif bare.startswith(("&", "!", "%")):
+        loss = f"drop the word that starts with {bare[0]}"
+    elif "\n" in bare and not says_yaml:
+        loss = "join its lines"
+    else:
+        return
+    raise Malformed(f"the body is read as YAML, which would {loss}; send it as a JSON string")
 
 
 def _empty() -> Malformed:

@@ -1,6 +1,6 @@
 """What the readers share: decoding, the limit on nesting, and mistakes that know their place."""
 
-import codecs
+import json
 
 from kvclass import limits, values
 from kvclass.errors import KvclassError, Malformed, OverLimit
@@ -11,15 +11,6 @@ MAX_DEPTH = limits.VALUE_NESTING + 8
 NO_BREAK_SPACE = "\xa0"
 
 _LONGEST_INTEGER = len(str(values.SMALLEST_INTEGER))
-
-# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32-LE"),
-    (codecs.BOM_UTF32_BE, "UTF-32-BE"),
-    (codecs.BOM_UTF16_LE, "UTF-16-LE"),
-    (codecs.BOM_UTF16_BE, "UTF-16-BE"),
-    (codecs.BOM_UTF8, "UTF-8"),
-)
 
 Place = tuple[int, int]  # Line and column, both from 1.
 
@@ -56,15 +47,16 @@ class Places:
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, unless a byte order mark says otherwise."""
-    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "UTF-8"))
-    data = data[len(mark) :]
+    """UTF-8, UTF-16 or UTF-32, which is all that JSON and YAML allow."""
     try:
-        text = data.decode(encoding)
+        return as_lines(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
-        before = data[: error.start].decode(encoding)
-        cause = f"the byte 0x{data[error.start]:02X} is not valid {encoding}; save it as UTF-8"
-        raise Mistake(cause, Places(before).at(len(before))) from None
+        before = error.object[: error.start].decode(error.encoding).removeprefix("\ufeff")
+        cause = f"the byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"
+        raise Mistake(f"{cause}; save it as UTF-8", Places(before).at(len(before))) from None
+
+
+def as_lines(text: str) -> str:
     if "\0" in text:
         cause = "a NUL byte: this is binary, or UTF-16 with no byte order mark; save it as UTF-8"
         raise Mistake(cause, Places(text).at(text.index("\0")))

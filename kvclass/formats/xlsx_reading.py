@@ -16,20 +16,20 @@ from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 from kvclass import limits
 from kvclass.errors import did_you_mean, some
 from kvclass.formats import headings, source
-from kvclass.formats.table import UNCALCULATED, BadTable, Row, Table, trimmed
+from kvclass.formats.table import UNCALCULATED, BadTable, Choices, Row, Table, trimmed
 
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?")
 _ESCAPED_BREAK = re.compile(r"_x000D_\n?")
 
 
-def read_xlsx(data: bytes, name: str, sheet: str | None, max_bytes: int) -> Table:
+def read_xlsx(data: bytes, name: str, choices: Choices, max_bytes: int) -> Table:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # Of what it could not write back.
             parts = _unpacked(data, name, max_bytes)
             book = openpyxl.load_workbook(parts, read_only=True, data_only=True, keep_links=False)
             with contextlib.closing(book):
-                return _Workbook(book, name).table(sheet)
+                return _Workbook(book, name).table(choices.sheet, choices.host_column)
     except BadTable:
         raise
     except Exception as error:  # openpyxl has no error type of its own for a damaged file.
@@ -61,18 +61,24 @@ class _Workbook:
         self._cells_left = limits.SHEET_CELLS
         self._text_left = limits.SHEET_BYTES
 
-    def table(self, wanted: str | None) -> Table:
+    def table(self, wanted: str | None, host_column: str | None) -> Table:
         if wanted is not None:
             return self._read(self._title(wanted))
         visible = [title for title, sheet in self._sheets.items() if sheet.sheet_state == "visible"]
         filled = {title: table for title in visible if (table := self._read(title)).rows}
         if not filled:
             return Table(self._name, [], [])
-        headed = [title for title in filled if headings.find_header(filled[title].rows) is not None]
+        headed = [
+            it for it in filled if headings.find_header(filled[it].rows, host_column) is not None
+        ]
         title, *rivals = headed or filled
         if rivals:
             titles = some([repr(it) for it in (title, *rivals)])
-            raise BadTable(f"{self._name}: choose one of the sheets {titles} with --sheet")
+            raise BadTable(
+                f"{self._name}: choose one of the sheets {titles} with --sheet",
+                choose="sheet",
+                choices=[title, *rivals],
+            )
         if others := [repr(it) for it in self._sheets if it != title and it in filled]:
             filled[title].warnings.append(f"{self._name}: not read: the sheet {some(others)}")
         return filled[title]
@@ -85,7 +91,8 @@ class _Workbook:
         raise BadTable(f"{self._name}: there is no sheet {wanted!r}{choices}")
 
     def _read(self, title: str) -> Table:
-        sheet, table = self._sheets[title], Table(f"{self._name}[{title}]", [], [])
+        hidden: set[int] = set()
+        sheet, table = self._sheets[title], Table(f"{self._name}[{title}]", [], [], hidden=hidden)
         sheet.reset_dimensions()  # Some programs state too small a size.
         grid: dict[int, list[str]] = {}
         for line, cells in enumerate(sheet.iter_rows(), 1):
@@ -94,7 +101,7 @@ class _Workbook:
             self._spend(0, sum(map(len, texts)))
             if any(texts):
                 grid[line] = texts
-        hidden = []
+        last = 0
         for tag, element in _elements(sheet):
             if tag == "mergeCell":
                 left, top, right, bottom = map(_given, range_boundaries(element.get("ref")))
@@ -103,10 +110,10 @@ class _Workbook:
             elif tag == "c" and _is_uncalculated(element):
                 line, column = coordinate_to_tuple(element.get("r"))
                 self._fill(grid, UNCALCULATED, range(line, line + 1), column, column)
-            elif tag == "row" and element.get("hidden") in ("1", "true"):
-                hidden.append(element.get("r", "?"))
-        if hidden:
-            table.warnings.append(f"{table.name}: hidden rows were read too: {some(hidden)}")
+            elif tag == "row":
+                last = int(float(element.get("r", last + 1)))
+                if element.get("hidden") in ("1", "true") or element.get("ht") == "0":
+                    hidden.add(last)
         columns = max(map(len, grid.values()), default=0)
         for line, texts in sorted(grid.items()):
             self._spend(columns - len(texts))

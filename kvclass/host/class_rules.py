@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 import re
@@ -38,8 +37,7 @@ def load(path: str | os.PathLike[str]) -> list[Rule]:
 
 def parse(data: bytes, name: str) -> list[Rule]:
     try:
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        rules = list(_rules(_tree(data.decode("utf-16" if is_wide else "utf-8-sig"))))
+        rules = list(_rules(_tree(data.decode(json.detect_encoding(data)))))
     except UnicodeDecodeError:
         raise ValueError(f"{name}: it is not UTF-8 text") from None
     except (ValueError, RecursionError) as error:

@@ -15,6 +15,7 @@ from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.model import HOST, Deletion, Document, Node
 
 _STORE = "the store"
+_MOST_PRUNED_UNASKED = 10  # Or half of the source, if that is more.
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Manner:
     prune: bool = False
     adopt: bool = False
     is_one_host: bool = False
+    is_sure: bool = False  # The prune may remove most of the source.
 
 
 @dataclass
@@ -46,8 +48,11 @@ def merge(site: Site, export: Iterable[Document], manner: Manner) -> Merged:
     around = store.nodes | {name: node for name, (node, _) in released.items()}
     overrides = reconcile(given, site.expected, store, around)
     if source:
+        named = set(given.nodes)
         _apply(given, store, source, site.coverage)
         warnings = source.warnings + _prune(given, store, source, released)
+        if manner.prune and not manner.is_sure and not given.mistakes:
+            _check_extent(given, store, source, named)
     elif site.coverage is not None:
         _cover(given, store, site.coverage)
         warnings = []
@@ -133,6 +138,21 @@ def _prune(
             why = "others added to it" if source.has_record(node) else "others made it"
         warnings.append(f"{name} stays, without what {source.name} wrote on it: {why}")
     return warnings
+
+
+def _check_extent(given: Input, store: Stored, source: Source, named: set[str]) -> None:
+    """A wrong or cut-off file looks just like a wish to remove what it lacks."""
+    had = {name for name, old in store.nodes.items() if source.has_record(old)}
+    unnamed = had - named
+    left = {node.node_id: node for node, _ in given.puts() if node.node_id in unnamed}
+    # Those that an earlier prune had to leave do not count again.
+    spared = {name for name, node in left.items() if node == store.nodes[name]}
+    lost, had = sorted(unnamed - spared), had - spared
+    if lost and (had.isdisjoint(named) or len(lost) > max(_MOST_PRUNED_UNASKED, len(had) / 2)):
+        given.mistakes.append(
+            f"--prune would remove {len(lost):,} of the {len(had):,} nodes of {source.name}"
+            f" ({some(lost)}); if this is the right input, add --force or --max-affected N"
+        )
 
 
 def _kept_in_spite_of(denied: Mapping[str, list[str]], given: Input, store: Stored) -> list[str]:

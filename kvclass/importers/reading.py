@@ -1,11 +1,12 @@
 """What every importer is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from kvclass.formats.files import Documents
+from kvclass.formats.table import NO_CHOICES, Choices
 from kvclass.model import Document
 
 
@@ -13,9 +14,10 @@ class Request(NamedTuple):
     paths: tuple[Path, ...]  # Files or folders. `-` is standard input.
     node: str | None = None
     layout: tuple[str, ...] = ()
-    sheet: str | None = None
+    choices: Choices = NO_CHOICES
     stored: Callable[[], Sequence[Document]] = tuple  # The store's declared export.
     skip_vaulted: bool = False
+    resolved: Callable[[], Iterable[Document]] = tuple  # Its resolved export.
 
 
 class Coverage(NamedTuple):

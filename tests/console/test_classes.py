@@ -7,6 +7,7 @@ import openpyxl
 from playwright.sync_api import expect
 
 from tests.console.support import PHONE, check_accessibility, create_token
+from tests.importers.test_sheets import workbook
 
 HOSTS = [f"till{number:02}.example.com" for number in range(60)]
 MINE = "billing::tills"
@@ -143,6 +144,33 @@ def test_an_upload_replaces_the_hosts_but_not_an_unseen_change(console, start_ga
     confirm(page, "1 host will change", "Put back")
     expect(main).to_contain_text("There are no exceptions")
     assert HOSTS[55] in members(gateway, "billing::shop")
+
+
+def test_an_owner_says_how_a_workbook_is_read(console, gateway):
+    load_shops(gateway)
+
+    def hide(sheet):
+        sheet.row_dimensions[4].hidden = True
+
+    rows = [["Till", name, tick] for name, tick in zip(HOSTS, ["yes", "no", "yes"], strict=False)]
+    data = workbook(hide, Old=[["Host"], ["gone"]], New=[["Name", "FQDN", "class:payroll"], *rows])
+    page = console(gateway, "#/class/payroll")
+    main = page.get_by_role("main")
+    console.expect_status(422, "/host-list")
+    button(main, "Add or replace hosts").click()
+    with page.expect_file_chooser() as chooser:
+        button(main, "Choose a file").click()
+    chooser.value.set_files({"name": "tills.xlsx", "mimeType": "text/plain", "buffer": data})
+    main.get_by_label("Sheet", exact=True).select_option("New")
+    main.get_by_label("Hidden rows").select_option(label="Include them")
+    expect(main.get_by_label("Host column")).to_be_visible()
+    expect(button(main, "Review changes")).to_be_disabled()
+    check_accessibility(page)
+    main.get_by_label("Host column").select_option("FQDN")
+    expect(main).to_contain_text("2 hosts found")
+    main.get_by_label("Hidden rows").select_option(label="Leave them out")
+    main.get_by_label("Host column").select_option("FQDN")
+    expect(main).to_contain_text("1 host found")
 
 
 def test_an_admin_finds_describes_and_deletes_a_class(console, start_gateway):

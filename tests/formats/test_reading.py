@@ -241,8 +241,27 @@ def test_byte_order_marks_and_crlf(encoding, text):
 def test_other_encodings_are_refused():
     with pytest.raises(Malformed, match="line 2, column 7: the byte 0xE9 is not valid UTF-8"):
         parse("a: 1\nb: café\n".encode("latin-1"))
-    with pytest.raises(Malformed, match="UTF-16"):
-        parse("a: 1".encode("utf-16-le"))
+    with pytest.raises(Malformed, match="line 2, column 1: the byte 0xE9"):
+        parse(b"\xef\xbb\xbfa: 1\n\xe9")
+    with pytest.raises(Malformed, match="line 1, column 4: the byte 0x31 is not valid UTF-16"):
+        parse("a: 1".encode("utf-16")[:-1])
+    with pytest.raises(Malformed, match="NUL"):
+        parse(b"a: 1\0")
+
+
+def test_utf_16_needs_no_mark():
+    assert parse("a: 1".encode("utf-16-le")) == ({"a": 1}, [])
+
+
+@pytest.mark.parametrize("text", ["abc #123", "22 #1", "&abc def", "! x", "one\ntwo"])
+def test_a_lone_value_is_never_cut_short(text):
+    with pytest.raises(Malformed, match="send it as a JSON string"):
+        parse(text.encode())
+
+
+@pytest.mark.parametrize("text", ["a#1\n", "--- a#1\n...\n", "'a#1' # why", "|-\n  a#1\n"])
+def test_a_lone_value_in_yaml(text):
+    assert parse(text.encode()).value == "a#1"
 
 
 def test_mangled_input_is_read_or_refused(either_parser):

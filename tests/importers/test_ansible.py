@@ -309,3 +309,16 @@ def test_mangled_yaml_gives_a_mistake_or_keeps_its_lines():
         except Mistake:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def test_an_ini_value_that_is_taken_for_a_number_is_named_with_its_remedy(tmp_path):
+    text = '[a]\nfir1 build=7e1204 v=1.10 n=2\nfir2 w="5j"\n[a:vars]\nsha = 9e999\n'
+    site = read(write(tmp_path, {"hosts.ini": text}) / "hosts.ini")
+    first, second, third = (error.partition("hosts.ini:")[2] for error in site.errors[:3])
+    assert first.startswith("2: Ansible reads build=7e1204 as a number")
+    assert second.startswith("3: Ansible reads w=5j")
+    assert ["v=1.10 as the number 1.1" in warning for warning in site.warnings] == [True]
+    build, sha = (error.partition(", write ")[2] for error in (first, third))
+    write(tmp_path, {"hosts.ini": f"[a]\nfir1 {build}\n[a:vars]\n{sha}\n"})
+    expected = read(tmp_path / "hosts.ini").expected
+    assert expected["fir1"]["attribute"] == {"build": "7e1204", "sha": "9e999"}

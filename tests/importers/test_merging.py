@@ -197,10 +197,10 @@ def test_prune_removes_only_what_the_source_made(sync, client):
     client.batch([{"node_id": "child", "parent": "base"}])
     before = list(client.export())
     sync("git", [OTHER], "--prune", "--max-affected", 2, status=1)
-    assert "1 deleted" in sync("git", [OTHER], "--prune", "--dry-run").stdout
+    assert "1 deleted" in sync("git", [OTHER], "--prune", "--force", "--dry-run").stdout
     assert list(client.export()) == before
 
-    said = sync("git", [OTHER], "--prune").stderr
+    said = sync("git", [OTHER], "--prune", "--force").stderr
     assert client.nodes(kind="all") == ["base", "child", "other", "theirs", "web2"]
     assert "base stays, without what git wrote on it: it is the parent of child" in said
     assert client.node("web2")["class"] == ["billing"]

@@ -9,7 +9,7 @@ import pytest
 
 from kvclass.formats import csv_text
 from kvclass.formats.host_table import read_host_list
-from kvclass.formats.table import BadTable
+from kvclass.formats.table import BadTable, Choices
 from kvclass.importers import sheets
 from kvclass.importers.reading import Coverage, Request
 from tests.importers.support import mangled
@@ -72,9 +72,10 @@ def as_bytes(data):
 def read(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def read(data, stored=(), sheet=None):
+    def read(data, stored=(), **choices):
         (path := tmp_path / "f").write_bytes(as_bytes(data))
-        return sheets.read(Request((path.relative_to(tmp_path),), None, (), sheet, lambda: stored))
+        paths = (path.relative_to(tmp_path),)
+        return sheets.read(Request(paths, choices=Choices(**choices), stored=lambda: stored))
 
     return read
 
@@ -88,6 +89,7 @@ VARIANTS = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": joined("\t").encode("utf-16"),
+    "utf-32": CLEAN.encode("utf-32"),
     "windows-1252": CLEAN.encode("cp1252"),
     "semicolons": joined(";", '"{}"'),
     "sep": "sep=;\r\n" + joined(";", '"{}"'),
@@ -144,12 +146,12 @@ def test_the_store_settles_spellings_and_types(read):
 
 
 def test_every_mistake_is_listed_with_its_line(read):
-    text = 'host,class:a,rack\nOAK-01.Test,x,"r\n1"\noak-01.test,x,r2\n,x,r3\nb,maybe,#N/A,more\n'
+    text = 'host,class:a,rack\nOAK-01.Test,x,"r\n1"\noak-01.test,x,r2\n,x,r3\nb,maybe,#N/A\nc,,,\n'
     assert read(text).errors == [
         "f:5: this row has no host name",
         "f:6: in the column 'class:a': 'maybe' is not yes, x or no",
         "f:6: in the column 'rack': a formula failed with #N/A",
-        "f:6: column 4 has no heading for 'more'",
+        "f:7: this row has 4 cells under 3 headings; put quotes around a cell that holds ','",
         "f:4: 'oak-01.test' is also at f:2, with different content",
     ]
 
@@ -161,7 +163,20 @@ REFUSED = {
     "could each name the host": "hostname,fqdn\na,a.test\n",
     "both stand for 'rack'": "host,rack,Rack\na,1,2\n",
     "f:2: a quoted cell is not closed": 'host,rack\na,"r1\nb,"r2"\n',
-    "not valid UTF-8": "host,owner\na,Zoë\n".encode() + b"b,\xe9\n",
+    "column 3 has no heading for 'more'": "host,rack,\na,r1,more\n",
+    "'Clases' would be a new attribute; did you mean 'classes'": "Host,Clases\na,ntp\n",
+    "'Parrent' would be a new attribute; did you mean 'parent'": "Host,Parrent\na,web\n",
+    "did you mean 'class:ntp'": "Host,classes:ntp\na,x\n",
+    "f:3: 'Subtotal' does not look like a host": "host,n\na,1\nSubtotal,1\nb,2\n",
+    "f:3: 'Total' does not look like a host": "host,n\na,1\nTotal,1\nb,2\n",
+    "f:2: in the column 'class': 'and' in 'ntp and postgres'": "host,class\na,ntp and postgres\n",
+    "'none' in 'none'": "host,class\na,none\n",
+    "f:2: this row has 4 cells under 3": "host,owner,rack\nw1,Jansen, Maria,\n",
+    "f:2: a quote opens here and takes in line 3": 'host,o,r\nw1,"a,1\nw2,b,2\nw3,c",3\n',
+    "NUL byte": "host\na\n".encode("utf-16-le"),
+    "neither Unicode nor Windows-1252": "host,site\na,\u6771\u4eac\u3001\n".encode("cp932"),
+    "f:2: in the column 'owner': 'Zo\xc3\xab' is garbled": "host,owner\na,Zoë\n".encode()
+    + b"b,\xe9\n",
     "is not one host name": "```\nhost\na\n```\n",
     "save it as xlsx": b"\xd0\xcf\x11\xe0\xa1\xb1",
     "cannot be read as an xlsx": VARIANTS["xlsx"][:900],
@@ -173,6 +188,82 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_refusals_name_the_cause(read, cause):
     assert cause in read(REFUSED[cause]).errors[0]
+
+
+def test_what_looks_like_a_slip_can_be_said_on_purpose(read):
+    stored = [{"node_id": "sum", "class": ["none"], "attribute": {"patent": 1}}]
+    text = 'host,attribute:clases,Patent,class\nSubtotal.,1,2,"[""and""]"\nsum,,,none ntp\n'
+    first, second = documents(read(text, stored))
+    assert (first["node_id"], first["class"]) == ("subtotal", ["and"])
+    assert first["attribute"] == {"clases": 1, "patent": 2}
+    assert second["class"] == ["none", "ntp"]
+
+
+def test_windows_1252_is_shown_as_it_was_read(read):
+    (warning,) = read("host,owner\na,Zo\xeb\n".encode("cp1252")).warnings
+    assert warning == "f:2: this is not UTF-8; it was read as Windows-1252: 'a,Zo\xeb'"
+
+
+def test_a_row_that_is_cut_short_removes_nothing(read):
+    stored = [{"node_id": "a", "attribute": {"rack": "r1"}}]
+    assert documents(read("host,owner,rack\nb,ops\n", stored))[0]["attribute"] == {"owner": "ops"}
+    assert "f:2: in the column 'rack': the row ends" in read("host,o,rack\na,1", stored).errors[0]
+
+
+def test_a_heading_that_is_also_an_attribute_is_not_guessed(read):
+    stored = [{"node_id": "a", "attribute": {"env": "blue"}}]
+    assert "head it attribute:env" in read("name,env\na,blue\n", stored).errors[0]
+    assert documents(read("name,Environment\na,live\n", stored))[0]["environment"] == "live"
+
+
+@pytest.mark.parametrize("chosen", ["FQDN", "fqdn", "Asset"])
+def test_the_host_column_can_be_chosen(read, chosen):
+    text = "Fleet\nName;FQDN;Asset\nTill 1;a.test;a.test\n"
+    assert "--host-column" in read(text).errors[0]
+    (found,) = documents(read(text, host_column=chosen))
+    assert (found["node_id"], found["attribute"]["name"]) == ("a.test", "Till 1")
+    assert read_host_list(text.encode(), "f", Choices(host_column=chosen)).hosts == ["a.test"]
+    assert "no column is headed 'DNS'" in read(text, host_column="DNS").errors[0]
+
+
+def filtered():
+    """Ten of sixty hosts are shown."""
+
+    def hide(sheet):
+        for line in range(12, 62):
+            sheet.row_dimensions[line].hidden = True
+
+    return workbook(hide, S=[["Host"], *([f"h{n}"] for n in range(60))])
+
+
+def test_hidden_rows_need_a_choice(read):
+    assert "f[S]:12: 50 of 61 rows are hidden" in read(filtered()).errors[0]
+    assert len(documents(read(filtered(), hidden_rows="skip"))) == 10
+    assert len(documents(read(filtered(), hidden_rows="include"))) == 60
+
+
+@pytest.mark.parametrize("heading", ["class:backup", "Class: Backup", "clas:backup", "Backup"])
+def test_a_list_follows_the_column_of_its_class(heading):
+    data = f"Host,{heading},class:web\nk1,yes,no\nk2,no,x\nk3,,x\n".encode()
+    assert read_host_list(data, "f", class_id="backup").hosts == ["k1"]
+    assert read_host_list(data, "f", class_id="ntp").hosts == ["k1", "k2", "k3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Host,class:backup\nk1,maybe\n", "f:2: 'maybe' is not yes"),
+        ("Host,class:backup\nk1,no\n", "no hosts in it that are marked for backup"),
+        ("Host,class:backup\nk1,yes\nk1,no\n", "f:3: one row of k1 says yes"),
+        ("Host,Classes\nk1,ntp backup\nk2,ntp\n", "names backup in 1 of 2 rows"),
+        ("Host,Cancel\nk1,backup\n", "'Cancel' names backup"),
+        ("Owner,Host\nJansen, Maria,k1\n", "f:2: this row has 3 cells"),
+        ('Host,Owner\nk1,"a\nk2,b\nk3,c"\n', "f:2: a quote opens here"),
+    ],
+)
+def test_a_list_that_is_unclear_about_its_hosts_is_refused(text, cause):
+    with pytest.raises(BadTable, match=cause):
+        read_host_list(text.encode(), "f", class_id="backup")
 
 
 def test_a_sheet_is_chosen_by_name(read):

@@ -6,6 +6,7 @@ import random
 import openpyxl
 import pytest
 
+from tests.importers.test_sheets import filtered
 from tests.support import exact
 
 
@@ -75,6 +76,58 @@ def test_importing_a_search_changes_nothing(gateway, tmp_path):
     before = revision(gateway)
     kvclass(gateway, "import", path)
     assert revision(gateway) == before
+
+
+def test_a_search_reads_back_without_loss_and_pins_nothing(gateway, tmp_path):
+    own = {"empty": "", "null": None, "blank": " ", "lines": "a\r\nb1," + "x," * 11}
+    gateway.load(
+        {"node_id": "default", "kind": "group", "class": ["base"]},
+        {"node_id": "g", "kind": "group", "class": ["ntp"], "attribute": {"rack": "r1"}},
+        {"node_id": "r", "kind": "group", "match": "name:a", "class": ["by_rule"]},
+        {"node_id": "a", "parent": ["g"], "attribute": own, "description": "kept"},
+        {"node_id": "b", "attribute": {"deep": {"x": 1}}, "environment": "live"},
+    )
+    gateway.put("/node/ghost/facts", {"kernel": "Linux"}).ok()
+    fields = "class,parent,environment,description,is,rack,attribute.deep.x," + ",".join(own)
+    text = gateway.get("/search", fields=fields, kind="all", format="csv").body.decode()
+    (path := tmp_path / "hosts.csv").write_bytes(text.encode())
+    before, host = revision(gateway), declared(gateway, "a")
+    kvclass(gateway, "import", path)
+    assert revision(gateway) == before
+
+    path.write_bytes(text.replace('[""by_rule"", ', '[""new"", ""by_rule"", ').encode())
+    kvclass(gateway, "import", path)
+    assert declared(gateway, "a") == host | {"class": ["new"]}
+
+    path.write_text("name,rack\ng,r2\na,r1\n")
+    kvclass(gateway, "import", path)
+    assert gateway.get("/node/a").ok()["attribute"]["rack"] == "r1"
+
+
+def test_both_commands_take_the_choices(gateway, tmp_path):
+    (book := tmp_path / "f.xlsx").write_bytes(filtered())
+    (path := tmp_path / "f.csv").write_text("Name,FQDN,class:backup\nx,h1,yes\ny,h2,no\n")
+    assert "--hidden-rows skip" in gateway.run("kvclass", "import", book).stderr
+    assert "10 created" in kvclass(gateway, "import", book, "--hidden-rows", "skip")
+    assert "10 added" in kvclass(gateway, "class", "set", "a", "--from", book, "--hidden-rows=skip")
+    kvclass(gateway, "class", "set", "backup", "--from", path, "--host-column", "FQDN")
+    assert gateway.get("/class/backup").ok()["member"] == ["h1"]
+    assert "2 updated" in kvclass(gateway, "import", path, "--host-column", "FQDN")
+
+
+def test_a_prune_with_the_wrong_file_is_refused(gateway, tmp_path):
+    def sync(hosts, *options):
+        (path := tmp_path / "hosts.csv").write_text("\n".join(["host", *hosts]))
+        return gateway.run("kvclass", "import", "--source=cmdb", "--prune", path, *options)
+
+    hosts = [f"h{n}" for n in range(44)]
+    assert "44 created" in sync(hosts).stdout
+    assert "would remove 23 of the 44 nodes of cmdb" in sync(hosts[:21]).stderr
+    assert "22 deleted" in sync(hosts[:22]).stdout
+    assert "12 deleted" in sync(hosts[:10], "--max-affected=12").stdout
+    assert "would remove 10 of the 10" in sync(["other"]).stderr
+    assert gateway.get("/node/other", view="declared").status == 404
+    assert "10 deleted" in sync(["other"], "--force").stdout
 
 
 def test_class_set_from_a_file(gateway, tmp_path):

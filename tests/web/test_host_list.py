@@ -57,6 +57,15 @@ def test_files_are_read_by_their_host_column(fleet):
         assert [":3: " in mistake for mistake in checked["invalid"]] == [True]
 
 
+def test_a_table_is_read_for_a_class_and_by_a_chosen_column(fleet):
+    text = "Name,FQDN,class:web\nx,db1,yes\ny,server,no\n"
+    for file in ({}, {"name": "a.csv"}):
+        asked = fleet.post("/host-list", raw=text, **file).json()
+        assert (asked["choose"], asked["choices"]) == ("host_column", ["Name", "FQDN"])
+        query = {"host_column": "FQDN", "class": "web", **file}
+        assert fleet.post("/host-list", raw=text, **query).ok()["host"] == ["db1"]
+
+
 def test_what_cannot_be_read_is_refused(fleet):
     problem(fleet.post("/host-list", raw=" \n"), 422, "no hosts")
     problem(fleet.post("/host-list", raw=b"a\0b"), 422, "NUL")

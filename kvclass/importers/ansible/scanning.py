@@ -1,6 +1,10 @@
 """A look at a file before Ansible parses it: where names stand, and which need quotes."""
 
+import ast
+import contextlib
+import math
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -17,6 +21,7 @@ _RESOLVER: Any = yaml.resolver.Resolver()
 _SECTION = re.compile(r"\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?")
 _COMMENT_IN_VALUE = re.compile(r"\w+\s*=\s*(?!True|False|None)[A-Za-z/][^#;]*\s[#;]")
 _MISREAD_NUMBER = re.compile(r"0\d+|\d+(:\d+)+|\d+\.\d+0")
+_LIKE_A_NUMBER = re.compile(r"[-+]?\.?[0-9][\w.+-]{0,400}")
 # An inventory spends two levels on each group.
 _DEEPEST = 2 * limits.INHERITANCE_DEPTH + source.MAX_DEPTH
 
@@ -30,6 +35,7 @@ class Scan:
     text: str  # What Ansible is to read. Every line keeps its number.
     names: list[tuple[Kind, str, int]] = field(default_factory=list)
     doubts: list[tuple[int, str]] = field(default_factory=list)
+    mistakes: list[tuple[int, str]] = field(default_factory=list)
 
     def warnings(self, file: str) -> list[str]:
         return [f"{file}:{line}: {doubt}" for line, doubt in self.doubts]
@@ -57,9 +63,29 @@ def scan_ini(text: str) -> Scan:
             in_hosts = section[2] in (None, "hosts")
         elif in_hosts and line and line[0] not in "#;":
             scan.names.append(("host", line.split()[0], number))
+            with contextlib.suppress(ValueError):  # Ansible reports an open quote.
+                for word in shlex.split(line, comments=True)[1:] if "=" in line else ():
+                    _check_number(word, "{}=\"'{}'\"", number, scan)
         elif _COMMENT_IN_VALUE.match(line):
             scan.doubts.append((number, "in a :vars section, Ansible keeps a comment in the value"))
+        elif line[:1] not in "#;":
+            _check_number(line.partition("#")[0], '{}="{}"', number, scan)
     return scan
+
+
+def _check_number(assignment: str, quoted: str, line: int, scan: Scan) -> None:
+    """Ansible reads an INI value as Python, to which a commit such as 7e1204 is a number."""
+    name, _, typed = map(str.strip, assignment.partition("="))
+    try:
+        read = ast.literal_eval(typed) if _LIKE_A_NUMBER.fullmatch(typed) else typed
+    except (ValueError, SyntaxError):
+        return
+    remedy = f"to keep it as text, write {quoted.format(name, typed)}"
+    if isinstance(read, complex) or (isinstance(read, float) and math.isinf(read)):
+        cause = f"Ansible reads {name}={typed} as a number that cannot be stored"
+        scan.mistakes.append((line, f"{cause}; {remedy}"))
+    elif str(read) != typed:
+        scan.doubts.append((line, f"Ansible reads {name}={typed} as the number {read}; {remedy}"))
 
 
 def scan_yaml(text: str, top: Kind) -> Scan:

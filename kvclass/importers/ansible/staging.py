@@ -153,6 +153,7 @@ class Stage:
         self._write(copy / f"{len(self.inventories):06}{suffix}", scan.text, name)
         self.inventories.append((name, scan))
         self._site.warnings += scan.warnings(name)
+        self._site.errors += (f"{name}:{line}: {cause}" for line, cause in scan.mistakes)
 
     def _add_vars(self, folder: Path, kind: Kind, copy: Path) -> None:
         for entry in self._entries(folder):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kvclass import names
-from kvclass.errors import KvclassError
+from kvclass.errors import Invalid, KvclassError
 from kvclass.formats import csv_text, headings
 from kvclass.formats.table import Row, check_result
 from kvclass.importers.reading import Coverage
@@ -16,7 +16,8 @@ KEY, ATTRIBUTE, MEMBERSHIP = "key", "attribute", "class"
 
 _PREFIXED = re.compile(r"(class\s*:|attribute\s*[:.])\s*(.+)", re.I | re.S)
 # Fields of a search, which our own CSV may have and a node cannot declare.
-_OBSERVED = re.compile(r"(?:fact|trusted)\..+|seen|under", re.I)
+_OBSERVED = re.compile(r"(?:fact|trusted)\..+|seen|under|(?-i:is|has)", re.I)
+_SEARCHED = ("parent", "class", "environment")
 
 
 class Spellings:
@@ -53,6 +54,11 @@ class Header:
     mistakes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
+    @property
+    def is_a_search(self) -> bool:
+        """Whether it starts as a search's CSV does, which holds resolved values."""
+        return self.row.cells[0] == "name" and self.host == 0
+
     def coverage(self) -> Coverage:
         def named(role: str) -> frozenset[str]:
             return frozenset(it.name for it in self.columns.values() if it.role == role)
@@ -60,13 +66,16 @@ class Header:
         return Coverage(named(KEY), named(ATTRIBUTE), named(MEMBERSHIP))
 
 
-def read_header(row: Row, known: Known) -> Header:
-    header = Header(row, headings.host_column(row, known.attributes.by_lower))
+def read_header(row: Row, host: int, rows: list[Row], known: Known) -> Header:
+    header = Header(row, host)
     first: dict[Column, int] = {}
     for index, heading in enumerate(row.cells):
         if index == header.host or not heading:
             continue
-        if reason := _why_skipped(heading, known):
+        reason = _why_skipped(heading, known)
+        if _is_unsearched(header, heading) and not any(it.cell(index) for it in rows):
+            reason = f"which is blank, as a search leaves it; to clear, head it {heading.title()}"
+        if reason:
             header.skipped.append(f"the column {heading!r}, {reason}")
             continue
         try:
@@ -84,13 +93,19 @@ def read_header(row: Row, known: Known) -> Header:
     return header
 
 
+def _is_unsearched(header: Header, heading: str) -> bool:
+    """To a search such a key is an attribute, so it is blank whatever the nodes declare."""
+    is_key = headings.key_of(heading) not in (None, "node_id")
+    return header.is_a_search and is_key and heading.islower() and heading not in _SEARCHED
+
+
 def _why_skipped(heading: str, known: Known) -> str | None:
     if heading == "#":
         return "which numbers the rows"
     if _OBSERVED.fullmatch(heading):
         return "which a node cannot declare"
-    whole, dot, _ = heading.partition(".")
-    if dot and known.attributes.of(whole) and not known.attributes.of(heading):
+    whole, dot, _ = (name := heading.removeprefix("attribute.")).partition(".")
+    if dot and known.attributes.of(whole) and not known.attributes.of(name):
         return f"which is only a part of the attribute {whole!r}"
     return None
 
@@ -104,7 +119,26 @@ def _column(heading: str, known: Known) -> Column:
             name = names.class_name(name)
             return Column(MEMBERSHIP, known.classes.of(name) or name.lower())
     elif (key := headings.key_of(name)) and key != "node_id":
+        if name not in _SEARCHED and known.attributes.of(name) == name:
+            raise Invalid(
+                f"{name!r} is also an attribute in the store; head it attribute:{name} for that,"
+                f" or {key.capitalize()} for the node's {key}"
+            )
         return Column(KEY, key)
+    elif not known.attributes.of(name.replace(" ", "_")) and not known.attributes.of(name):
+        _check_spelling(name)
     joined = name.replace(" ", "_")
     name = known.attributes.of(name) or known.attributes.of(joined) or joined.lower()
     return Column(ATTRIBUTE, names.attribute_name(name))
+
+
+def _check_spelling(heading: str) -> None:
+    prefix, colon, rest = heading.partition(":")
+    meant = headings.misspelled_key(prefix)
+    if rest and not rest.startswith(":") and headings.key_of(meant or prefix) == "class":
+        meant = f"class{colon}{rest}"
+    if meant:
+        raise Invalid(
+            f"the heading {heading!r} would be a new attribute; did you mean {meant!r}?"
+            f" For an attribute, head it attribute:{heading}"
+        )

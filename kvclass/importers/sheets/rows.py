@@ -2,23 +2,22 @@
 
 import math
 import re
+from collections.abc import Mapping
 
 from kvclass import names
 from kvclass.errors import Invalid, KvclassError
-from kvclass.formats import csv_text, json_reading, source
-from kvclass.formats.host_table import host_name
+from kvclass.formats import cells, csv_text, json_reading, source
+from kvclass.formats.host_table import check_shape, host_name
 from kvclass.formats.source import Mistake
-from kvclass.formats.table import Row, check_result, trimmed
-from kvclass.importers.sheets.columns import ATTRIBUTE, MEMBERSHIP, Column, Header, Known
+from kvclass.formats.table import Row, Table, check_result, trimmed
+from kvclass.importers.sheets.columns import ATTRIBUTE, KEY, MEMBERSHIP, Column, Header, Known
 from kvclass.model import GROUP, HOST, Document
 from kvclass.values import Json
 
-_YES = frozenset(("yes", "y", "x", "true", "1", "on", "\u2713", "\u2714"))
-_NO = frozenset(("no", "n", "-", "false", "0", "off"))
 _BOOLEANS = {"true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*+")
 _DECIMAL = re.compile(r"-?[0-9]++(?:\.[0-9]++)?(?:e[-+][0-9]++)?")
-_BETWEEN_NAMES = re.compile(r"[\s,;|]+")
+_LINE_END = re.compile(r"\r\r?\n|\r")
 _NAME_READERS = {
     "parent": names.node_reference,
     "class": names.class_name,
@@ -26,30 +25,85 @@ _NAME_READERS = {
 }
 
 
-def read_row(row: Row, header: Header, known: Known) -> tuple[Document, list[str]]:
-    """The document, which is empty if the row names no host, and the mistakes in the row."""
+def read_row(
+    table: Table, row: Row, header: Header, known: Known, resolved: Mapping[str, Document]
+) -> tuple[Document, list[str]]:
+    """The document, which is empty if the row names no host, and the mistakes in the row.
+
+    A cell that spells what the host declares, or has in `resolved`, leaves that as it is: it cannot
+    tell the text "22" from the number, "" from nothing, or what is inherited from what is not.
+    """
     mistakes = []
     try:
-        name = host_name(row.cell(header.host))
+        name = host_name(row.cell(header.host), known.nodes)
     except KvclassError as error:
         name = ""
         mistakes.append(error.detail)
-    stored = known.nodes.get(name, {})
+    stored, entry = known.nodes.get(name, {}), resolved.get(name, {})
+    parents = (at for at, column in header.columns.items() if column == (KEY, "parent"))
+    if not all(_spells(row.cell(at), (KEY, "parent"), entry) for at in parents):
+        entry = {}  # It moves, so it will inherit something else.
     document = {"node_id": name, "kind": stored.get("kind", HOST)}
-    for index, cell in enumerate(row.cells):
-        if not cell:
-            continue
-        if column := header.columns.get(index):
-            try:
-                _add(document, column, cell, stored)
-            except KvclassError as error:
-                mistakes.append(f"in the column {header.row.cells[index]!r}: {error.detail}")
-        elif not header.row.cell(index):
-            mistakes.append(f"column {index + 1} has no heading for {source.shorten(cell)!r}")
+    edited = list(row.cells)
+    for index, column in header.columns.items():
+        cell, heading = row.cell(index), header.row.cells[index]
+        try:
+            if _spells(cell, column, stored) or _spells(cell, column, entry):
+                _keep(document, column, stored)
+                edited[index : index + 1] = [""] * (index < len(edited))
+            elif cell:
+                _add(document, column, cell, known)
+            elif index >= len(row.cells) and _declares(stored, column):
+                raise Invalid("the row ends before it; to remove the value, leave a blank cell")
+        except KvclassError as error:
+            mistakes.append(f"in the column {heading!r}: {error.detail}")
+    try:
+        check_shape(table, header.row, header.host, Row(row.line, edited))
+    except Invalid as error:
+        return {}, [error.detail]
+    mistakes += (
+        f"column {index + 1} has no heading for {source.shorten(cell)!r}"
+        for index, cell in enumerate(row.cells)
+        if cell and not header.row.cell(index)
+    )
     for key in _NAME_READERS.keys() & document.keys():
         listed = dict.fromkeys(document[key])
         document[key] = list(listed) if key == "parent" else sorted(listed)
+    inherited = {*entry.get("class", ())} - {*stored.get("class", ())}
+    lists_all = (KEY, "class") in header.columns.values()
+    if lists_all and inherited and inherited <= {*document.get("class", ())}:
+        document["class"] = [it for it in document["class"] if it not in inherited]
     return document if name else {}, mistakes
+
+
+def _holder(node: Document, role: str) -> Document:
+    return node.get("attribute", {}) if role == ATTRIBUTE else {} if role == MEMBERSHIP else node
+
+
+def _declares(node: Document, column: Column) -> bool:
+    if column.role == MEMBERSHIP:
+        return column.name in node.get("class", ())
+    return column.name != "kind" and _holder(node, column.role).get(column.name, []) != []
+
+
+def _spells(cell: str, column: tuple[str, str], node: Document) -> bool:
+    role, name = column
+    if name not in (holder := _holder(node, role)):
+        return False
+    spelled = trimmed(csv_text.cell(holder[name]))
+    return spelled == cell or _LINE_END.sub("\n", spelled) == cell
+
+
+def _keep(document: Document, column: Column, stored: Document) -> None:
+    role, name = column
+    if name not in (holder := _holder(stored, role)):
+        return
+    if role == ATTRIBUTE:
+        document.setdefault("attribute", {})[name] = holder[name]
+    elif name in _NAME_READERS:
+        document.setdefault(name, []).extend(holder[name])
+    else:
+        document[name] = holder[name]
 
 
 def denied_classes(row: Row, header: Header) -> list[str]:
@@ -57,26 +111,23 @@ def denied_classes(row: Row, header: Header) -> list[str]:
     return [
         name
         for index, (role, name) in header.columns.items()
-        if role == MEMBERSHIP and csv_text.unguard(row.cell(index)).lower() in _NO
+        if role == MEMBERSHIP and cells.tick(row.cell(index)) in cells.NO
     ]
 
 
-def _add(document: Document, column: Column, cell: str, stored: Document) -> None:
+def _add(document: Document, column: Column, cell: str, known: Known) -> None:
     role, name = column
     if role == ATTRIBUTE:
-        value = stored.get("attribute", {}).get(name)
-        # A cell cannot tell the text "22" from the number, so a value that it spells stays.
-        if value is None or trimmed(csv_text.cell(value)) != cell:
-            value = _typed(cell)
-        document.setdefault("attribute", {})[name] = value
+        document.setdefault("attribute", {})[name] = _typed(cell)
         return
     check_result(cell)
     text = csv_text.unguard(cell)
     if role == MEMBERSHIP:
-        if _is_ticked(text):
+        if cells.is_ticked(cell):
             document.setdefault("class", []).append(name)
     elif name in _NAME_READERS:
-        if listed := list(map(_NAME_READERS[name], _listed(text))):
+        given = cells.listed(text, known.nodes if name == "parent" else known.classes.by_lower)
+        if listed := list(map(_NAME_READERS[name], given)):
             document.setdefault(name, []).extend(listed)
     elif name != "kind":
         document[name] = text
@@ -84,21 +135,6 @@ def _add(document: Document, column: Column, cell: str, stored: Document) -> Non
         document[name] = text.lower()
     else:
         raise Invalid(f"{text!r:.60} is not host or group; for an attribute, use attribute:kind")
-
-
-def _is_ticked(text: str) -> bool:
-    if text.lower() not in _YES and text.lower() not in _NO:
-        raise Invalid(f"{text!r:.60} is not yes, x or no")
-    return text.lower() in _YES
-
-
-def _listed(text: str) -> list[Json]:
-    if not text.startswith("["):
-        return [name for name in _BETWEEN_NAMES.split(text) if name]
-    try:
-        return list(json_reading.load(text))
-    except Mistake as mistake:
-        raise Invalid(f"{mistake.cause}; write names with commas and no brackets") from None
 
 
 def _typed(cell: str) -> Json:

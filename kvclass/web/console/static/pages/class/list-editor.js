@@ -15,7 +15,7 @@ export function ListEditor({ name, about, onClose }) {
   const [missedSince, setMissedSince] = useState(null);
   // The class as it was when the list was begun. A replacement holds only against this.
   const base = useLoad((signal) => api.read(route, { view: "declared", limit: 1 }, signal), []);
-  const check = useCheck(source);
+  const check = useCheck(source, name);
   const isFrozen = useFrozen();
   const hasTyping = Boolean(source.text.trim() || source.file);
   useGuard(hasTyping);
@@ -67,7 +67,7 @@ export function ListEditor({ name, about, onClose }) {
   >
     <div class="stack">
       <div class="grid">
-        <${ListSource} source=${source} onChange=${setSource} />
+        <${ListSource} source=${source} question=${check.question} onChange=${setSource} />
         <${Findings} check=${check} count=${hosts.length} picks=${picks} onPicks=${setPicks} />
       </div>
       <fieldset class="stack tight">

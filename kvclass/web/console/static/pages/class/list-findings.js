@@ -6,6 +6,13 @@ import {
 const MOST_SHOWN = 100;
 
 export function Findings({ check, count, picks, onPicks }) {
+  if (check.question) {
+    return html`<div class="class-findings" role="group" aria-label="Check of the list">
+      <${Notice} tone="warn" title="This list can be read in more than one way">
+        Choose how, and it will be checked.
+      <//>
+    </div>`;
+  }
   const isBlank = !check.data && !check.error && !check.loading;
   return html`<div class="class-findings stack tight" role="group" aria-label="Check of the list">
     ${isBlank && html`<${Empty} icon="check" title="Your list is checked here">
