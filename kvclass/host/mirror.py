@@ -51,7 +51,7 @@ def main(arguments: list[str] | None = None) -> int:
         copies = Copies(api, Cache(folder))
         if "--once" in words:
             _say(copies.sync_all())
-            return 0
+            return Refused.exit_status if copies.refusals else 0
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
             _keep_following(api, copies)

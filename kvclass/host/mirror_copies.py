@@ -19,6 +19,7 @@ from kvclass.host.failures import Refused, Unreachable
 from kvclass.host.last_answers import STORE_HEADER, LastAnswers
 
 _CONNECTIONS = 4  # One can look up while another waits for the disk.
+_REFUSALS_SHOWN = 20
 _FORM = EncDocument()
 
 
@@ -28,6 +29,7 @@ class Copies:
         self._cache = cache
         self._answers = LastAnswers(cache, api.url)
         self.has_synced = False
+        self.refusals: list[str] = []  # Of the last sync: the hosts whose own lookup fails.
 
     def sync_all(self) -> str:
         """A host that is no longer listed is asked for too: only its own 404 removes it."""
@@ -38,6 +40,7 @@ class Copies:
     def sync(self, names: set[str]) -> str:
         """Says what it did."""
         ordered, stop = sorted(names), threading.Event()
+        self.refusals = []
         shares = [ordered[start::_CONNECTIONS] for start in range(_CONNECTIONS)]
         with ThreadPoolExecutor(_CONNECTIONS) as pool:
             try:
@@ -46,7 +49,9 @@ class Copies:
                 stop.set()
         total = Counter(outcome for share in outcomes for outcome in share)
         kept = f", {total['kept']:,} kept since another store gave them" if total["kept"] else ""
-        return f"{total['current']:,} current, {total['gone']:,} gone{kept}"
+        refused = f", {total['refused']:,} refused" if total["refused"] else ""
+        summary = f"{total['current']:,} current, {total['gone']:,} gone{kept}{refused}"
+        return "\n  ".join([summary, *sorted(self.refusals)[:_REFUSALS_SHOWN]])
 
     def _listed(self) -> set[str]:
         names: set[str] = set()
@@ -98,6 +103,9 @@ class Copies:
         mark = response.getheader(STORE_HEADER, "")
         if is_unclassified(response.status, body):
             return "gone" if self._answers.drop(_FORM.key, name, mark) else "kept"
+        if response.status == 409:  # That is about this host, and must not hold up the others.
+            self.refusals.append(f"{name}: {api.failure(response.status, body)}")
+            return "refused"
         if response.status != 200:
             failure = api.failure(response.status, body)
             kind = Refused if isinstance(failure, Refused) else Unreachable

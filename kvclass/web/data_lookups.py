@@ -10,7 +10,7 @@ from kvclass import names
 from kvclass.errors import Conflict
 from kvclass.fleet.lookups import Render
 from kvclass.formats import yaml_text
-from kvclass.model import Document, Entry
+from kvclass.model import GROUP, Document, Entry
 from kvclass.render import host_data, salt
 from kvclass.web.call import Call
 from kvclass.web.lookups import STALE, answer
@@ -53,10 +53,13 @@ async def _refuse_namesake(call: Call) -> None:
     if call.flag("fold") or minion == name:
         return
     last_known = call.gateway.follower.replica
-    if not (last_known and name in last_known.graph.nodes):
+    node = last_known.graph.nodes.get(name) if last_known else None
+    if node is None:
         replica, node = await call.gateway.rules.as_matched(name)
         if not node.matched and name not in replica.graph.nodes:
             return
+    if node.kind == GROUP:
+        return
     raise Conflict(
         f"the minion id {minion!r} matches {name!r} only if letter case and a final dot are "
         "ignored; to allow that, give kvclass-salt the option --fold, or add fold=true"

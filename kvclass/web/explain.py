@@ -1,4 +1,4 @@
-"""/node/ID/explain"""
+"""/node/ID/explain, and the one part of it that a host may read of itself."""
 
 import asyncio
 
@@ -9,6 +9,7 @@ from kvclass.access.secrets import redacted_explanation
 from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
 from kvclass.fleet.explain import explain
+from kvclass.inheritance.cancels import cancelled_above
 from kvclass.query.evaluate import Lookup
 from kvclass.web.call import Call
 from kvclass.web.past import graph_asked, hidden_now
@@ -32,6 +33,12 @@ async def explain_node(call: Call) -> web.Response:
     facts = await _facts(call, node_id) if graph.rule_groups and call.text("at") is None else None
     explanation = await asyncio.to_thread(explain, graph, node, class_name, key, facts)
     return reply(call, redacted_explanation(hidden_now(call), explanation))
+
+
+@routes.read("/node/{node}/cancelled")
+async def read_cancelled(call: Call) -> web.Response:
+    graph = (await call.current()).graph
+    return reply(call, sorted(cancelled_above(graph, graph.require(call.node_id))))
 
 
 async def _facts(call: Call, name: str) -> Lookup:

@@ -97,6 +97,7 @@ TABLE = {
     "DELETE /node/{node}/attribute/{attribute}": Row("node"),
     "POST /node/{node}/rename": Row("node", {"to": "app-9"}),
     "GET /node/{node}/explain": Row("read"),
+    "GET /node/{node}/cancelled": Row("read node host self"),
     "GET /node/{node}/facts": Row("read node host self"),
     "PUT /node/{node}/facts": Row("enc host self", FACTS),
     "GET /class": Row("read class"),

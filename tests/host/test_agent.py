@@ -161,14 +161,20 @@ def test_rules_yield_to_a_cancel_in_a_parent(host, gateway):
         assert gateway.get(NODE).ok()["class"] == classes
 
 
-def test_rules_work_without_the_right_to_explain(gateway, tmp_path):
-    class WithoutExplain(Api):
-        def request(self, method, path, body=None, **query):
-            if path.endswith("/explain"):
-                return 403, {}, b""
-            return super().request(method, path, body, **query)
-
-    gateway.put(NODE, {"cancel": ["barred"]}).ok()
-    api = WithoutExplain(gateway.url, "", 10)
-    reconcile(api, HOST, {"given", "barred"}, State(str(tmp_path), HOST))
-    assert gateway.get(NODE).ok()["class"] == ["given"]
+def test_a_cancel_in_a_parent_holds_against_a_hosts_own_token(start_gateway, tmp_path):
+    gateway = start_gateway()
+    gateway.load(
+        {"node_id": "base", "kind": "group", "cancel": ["early"]},
+        {"node_id": HOST, "parent": "base"},
+    )
+    admin = gateway.post("/token", {"name": "admin", "scope": ["admin"]}).ok()["token"]
+    gateway.headers["Authorization"] = f"Bearer {admin}"
+    scope = [f"host:{HOST}", "self-class:*"]
+    api = Api(gateway.url, gateway.post("/token", {"name": "h", "scope": scope}).ok()["token"], 10)
+    state = State(str(tmp_path), HOST)
+    for cancel, classes in ((["early"], ["kept", "late"]), (["early", "late"], ["kept"])):
+        gateway.put("/node/base", {"cancel": cancel}).ok()
+        reconcile(api, HOST, {"early", "late", "kept"}, state)
+        assert gateway.get(NODE).ok()["class"] == classes
+    assert api.request("PUT", f"/class/early/member/{HOST}")[0] == 403
+    assert api.request("GET", "/node/base/cancelled")[0] == 403

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from argparse import Namespace
 
+from kvclass.host.agent.log import log
 from kvclass.host.agent.settings import FORMS
 from kvclass.host.api import is_unclassified
 from kvclass.host.cfengine import Augments, Module
@@ -26,12 +27,18 @@ def refresh(settings: Namespace) -> str:
     }
     digest = hashlib.sha256()
     for form in (forms[each] for each in FORMS if each in (settings.form or FORMS)):
-        reply = api.gateway.get(form.path(name), form.media_type)
+        is_for_puppet = form is forms["enc"]
+        # A dry run, or every store with an agent would count as one that Puppet uses.
+        query = "?dry_run=true" if is_for_puppet else ""
+        reply = api.gateway.get(form.path(name) + query, form.media_type)
         mark = reply.headers.get(STORE_HEADER, "")
         if is_unclassified(reply.status, reply.body):
             for each in forms.values():
                 answers.drop(each.key, name, mark)
             return UNCLASSIFIED
+        if reply.status == 409 and is_for_puppet and settings.form != ["enc"]:
+            log(str(api.failure(reply.status, reply.body)))
+            continue
         if reply.status != 200:
             raise api.failure(reply.status, reply.body)
         if reply.headers.get("x-kvclass-stale") == "true":

@@ -20,7 +20,7 @@ def reconcile(api: Api, name: str, wanted: set[str], state: State) -> None:
     # What a person took away or cancelled is no longer the agent's.
     state.set_assigned(state.assigned & set(declared.get("class", ())))
     if wanted:
-        wanted = wanted - _cancelled_above(api, name)
+        wanted = wanted - set(json.loads(api.call("GET", f"/node/{quote(name)}/cancelled")))
     settled = {*resolved["class"], *declared.get("cancel", ())}
     steps = [(_assign, each) for each in sorted(wanted - settled)]
     steps += [(_withdraw, each) for each in sorted(state.assigned - wanted)]
@@ -36,25 +36,6 @@ def reconcile(api: Api, name: str, wanted: set[str], state: State) -> None:
 
 def _entry(api: Api, name: str, view: str | None) -> Any:
     return json.loads(api.call("GET", f"/node/{quote(name)}", view=view))
-
-
-def _cancelled_above(api: Api, name: str) -> set[str]:
-    """Cancels that stand, or would but for the host's own word. Only explain tells of them."""
-    status, _, body = api.request("GET", f"/node/{quote(name)}/explain")
-    if status == 403:  # A host's own token may not look at its groups.
-        return set()
-    if status != 200:
-        raise api.failure(status, body)
-    found = json.loads(body)
-    return {
-        item["name"]
-        for item in found["class"]
-        if item["state"] == "cancelled"
-        or any(
-            (lost["action"], lost["by"]) == ("cancel", found["node_id"])
-            for lost in item["overrode"]
-        )
-    }
 
 
 def _path(name: str, class_id: str) -> str:

@@ -11,7 +11,9 @@ from kvclass.access import reach
 from kvclass.access.scopes import fits
 from kvclass.access.secrets import holds_secrets, sensitive_names
 from kvclass.errors import Forbidden
+from kvclass.inheritance.cancels import cancelled_above
 from kvclass.inheritance.graph import Graph
+from kvclass.model import GROUP
 from kvclass.query.matchers import Exact
 from kvclass.query.parser import parse
 from kvclass.query.tree import terms
@@ -73,6 +75,8 @@ def lookup(call: Call) -> bool:
     graph = _graph(call)
     if secrets := sensitive_names(graph):
         node = graph.nodes.get(call.node_id)
+        if present and node and node.kind == GROUP:
+            return True  # It is a 404, unless `group_asked` lets it pass.
         if not present or node is None or holds_secrets(secrets, graph.entry(node)):
             raise Forbidden("this lookup may hold sensitive values; it needs the scope enc")
     return True
@@ -113,7 +117,14 @@ def _own_class(call: Call) -> bool:
 def _edit_membership(call: Call) -> bool:
     who = call.who
     is_self_service = fits(who.self_classes, call.class_id) and call.node_id in who.hosts
-    return _own_class(call) or is_self_service or _edit_node(call)
+    if _own_class(call) or _edit_node(call):
+        return True
+    if is_self_service and call.request.method == "PUT":
+        graph = _graph(call)
+        node = graph.nodes.get(call.node_id)
+        if node and call.class_id in cancelled_above(graph, node):
+            raise Forbidden(f"a parent cancels {call.class_id}, and a host may not override that")
+    return is_self_service
 
 
 def _asks_only_of_own_classes(call: Call) -> bool:
@@ -202,6 +213,7 @@ POLICY: dict[str, Rule] = {
     "DELETE /node/{node}/attribute/{attribute}": _edit_node,
     "POST /node/{node}/rename": _edit_node,
     "GET /node/{node}/explain": read,
+    "GET /node/{node}/cancelled": _read_own,
     "GET /node/{node}/facts": _read_own,
     "PUT /node/{node}/facts": lambda call: sends_facts(call, call.node_id),
     "POST /api/hosts/facts": lambda call: call.who.enc or call.who.hosts,

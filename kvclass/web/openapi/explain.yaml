@@ -1,4 +1,7 @@
 routes:
+  GET /node/{node}/cancelled:
+    summary: The classes that a node's parents cancel
+    reply: [string]
   GET /node/{node}/explain:
     summary: Where a node's classes and values come from
     query: [class, key, at]
