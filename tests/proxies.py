@@ -24,7 +24,8 @@ def _running(command, gateway, port, folder):
             process.terminate()
 
 
-def nginx(gateway, folder, server="", location=""):
+def nginx(gateway, folder, more=""):
+    """`more` is further servers."""
     port, config = free_port(), folder / "nginx.conf"
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     config.write_text(f"""
@@ -34,9 +35,10 @@ def nginx(gateway, folder, server="", location=""):
             access_log off;
             {" ".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
             server {{
-                listen 127.0.0.1:{port}; {server}
-                location / {{ proxy_pass {gateway.url}; {location} }}
+                listen 127.0.0.1:{port};
+                location / {{ proxy_pass {gateway.url}; }}
             }}
+            {more}
         }}
     """)
     command = [require_program("nginx"), "-e", "stderr", "-c", config]

@@ -107,6 +107,8 @@ async def serve(
         auto_decompress=False,
         read_bufsize=INLINE_BYTES,
         max_headers=limits.HEADERS,
+        max_field_size=limits.HEADER_BYTES,
+        max_line_size=limits.URL_BYTES,
         keepalive_timeout=_KEEPALIVE_SECONDS,
         shutdown_timeout=_SHUTDOWN_SECONDS,
     )

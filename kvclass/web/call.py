@@ -72,7 +72,16 @@ class Call:
     def origin(self) -> str:
         if not _HOST.fullmatch(self.request.host):
             raise Malformed("the Host header is not a host name or address")
-        return f"{self.request.scheme}://{self.request.host}"
+        return f"{'https' if self.is_secure else 'http'}://{self.request.host}"
+
+    @property
+    def is_secure(self) -> bool:
+        """Whether the client spoke TLS, if only to a proxy. This grants no right."""
+        request = self.request
+        first_hop = request.forwarded[0].get("proto") if request.forwarded else None
+        scheme = first_hop or request.headers.get("X-Forwarded-Proto", "").partition(",")[0]
+        from_page = request.headers.get("Origin", "").startswith("https://")
+        return request.secure or from_page or scheme.strip().lower() == "https"
 
     def text(self, name: str) -> str | None:
         given = self.request.query.getall(name, [])

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Any, TypeVar
 
 import orjson
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 
 from kvclass.errors import KvclassError, Malformed
 from kvclass.fleet.turns import in_turns
@@ -26,6 +26,8 @@ JSON_TYPE = "application/json"
 YAML_TYPE = "application/yaml; charset=utf-8"
 
 _FORMATS = ("json", "yaml", "yml")
+_ENCODING_SUFFIXES = ("-gzip", "-zstd", "-br")
+_MOST_WARNING_HEADERS = 20
 _CHUNK_BYTES = 128 * 1024
 
 
@@ -50,7 +52,10 @@ def reply(
 
 def warning_headers(call: Call) -> list[tuple[str, str]]:
     """For replies that have no place for warnings in their body."""
-    return [(WARNING, json.dumps(warning[:1000])[1:-1]) for warning in call.warnings[:20]]
+    shown = call.warnings[:_MOST_WARNING_HEADERS]
+    if more := len(call.warnings) - len(shown):
+        shown.append(f"and {more:,} more warnings")
+    return [(WARNING, json.dumps(warning[:1000])[1:-1]) for warning in shown]
 
 
 def store_mark(call: Call, status: int = 200) -> str:
@@ -69,9 +74,10 @@ def declares_nothing(graph: Graph) -> bool:
 
 
 def lists_etag(header: str, etag: str) -> bool:
-    """For If-Match and If-None-Match. A proxy that compresses makes a tag weak."""
+    """For If-Match and If-None-Match. A proxy that compresses weakens a tag, or extends it."""
     tags = {tag.strip().removeprefix("W/").strip('"') for tag in header.split(",")}
-    return "*" in tags or etag.strip('"') in tags
+    plain = etag.strip('"')
+    return "*" in tags or plain in tags or any(plain + end in tags for end in _ENCODING_SUFFIXES)
 
 
 def is_unchanged(call: Call, etag: str) -> bool:
@@ -117,6 +123,9 @@ async def stream(
     fixed = {"Content-Type": media_type, REVISION: str(call.revision)}
     response = web.StreamResponse(headers=fixed)
     response.headers.update(headers or {})
+    if call.request.version < HttpVersion11:  # As from nginx. With no length, a cut looks whole.
+        whole = b"".join([piece async for piece in in_turns(pieces)])
+        return web.Response(body=whole, headers=response.headers)
     await response.prepare(call.request)
     pending = bytearray()
     async for piece in in_turns(() if call.request.method == "HEAD" else pieces):

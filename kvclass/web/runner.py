@@ -7,6 +7,7 @@ from typing import Any
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 
+from kvclass import limits
 from kvclass.web.routing import with_shortcut
 
 server_log = logging.getLogger("aiohttp.server")
@@ -35,14 +36,19 @@ class _Connection(web.RequestHandler):
         message: str | None = None,
     ) -> web.StreamResponse:
         if isinstance(exc, HttpProcessingError):
-            message = f"the request is {_fault(exc)}\n"
+            message = f"{_fault(exc)}\n"
         return super().handle_error(request, status, exc, message)
 
 
 def _fault(error: HttpProcessingError) -> str:
     if isinstance(error, LineTooLong):
-        return "not valid HTTP: its URL or a header is too long"
-    return f"not valid HTTP ({type(error).__name__}); look for a stray space or line end in it"
+        most = error.args[1]
+        part = "the URL" if most == limits.URL_BYTES else "a header"
+        return f"{part} is over the limit of {most:,} bytes"
+    if error.message.startswith("Too many headers"):
+        return f"the request is over the limit of {limits.HEADERS} headers"
+    kind = type(error).__name__
+    return f"the request is not valid HTTP ({kind}); look for a stray space or line end in it"
 
 
 def _without_request_text(record: logging.LogRecord) -> bool:

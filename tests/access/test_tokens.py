@@ -93,7 +93,7 @@ def test_history_names_the_actor_and_nothing_repeats_a_token(office):
             refusal = link.makefile().read()
         assert secret[:20] not in refusal
         assert " 400 " in refusal
-        assert "not valid HTTP" in refusal
+        assert ("over the limit" if line.endswith("x") else "not valid HTTP") in refusal
     assert "not valid HTTP" in admin.log.read_text()
     assert secret[:20] not in admin.log.read_text()
 

@@ -34,7 +34,7 @@ async def sign_in(call: Call) -> web.Response:
     secret = await call.body(_read_secret, text_keys=("token",), max_bytes=_BODY_BYTES)
     await call.gateway.follower.check()
     response = _signed_in(call, credentials.holder_of(secret, call.gateway))
-    _set_cookie(call.request, response, secret)
+    _set_cookie(call, response, secret)
     return response
 
 
@@ -76,18 +76,16 @@ def _without_cookie(call: Call) -> web.Response:
     headers = call.request.headers.copy()
     headers.popall("Cookie", None)
     response = _state(call, call.request.clone(headers=headers))
-    _set_cookie(call.request, response, "")
+    _set_cookie(call, response, "")
     return response
 
 
-def _set_cookie(request: web.Request, response: web.Response, secret: str) -> None:
-    # Behind a proxy that ends TLS, only the page's origin tells of it.
-    is_secure = request.secure or request.headers.get("Origin", "").startswith("https://")
+def _set_cookie(call: Call, response: web.Response, secret: str) -> None:
     response.set_cookie(
         credentials.COOKIE,
         quote(secret, safe=""),
         max_age=None if secret else 0,
         httponly=True,
         samesite="Strict",
-        secure=is_secure,
+        secure=call.is_secure,
     )
