@@ -94,7 +94,9 @@ def read_class_settings(document: Document, class_id: str) -> ClassSettings:
 
 
 def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSettings:
-    expect_keys(document, ("attribute_id", "merge", "sensitive"), "an attribute's settings")
+    expect_keys(
+        document, ("attribute_id", "merge", "sensitive", "by_facts"), "an attribute's settings"
+    )
     if document.get("attribute_id", attribute_id) != attribute_id:
         raise Invalid(f"attribute_id disagrees with {attribute_id!r} in the URL")
     merge = document.get("merge")
@@ -102,7 +104,8 @@ def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSetti
         merge = "replace"
     if merge is not None and merge not in MERGES:
         raise Invalid(f"merge must be one of {', '.join(MERGES)}, not {merge!r:.60}")
-    return AttributeSettings(attribute_id, merge, optional_flag(document, "sensitive"))
+    sensitive, by_facts = optional_flag(document, "sensitive"), optional_flag(document, "by_facts")
+    return AttributeSettings(attribute_id, merge, sensitive, by_facts)
 
 
 def expect_keys(document: Json, known: Collection[str], what: str) -> None:

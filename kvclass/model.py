@@ -112,9 +112,16 @@ class AttributeSettings(NamedTuple):
     attribute_id: str
     merge: str | None = None
     sensitive: bool | None = None
+    by_facts: bool | None = None
 
 
-UNSAID_SETTINGS = {"description": "", "puppet": True, "merge": "replace", "sensitive": False}
+UNSAID_SETTINGS = {
+    "description": "",
+    "puppet": True,
+    "merge": "replace",
+    "sensitive": False,
+    "by_facts": False,
+}
 
 BatchItem = Node | Deletion | ClassSettings | AttributeSettings
 

@@ -19,6 +19,7 @@ local function stage_matches(d, lot, matched)
 end
 
 -- node, matched, rules_at, packed, trusted.  version: of the stored facts, if they were used.
+-- A host without `matched` is held back.
 function edit_matches.put_facts(d, request)
   local keys, id = d.keys, request.node
   rules.require_unchanged(keys, request.rules_at)
@@ -27,6 +28,10 @@ function edit_matches.put_facts(d, request)
   end
   local lot = lots.by_outline(d, { id })[1]
   local is_held = lot and lot.node.kind == "host" and access.is_frozen(keys)
+  local is_held_back = not request.matched
+  if is_held_back then
+    request.matched = lot and lot.node.matched or {}
+  end
   if is_held then
     request.matched = lot.node.matched
   elseif not lot then
@@ -44,10 +49,11 @@ function edit_matches.put_facts(d, request)
   function d.finish()
     facts.store(keys, id, request.packed, request.trusted)
     redis.call(is_held and "SADD" or "SREM", keys.unsettled, id)
+    redis.call(is_held_back and "SADD" or "SREM", keys.held_back, id)
   end
 end
 
--- move: {ids, matched}.  stay: ids that need no move.  rules_at.  facts_at: the newest version
+-- move: {ids, matched}.  stay: ids that are held back.  rules_at.  facts_at: the newest version
 -- when the facts were read; a host that has sent newer ones is left alone.  applied: no
 -- host remains to be matched against the rules of that revision.
 function edit_matches.rematch(d, request)
@@ -62,7 +68,7 @@ function edit_matches.rematch(d, request)
     end
     return kept
   end
-  as_read(request.stay)
+  local staying = as_read(request.stay)
   for _, move in ipairs(request.move) do
     for _, lot in ipairs((lots.by_outline(d, as_read(move.ids)))) do
       if lot.node.kind == "host" then
@@ -73,6 +79,8 @@ function edit_matches.rematch(d, request)
   d.is_matched = true
   function d.finish()
     bulk.write("SREM", keys.unsettled, settled)
+    bulk.write("SREM", keys.held_back, settled)
+    bulk.write("SADD", keys.held_back, staying)
     if request.applied then
       redis.call("HSET", keys.meta, "rules_applied", json.integer(request.applied))
     end

@@ -32,6 +32,7 @@ function keys.under(prefix)
     fact_versions = prefix .. ":fact_versions",
     seen = prefix .. ":seen",
     unsettled = prefix .. ":unsettled",
+    held_back = prefix .. ":held_back",
     rule_lease = prefix .. ":rule_lease",
 
     token = prefix .. ":record:token:",

@@ -3,6 +3,7 @@
 --   meta.rules_changed  the last revision that changed a rule, or the order of rule groups
 --   meta.rules_applied  every host has been matched against the rules of this revision
 --   unsettled           hosts that are yet to be matched, although the rules did not change
+--   held_back           hosts that could not take the groups they match; each edit tries them again
 local access = require("access")
 local bulk = require("bulk")
 local refusal = require("refusal")
@@ -47,6 +48,10 @@ function rules.follow(d, revision)
   if changed then
     redis.call("HSET", keys.meta, "rules_changed", string.format("%d", revision))
   end
+  if rules_exist and not d.is_matched and redis.call("EXISTS", keys.held_back) == 1 then
+    redis.call("SUNIONSTORE", keys.unsettled, keys.unsettled, keys.held_back)
+    redis.call("DEL", keys.held_back)
+  end
   for _, edit in ipairs((rules_exist or changed) and not d.is_matched and d.edits or {}) do
     if not edit.after or edit.come.kind == "group" then
       bulk.write("SREM", keys.unsettled, edit.ids)
@@ -60,7 +65,8 @@ end
 -- or its matches may be out of date.
 function rules.needs_gateway(keys, id, node)
   return not node or (node.unclassified and #node.matched == 0)
-    or (redis.call("SISMEMBER", keys.unsettled, id) == 1 and not access.is_frozen(keys))
+    or ((redis.call("SISMEMBER", keys.unsettled, id) == 1
+      or redis.call("SISMEMBER", keys.held_back, id) == 1) and not access.is_frozen(keys))
 end
 
 return rules

@@ -1,4 +1,4 @@
--- The settings of classes (description, puppet) and attributes (merge, sensitive).
+-- The settings of classes (description, puppet) and attributes (merge, sensitive, by_facts).
 -- Each record is a JSON hash that leaves out what is at its default. A class has a record from
 -- the time it is first seen; an attribute only while it has something to say.
 local bulk = require("bulk")
@@ -8,7 +8,7 @@ local lists = require("lists")
 local settings = {}
 
 settings.DEFAULTS = {
-  description = '""', puppet = "true", merge = '"replace"', sensitive = "false",
+  description = '""', puppet = "true", merge = '"replace"', sensitive = "false", by_facts = "false",
 }
 
 -- The attributes that are not replaced whole: name -> "deep" or "unique".

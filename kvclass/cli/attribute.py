@@ -55,17 +55,26 @@ def show(key: str, kind: str | None) -> None:
     default=None,
     help="Show its values, and class parameters of that name, only in lookups and to admins.",
 )
+@click.option(
+    "--by-facts/--no-by-facts",
+    default=None,
+    help="Let a rule on fact.* alone give its sensitive values. A host can claim any fact.",
+)
 @write_options
-def set_attribute(key: str, merge: str | None, sensitive: bool | None) -> None:
+def set_attribute(
+    key: str, merge: str | None, sensitive: bool | None, by_facts: bool | None
+) -> None:
     """Set how a value combines with an inherited one, and whether it is sensitive.
 
     To give a node a value, use `kvclass node set NAME --attribute KEY=VALUE`.
     """
-    if merge is None and sensitive is None:
-        raise click.UsageError("give --merge, --sensitive or --no-sensitive")
+    if merge is None and sensitive is None and by_facts is None:
+        raise click.UsageError(
+            "give --merge, --sensitive, --no-sensitive, --by-facts or --no-by-facts"
+        )
     write(
         lambda options: connect().configure_attribute(
-            key, merge=merge, sensitive=sensitive, **options
+            key, merge=merge, sensitive=sensitive, by_facts=by_facts, **options
         ),
         outcome(key),
     )

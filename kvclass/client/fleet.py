@@ -199,9 +199,10 @@ class FleetMethods(BaseClient):
         *,
         merge: str | None = None,
         sensitive: bool | None = None,
+        by_facts: bool | None = None,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
-        body = without_none(merge=merge, sensitive=sensitive)
+        body = without_none(merge=merge, sensitive=sensitive, by_facts=by_facts)
         return self._write("PUT", attribute_path(key), options, body)
 
     # Lookups

@@ -1,5 +1,6 @@
 """Facts as they are stored: one compressed line for each top-level fact."""
 
+import functools
 from collections.abc import Iterator, Mapping
 
 import orjson
@@ -13,6 +14,8 @@ _DECOMPRESSOR = zstandard.ZstdDecompressor()
 
 
 def pack(facts: Mapping[str, Json]) -> bytes:
+    if isinstance(facts, Packed):
+        return facts.blob
     lines = (b"\n%b\t%b" % (orjson.dumps(key), orjson.dumps(value)) for key, value in facts.items())
     return _FORMAT + zstandard.compress(b"".join(lines) + b"\n")
 
@@ -27,7 +30,15 @@ class Packed(Mapping[str, Json]):
     def __init__(self, blob: bytes) -> None:
         if not blob.startswith(_FORMAT):
             raise KvclassError("these facts were stored by a newer kvclass")
-        self._text = _DECOMPRESSOR.decompress(blob[1:])
+        self.blob = blob
+        self.size = zstandard.frame_content_size(blob[1:20])  # Of the text.
+
+    @functools.cached_property
+    def _text(self) -> bytes:
+        return _DECOMPRESSOR.decompress(self.blob[1:])
+
+    def __bool__(self) -> bool:
+        return self.size > len(b"\n")
 
     def __contains__(self, key: object) -> bool:
         return b"\n%b\t" % orjson.dumps(key) in self._text

@@ -5,12 +5,14 @@ import codecs
 import json
 import math
 import re
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import orjson
 
 from kvclass import limits, names, values
-from kvclass.errors import Invalid, Malformed, OverLimit
+from kvclass.errors import Invalid, Malformed, OverLimit, TooLarge
+from kvclass.facts.packing import Packed, pack
 from kvclass.formats import reading, source, yaml_tree
 from kvclass.formats.yaml_typing import Typist
 from kvclass.model import Document
@@ -32,10 +34,18 @@ _REPLACED = "some facts are not UTF-8 text; their bad bytes were replaced with U
 
 
 class Upload(NamedTuple):
-    facts: Document
+    facts: Mapping[str, Json]
     trusted: Document | None  # None when the upload says nothing of them.
     warnings: list[str]
     host: str = ""  # Only where the body is what names the host.
+
+
+def read_packed(read: Callable[[bytes], Upload], data: bytes) -> Upload:
+    """For another process to do: taking over many parsed values is as slow as parsing them."""
+    upload = read(data)
+    if len(orjson.dumps(upload.trusted)) > limits.DOCUMENT_BYTES:
+        raise TooLarge(f"trusted is over the limit of {source.size(limits.DOCUMENT_BYTES)}")
+    return upload._replace(facts=Packed(pack(upload.facts)))
 
 
 def read_facts(data: bytes) -> Upload:

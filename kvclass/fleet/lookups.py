@@ -62,15 +62,17 @@ class Lookups:
         if answers and node_id in answers:
             await follower.check()
             if follower.state is State.AWAY:
-                return self._last_known(node_id, render)
+                return await self._last_known(node_id, render)
             if follower.state is State.CURRENT and (answer := answers.get(node_id)):
-                self.hits += 1
-                return Served(answer, follower.revision)
+                assert follower.replica
+                if not self._matcher.may_hold_back(follower.replica, node_id):
+                    self.hits += 1
+                    return Served(answer, follower.revision)
         self.misses += 1
         try:
             head, tags, text = await follower.resolve(node_id)
         except Unavailable:
-            return self._last_known(node_id, render)
+            return await self._last_known(node_id, render)
         if text is None:
             return await self.work_out(node_id, render)
         entry = parse_stored(text, node_id)
@@ -86,26 +88,28 @@ class Lookups:
         try:
             replica, node = await self._matcher.as_matched(node_id, upload)
         except Unavailable:
-            return self._last_known(node_id, render)
+            return await self._last_known(node_id, render, upload)
         graph = replica.graph
         return Served(
             _answer(render(graph.classified(node), graph.tags)), replica.position.revision
         )
 
-    def _last_known(self, node_id: str, render: Render) -> Served:
-        replica = self._follower.replica
-        if replica is None or node_id not in replica.graph.nodes:
-            raise self._follower.outage()
+    async def _last_known(
+        self, node_id: str, render: Render, upload: Upload | None = None
+    ) -> Served:
+        replica, node = await self._matcher.last_known(node_id, upload)
         graph = replica.graph
-        if graph.nodes[node_id].kind == GROUP:
+        if node.kind == GROUP:
             raise not_a_host(node_id)
-        answer = self._cache.get(render, {}).get(node_id)
+        is_as_stored = node.matched == graph.nodes[node_id].matched
+        answer = self._cache.get(render, {}).get(node_id) if is_as_stored else None
         if answer is None:
             try:
-                answer = answer_from(graph, node_id, render)
+                answer = _answer(render(graph.classified(node), graph.tags))
             except NotFound:
                 raise self._follower.outage() from None
-            self._keep(node_id, render, answer)
+            if is_as_stored:
+                self._keep(node_id, render, answer)
         return Served(answer, replica.position.revision, stale=True)
 
     def _keep(self, node_id: str, render: Render, answer: Answer) -> None:

@@ -12,11 +12,12 @@ from collections.abc import AsyncIterator, Mapping
 from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge, Unavailable
 from kvclass.facts.packing import Packed
 from kvclass.facts.reading import Upload
+from kvclass.fleet import exposure
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.rules import RuleSet
 from kvclass.inheritance.graph import Graph, Impact
-from kvclass.model import HOST, Document, Entry, Node
+from kvclass.model import HOST, Document, Node
 from kvclass.store import operations
 from kvclass.store.facts import RuleWork
 from kvclass.store.records import Head, Note, Revision
@@ -41,6 +42,7 @@ class Matcher:
         self._owner = secrets.token_hex(8)
         self._rules: RuleSet | None = None
         self._had_rules = False
+        self._reported: exposure.Exposures = {}
         self._wake = asyncio.Event()
         self._working = asyncio.Lock()
         follower.listeners.append(self)
@@ -56,14 +58,18 @@ class Matcher:
 
     def on_reset(self, replica: Replica) -> None:
         self._rules, self._had_rules = None, bool(replica.graph.rule_groups)
+        self._report_exposure(replica)
         self._wake.set()
 
     def on_revision(self, revision: Revision, impact: Impact) -> None:
         assert self._follower.replica
-        groups = self._follower.replica.graph.rule_groups
+        graph = self._follower.replica.graph
+        groups = graph.rule_groups
         known = {rule.group for rule in self._rules.rules} if self._rules else set()
-        if not impact.reached.isdisjoint(groups | known):
+        if impact.attributes or not impact.reached.isdisjoint(groups | known):
             self._rules = None
+        elif graph.sensitive and not all(_is_host(graph.nodes.get(n)) for n in impact.edited):
+            self._rules = None  # Any group may hold a parameter that a rule group brings out.
         if revision.actor == ACTOR:
             self.moved += len(impact.edited)
         self._had_rules |= bool(groups)
@@ -75,27 +81,57 @@ class Matcher:
             self._rules = RuleSet.of(replica.graph)
         return self._rules
 
-    async def classify(self, name: str) -> Entry:
-        """What a lookup answers."""
-        replica, node = await self.as_matched(name)
-        return replica.graph.classified(node)
+    def may_hold_back(self, replica: Replica, name: str) -> bool:
+        """Whether the host's answer can change without a revision."""
+        rules = self.rules(replica)
+        # Its children may be too deep for it to move.
+        return rules.may_hold_back or bool(rules.rules and replica.graph.children(name))
 
-    async def as_matched(self, name: str, upload: Upload | None = None) -> tuple[Replica, Node]:
-        """The node, known or not, in the groups that it matches now, or would with `upload`."""
-        replica = await self._follower.current()
-        stored = None
-        if self.rules(replica).uses("fact", "trusted") and name in replica.graph.nodes:
-            stored = await self._store.facts.read(name)
+    async def as_matched(
+        self, name: str, upload: Upload | None = None, *, or_as_stored: bool = False
+    ) -> tuple[Replica, Node]:
+        """The node, known or not, in the groups that it matches now, or would with `upload`.
+
+        Raises Conflict for a host that may not have them, unless `or_as_stored`.
+        """
+        while True:
             replica = await self._follower.current()
-        node = replica.graph.nodes.get(name) or Node(name, HOST, unclassified=True)
+            rules, stored = self.rules(replica), None
+            if rules.uses("fact", "trusted") and name in replica.graph.nodes:
+                stored = await self._store.facts.read(name)
+            facts = upload.facts if upload else {}
+            if not facts and stored and stored.blob:
+                facts = Packed(stored.blob)
+            trusted = upload.trusted if upload else None
+            if trusted is None:
+                trusted = stored.trusted if stored else {}
+            match = await rules.match(name, facts, trusted)
+            if rules is self._rules:
+                break
+        node = host_named(replica.graph, name)
         is_held = self._follower.keyring.freeze is not None and name in replica.graph.nodes
         if node.kind != HOST or is_held:
             return replica, node
-        facts = upload.facts if upload else Packed(stored.blob) if stored and stored.blob else {}
-        trusted = upload.trusted if upload else None
-        if trusted is None:
-            trusted = stored.trusted if stored else {}
-        return replica, node._replace(matched=self.rules(replica).matching(name, facts, trusted))
+        if refusal := rules.withholding(replica.graph, node, match):
+            if or_as_stored:
+                return replica, node
+            raise refusal
+        return replica, node._replace(matched=match.groups)
+
+    async def last_known(self, name: str, upload: Upload | None) -> tuple[Replica, Node]:
+        """For an outage: a known node as stored, but for what the facts of `upload` decide."""
+        while (replica := self._follower.replica) and (node := replica.graph.nodes.get(name)):
+            rules = self.rules(replica)
+            if upload is None or node.kind != HOST or self._follower.keyring.freeze:
+                if rules.may_hold_back and node.unclassified and not node.matched:
+                    break  # If it is held back, `default` is not its answer.
+                return replica, node
+            match = await rules.match(name, upload.facts, upload.trusted or {}, node.matched)
+            if rules is self._rules:
+                if rules.withholding(replica.graph, node, match):
+                    break
+                return replica, node._replace(matched=match.groups)
+        raise self._follower.outage()
 
     async def settle(self) -> bool:
         """Returns when every host is in the groups that it matches, whoever moves them.
@@ -130,9 +166,10 @@ class Matcher:
             if node.node_id in before.nodes or node.node_id in renames or not node.matched
         ]
         moves: list[Document] = [
-            {"node_id": name, "before": {}, "after": {"matched": matched}}
-            async for name, matched in rules.match_stored(self._store.facts, names, renames)
-            if matched != after.nodes[name].matched
+            {"node_id": name, "before": {}, "after": {"matched": match.groups}}
+            async for name, match in rules.match_stored(self._store.facts, names, renames)
+            if match.groups != after.nodes[name].matched
+            and not rules.withholding(after, after.nodes[name], match)
         ]
         impact.reached.update(after.apply(moves).reached)
 
@@ -141,6 +178,8 @@ class Matcher:
             await self._wake.wait()
             self._wake.clear()
             try:
+                if self._follower.replica:
+                    self._report_exposure(self._follower.replica)
                 await self.settle()
             except Exception as error:
                 if not isinstance(error, Unavailable):
@@ -148,6 +187,12 @@ class Matcher:
                 self._wake.set()
                 await asyncio.sleep(_RETRY_SECONDS)
             await asyncio.sleep(_PAUSE_SECONDS)
+
+    def _report_exposure(self, replica: Replica) -> None:
+        exposed = self.rules(replica).exposed if replica.graph.sensitive else {}
+        if exposed and exposed != self._reported:
+            log.warning("%s", exposure.undecided(exposed))
+        self._reported = exposed
 
     async def _work_on(self, work: RuleWork) -> bool:
         """False when another gateway is at it."""
@@ -171,27 +216,31 @@ class Matcher:
     async def _match(self, work: RuleWork, replica: Replica) -> None:
         if work.store != replica.head.store:
             raise Outdated("the store was restored meanwhile")
-        rules, nodes = self.rules(replica), replica.graph.nodes
+        rules, graph, nodes = self.rules(replica), replica.graph, replica.graph.nodes
         head, unsettled = replica.head, set(work.unsettled)
         # The rules may have changed again since `work` was read; the next pass covers that.
         applied = work.changed if work.covers_all else None
         names = sorted(nodes.keys() | unsettled if work.covers_all else unsettled)
         current = {name: nodes[name].matched for name in names if _is_host(nodes.get(name))}
         pending: Matches = [(name, ()) for name in unsettled - current.keys()]
-        async for name, matched in rules.match_stored(self._store.facts, list(current)):
-            if name in unsettled or matched != current[name]:
-                pending.append((name, matched))
+        held_back = []
+        async for name, match in rules.match_stored(self._store.facts, list(current)):
+            if match.claimed and rules.withholding(graph, host_named(graph, name), match):
+                held_back.append(name)
+            elif name in unsettled or match.groups != current[name]:
+                pending.append((name, match.groups))
             if len(pending) >= _HOSTS_PER_WRITE:
                 await self._move(pending, head, work.facts_version, None)
                 pending = []
+        if held_back:
+            await self._hold_back(held_back, head, work.facts_version, None)
         await self._move(pending, head, work.facts_version, applied)
 
     async def _move(self, matches: Matches, head: Head, facts_at: int, applied: int | None) -> None:
         rules_at = head.position.revision
-        note = Note(ACTOR, f"hosts matched against the rules of revision {rules_at}")
         try:
             moves = operations.rematch(matches, rules_at, facts_at, applied)
-            await self._store.write(moves, note, since=head)
+            await self._store.write(moves, _note(rules_at), since=head)
         except (TooLarge, OverLimit, Cycle) as error:
             if len(matches) > 1:
                 half = len(matches) // 2
@@ -199,10 +248,24 @@ class Matcher:
                 await self._move(matches[half:], head, facts_at, applied)
                 return
             name = matches[0][0]
-            log.error("%s stays out of the groups that it matches: %s", name, error.detail)
-            await self._store.write(
-                operations.rematch([], rules_at, facts_at, applied, [name]), note, since=head
-            )
+            log.error("%s is in the groups that it matches only in lookups: %s", name, error.detail)
+            await self._hold_back([name], head, facts_at, applied)
+
+    async def _hold_back(
+        self, names: list[str], head: Head, facts_at: int, applied: int | None
+    ) -> None:
+        """Their stored groups stay as they are, and gateways work their lookups out."""
+        rules_at = head.position.revision
+        staying = operations.rematch([], rules_at, facts_at, applied, names)
+        await self._store.write(staying, _note(rules_at), since=head)
+
+
+def host_named(graph: Graph, name: str) -> Node:
+    return graph.nodes.get(name) or Node(name, HOST, unclassified=True)
+
+
+def _note(rules_at: int) -> Note:
+    return Note(ACTOR, f"hosts matched against the rules of revision {rules_at}")
 
 
 def _is_host(node: Node | None) -> bool:

@@ -1,15 +1,25 @@
 """Which rule groups a host matches."""
 
+import functools
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple
 
+from kvclass import limits
+from kvclass.errors import Conflict
+from kvclass.facts.aside import SMALL_BYTES, aside
 from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
+from kvclass.fleet import exposure
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
-from kvclass.query.rule_pass import RulePass
+from kvclass.model import Node
+from kvclass.query.evaluate import Unsent, matches
+from kvclass.query.rule import parse_rule
+from kvclass.query.rule_pass import RulePass, Verdicts
 from kvclass.store.facts import FactStore
 from kvclass.values import Json
+
+Facts = Mapping[str, Json]
 
 
 class Rule(NamedTuple):
@@ -19,47 +29,105 @@ class Rule(NamedTuple):
     ancestors: frozenset[str]
 
 
+class Match(NamedTuple):
+    groups: tuple[str, ...]  # In the order of inheritance, without those above another.
+    claimed: tuple[str, ...]  # Those with sensitive values that only its own facts let it into.
+
+
 class RuleSet:
-    def __init__(self, rules: list[Rule]) -> None:
-        self.rules = rules
-        self._pass = RulePass([rule.text for rule in rules])
+    def __init__(self, rules: list[Rule], exposed: exposure.Exposures, is_deep: bool) -> None:
+        self.rules, self.exposed = rules, exposed
+        # Whether a host can be kept out of its groups. No revision says so when it happens.
+        self.may_hold_back = is_deep or bool(exposed)
+        self._texts = tuple(rule.text for rule in rules)
+        self._pass = _pass_of(self._texts)
 
     @classmethod
     def of(cls, graph: Graph) -> "RuleSet":
-        groups = map(graph.nodes.__getitem__, graph.rule_groups)
-        return cls(
-            sorted(
-                Rule(group.priority, group.node_id, group.match, frozenset(graph.ancestors(group)))
-                for group in groups
-                if group.match
-            )
+        rules = sorted(
+            Rule(group.priority, group.node_id, group.match, frozenset(graph.ancestors(group)))
+            for group in map(graph.nodes.__getitem__, graph.rule_groups)
+            if group.match
         )
+        exposed = exposure.exposures(graph, exposure.guarded_names(graph))
+        return cls(rules, exposed, _reaches_depth_limit(graph))
 
     def uses(self, *kinds: str) -> bool:
         return not self._pass.kinds.isdisjoint(kinds)
 
-    def matching(
-        self, name: str, facts: Mapping[str, Json], trusted: Mapping[str, Json]
-    ) -> tuple[str, ...]:
-        """In the order of inheritance, without groups that are above another."""
-        held = [
-            self.rules[place] for place in self._pass.verdicts(subject(name, facts, trusted)).held
-        ]
-        # A host cannot go under a group that descends from it.
-        held = sorted(rule for rule in held if name not in rule.ancestors)
-        above = frozenset().union(*(rule.ancestors for rule in held))
-        return tuple(rule.group for rule in held if rule.group not in above)
+    def by_name(self, name: str) -> tuple[str, ...]:
+        """The groups of a host that has sent no facts."""
+        return self._match(name, {}, self._pass.verdicts(subject(name, {}, {})).held).groups
+
+    async def match(
+        self, name: str, facts: Facts, trusted: Facts, had: tuple[str, ...] | None = None
+    ) -> Match:
+        """With `had`, there may be more facts than these. Where that matters, those groups stay."""
+        host = name, facts, trusted, had is not None
+        if isinstance(facts, Packed) and facts.size > SMALL_BYTES and self.uses("fact"):
+            held, undecided = await aside(facts.size, _verdicts_by_text, self._texts, *host)
+        else:
+            held, undecided = _verdicts(self._pass, *host)
+        if had:
+            held += [place for place in undecided if self.rules[place].group in had]
+        return self._match(name, trusted, held)
 
     async def match_stored(
         self, store: FactStore, names: Sequence[str], facts_of: Mapping[str, str] | None = None
-    ) -> AsyncIterator[tuple[str, tuple[str, ...]]]:
+    ) -> AsyncIterator[tuple[str, Match]]:
         """`facts_of` names, for a host being renamed, the host that has its facts."""
         if not self.uses("fact", "trusted"):
             async for name in in_turns(names):
-                yield name, self.matching(name, {}, {})
+                yield name, Match(self.by_name(name), ())
             return
         remaining = iter(names)
         async for chunk in store.scan([(facts_of or {}).get(name, name) for name in names]):
             async for _, blob, trusted in in_turns(chunk):
                 name = next(remaining)
-                yield name, self.matching(name, Packed(blob) if blob else {}, trusted)
+                yield name, await self.match(name, Packed(blob) if blob else {}, trusted)
+
+    def withholding(self, graph: Graph, host: Node, match: Match) -> Conflict | None:
+        """Why `host`, as it is stored, cannot take the groups of `match`."""
+        if not match.claimed:
+            return None
+        rightful = (name for name in match.groups if name not in match.claimed)
+        groups = tuple(name for name in {*host.matched, *rightful} if name in graph.nodes)
+        claimed = {name: self.exposed[name] for name in match.claimed}
+        return exposure.withholding(graph, claimed, host._replace(matched=tuple(sorted(groups))))
+
+    def _match(self, name: str, trusted: Facts, places: list[int]) -> Match:
+        # A host cannot go under a group that descends from it.
+        held = [
+            rule for place in sorted(places) if name not in (rule := self.rules[place]).ancestors
+        ]
+        above = frozenset().union(*(rule.ancestors for rule in held))
+        held = [rule for rule in held if rule.group not in above]
+        claimed = [
+            rule.group
+            for rule in held
+            if rule.group in self.exposed
+            and not matches(parse_rule(rule.text), subject(name, {}, trusted))
+        ]
+        return Match(tuple(rule.group for rule in held), tuple(claimed))
+
+
+# What it remembers outlasts edits of groups that leave their rules alone.
+_pass_of = functools.lru_cache(maxsize=2)(RulePass)
+
+
+def _verdicts(rules: RulePass, name: str, facts: Facts, trusted: Facts, partial: bool) -> Verdicts:
+    lookup = subject(name, facts, trusted)
+    return rules.verdicts((lambda field: lookup(field) or Unsent()) if partial else lookup)
+
+
+def _verdicts_by_text(
+    texts: tuple[str, ...], name: str, facts: Facts, trusted: Facts, partial: bool
+) -> Verdicts:
+    return _verdicts(_pass_of(texts), name, facts, trusted, partial)
+
+
+def _reaches_depth_limit(graph: Graph) -> bool:
+    line = graph.rule_groups
+    for _ in range(limits.INHERITANCE_DEPTH - 1):
+        line = {parent for name in line for parent in graph.parents(graph.nodes[name])}
+    return bool(line)

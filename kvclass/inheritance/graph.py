@@ -199,6 +199,9 @@ class Graph:
         self.sensitive = frozenset(
             name for name, settings in self.attribute_settings.items() if settings.get("sensitive")
         )
+        self.by_facts = frozenset(
+            name for name, settings in self.attribute_settings.items() if settings.get("by_facts")
+        )
         self.tags = frozenset(
             name for name, settings in self.class_settings.items() if "puppet" in settings
         )

@@ -22,6 +22,7 @@ class Operation(NamedTuple):
     request: dict[str, Any]
     only_removes: bool = False
     packed: bytes = b""  # Facts, which are not text.
+    replicated: bool = True  # Whether its reply waits for the replicas.
 
     @property
     def leaves_matching(self) -> bool:
@@ -114,7 +115,8 @@ def transition(
             items.append(ClassSettings(name, record.get("description", ""), "puppet" not in record))
     for name, record in (attributes or {}).items():
         record = record or {}
-        items.append(AttributeSettings(name, record.get("merge", "replace"), "sensitive" in record))
+        flags = "sensitive" in record, "by_facts" in record
+        items.append(AttributeSettings(name, record.get("merge", "replace"), *flags))
     request = batch(items, force=True, keep_matched=False).request | {
         "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
         "word": [{"class": c, "word": word, "ids": ids} for (c, word), ids in words.items()],
@@ -143,12 +145,17 @@ def put_facts(
     node_id: str,
     packed: bytes,
     trusted: Document | None,
-    matched: tuple[str, ...],
+    matched: tuple[str, ...] | None,
     rules_at: int,
     version: int | None,
 ) -> Operation:
-    """`matched` holds for the rules at `rules_at`, and for `version` of the stored facts."""
-    request: Document = {"node": node_id, "matched": matched, "rules_at": rules_at}
+    """`matched` holds for the rules at `rules_at`, and for `version` of the stored facts.
+
+    It is None for a host that is held back, and keeps the groups it has.
+    """
+    request: Document = {"node": node_id, "rules_at": rules_at}
+    if matched is not None:
+        request["matched"] = matched
     if trusted is not None:
         request["trusted"] = values.text(trusted)
     if version is not None:

@@ -1,24 +1,30 @@
 """/node/ID/facts, Foreman's upload, and the facts that come with a lookup."""
 
+import asyncio
+import re
 from collections.abc import Callable
 
 from aiohttp import web
 
 from kvclass import limits
-from kvclass.errors import Forbidden, NotFound
+from kvclass.errors import Forbidden, NotFound, OutcomeUnknown
 from kvclass.facts import packing
-from kvclass.facts.reading import Upload, read_facts, read_foreman
+from kvclass.facts.aside import SMALL_BYTES, aside
+from kvclass.facts.reading import Upload, read_facts, read_foreman, read_packed
+from kvclass.fleet.matcher import host_named
 from kvclass.store import operations
 from kvclass.store.records import Outcome
 from kvclass.times import time_text
 from kvclass.web.access.policy import sends_facts
-from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.call import Call
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
 from kvclass.web.writes import commit_once, note_of, retrying, written
 
 routes = Routes()
+
+_PLAIN_JSON = re.compile(rb'\s*(\{\s*["}]|\Z)')
+_LOOKUP_WRITE_SECONDS = 1
 
 
 @routes.read("/node/{node}/facts", "view")
@@ -49,11 +55,15 @@ async def post_foreman_facts(call: Call) -> web.Response:
 
 
 async def read_upload(call: Call, read: Callable[[bytes], Upload]) -> Upload:
-    data = await call.raw_body(limits.FACTS_BYTES)
-    if len(data) <= INLINE_BYTES and data.lstrip()[:1] in (b"{", b"") and b"&" not in data:
+    return await parse_upload(call, read, await call.raw_body(limits.FACTS_BYTES))
+
+
+async def parse_upload(call: Call, read: Callable[[bytes], Upload], data: bytes) -> Upload:
+    # YAML is slow to read, and its aliases can make much of little.
+    if len(data) <= SMALL_BYTES and _PLAIN_JSON.match(data):
         upload = read(data)
     else:
-        upload = await call.gateway.bodies.parse(len(data), lambda: read(data))
+        upload = await aside(len(data), read_packed, read, data)
     call.warnings += upload.warnings
     return upload
 
@@ -66,7 +76,10 @@ def require_sender(call: Call, name: str, upload: Upload) -> None:
         raise Forbidden("only the scopes enc and admin may send trusted facts")
 
 
-async def store_upload(call: Call, name: str, upload: Upload) -> Outcome:
+async def store_upload(
+    call: Call, name: str, upload: Upload, *, in_lookup: bool = False
+) -> Outcome:
+    """A lookup waits for no replica, and only briefly for the primary."""
     require_sender(call, name, upload)
     gateway, note, packed = call.gateway, note_of(call), packing.pack(upload.facts)
 
@@ -77,9 +90,18 @@ async def store_upload(call: Call, name: str, upload: Upload) -> Outcome:
         if trusted is None and rules.uses("trusted"):
             stored = await gateway.store.facts.read(name)
             trusted, version = (stored.trusted, stored.version) if stored else ({}, 0)
-        matched = rules.matching(name, upload.facts, trusted or {})
+        match = await rules.match(name, upload.facts, trusted or {})
+        refusal = rules.withholding(replica.graph, host_named(replica.graph, name), match)
+        matched = None if refusal else match.groups
         rules_at = head.position.revision
         operation = operations.put_facts(name, packed, upload.trusted, matched, rules_at, version)
-        return await commit_once(call, operation, {}, note, since=head)
+        operation = operation._replace(replicated=not in_lookup)
+        try:
+            async with asyncio.timeout(_LOOKUP_WRITE_SECONDS if in_lookup else None):
+                outcome = await commit_once(call, operation, {}, note, since=head)
+        except TimeoutError:
+            raise OutcomeUnknown(f"Redis took over {_LOOKUP_WRITE_SECONDS} s") from None
+        call.warnings += [refusal.detail] if refusal else []
+        return outcome
 
     return await retrying(attempt)

@@ -6,19 +6,15 @@ from collections.abc import Collection
 import orjson
 from aiohttp import web
 
-from kvclass.errors import KvclassError, OutcomeUnknown
-from kvclass.facts.reading import Upload, read_posted
 from kvclass.fleet.lookups import Render, answer_from, etag_of
 from kvclass.model import Entry
 from kvclass.render import cfengine, puppet
 from kvclass.web.access.secret_lookups import guarded_lookup
-from kvclass.web.body_limits import let_go
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
-from kvclass.web.facts import read_upload, require_sender, store_upload
 from kvclass.web.group_lookups import asks_for_group, group_asked
+from kvclass.web.lookup_facts import take_facts
 from kvclass.web.metrics import measured
-from kvclass.web.outages import as_told_to
 from kvclass.web.past import graph_asked
 from kvclass.web.ready_reply import ReadyReply, takes_ready_reply
 from kvclass.web.replies import (
@@ -68,7 +64,7 @@ async def answer(call: Call, render: Render, media_type: str) -> web.StreamRespo
         etag = etag_of(body)
     elif call.request.query_string and call.text("at") is not None:
         (body, etag), stale = answer_from(await graph_asked(call), call.node_id, render), False
-    elif call.request.method == "POST" and (upload := await _take_facts(call)) and call.dry_run:
+    elif call.request.method == "POST" and (upload := (await take_facts(call)).unstored):
         served = await call.gateway.lookups.work_out(call.node_id, render, upload)
         (body, etag), call.revision, stale = served
     elif call.who.enc:
@@ -85,24 +81,6 @@ async def answer(call: Call, render: Render, media_type: str) -> web.StreamRespo
     if unchanged:
         return web.Response(status=304, headers=headers)
     return web.Response(body=body, headers=[*headers.items(), *warning_headers(call)])
-
-
-async def _take_facts(call: Call) -> Upload | None:
-    """Stores the facts that came along. Trouble with them must not leave a host unclassified."""
-    name = call.node_id
-    try:
-        upload = await read_upload(call, read_posted)
-        if upload.facts:
-            require_sender(call, name, upload)
-        if upload.facts and not call.dry_run:
-            await store_upload(call, name, upload)
-    except KvclassError as error:
-        cause = as_told_to(call.who, error).detail
-        fate = "may not be stored" if isinstance(error, OutcomeUnknown) else "were not stored"
-        call.warnings.append(f"the facts {fate}: {cause}")
-        let_go(error)
-        return None
-    return upload if upload.facts else None
 
 
 def _enc_json(entry: Entry, tags: Collection[str]) -> bytes:

@@ -132,7 +132,7 @@ def test_no_read_shows_a_secret_but_to_admins_and_in_lookups(site):
 
 def test_a_lookup_is_judged_by_its_answer_while_hosts_wait_for_a_rule(redis_server, start_gateway):
     gateway = start_gateway("--redis", redis_server.url)
-    gateway.load({"attribute_id": "pw", "sensitive": True}, group("default"))
+    gateway.load({"attribute_id": "pw", "sensitive": True, "by_facts": True}, group("default"))
     gateway.put("/node/app1/facts", {"role": "web"}).ok()  # Unclassified: lookups match it anew.
     rule = group("vault", match="fact.role:db", attribute={"pw": SECRET})
     gateway.load(rule)
@@ -140,7 +140,7 @@ def test_a_lookup_is_judged_by_its_answer_while_hosts_wait_for_a_rule(redis_serv
     for who in ("reader", "owner"):
         with unchanged(redis_server):
             reply = site.ask(who, "POST", "/enc/app1", {"facts": {"role": "db"}}, dry_run="true")
-        assert (reply.status, SECRET in reply.text) == (200, False)
+        assert (reply.status, SECRET in reply.text) == (403, False)
     redis_server.client.set(lease, "another gateway")
     with ThreadPoolExecutor() as pool:
         writing = pool.submit(gateway.load, rule | {"match": "fact.role:web"})

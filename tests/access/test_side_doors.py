@@ -200,7 +200,10 @@ def test_a_lookup_takes_no_facts_from_a_reader(office, name):
     with unchanged(office.store):
         for query in ({}, {"dry_run": True}):
             reply = office[name].post("/enc/app-1", {"facts": {"os": "debian"}}, **query)
-            assert (reply.status, "apt" in reply.text) == (200, False)
+            problem(reply, 403, "may not send the facts")
+            assert (
+                office[name].post("/enc/app-1", {"facts": {"os": "haiku"}}, **query).status == 200
+            )
 
 
 def test_a_host_cannot_reach_the_hosts_below_it(office):

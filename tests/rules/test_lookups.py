@@ -68,11 +68,16 @@ def test_a_lookup_stores_no_empty_facts_and_none_on_a_dry_run(fleet, store):
     ['{"os": ', "[1]", '{"a":' * 99 + "1" + "}" * 99, json.dumps({"a": "x" * 9 * 2**20})],
     ids=["cut", "list", "deep", "large"],
 )
-def test_a_lookup_whose_facts_are_refused_still_classifies(fleet, store, raw):
+def test_a_lookup_whose_facts_are_refused_fails_if_a_rule_reads_facts(fleet, store, raw):
+    fleet.load(group("default", **{"class": ["base"]}))
     with unchanged(store):
-        assert fleet.put("/node/d1/facts", raw=raw).status in (400, 413, 422)
-        answer = post_lookup(fleet, "d1", raw=raw)
-    assert classes(answer) == ["debian"]
+        status = fleet.put("/node/d1/facts", raw=raw).status
+        assert status in (400, 413, 422)
+        assert {post_lookup(fleet, host, raw=raw).status for host in ("d1", "new")} == {status}
+    for name in ("debian", "redhat"):
+        fleet.delete(f"/node/{name}").ok()
+    answer = post_lookup(fleet, "new", raw=raw)
+    assert classes(answer) == ["base"]
     assert "not stored" in answer.headers[WARNING]
 
 

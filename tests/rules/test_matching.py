@@ -176,12 +176,15 @@ def test_a_host_never_goes_under_its_own_descendant(fleet):
     assert parents(fleet, "r1") == ["guests"]
 
 
-def test_a_host_that_would_be_too_deep_keeps_its_groups_while_others_move(fleet):
+def test_a_host_that_would_be_too_deep_is_held_back_while_others_move(fleet):
     line = [group(f"c{n}", parent=[f"c{n - 1}"] if n else []) for n in range(63)]
     fleet.load(*line, {"node_id": "guest", "parent": "d1"})
+    assert classes(look_up(fleet, "d1")) == ["debian"]
     fleet.load(rule("deep", "name:d*", parent="c62"))
-    assert parents(fleet, "d1") == ["debian"]
+    assert classes(look_up(fleet, "d1")) == ["debian", "deep"]
+    assert parents(fleet, "guest") == ["d1"]
+    assert "deep" not in classes(look_up(fleet, "guest"))
     assert parents(fleet, "d2") == ["debian", "deep"]
     answer = post_lookup(fleet, "d1", {"os": "Debian"})
-    assert classes(answer) == ["debian"]
+    assert classes(answer) == ["debian", "deep"]
     assert "depth" in answer.headers[WARNING]

@@ -1,18 +1,14 @@
 """Each check yields messages about one node. A message names things, and never holds a value."""
 
-import functools
 from collections.abc import Callable, Collection, Iterator
 
-from kvclass.access.secrets import is_sensitive_parameter
+from kvclass.fleet import exposure
 from kvclass.fleet.exceptions import Origins, same, settings
 from kvclass.fleet.lint.pe import PeSurvey
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET, own_view
 from kvclass.model import GROUP, HOST, Entry, Node
 from kvclass.names import DEFAULT_GROUP
-from kvclass.pe.nodes import config_data_of
-from kvclass.query.rule import parse_rule
-from kvclass.query.tree import terms
 from kvclass.render.ansible_names import group_name
 from kvclass.render.omissions import omissions
 from kvclass.values import Json
@@ -28,17 +24,7 @@ class Survey:
         self.pe = PeSurvey(graph)
         self.spellings: dict[tuple[str, str], str] = {}
         self.undone: dict[tuple[str, ...], list[tuple[tuple[str, str], str]]] = {}
-
-    @functools.cached_property
-    def dormant_secrets(self) -> set[tuple[str, str]]:
-        """Sensitive parameters that a group sets without giving their class."""
-        views = map(self.graph.view, self.graph.of_kind(GROUP))
-        return {
-            (class_id, name)
-            for view in views
-            for class_id, name in _secrets_in(self.graph, view.parameter)
-            if not view.classes.get(class_id)
-        }
+        self.claimable = exposure.claimable(graph, exposure.guarded_names(graph))
 
 
 def diamond(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
@@ -150,26 +136,8 @@ def shadowed_fact(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
 
 def exposed_secret(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
     """A host can claim any fact, and so join the group and look up what it gives."""
-    graph = survey.graph
-    if not (node.match and graph.sensitive):
-        return
-    if not any(term.field.kind == "fact" for term in terms(parse_rule(node.match))):
-        return
-    view, risk = graph.view(node), "reaches any host that claims the facts in this rule"
-    for name in graph.sensitive.intersection(entry["attribute"]):
-        yield f"the sensitive attribute {name!r} {risk}"
-    woken = (secret for secret in survey.dormant_secrets if view.classes.get(secret[0]))
-    line = (node, *(graph.nodes[name] for name in graph.ancestors(node)))
-    in_data = (secret for each in line for secret in _secrets_in(graph, config_data_of(each)))
-    for class_id, name in dict.fromkeys((*_secrets_in(graph, view.parameter), *woken, *in_data)):
-        yield f"the sensitive parameter {name!r} of {class_id!r} {risk}"
-
-
-def _secrets_in(graph: Graph, by_class: dict[str, dict[str, Json]]) -> Iterator[tuple[str, str]]:
-    for class_id, given in by_class.items():
-        for name in given:
-            if is_sensitive_parameter(graph.sensitive, class_id, name):
-                yield class_id, name
+    for secret in survey.claimable.get(node.node_id, ()):
+        yield f"{secret} is open to any host that claims the facts in this rule; {exposure.REMEDY}"
 
 
 CHECKS: dict[str, Callable[[Survey, Node, Entry], Iterator[str]]] = {

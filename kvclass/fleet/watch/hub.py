@@ -217,7 +217,7 @@ class Hub:
 def _classify(graph: Graph, rules: RuleSet, name: str) -> tuple[Document | None, bytes]:
     node = graph.nodes.get(name)
     if node is None:
-        node = Node(name, HOST, unclassified=True)._replace(matched=rules.matching(name, {}, {}))
+        node = Node(name, HOST, unclassified=True)._replace(matched=rules.by_name(name))
     try:
         entry: Document = graph.classified(node) if node.kind == HOST else graph.entry(node)
     except NotFound:

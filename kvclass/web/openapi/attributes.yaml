@@ -6,7 +6,7 @@ routes:
   GET /attribute/{attribute}:
     summary: Read an attribute's resolved value on each node
     query: [kind, limit, after]
-    reply: {fields: {attribute_id: Name, value: object, "merge?": string, "sensitive?": boolean}}
+    reply: {fields: {attribute_id: Name, value: object, "merge?": string, "sensitive?": boolean, "by_facts?": boolean}}
   PUT /attribute/{attribute}: {summary: Change an attribute's settings, body: AttributeSettings}
   PUT /attribute/{attribute}/value:
     summary: Set an attribute on every host that matches a query
@@ -24,3 +24,4 @@ schemas:
       attribute_id?: Name
       merge?: {enum: [replace, deep, unique, null]}
       sensitive?: {type: [boolean, "null"]}
+      by_facts?: {type: [boolean, "null"]}

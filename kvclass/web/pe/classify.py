@@ -6,12 +6,12 @@ from aiohttp import web
 
 from kvclass.access.scopes import NOBODY
 from kvclass.access.secrets import holds_secrets, sensitive_names
-from kvclass.errors import ClassificationConflict, Forbidden, KvclassError, NotFound, Unavailable
+from kvclass.errors import ClassificationConflict, Forbidden, NotFound, Unavailable
 from kvclass.facts import packing
 from kvclass.facts.reading import Upload, read_posted
 from kvclass.formats import json_yaml
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Document, Entry, Node
+from kvclass.model import HOST, Document, Entry, Node
 from kvclass.pe.classification import classification, named_groups
 from kvclass.pe.conflicts import Conflicts
 from kvclass.pe.errors import Refusal
@@ -20,10 +20,10 @@ from kvclass.render.puppet import AGENT_SPECIFIED
 from kvclass.web.access.policy import sends_facts
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
-from kvclass.web.facts import read_upload, require_sender, store_upload
+from kvclass.web.facts import read_upload
+from kvclass.web.lookup_facts import Brought, take_facts
 from kvclass.web.lookups import STALE
 from kvclass.web.metrics import measured
-from kvclass.web.outages import as_told_to
 from kvclass.web.pe.replies import BASE, PREFIX, pe_reply
 from kvclass.web.pe.secrets import as_seen_by
 from kvclass.web.routing import Routes
@@ -39,22 +39,21 @@ _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
 @routes.read(_NODE, "dry_run", "token", methods=("GET", "POST"))
 @measured("puppet", STALE)
 async def classify(call: Call) -> web.Response:
-    name, is_terminus = call.node_id, call.request.method == "POST" and not is_openvox(call)
-
-    def read(data: bytes) -> Upload:
-        nonlocal is_terminus
-        is_terminus = is_terminus and not _OPENVOX_BODY.match(data)
-        return read_posted(data)
-
-    upload = await read_upload(call, read) if call.request.method == "POST" else None
+    name, is_post = call.node_id, call.request.method == "POST"
+    upload, body = await take_facts(call) if is_post else Brought(None)
+    is_terminus = is_post and not is_openvox(call) and not _OPENVOX_BODY.match(body)
     is_stale = False
     try:
-        upload = await _accepted(call, upload)
         replica, node = await call.gateway.rules.as_matched(name, upload)
-        graph, call.revision = replica.graph, replica.position.revision
-        entry = graph.classified(node)
     except Unavailable:
-        (graph, node, entry), is_stale = _last_known(call, name), True
+        (replica, node), is_stale = await call.gateway.rules.last_known(name, upload), True
+    graph, call.revision = replica.graph, replica.position.revision
+    try:
+        entry = graph.classified(node)
+    except NotFound:
+        if is_stale and node.kind == HOST:
+            raise call.gateway.follower.outage() from None
+        raise
     _refuse_conflicts(graph, node)
     document = classification(graph, node, entry)
     if not call.who.is_admin and not sends_facts(call, name):
@@ -80,24 +79,8 @@ async def explain(call: Call) -> web.Response:
     disputed = Conflicts(replica.graph).of(node)
     graph, call.revision = as_seen_by(call.who, replica.graph, node), replica.position.revision
     node = graph.nodes.get(node.node_id, node)._replace(matched=node.matched)
-    return pe_reply(call, explanation(graph, node, disputed, upload.facts, upload.trusted or {}))
-
-
-async def _accepted(call: Call, upload: Upload | None) -> Upload | None:
-    """Stores the facts that came along. Trouble with that must not leave a host unclassified."""
-    if upload is None or not (upload.facts or upload.trusted):
-        return None
-    try:
-        require_sender(call, call.node_id, upload)
-        if not upload.facts:
-            return await _completed(call, upload)
-        if not call.dry_run:
-            await store_upload(call, call.node_id, upload)
-    except KvclassError as error:
-        cause = as_told_to(call.who, error).detail
-        call.warnings.append(f"the facts were not stored: {cause}")
-        return None
-    return upload
+    facts = dict(upload.facts)
+    return pe_reply(call, explanation(graph, node, disputed, facts, upload.trusted or {}))
 
 
 async def _completed(call: Call, upload: Upload) -> Upload:
@@ -109,17 +92,6 @@ async def _completed(call: Call, upload: Upload) -> Upload:
         return upload
     facts = upload.facts or (packing.unpack(stored.blob) if stored.blob else {})
     return Upload(facts, stored.trusted if upload.trusted is None else upload.trusted, [])
-
-
-def _last_known(call: Call, name: str) -> tuple[Graph, Node, Entry]:
-    follower = call.gateway.follower
-    if follower.replica is None:
-        raise follower.outage()
-    graph, call.revision = follower.replica.graph, follower.replica.position.revision
-    try:
-        return graph, graph.require(name), graph.classify(name)
-    except NotFound:
-        raise follower.outage() from None
 
 
 def _refuse_conflicts(graph: Graph, node: Node) -> None:
