@@ -119,7 +119,10 @@ def sites(tmp_path_factory):
 def test_every_host_gets_what_puppet_gives_it(gateway, sites, seed):
     path, real = sites[seed]
     succeed(gateway, "import", path)
-    assert_same(answers(gateway, ASKED), real)
+    found = answers(gateway, ASKED)
+    for answer in filter(None, found.values()):
+        assert answer["parameters"].pop("kvclass_tags") == []
+    assert_same(found, real)
     before = gateway.get("/node").headers["X-Kvclass-Revision"]
     succeed(gateway, "import", path)
     assert gateway.get("/node").headers["X-Kvclass-Revision"] == before
@@ -162,6 +165,8 @@ def test_an_export_says_what_it_leaves_out(gateway):
     )
     gateway.put("/node/silent.test/facts", {"kernel": "windows"}).ok()
     result = succeed(gateway, "export", "--format", "puppet")
-    assert result.stdout.startswith("node 'a.test' {\n  $ok = 2\n}\n\nnode default {\n  fail(")
+    assert result.stdout.startswith(
+        "node 'a.test' {\n  $ok = 2\n  $kvclass_tags = []\n}\n\nnode default {\n  fail("
+    )
     for left_out in ("'linux'", "'staging'", "'x = fail()'"):
         assert left_out in result.stderr
