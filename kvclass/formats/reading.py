@@ -89,7 +89,7 @@ def _parse_yaml(
         raise tree.mistakes[0]
     typist = Typist(text_keys)
     value = typist.document(tree.root, tree.place)
-    if not isinstance(value, dict | list):
+    if not text_keys and not isinstance(value, dict | list):
         _check_whole(text, says_yaml)
     return Parsed(value, [warning for _, warning in typist.warnings()])
 
@@ -107,7 +107,9 @@ def _check_whole(text: str, says_yaml: bool) -> None:
         loss = "join its lines"
     else:
         return
-    raise Malformed(f"the body is read as YAML, which would {loss}; send it as a JSON string")
+    raise Malformed(
+        f"this is not JSON, and YAML would {loss}; if it is text, send it as a JSON string"
+    )
 
 
 def _empty() -> Malformed:

@@ -76,7 +76,8 @@ def _tree(text: str) -> object:
     try:
         return yaml.load(text, Loader)
     except yaml.YAMLError as error:
-        raise ValueError("it is neither JSON nor YAML: " + " ".join(str(error).split())) from None
+        cause = " ".join(str(error).split()) + "; it holds a no-break space" * ("\xa0" in text)
+        raise ValueError(f"it is neither JSON nor YAML: {cause}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

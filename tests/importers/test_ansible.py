@@ -270,7 +270,7 @@ def test_nothing_is_decrypted_and_only_hash_behaviour_is_followed(tmp_path, monk
     assert got["inline"]["__ansible_vault"].split() == inline.split()[3:]
     assert "hunter2" not in repr(site)
     assert site.skipped == [f"{vault}:1: it is encrypted with Vault, so no host gets its variables"]
-    for said in ("following hash_behaviour", "precedence is not followed", "group_vars: not read"):
+    for said in ("following hash_behaviour", "following precedence", "group_vars: not read"):
         assert any(said in warning for warning in site.warnings)
 
 
@@ -322,3 +322,15 @@ def test_an_ini_value_that_is_taken_for_a_number_is_named_with_its_remedy(tmp_pa
     write(tmp_path, {"hosts.ini": f"[a]\nfir1 {build}\n[a:vars]\n{sha}\n"})
     expected = read(tmp_path / "hosts.ini").expected
     assert expected["fir1"]["attribute"] == {"build": "7e1204", "sha": "9e999"}
+
+
+def test_a_config_beside_the_inventory_is_named_and_then_followed(tmp_path, monkeypatch):
+    files = {
+        "site/ansible.cfg": "[defaults]\nprecedence=groups_inventory,all_inventory\n",
+        "site/hosts": "[web]\nw1\n[web:vars]\nwho=web\n[all:vars]\nwho=all\n",
+    }
+    hosts = write(tmp_path, files) / "site/hosts"
+    assert "ansible.cfg:1: it sets precedence" in read(hosts).errors[0]
+    monkeypatch.setenv("ANSIBLE_CONFIG", str(tmp_path / "site/ansible.cfg"))
+    site = read(hosts)
+    assert (site.errors, site.expected["w1"]["attribute"]) == ([], {"who": "all"})

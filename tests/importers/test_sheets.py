@@ -173,6 +173,7 @@ REFUSED = {
     "'none' in 'none'": "host,class\na,none\n",
     "f:2: this row has 4 cells under 3": "host,owner,rack\nw1,Jansen, Maria,\n",
     "f:2: a quote opens here and takes in line 3": 'host,o,r\nw1,"a,1\nw2,b,2\nw3,c",3\n',
+    "shortened this number to 1.23457E+11": "host,serial\na,1.23457E+11\n",
     "NUL byte": "host\na\n".encode("utf-16-le"),
     "neither Unicode nor Windows-1252": "host,site\na,\u6771\u4eac\u3001\n".encode("cp932"),
     "f:2: in the column 'owner': 'Zo\xc3\xab' is garbled": "host,owner\na,Zoë\n".encode()

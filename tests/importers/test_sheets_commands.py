@@ -104,6 +104,15 @@ def test_a_search_reads_back_without_loss_and_pins_nothing(gateway, tmp_path):
     assert gateway.get("/node/a").ok()["attribute"]["rack"] == "r1"
 
 
+def test_zeros_that_a_spreadsheet_dropped_from_a_search_are_not_lost(gateway, tmp_path):
+    gateway.load({"node_id": "a", "attribute": {"mode": "0750", "release": "2.10"}})
+    (path := tmp_path / "hosts.csv").write_text("name,mode,release\na,750,2.1\n")
+    said = gateway.run("kvclass", "import", path).stderr
+    assert "'0750' into 750" in said
+    assert "'2.10' into 2.1" in said
+    assert declared(gateway, "a")["attribute"] == {"mode": "0750", "release": "2.10"}
+
+
 def test_both_commands_take_the_choices(gateway, tmp_path):
     (book := tmp_path / "f.xlsx").write_bytes(filtered())
     (path := tmp_path / "f.csv").write_text("Name,FQDN,class:backup\nx,h1,yes\ny,h2,no\n")

@@ -12,13 +12,13 @@ from kvclass.importers.reading import Request, Site
 
 def read(request: Request) -> Site:
     site = Site()
-    hash_behaviour = config.hash_behaviour(request.paths, site)
+    settings = config.followed(request.paths, site)
     with tempfile.TemporaryDirectory(prefix="kvclass-ansible-") as folder:
         stage = Stage(Path(folder), site, skip_vaulted=request.skip_vaulted)
         for path in request.paths:
             stage.add(path)
         # Even after a mistake, so that those which only Ansible finds are listed with it.
-        answers = program.ask(stage, hash_behaviour, site) if stage.inventories else None
+        answers = program.ask(stage, settings, site) if stage.inventories else None
     if answers:
         nodes.add_nodes(*answers, stage, site)
         bundle_parents(site, "ansible")

@@ -1,4 +1,4 @@
-"""The user's ansible.cfg is never given to Ansible. This reports where that makes a difference."""
+"""The user's ansible.cfg is never given to Ansible, only the settings that decide values."""
 
 import configparser
 import os
@@ -18,19 +18,23 @@ _VARIABLES = {
     "inventory_ignore_extensions": "ANSIBLE_INVENTORY_IGNORE",
     "inventory_ignore_patterns": "ANSIBLE_INVENTORY_IGNORE_REGEX",
 }
+_FOLLOWED = ("hash_behaviour", "precedence")
 _INVENTORY_ALIASES = ("ignore_extensions", "ignore_patterns")
 
 
-def hash_behaviour(paths: Sequence[Path], site: Site) -> str:
-    """The one setting that is followed, since hosts would lose values without it."""
+def followed(paths: Sequence[Path], site: Site) -> dict[str, str]:
+    """As environment variables, the settings without which hosts would get other values."""
     active = _active_file()
     settings = _settings(active, site) if active else {}
     for key, variable in _VARIABLES.items():
         if variable in os.environ:
             settings[key] = (os.environ[variable], variable)
-    behaviour, origin = settings.pop("hash_behaviour", ("replace", ""))
-    if behaviour != "replace":
-        site.warnings.append(f"{origin}: following hash_behaviour = {behaviour}")
+    taken = {key: settings.pop(key) for key in _FOLLOWED if key in settings}
+    site.warnings += (
+        f"{origin}: following {key} = {value}"
+        for key, (value, origin) in taken.items()
+        if value != "replace"
+    )
     site.warnings += (
         f"{origin}: {key} is not followed; the import uses Ansible's default"
         for key, (_, origin) in settings.items()
@@ -38,13 +42,15 @@ def hash_behaviour(paths: Sequence[Path], site: Site) -> str:
     nearby = {folder / "ansible.cfg" for path in paths for folder in (path, *path.parents[:2])}
     for file in sorted(nearby):
         if os.path.isfile(file) and not (active and file.samefile(active)):
-            theirs = _settings(file, site).get("hash_behaviour")
-            if theirs and theirs[0] != behaviour:
-                site.warnings.append(
-                    f"{file}: hash_behaviour = {theirs[0]} is not followed; if your plays use"
-                    " this file, name it in ANSIBLE_CONFIG"
-                )
-    return behaviour
+            site.errors += (
+                f"{file}:1: it sets {key}, and Ansible would not read it from here; name the file"
+                f" that your plays use in ANSIBLE_CONFIG, or set {_VARIABLES[key]}"
+                for key, (value, _) in _settings(file, site).items()
+                if key in _FOLLOWED
+                and not (os.environ.keys() & {"ANSIBLE_CONFIG", _VARIABLES[key]})
+                and value != taken.get(key, ("replace", ""))[0]
+            )
+    return {_VARIABLES[key]: value for key, (value, _) in taken.items()}
 
 
 def _active_file() -> Path | None:

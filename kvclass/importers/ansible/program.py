@@ -47,7 +47,7 @@ _CULPRIT = re.compile(r"(?:assignment, got: |Expected key=value, got: |for the t
 _LINE = re.compile(r"(?:\.hosts:|\.yml:|\bline (?=\d+,))(\d+)")
 
 
-def ask(stage: "Stage", hash_behaviour: str, site: Site) -> tuple[Document, Document] | None:
+def ask(stage: "Stage", settings: dict[str, str], site: Site) -> tuple[Document, Document] | None:
     """The inventory as it is declared, and as each host gets it."""
     first = stage.inventories[0][0]
     if not (program := shutil.which(_PROGRAM)):
@@ -57,7 +57,7 @@ def ask(stage: "Stage", hash_behaviour: str, site: Site) -> tuple[Document, Docu
     (empty := stage.root / "empty").mkdir()
     (config := stage.root / "ansible.cfg").touch()
     environment = _environment() | {f"ANSIBLE_{name}": str(empty) for name in _PLACES}
-    environment |= {"ANSIBLE_CONFIG": str(config), "ANSIBLE_HASH_BEHAVIOUR": hash_behaviour}
+    environment |= {"ANSIBLE_CONFIG": str(config), **settings}
     command = [os.path.abspath(program), "--list", *(f"--inventory={s}" for s in stage.sources)]
     try:
         with ThreadPoolExecutor() as pool:

@@ -17,6 +17,7 @@ from kvclass.values import Json
 _BOOLEANS = {"true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*+")
 _DECIMAL = re.compile(r"-?[0-9]++(?:\.[0-9]++)?(?:e[-+][0-9]++)?")
+_SHORTENED = re.compile(r"-?[0-9](?:[.,][0-9]+)?E\+[0-9]{2}")  # As Excel saves a long number.
 _LINE_END = re.compile(r"\r\r?\n|\r")
 _NAME_READERS = {
     "parent": names.node_reference,
@@ -52,6 +53,7 @@ def read_row(
                 _keep(document, column, stored)
                 edited[index : index + 1] = [""] * (index < len(edited))
             elif cell:
+                _check_digits(cell, _holder(entry, column.role).get(column.name))
                 _add(document, column, cell, known)
             elif index >= len(row.cells) and _declares(stored, column):
                 raise Invalid("the row ends before it; to remove the value, leave a blank cell")
@@ -92,6 +94,16 @@ def _spells(cell: str, column: tuple[str, str], node: Document) -> bool:
         return False
     spelled = trimmed(csv_text.cell(holder[name]))
     return spelled == cell or _LINE_END.sub("\n", spelled) == cell
+
+
+def _check_digits(cell: str, had: Json) -> None:
+    """A spreadsheet that opens a CSV takes digits for a number, and saves that."""
+    remedy = "format the column as text before you fill it"
+    if _SHORTENED.fullmatch(cell):
+        raise Invalid(f"a spreadsheet has shortened this number to {cell}; {remedy}")
+    is_digits = isinstance(had, str) and _DECIMAL.fullmatch(had) and _DECIMAL.fullmatch(cell)
+    if is_digits and len(cell) < len(had) and float(had) == float(cell):
+        raise Invalid(f"a spreadsheet may have turned the host's {had!r} into {cell}; {remedy}")
 
 
 def _keep(document: Document, column: Column, stored: Document) -> None:
