@@ -187,8 +187,11 @@ class Gateway:
         self.log = Path(name)
         self.start()
 
+    def command(self):
+        return [BIN / "kvclass", "serve", "--port", str(self.port), *self.options]
+
     def start(self):
-        command = [BIN / "kvclass", "serve", "--port", str(self.port), *self.options]
+        command = self.command()
         self._starts = self._announcements()
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self.env)

@@ -4,11 +4,13 @@ import json
 import os
 import re
 import subprocess
+import sys
 from contextlib import closing
 
+import pytest
 import yaml
 
-from tests.support import BIN, ROOT, Gateway, RedisServer, require_program
+from tests.support import BIN, ROOT, Gateway, RedisServer, require_found, require_program
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 REDIS, GATEWAY = COMPOSE["services"]["redis"], COMPOSE["services"]["gateway"]
@@ -70,3 +72,30 @@ def test_the_commands_and_health_checks_work():
         assert not is_healthy(redis_check)
         server.start()
         assert server.client.smembers("{kvclass}:members:nginx") == {"web1"}
+
+
+class Contained(Gateway):
+    """In a mount namespace of its own, where all is read-only but /dev/shm."""
+
+    def command(self):
+        script = [
+            "findmnt -rno TARGET | while read -r at; do mount -o remount,bind,ro $at; done",
+            "mount -t tmpfs none /dev/shm",
+            'for at in /tmp /var/tmp "$PWD"; do [ ! -w "$at" ] || exit 9; done',
+            'exec "$@"',
+        ]
+        return ["unshare", "-rm", "sh", "-c", "\n".join(script), "sh", *super().command()]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs mount namespaces")
+def test_workers_and_a_restore_need_no_writable_root(redis_server):
+    assert GATEWAY["read_only"] and GATEWAY["tmpfs"] == ["/tmp"]
+    if subprocess.run([require_program("unshare"), "-rm", "true"]).returncode:
+        require_found("a mount namespace", None)
+    # Every container has /dev/shm. Compose's /tmp is left out, as it would hide the test's files.
+    with closing(Contained("--redis", redis_server.url, "--workers", 2)) as gateway:
+        gateway.load({"node_id": "web1", "class": ["nginx"]})
+        backup = gateway.get("/backup").body
+        gateway.delete("/node/web1").ok()
+        gateway.post("/restore", raw=backup, force="true").ok()
+        assert gateway.get("/node/web1").ok()["class"] == ["nginx"]

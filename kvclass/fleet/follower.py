@@ -187,6 +187,7 @@ class Follower:
                 await replica.advance(self.store, head, self._announce)
             except Diverged:
                 level = False
+                log.warning("%s; loading the fleet anew", _why_diverged(replica.head, head))
         if not level and not self._loading:
             self._load_ended.clear()
             self._loading = asyncio.create_task(Replica.load(self.store))
@@ -242,6 +243,18 @@ class Follower:
         for _, answer in wanted:
             if not answer.done():
                 answer.set_exception(self.outage())
+
+
+def _why_diverged(known: Head, found: Head) -> str:
+    was, now = known.position.revision, found.position.revision
+    if found.store != known.store:
+        return f"the store was replaced at revision {was}, by one at revision {now}"
+    if now <= was:
+        return f"the store has stepped back from revision {was} to {now}, so writes are lost"
+    return (
+        f"history does not lead from revision {was} to {now}: it was trimmed, the store was "
+        "repaired, or it stepped back and lost writes"
+    )
 
 
 def _finish(checks: list[asyncio.Future[None]]) -> None:

@@ -31,6 +31,7 @@ __all__ = ["MEMORY", "SILENCE_SECONDS", "Address", "Link", "Silent"]
 
 SILENCE_SECONDS = 3.0
 _WRITE_SECONDS = 30.0
+_CONFIRM_SECONDS = 2.0
 _PATIENCE_STEP_SECONDS = 0.25
 _CONNECTIONS = 32
 _PING_SECONDS = 3.0
@@ -69,6 +70,11 @@ def _expire(timeout: asyncio.Timeout) -> None:
         timeout.reschedule(0)
 
 
+def _reschedule(timeout: asyncio.Timeout, seconds: float) -> None:
+    if not timeout.expired():
+        timeout.reschedule(asyncio.get_running_loop().time() + seconds)
+
+
 class _Patience:
     """A timeout counted in steps, so that it stretches while this process is the slow one."""
 
@@ -101,6 +107,9 @@ class Link:
         self._silent = False
         self._settings_denied_at = self._out_of_memory_at = -math.inf
         self._under_way: set[asyncio.Timeout] = set()
+        self._unanswered: set[asyncio.Timeout] = set()  # Of writes that are sent.
+        self._doubted: set[asyncio.Timeout] = set()
+        self._back_at = 0.0
         self._leaving: set[asyncio.Task[None]] = set()
         # Apart, so that writes which wait for replicas cannot hold lookups up.
         self._read_slots = asyncio.Semaphore(_CONNECTIONS)
@@ -128,7 +137,8 @@ class Link:
                     finally:
                         self._under_way.discard(timeout)
                         patience.close()
-                self._silent = False
+                if self._silent or self._doubted:
+                    self._note_answer()
                 return reply
             except TimeoutError:
                 if moves == self.moves:
@@ -139,6 +149,17 @@ class Link:
                     raise Silent(f"Redis has been silent for {seconds:g} s") from None
             except LOST as error:
                 raise Unavailable(f"Redis is unreachable: {error}") from None
+
+    def _note_answer(self) -> None:
+        """Redis does one thing at a time. If it answers again after a silence, and goes on doing
+        so, then a write that is still unanswered is on a dead connection."""
+        if self._silent:
+            self._silent, self._back_at = False, time.monotonic()
+            self._doubted = set(self._unanswered)
+        elif time.monotonic() - self._back_at > _STILL_SILENT_SECONDS:
+            for timeout in self._doubted & self._unanswered:
+                _reschedule(timeout, _STILL_SILENT_SECONDS)
+            self._doubted.clear()
 
     async def _ask_first(self, *questions: tuple[Any, ...]) -> Any:
         """Goes before a command that is given long, which then takes the connection that answered.
@@ -190,7 +211,7 @@ class Link:
     async def _write(self, command: tuple[Any, ...], durable: bool) -> Any:
         address, sent, moves = self._address, False, self.moves
         try:
-            async with self._until_moved(_WRITE_SECONDS), self._write_slots:
+            async with self._until_moved(_WRITE_SECONDS) as timeout, self._write_slots:
                 server = self._server or await self._find()
                 if (handover := self._writable_at - time.monotonic()) > 0:
                     await asyncio.sleep(handover)
@@ -202,10 +223,16 @@ class Link:
                     await self._prove()
                 connection = await server.take_live()
                 sent, began = True, time.monotonic()
-                (reply,) = await exchange(connection, command)
+                self._unanswered.add(timeout)
+                try:
+                    (reply,) = await exchange(connection, command)
+                finally:
+                    self._unanswered.discard(timeout)
                 if durable and (address.min_replicas or safety.waits_for_disk):
-                    took = time.monotonic() - began
-                    await durability.confirm(connection, address.prefix, address.min_replicas, took)
+                    # A replica needs about the time that the write took.
+                    wait = _CONFIRM_SECONDS + 2 * (time.monotonic() - began)
+                    _reschedule(timeout, wait + 2 * SILENCE_SECONDS)
+                    await durability.confirm(connection, address.prefix, address.min_replicas, wait)
                 server.give_back(connection)
                 if durable:
                     self.note_acknowledged()
@@ -315,10 +342,10 @@ class Link:
         leaving.add_done_callback(self._leaving.discard)
 
     @contextlib.asynccontextmanager
-    async def _until_moved(self, seconds: float | None) -> AsyncIterator[None]:
+    async def _until_moved(self, seconds: float | None) -> AsyncIterator[asyncio.Timeout]:
         async with asyncio.timeout(seconds) as timeout:
             self._under_way.add(timeout)
             try:
-                yield
+                yield timeout
             finally:
                 self._under_way.discard(timeout)

@@ -11,7 +11,6 @@ from kvclass.store.server import exchange
 
 SYNC_SETTINGS = ("appendfsync", "no-appendfsync-on-rewrite")
 
-_WAIT_SECONDS = 2.0
 _FIRST_WITH_WAITAOF = (7, 2)
 _NEARLY_FULL = 0.9
 
@@ -77,12 +76,11 @@ def shortage(info: Mapping[str, str], replicas: int, was_full: bool) -> str | No
     return None
 
 
-async def confirm(connection: AbstractConnection, prefix: str, replicas: int, took: float) -> None:
-    """Waits until `replicas` have the write just made on `connection`, or with 0, the disk.
-
-    A replica needs about the time that the write `took`.
-    """
-    milliseconds = int((_WAIT_SECONDS + 2 * took) * 1000)
+async def confirm(
+    connection: AbstractConnection, prefix: str, replicas: int, seconds: float
+) -> None:
+    """Waits until `replicas` have the write just made on `connection`, or with 0, the disk."""
+    milliseconds = int(seconds * 1000)
     wait = ("WAIT", replicas) if replicas else ("WAITAOF", 1, 0)
     try:
         _, reply = await exchange(

@@ -21,6 +21,7 @@ _OTHERS = (
     "FUNCTION|LOAD code",
     "XREADGROUP GROUP g c STREAMS {prefix}:key >",
     "PUBLISH {prefix}:changes text",
+    "PUBLISH {prefix}:staging:id:changes text",
     "SUBSCRIBE {prefix}:changes",
     "SCAN 0",
     "PING",
@@ -47,14 +48,15 @@ def needed(prefix: str) -> list[str]:
 async def require(link: Link, prefix: str, *more: str) -> None:
     """Or the lack would show only at some later write, which it might leave half made."""
     lines = (*needed(prefix), *more)
-    denied = [name.decode() for name in await link.read("EVAL", _DENIED, 1, prefix, *lines)]
+    found = await link.read("EVAL", _DENIED, 1, prefix, *lines)
+    denied = [name.decode() for name in dict.fromkeys(found)]
     if not denied:
         return
     grants = [f"+{name.lower()}" for name in denied]
     if "GET" in denied and "SET" in denied:
         grants.insert(0, f"~{prefix}*")
     if "PUBLISH" in denied or "SUBSCRIBE" in denied:
-        grants.insert(0, f"&{prefix}:changes")
+        grants.insert(0, f"&{prefix}:*")
     raise KvclassError(
         f"this Redis user may not use {some(denied, 10)}; it needs {some(grants, 10, ' ')}. "
         "docs/operations.md has the whole ACL"

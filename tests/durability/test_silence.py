@@ -53,6 +53,20 @@ def test_a_write_and_a_long_read_find_a_connection_that_works():
     behind_a_proxy(use)
 
 
+def test_a_write_that_was_swallowed_is_given_up_once_redis_answers_others(monkeypatch):
+    async def use(link):
+        monkeypatch.setattr("kvclass.store.connection._PROVEN_SECONDS", 60)
+        write = asyncio.create_task(link.write("INCR", "count", replicated=False))
+        async with asyncio.timeout(15):
+            while not write.done():
+                with contextlib.suppress(Silent):
+                    await link.read("PING")
+                await asyncio.sleep(0.2)
+        assert isinstance(write.exception(), OutcomeUnknown)
+
+    behind_a_proxy(use)
+
+
 def test_nothing_waits_long_for_a_redis_that_is_known_to_be_silent(redis_server):
     async def main():
         async with linked(redis_server.url) as link:

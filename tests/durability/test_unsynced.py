@@ -94,3 +94,17 @@ def test_a_full_redis_shows_in_the_probe_the_metrics_and_the_log(start_gateway, 
     redis_server.client.config_set("maxmemory", 0)
     wait_for_state(gateway, "current")
     assert "writes work again" in gateway.log.read_text()
+
+
+def test_a_step_back_is_logged():
+    with (
+        contextlib.closing(RedisServer("--appendonly", "no")) as server,
+        contextlib.closing(Gateway("--redis", server.url, "--allow-data-loss")) as gateway,
+    ):
+        gateway.load(WEB)
+        server.client.save()
+        gateway.put(NEW).ok()
+        assert sorted(classes_of(gateway)) == ["nginx", "ntp"]
+        server.kill()
+        server.start()
+        wait_until(lambda: "back from revision 2 to 1" in gateway.log.read_text(), "the log")

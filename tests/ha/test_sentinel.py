@@ -92,7 +92,9 @@ def test_sentinels_that_were_set_up_anew_are_believed_after_a_while(running, mon
 
     async def main():
         async with asyncio.timeout(20):
-            link = Link(Address(f"redis+sentinel://{sentinel.address}/{NAME}"))
+            link = Link(
+                Address(f"redis+sentinel://{sentinel.address}/{NAME}", allow_data_loss=True)
+            )
             await link.write("SET", "where", "first")
             sentinel.client.sentinel_remove(NAME)
             sentinel.client.sentinel_monitor(NAME, HOST, second.port, 1)
