@@ -58,16 +58,23 @@ def run(*command: object, env: dict[str, str] | None = None) -> bytes:
     return done.stdout
 
 
-def resident_bytes(pid: int) -> int:
-    """Of a process and all its descendants."""
+def family(pid: int) -> dict[int, int]:
+    """A process and all its descendants, each with its resident bytes."""
     listing = run("ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "rss=")
     processes = [tuple(map(int, line.split())) for line in listing.splitlines()]
 
-    def total(root: int) -> int:
-        own = sum(kib * 1024 for process, _, kib in processes if process == root)
-        return own + sum(total(process) for process, parent, _ in processes if parent == root)
+    def below(root: int) -> Iterator[tuple[int, int]]:
+        for process, parent, kib in processes:
+            if process == root:
+                yield process, kib * 1024
+            elif parent == root:
+                yield from below(process)
 
-    return total(pid)
+    return dict(below(pid))
+
+
+def resident_bytes(pid: int) -> int:
+    return sum(family(pid).values())
 
 
 class Connection(http.client.HTTPConnection):
@@ -76,8 +83,8 @@ class Connection(http.client.HTTPConnection):
     def __init__(self, port: int) -> None:
         super().__init__("127.0.0.1", port, timeout=60)
 
-    def ask(self, method: str, path: str) -> Reply:
-        self.request(method, path)
+    def ask(self, method: str, path: str, body: bytes | None = None) -> Reply:
+        self.request(method, path, body)
         response = self.getresponse()
         return Reply(response.status, response.headers, response.read())
 
