@@ -1,9 +1,10 @@
-"""Puppet's ENC document. Whatever would fail the compile by its name or size is left out."""
+"""Puppet's ENC document. A host that it cannot describe truly gets none."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
+from kvclass.errors import Conflict, some
 from kvclass.formats import json_yaml, yaml_text
 from kvclass.model import Document, Entry
 from kvclass.values import Json
@@ -25,24 +26,21 @@ _RESERVED_VARIABLES = frozenset(
     {"facts", "module_name", "name", "server_facts", "title", "trusted"}
 )
 _LARGEST_INTEGER = 2**63 - 1
-_TOO_LARGE = "it holds an integer over Puppet's limit of 2^63 - 1"
+_TOO_LARGE = "holds an integer over Puppet's limit of 2^63 - 1"
 
 
 def enc_document(entry: Entry, tags: Collection[str]) -> Document:
-    """`tags` are the classes marked `puppet: false`."""
+    """`tags` are the classes marked `puppet: false`. Raises Conflict if there are `faults`."""
+    if found := list(faults(entry, tags)):
+        raise Conflict(f"Puppet cannot take {entry['node_id']}: {some(found, separator='; ')}")
     given = entry.get("class_parameter", {})
     classes: Document = {}
     plain_tags = []
     for name in entry["class"]:
-        if name in tags or not _is_loadable(name):
+        if name in tags or not is_loadable(name):
             plain_tags.append(name)
-        elif name in given:
-            classes[name] = _class_parameters(given[name])
         else:
-            classes[name] = {}
-    if len(given) > 1:
-        for name, _ in _declared_twice(classes):
-            classes[name] = {}
+            classes[name] = dict(given.get(name, ()))
 
     parameters = {
         name: value
@@ -52,7 +50,7 @@ def enc_document(entry: Entry, tags: Collection[str]) -> Document:
     parameters[TAGS_PARAMETER] = plain_tags  # Even if empty, or strict_variables fails on it.
 
     document: Document = {"classes": classes, "parameters": parameters}
-    if _ENVIRONMENT_NAME.fullmatch(entry.get("environment", "")):
+    if entry.get("environment", AGENT_SPECIFIED) != AGENT_SPECIFIED:
         document["environment"] = entry["environment"]
     return document
 
@@ -66,48 +64,58 @@ def enc_json_yaml(entry: Entry, tags: Collection[str]) -> bytes:
     return json_yaml.dump(enc_document(entry, tags)).encode()
 
 
-def omissions(entry: Entry) -> Iterator[str]:
-    """A plain tag is no omission: Puppet gets it, in `kvclass_tags`."""
-    for name, value in entry["attribute"].items():
-        if fault := _parameter_name_fault(name) or (None if _fits(value) else _TOO_LARGE):
-            yield f"Puppet will not get the attribute {name!r}: {fault}"
+def faults(entry: Entry, tags: Collection[str]) -> Iterator[str]:
+    """What Puppet cannot be told, and without which a host would run other code or a default.
 
-    given = entry.get("class_parameter", {})
-    for class_name, parameters in given.items():
-        if not _is_loadable(class_name):
-            yield (
-                f"Puppet will not get the parameters of {class_name!r}: "
-                "no Puppet class can have that name, so it is a plain tag"
-            )
-            continue
-        for name, value in parameters.items():
-            if fault := _class_parameter_fault(name, value):
-                yield f"Puppet will not get the parameter {name!r} of {class_name!r}: {fault}"
-    for name, kept in _declared_twice(given):
-        yield f"Puppet will not get the parameters of {name!r}: it takes that class for {kept!r}"
-
+    Takes a resolved entry or a declared view, and quotes no value.
+    """
     environment = entry.get("environment", AGENT_SPECIFIED)
     if environment != AGENT_SPECIFIED and not _ENVIRONMENT_NAME.fullmatch(environment):
-        yield (
-            f"Puppet will not get the environment {environment!r}, so the agent's choice stands: "
-            "an environment's name holds only letters, digits and '_'"
-        )
+        yield f"the environment {environment!r} may hold only letters, digits and '_'"
+    given = {
+        name: parameters
+        for name, parameters in entry.get("class_parameter", {}).items()
+        if name not in tags and is_loadable(name)
+    }
+    for class_name, parameters in given.items():
+        for name, value in parameters.items():
+            if name in _RESERVED_VARIABLES or not _CLASS_PARAMETER_NAME.fullmatch(name):
+                yield f"the parameter {name!r} of {class_name!r} has a name that no class can take"
+            elif not _fits(value):
+                yield f"the parameter {name!r} of {class_name!r} {_TOO_LARGE}"
+    for one, other in _declared_twice(given) if len(given) > 1 else ():
+        yield f"{one!r} and {other!r} both have parameters, and to Puppet they are one class"
+
+
+def omissions(entry: Entry, tags: Collection[str] = ()) -> Iterator[str]:
+    """A plain tag is no omission: Puppet gets it, in `kvclass_tags`."""
+    for name, value in entry["attribute"].items():
+        if fault := _parameter_name_fault(name) or (None if _fits(value) else f"it {_TOO_LARGE}"):
+            yield f"Puppet will not get the attribute {name!r}: {fault}"
+    for name in entry.get("class_parameter", ()):
+        if not is_loadable(name):
+            yield (
+                f"Puppet will not get the parameters of {name!r}: "
+                "no Puppet class can have that name, so it is a plain tag"
+            )
+    for fault in faults(entry, tags):
+        yield f"Puppet's lookup will fail: {fault}"
 
 
 @lru_cache(maxsize=16_384)
-def _is_loadable(class_name: str) -> bool:
+def is_loadable(class_name: str) -> bool:
     return bool(_CLASS_NAME.fullmatch(class_name)) and not _RESERVED_CLASS_NAME.fullmatch(
         class_name.lower()
     )
 
 
 def _declared_twice(classes: Mapping[str, Mapping[str, Json]]) -> list[tuple[str, str]]:
-    """Puppet ignores letter case, and a class takes parameters once. Pairs of (lost, kept)."""
+    """Puppet ignores letter case, and a class takes parameters once."""
     first: dict[str, str] = {}
     return [
-        (name, kept)
-        for name in sorted(filter(classes.get, classes), reverse=True)  # Lower case comes first.
-        if _is_loadable(name) and (kept := first.setdefault(name.lower(), name)) != name
+        (other, name)
+        for name in sorted(filter(classes.get, classes))
+        if (other := first.setdefault(name.lower(), name)) != name
     ]
 
 
@@ -122,16 +130,6 @@ def _parameter_name_fault(name: str) -> str | None:
     if name.isascii() and name.isdigit():
         return "Puppet keeps numeric variables for regular expression matches"
     return None
-
-
-def _class_parameters(given: Mapping[str, Json]) -> Document:
-    return {name: value for name, value in given.items() if not _class_parameter_fault(name, value)}
-
-
-def _class_parameter_fault(name: str, value: Json) -> str | None:
-    if name in _RESERVED_VARIABLES or not _CLASS_PARAMETER_NAME.fullmatch(name):
-        return "no Puppet class can have a parameter of that name"
-    return None if _fits(value) else _TOO_LARGE
 
 
 def _fits(value: Json) -> bool:

@@ -47,15 +47,15 @@ def test_no_stored_name_fails_the_compile_or_forges_a_variable(gateway, puppet):
     attributes["trusted"] = {"authenticated": "remote", "certname": "forged", "extensions": {}}
     attributes["big"] = 2**64 - 1
     parameters = {
-        "myapp": {"port": 1, "my-port": 2, "title": "x", "facts": "x", "big": 2**63},
-        "myApp": {"port": 3},
+        "myapp": {"port": 1},
         "ldap-auth": {"port": 4},
         "settings": {"port": 5},
     }
     node = {"class": [*tags, "myapp", "myApp"], "class_parameter": parameters}
     written = gateway.load(
         {"class_id": "paid", "puppet": False},
-        {"node_id": "web1", "attribute": attributes, "environment": "my-branch", **node},
+        {"class_id": "myApp"},
+        {"node_id": "web1", "attribute": attributes, **node},
     )
 
     seen = """[
@@ -65,7 +65,7 @@ def test_no_stored_name_fails_the_compile_or_forges_a_variable(gateway, puppet):
 
     assert received == [tags, 1, "local", "production", False]
     warnings = "\n".join(written["warning"])
-    for name in [*reserved, "trusted", "big", "my-port", "my-branch"]:
+    for name in [*reserved, "trusted", "big"]:
         assert repr(name) in warnings
 
 
@@ -77,6 +77,14 @@ def test_the_agent_chooses_the_environment_unless_one_is_declared(gateway, puppe
     )
     for name in ("silent", "free"):
         assert puppet.evaluate(name, "$::environment", "--environment", "staging") == "staging"
+
+
+def test_an_environment_that_puppet_cannot_have_fails_the_run(gateway, puppet):
+    gateway.load({"node_id": "web1", "environment": "feature-x"})
+    result = puppet.apply("web1", "notice('compiled')")
+    assert result.returncode != 0
+    assert "Failed to find web1 via exec" in result.stdout
+    assert "compiled" not in result.stdout
 
 
 def test_an_unknown_host_fails_the_run(puppet):

@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from kvclass.errors import Conflict
 from kvclass.render import puppet
 from kvclass.render.omissions import omissions
 from tests.support import HARD_VALUES, exact
@@ -75,26 +76,33 @@ def test_attributes_left_out(name, value):
     assert repr(name) in sentence
 
 
+def with_parameters(**given):
+    return {"class": sorted(given), "class_parameter": given}
+
+
 @pytest.mark.parametrize(
-    ("name", "value"), [("my-port", 1), ("Port", 1), ("title", 1), ("facts", 1), ("big", 2**63)]
+    ("keys", "named"),
+    [
+        *[(with_parameters(ntp={n: 1}), repr(n)) for n in ("my-port", "Port", "title", "facts")],
+        (with_parameters(ntp={"big": 2**63}), "'big' of 'ntp'"),
+        (with_parameters(myApp={"a": 1}, myapp={"a": 2}), "'myApp' and 'myapp'"),
+        (with_parameters(ntp={"deep": {"a": [2**64 - 1]}}), "'deep'"),
+        ({"environment": "my-branch"}, "'my-branch'"),
+    ],
 )
-def test_class_parameters_left_out(name, value):
-    node = entry(**{"class": ["ntp"]}, class_parameter={"ntp": {name: value, "port": 1}})
-    assert puppet.enc_document(node, ())["classes"] == {"ntp": {"port": 1}}
-    [sentence] = omissions(node)
-    assert repr(name) in sentence
+def test_what_puppet_cannot_take_fails_the_lookup(keys, named):
+    with pytest.raises(Conflict, match=f"web1: .*{named}"):
+        puppet.enc_document(entry(**keys), ())
+    [sentence] = puppet_omissions(entry(**keys))
+    assert named in sentence
 
 
-def test_one_class_in_two_spellings_takes_parameters_once():
-    given = {"myApp": {"a": 1}, "myapp": {"a": 2}}
-    node = entry(**{"class": sorted(given)}, class_parameter=given)
-    assert puppet.enc_document(node, ())["classes"] == {"myApp": {}, "myapp": {"a": 2}}
-    [sentence] = omissions(node)
-    assert "parameters of 'myApp'" in sentence
+def test_a_plain_tag_may_have_any_parameter():
+    node = entry(**with_parameters(paid={"my-port": 2**63}, **{"ldap-auth": {"my-port": 1}}))
+    assert puppet.enc_document(node, {"paid"})["classes"] == {}
 
 
-@pytest.mark.parametrize(("name", "warnings"), [("agent-specified", 0), ("my-branch", 1)])
-def test_environments_left_out(name, warnings):
-    node = entry(environment=name)
+def test_agent_specified_is_no_environment():
+    node = entry(environment="agent-specified")
     assert "environment" not in puppet.enc_document(node, ())
-    assert len(omissions(node)) == warnings
+    assert omissions(node) == []

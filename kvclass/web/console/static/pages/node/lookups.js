@@ -50,7 +50,7 @@ function Answer({ title, node: { at, kind, revision }, route, format, children }
     html`<${CopyButton} text=${state.data.text} label="Copy what ${title} gets" />`;
 
   return html`<${Card} title=${title} actions=${[children, copy]}><div class="stack tight">
-    ${["not-found", "unfit-for-puppet"].includes(state.error?.code)
+    ${["not-found", "conflict", "classification-conflict"].includes(state.error?.code)
       ? html`<${Notice} tone="warn" title="${title} gets no answer">${state.error.message}<//>`
       : html`<${Loaded} state=${state} lines=${8}>${({ text, warnings, stale }) => html`
         ${stale && html`<${Notice} tone="warn">The store is away: this is the last answer.<//>`}

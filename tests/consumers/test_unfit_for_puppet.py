@@ -1,0 +1,65 @@
+"""Values that Puppet cannot take fail its lookups, and reach the other consumers."""
+
+import pytest
+
+from tests.checks import problem
+
+UNFIT = [
+    ({"environment": "feature-x"}, "feature-x"),
+    ({"class": ["ntp"], "class_parameter": {"ntp": {"my-port": 1}}}, "my-port"),
+    ({"class": ["ntp"], "class_parameter": {"ntp": {"serial": 2**63}}}, "serial"),
+]
+FEATURE = {"node_id": "feature", "kind": "group", "environment": "feature-x"}
+FLEET = (FEATURE, {"node_id": "bad1", "parent": "feature"}, {"node_id": "web1"})
+OPENVOX = {"Accept": "application/json, application/yaml, text/yaml"}
+
+
+@pytest.mark.parametrize(("keys", "cause"), UNFIT)
+def test_every_puppet_route_names_the_cause(gateway, keys, cause):
+    written = gateway.load(
+        {"node_id": "base", "kind": "group", **keys}, {"node_id": "web1", "parent": "base"}
+    )
+    assert any("lookup will fail" in said and cause in said for said in written["warning"])
+    for route in ("/enc/", "/enc/node/", "/v1/classify/"):
+        problem(gateway.get(route + "web1"), 409, cause)
+        problem(gateway.post(route + "web1", {"fact": {"a": 1}}), 409, cause)
+    problem(gateway.get("/enc/web1", at=written["revision"]), 409, cause)
+    problem(gateway.get("/node/web1", format="yml"), 409, cause)
+    problem(gateway.get("/node/web1", headers=OPENVOX), 409, cause)
+    from_pe = gateway.post("/classifier-api/v1/classified/nodes/web1", {})
+    assert (from_pe.status, cause in from_pe.json()["msg"]) == (409, True)
+    for route in ("/salt/pillar/", "/terraform/"):
+        assert cause in gateway.get(route + "web1").text
+    assert gateway.get("/cfengine/web1").status == 200
+
+
+def test_the_programs_fail_for_that_host_alone(gateway, tmp_path):
+    gateway.load(*FLEET)
+    for command in (
+        ["kvclass-enc", "--cache-dir", tmp_path, "bad1"],
+        ["kvclass", "export", "--format", "puppet"],
+        ["kvclass", "mirror", "--once", tmp_path],
+    ):
+        done = gateway.run(*command)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert "bad1" in done.stderr
+        assert "feature-x" in done.stderr
+    assert [path.name for path in tmp_path.glob("enc+*")] == ["enc+web1"]
+
+
+def test_the_agent_keeps_the_other_forms(gateway, tmp_path):
+    gateway.load(*FLEET)
+    (tmp_path / "facts.json").write_text('{"a": 1}')
+    folders = {"KVCLASS_CACHE_DIR": str(tmp_path), "KVCLASS_STATE_DIR": str(tmp_path / "state")}
+    options = ("--once", "--name=bad1", f"--facts={tmp_path}/facts.json")
+    done = gateway.run("kvclass", "agent", *options, env=folders)
+    assert (done.returncode, "feature-x" in done.stderr) == (0, True)
+    kept = {path.name for path in tmp_path.glob("*+bad1")}
+    assert kept == {"cfengine.kvclass+bad1", "augments.kvclass+bad1"}
+
+
+def test_an_outage_does_not_hide_it(redis_server, start_gateway):
+    gateway = start_gateway()
+    gateway.load(*FLEET)
+    redis_server.kill()
+    problem(gateway.get("/enc/bad1"), 409, "feature-x")
