@@ -17,7 +17,7 @@ from kvclass.model import (
     Document,
     Node,
 )
-from kvclass.query.rule import parse_rule
+from kvclass.query.rule import check_rule
 from kvclass.values import Json
 
 NODE_KEYS = frozenset({
@@ -211,7 +211,7 @@ def _meta(given: Json) -> Document | None:
 def _match(document: Document) -> str | None:
     match = optional_text(document, "match")
     if match is not None:
-        parse_rule(match)
+        check_rule(match)
     return match
 
 

@@ -8,18 +8,21 @@ local history = {}
 -- A publication is a wake-up call, so it names only the first few nodes.
 local PUBLISHED_NODES = 100
 
--- {store, position, revision, tag}. The position is "REV-TAG".
+-- {store, position, revision, tag, format}. The position is "REV-TAG".
 function history.head(keys)
   local meta = redis.call("HMGET", keys.meta, "store", "position", "format", "access")
   if not meta[1] then
     refusal.raise("unavailable", "there is no kvclass store here: start a gateway, or restore one")
   elseif tonumber(meta[3]) > limits.STORE_FORMAT then
     refusal.raise("unavailable", "the store's format " .. meta[3] .. " is newer than this kvclass")
+  elseif keys.caller_format and keys.caller_format ~= meta[3] then
+    refusal.raise("unavailable",
+      "the store has format " .. meta[3] .. ", and this gateway " .. keys.caller_format)
   end
   local revision, tag = string.match(meta[2], "^(%d+)-(.*)$")
   return {
     store = meta[1], position = meta[2], revision = tonumber(revision), tag = tag,
-    access = meta[4] or "",
+    access = meta[4] or "", format = meta[3],
   }
 end
 
@@ -39,7 +42,7 @@ function history.initialise(keys, store_id)
   elseif redis.call("EXISTS", keys.nodes, keys.history) > 0 then
     refusal.raise("unavailable", "the store is damaged: " .. keys.meta .. " is missing")
   end
-  redis.call("HSET", keys.meta, "format", limits.STORE_FORMAT, "store", store_id)
+  redis.call("HSET", keys.meta, "format", keys.caller_format, "store", store_id)
   set_position(keys, 0, (random_tag(store_id)))
 end
 
@@ -72,7 +75,7 @@ function history.append(keys, head, note, change)
   redis.call("XADD", keys.history, json.integer(revision) .. "-0",
     "tag", tag, "previous", head.tag, "time", now[1] .. string.format(".%06d", tonumber(now[2])),
     "actor", note.actor or "", "comment", note.comment or "", "change_id", note.change_id or "",
-    "change", change)
+    "change", change, "format", head.format)
   set_position(keys, revision, tag)
   trim(keys, revision, #change + #(note.comment or ""))
   return revision, tag

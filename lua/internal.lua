@@ -11,7 +11,10 @@ function internal.register(name, flags, action)
     function_name = name,
     flags = flags,
     callback = function(prefixes, arguments)
-      local result, refused = refusal.catch(action, key_names.under(prefixes[1]), arguments)
+      local keys = key_names.under(prefixes[1])
+      -- The store format that the gateway knows. Those of format 1 did not name theirs.
+      keys.caller_format = string.match(prefixes[2] or "1", "%d+$")
+      local result, refused = refusal.catch(action, keys, arguments)
       if not refused then
         return result
       end

@@ -40,6 +40,7 @@ def restore(file: str, force: bool, dry_run: bool) -> None:
             force = click.confirm(question, abort=True, err=True)
     with hint(Conflict, "--force"):
         result = client.restore(file, force=force, dry_run=dry_run)
+    output.warn(result["warning"])
     if wants_json():
         output.show_json(result)
     else:

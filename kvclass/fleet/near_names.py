@@ -21,13 +21,14 @@ class NearNames:
         short_name = name.partition(".")[0]
         if not short_name.isdigit() and (namesakes := self._by_short_name.get(short_name)):
             return sorted(namesakes, key=lambda host: not host.startswith(name))[:_MOST]
-        slips = set(_slips(name))
-        near = slips & self._hosts
-        near.update(*map(self._by_short_name.__getitem__, slips & self._by_short_name.keys()))
+        variants = set(slips(name))
+        near = variants & self._hosts
+        near.update(*map(self._by_short_name.__getitem__, variants & self._by_short_name.keys()))
         return list(near) if len(near) == 1 else []
 
 
-def _slips(name: str) -> Iterator[str]:
+def slips(name: str) -> Iterator[str]:
+    """With one character dropped, added, changed or swapped with the next."""
     for place in range(len(name) + 1):
         head, tail = name[:place], name[place:]
         yield head + tail[1:]

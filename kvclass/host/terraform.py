@@ -10,7 +10,7 @@ from kvclass.host.failures import Refused, Unreachable, Usage
 from kvclass.host.host_data import host_data, parsed
 from kvclass.host.lookup import describe_reply
 from kvclass.host.options import SHARED, SHARED_HELP, Options
-from kvclass.host.transport import Gateway, quote
+from kvclass.host.transport import Gateway, Reply, quote
 
 HELP = f"""\
 Usage: kvclass-terraform external [OPTIONS]
@@ -26,29 +26,33 @@ An outage is an error: nothing is cached, whatever --cache-dir says.
 _QUERY_KEYS = ("node", "q", "allow_empty")
 
 
-def _get(gateway: Gateway, path: str) -> bytes:
+def _get(gateway: Gateway, path: str) -> Reply:
     reply = gateway.get(path, "application/json")
     if reply.status != 200:
         raise (Unreachable if reply.status >= 500 else Refused)(describe_reply(gateway, reply))
-    return reply.body
+    return reply
 
 
 def _host(gateway: Gateway, name: str) -> dict[str, object]:
     if not name:
         raise Usage("the host's name is empty")
-    data = host_data(_get(gateway, f"/terraform/{quote(name)}"))
+    data = host_data(_get(gateway, f"/terraform/{quote(name)}").body)
     if not data:
         raise Unreachable(f"{gateway.url} sent something that is not a classification")
     return data
 
 
 def _search(gateway: Gateway, text: str, allow_empty: bool) -> dict[str, object]:
-    found = parsed(_get(gateway, f"/search?view=names&q={quote(text)}"))
+    reply = _get(gateway, f"/search?view=names&q={quote(text)}")
+    found, warning = parsed(reply.body), reply.headers.get("x-kvclass-warning", "")
     if not isinstance(found, list) or not all(isinstance(name, str) for name in found):
         raise Unreachable(f"{gateway.url} sent something that is not a list of hosts")
     # Fed to for_each, the empty result of a mistyped search would destroy every instance.
     if not found and not allow_empty:
         raise Refused(f"no host matches {text!r}; if that is right, set allow_empty = true")
+    # Under a negation, a mistyped name matches every host.
+    if warning and (found or "did you mean" in warning):
+        raise Refused(f"q is too doubtful to build on: {warning}")
     return {"host": found, "count": len(found)}
 
 

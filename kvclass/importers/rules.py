@@ -9,7 +9,8 @@ from kvclass.formats.files import Documents, Located
 from kvclass.host import class_rules
 from kvclass.importers.inputs import document_text, read_each
 from kvclass.importers.reading import Request, Site
-from kvclass.query.rule import parse_rule
+from kvclass.query.quoting import needs_quotes, quoted
+from kvclass.query.rule import check_rule
 from kvclass.values import Json
 
 
@@ -37,7 +38,7 @@ def read_rules(data: bytes, name: str) -> Documents:
     for match, alike in same_match.items():
         where = f"{name}: {alike[0].label}"
         try:
-            parse_rule(match)
+            check_rule(match)
         except KvclassError as error:
             found.errors.append(f"{where}: {error.detail}")
             continue
@@ -53,8 +54,8 @@ def read_rules(data: bytes, name: str) -> Documents:
 
 def _match(rule: class_rules.Rule) -> str:
     field = f"fact.{rule.fact}"
-    if re.search(r'[\s()":]', field):
-        field = '"' + re.sub(r'["\\]', r"\\\g<0>", field) + '"'
+    if needs_quotes(field):
+        field = quoted(field)
     pattern = re.sub(r"\\.|/", lambda part: r"\/" if part[0] == "/" else part[0], rule.pattern)
     return f"{field}:/{pattern}/"
 

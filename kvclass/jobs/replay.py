@@ -7,12 +7,13 @@ from collections.abc import AsyncIterator
 from kvclass.errors import Outdated
 from kvclass.fleet import past
 from kvclass.fleet.follower import Follower
-from kvclass.fleet.shifts import Search, Shift, Stepper, parse_followed
+from kvclass.fleet.shifts import Search, Shift, Stepper
 from kvclass.fleet.turns import in_turns
 from kvclass.jobs.shapes import Event
 from kvclass.jobs.store.cursors import Cursor
 from kvclass.jobs.store.packs import Sides, packed
 from kvclass.jobs.store.records import causes_of
+from kvclass.query.parser import parse_stored
 from kvclass.store.records import Position, Revision
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ _ADVICE = "jobs may be missing: confirm the queue, and run it for the hosts that
 
 @functools.lru_cache(maxsize=256)
 def _search(when: str) -> Search:
-    return Search(parse_followed(when))
+    return Search(parse_stored(when))
 
 
 class Replay:

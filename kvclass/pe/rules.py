@@ -10,7 +10,7 @@ from kvclass.pe.errors import schema_violation
 from kvclass.pe.regex import to_re2
 from kvclass.query.evaluate import Lookup, matches
 from kvclass.query.matchers import COMPARISONS
-from kvclass.query.quoting import quoted
+from kvclass.query.quoting import decimal, needs_quotes, quoted
 from kvclass.query.rule import parse_rule
 from kvclass.query.terms import LISTED_NAME
 from kvclass.query.tree import Field
@@ -152,12 +152,12 @@ def _term(operator: str, path: Json, value: str) -> str | None:
     if not math.isfinite(float(value)):
         raise Invalid(f"the number {value!r:.60} in the rule is too large")
     is_whole = re.fullmatch(r"[-+]?[0-9]{1,40}", value)
-    return f"{field}:{operator}{int(value) if is_whole else float(value)}"
+    return f"{field}:{operator}{decimal(str(int(value) if is_whole else float(value)))}"
 
 
 def _field_text(path: Json) -> str:
     field = _field(path)
-    return quoted(field) if re.search(r'[\s()":]', field) else field
+    return quoted(field) if needs_quotes(field) else field
 
 
 def _field(path: Json) -> str:

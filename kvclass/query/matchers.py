@@ -1,11 +1,13 @@
 """The kinds of value in a query. Each picks from many leaves at once, which spares a call each."""
 
+import ipaddress
 import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from kvclass.query import versions
 from kvclass.query.leaves import NULL, Leaf, leaf_of, number, spelling, words
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -126,6 +128,51 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class VersionComparison:
+    sign: str
+    bound: versions.Order
+    needs_two_dots: bool = False  # Leaves what may be a decimal to a Comparison.
+
+    def pick(self, leaves: Sequence[Leaf]) -> list[Leaf]:
+        holds, bound = COMPARISONS[self.sign], self.bound
+        if self.needs_two_dots:
+            leaves = [x for x in leaves if isinstance(x, str) and versions.has_two_dots(x)]
+        return [x for x in leaves if (v := versions.order(spelling(x))) and holds(v, bound)]
+
+
+@dataclass(frozen=True)
+class Network:
+    """Addresses in it, also with a prefix length of their own, and the networks inside it."""
+
+    network: ipaddress.IPv4Network | ipaddress.IPv6Network
+
+    def pick(self, leaves: Sequence[Leaf]) -> list[Leaf]:
+        mark = "." if self.network.version == 4 else ":"
+        return [x for x in leaves if isinstance(x, str) and mark in x and self._holds(x)]
+
+    def _holds(self, text: str) -> bool:
+        try:
+            if "/" not in text:
+                return ipaddress.ip_address(text) in self.network
+            given = ipaddress.ip_interface(text)
+        except ValueError:
+            return False
+        own = given.network
+        is_wider = given.ip == own.network_address and own.prefixlen < self.network.prefixlen
+        return given.ip in self.network and not is_wider
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    """A value with several readings, such as a list with commas, which is also its own text."""
+
+    parts: tuple["Matcher", ...]
+
+    def pick(self, leaves: Sequence[Leaf]) -> list[Leaf]:
+        return list(dict.fromkeys(leaf for part in self.parts for leaf in part.pick(leaves)))
+
+
+@dataclass(frozen=True)
 class Phrase:
     """Full text: these words, one after another."""
 
@@ -155,4 +202,16 @@ class WordGlob:
         ]
 
 
-Matcher = Exact | Counted | OneOf | Glob | Regex | Comparison | Phrase | WordGlob
+Matcher = (
+    Exact
+    | Counted
+    | OneOf
+    | Glob
+    | Regex
+    | Comparison
+    | VersionComparison
+    | Network
+    | AnyOf
+    | Phrase
+    | WordGlob
+)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from kvclass import limits
 from kvclass.errors import Malformed
+from kvclass.query import mistakes
 from kvclass.query.terms import TERM, BadTerm, read_term
 from kvclass.query.tree import EVERYTHING, And, Not, Or, Query
 
@@ -56,14 +57,23 @@ def _parser() -> "Lark":
     return Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
 
 
-def parse(text: str, exempt_bytes: int = 0) -> Query:
-    """Raises Malformed, with `position`. `exempt_bytes` do not count against the limit."""
-    from lark import UnexpectedToken
+def parse(text: str) -> Query:
+    """Raises Malformed, with `position`."""
+    check_length(text)
+    return parse_stored(text)
 
+
+def check_length(text: str, exempt_bytes: int = 0) -> None:
     encoded = text.encode(errors="replace")
     if len(encoded) - exempt_bytes > limits.QUERY_BYTES:
         place = len(encoded[: limits.QUERY_BYTES].decode(errors="ignore"))
         raise _refusal(text, f"it is over the limit of {limits.QUERY_BYTES} bytes", place)
+
+
+def parse_stored(text: str) -> Query:
+    """Of any length, since an upgrade may have respelled it beyond the limit."""
+    from lark import UnexpectedToken
+
     try:
         text.encode()
     except UnicodeEncodeError as error:
@@ -81,6 +91,8 @@ def parse(text: str, exempt_bytes: int = 0) -> Query:
                     raise _refusal(text, reason, opened[-1])
             elif token.type == "_CLOSE" and opened:
                 opened.pop()
+            elif token.type == "TERM":
+                _check_word(text, token.start_pos or 0, str(token))
         query: Query = parsing.feed_eof()  # type: ignore[no-untyped-call]
     except BadTerm as error:
         raise _refusal(text, error.reason, error.offset) from None
@@ -92,6 +104,14 @@ def parse(text: str, exempt_bytes: int = 0) -> Query:
             raise _refusal(text, "this bracket is never closed", opened[-1]) from None
         raise _refusal(text, "a term is missing at the end", len(text)) from None
     return query
+
+
+def _check_word(text: str, start: int, word: str) -> None:
+    if mistakes.is_foreign_operator(word):
+        try:
+            mistakes.check_word(word, text[:start], text[start + len(word) :])
+        except ValueError as error:
+            raise BadTerm(str(error), start) from None
 
 
 def _refusal(text: str, reason: str, position: int) -> Malformed:

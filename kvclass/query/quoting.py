@@ -3,9 +3,13 @@
 import re
 
 from kvclass.query.tree import Field
+from kvclass.query.versions import is_plain_number
 
 _PLAIN_FIELD = re.compile(r"\w[\w.-]*")
-_PLAIN_VALUE = re.compile(r"[\w.:@+-]+")
+_PLAIN_VALUE = re.compile(r"[\w.@+-][\w.:@+-]*")
+
+# Whether a field's name cannot stand bare.
+needs_quotes = re.compile(r"""[\s()":=<>!~]|^[+'`\u2018\u2019\u201c\u201d]""").search
 
 
 def field_name(field: Field) -> str:
@@ -21,7 +25,16 @@ def term_start(field: Field) -> str:
 
 
 def term(field: Field, value: str) -> str:
-    return term_start(field) + (value if _PLAIN_VALUE.fullmatch(value) else quoted(value))
+    return term_start(field) + value_text(value)
+
+
+def value_text(value: str) -> str:
+    return value if _PLAIN_VALUE.fullmatch(value) else quoted(value)
+
+
+def decimal(number: str) -> str:
+    """A bound that compares only numbers: with an exponent, it cannot be a version."""
+    return f"{number}e0" if is_plain_number(number) else number
 
 
 def counted_term(field: Field, json_text: str) -> str:

@@ -5,11 +5,20 @@ import re
 
 from kvclass import limits
 from kvclass.errors import Invalid
-from kvclass.query.parser import parse
+from kvclass.query.parser import check_length, parse_stored
 from kvclass.query.terms import NAME_LIST
 from kvclass.query.tree import Query, terms
 
 _FIELDS = ("fact", "trusted", "name")
+
+
+def check_rule(text: str) -> None:
+    """For a new one, which is also held to the limit on a query's length."""
+    if len(text.encode(errors="replace")) > limits.QUERY_BYTES:
+        # A list of names costs one look-up however long it is, so it does not count.
+        lists = re.findall(rf"(?<![^\s(])name:({NAME_LIST})(?![^\s)])", text)
+        check_length(text, sum(len(found.encode(errors="replace")) for found in lists))
+    parse_rule(text)
 
 
 def parse_rule(text: str) -> Query:
@@ -17,9 +26,7 @@ def parse_rule(text: str) -> Query:
 
 
 def _parse(text: str) -> Query:
-    # A list of names costs one look-up however long it is, so only the document's limit holds it.
-    lists = re.findall(rf"(?<![^\s(])name:({NAME_LIST})(?![^\s)])", text)
-    query = parse(text, sum(len(found.encode(errors="replace")) for found in lists))
+    query = parse_stored(text)
     fields = [term.field for term in terms(query)]
     if not fields:
         raise Invalid("an empty match is refused; to match every host, write name:*")

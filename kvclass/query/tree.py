@@ -1,5 +1,6 @@
 """A parsed query."""
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,6 +33,7 @@ FULL_TEXT = Field("text")
 class Term:
     field: Field
     matcher: Matcher
+    text: str = dataclasses.field(default="", compare=False)  # As it was written.
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,17 @@ class Or:
 Query = Term | Not | And | Or
 
 EVERYTHING = And(())
+
+
+def signed_terms(query: Query, is_negated: bool = False) -> Iterator[tuple[Term, bool]]:
+    """Each with whether it stands under an odd number of negations."""
+    if isinstance(query, Term):
+        yield query, is_negated
+    elif isinstance(query, Not):
+        yield from signed_terms(query.part, not is_negated)
+    else:
+        for part in query.parts:
+            yield from signed_terms(part, is_negated)
 
 
 def terms(query: Query) -> Iterator[Term]:

@@ -11,6 +11,9 @@ from kvclass.store.functions import Functions
 
 _HOSTS_PER_READ = 250
 
+# As `RuleWork.applied`: hosts were last matched before an upgrade of the store.
+UPGRADED = -2
+
 
 class StoredFacts(NamedTuple):
     blob: bytes | None

@@ -26,19 +26,18 @@ def _unless_refused(reply: Any) -> Any:
 class Functions:
     def __init__(self, link: Link, prefix: str) -> None:
         self._link = link
-        self._prefix = prefix
+        # The second key tells the library which format this gateway reads and writes.
+        self._keys = (2, prefix, f"{prefix}:format:{library.STORE_FORMAT}")
         self._moves = link.moves
 
     async def read(self, name: str, *arguments: Any, seconds: float = SILENCE_SECONDS) -> Any:
         return await self._call(
-            lambda: self._link.read("FCALL_RO", name, 1, self._prefix, *arguments, seconds=seconds)
+            lambda: self._link.read("FCALL_RO", name, *self._keys, *arguments, seconds=seconds)
         )
 
     async def write(self, name: str, *arguments: Any, replicated: bool = True) -> Any:
         return await self._call(
-            lambda: self._link.write(
-                "FCALL", name, 1, self._prefix, *arguments, replicated=replicated
-            )
+            lambda: self._link.write("FCALL", name, *self._keys, *arguments, replicated=replicated)
         )
 
     async def load(self) -> None:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from kvclass import limits
 
-# What is stored. A change needs a migration; docs/redis.md describes the format.
-STORE_FORMAT = 1
+# What is stored. A change needs a step in upgrade.py; docs/redis.md describes the format.
+STORE_FORMAT = 2
 
 # Function names are shared by a whole server, so a gateway never replaces a higher version.
 # Raise it in every release that changes the Lua.
-VERSION = 1
+VERSION = 2
 
-_ENTRY_POINTS = ("public_api", "gateway_api", "access_api", "backup")
+_ENTRY_POINTS = ("public_api", "gateway_api", "access_api", "backup", "upgrade")
 _REQUIRE = re.compile(r'require\("(\w+)"\)')
 
 

@@ -1,6 +1,7 @@
 """Checks a Redis and makes it ready, once for each start of `kvclass serve`."""
 
 import asyncio
+import logging
 import secrets
 
 from redis.exceptions import NoPermissionError, ResponseError
@@ -11,6 +12,9 @@ from kvclass.store.connection import MEMORY, Address, Link
 from kvclass.store.functions import Functions
 from kvclass.store.library import STORE_FORMAT
 from kvclass.store.server import as_info
+from kvclass.store.upgrade import upgrade
+
+log = logging.getLogger(__name__)
 
 _OLDEST_REDIS = (7, 0)
 
@@ -24,6 +28,8 @@ async def prepare(address: Address) -> None:
         await _check_format(link, address)
         functions = Functions(link, address.prefix)
         await functions.load()
+        for notice in await upgrade(link, address.prefix):
+            log.warning("%s", notice)
         # A gateway must start, and answer lookups, while replicas are missing.
         await functions.write("kvclass_initialise", secrets.token_hex(8), replicated=False)
     except NoPermissionError as error:

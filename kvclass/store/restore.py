@@ -17,6 +17,7 @@ from kvclass.store.functions import Functions
 from kvclass.store.records import RESTORED, Note
 from kvclass.store.server import as_hash
 from kvclass.store.store import Store
+from kvclass.store.upgrade import upgrade
 
 _RECORDS_PER_READ = 20
 _ITEMS_PER_WRITE = 250
@@ -24,19 +25,20 @@ _HISTORY_LIMITS = ("history_revisions", "history_bytes")
 
 
 async def restore(store: Store, file: IO[bytes], *, force: bool, dry_run: bool) -> Document:
-    """Gives the file's header, and as `replaced` how many nodes the store had."""
+    """Gives the file's header, as `replaced` how many nodes the store had, and any `warning`."""
     header = await asyncio.to_thread(backup_file.verify, file)
     replaced = await store.link.read("HLEN", f"{store.prefix}:nodes")
     if replaced and not force:
         raise Conflict(
             f"the store has {replaced:,} nodes; force=true replaces them", nodes=replaced
         )
+    notices: list[str] = []
     if not dry_run:
         staging, require_same_primary = _Staging(store), store.link.pinned()
         try:
             await staging.begin()
             try:
-                await staging.fill(backup_file.read(file))
+                notices = await staging.fill(backup_file.read(file))
             except (KeyError, TypeError, ValueError, ResponseError) as error:
                 raise Invalid(f"a record of the backup cannot be restored: {error!r}") from None
             require_same_primary()
@@ -44,7 +46,7 @@ async def restore(store: Store, file: IO[bytes], *, force: bool, dry_run: bool) 
         finally:
             with contextlib.suppress(Unavailable):  # Then the next restore clears it.
                 await staging.discard()
-    return {**header, "replaced": replaced}
+    return {**header, "replaced": replaced, "warning": notices}
 
 
 class _Staging:
@@ -69,7 +71,8 @@ class _Staging:
                 await self._live.functions.write("kvclass_restore_clear", self._id, *left)
         await self._store.functions.write("kvclass_initialise", RESTORED + self._id)
 
-    async def fill(self, records: Iterator[Document]) -> None:
+    async def fill(self, records: Iterator[Document]) -> list[str]:
+        """Gives the notices of an upgrade, if the backup is of an older store."""
         header = next(records)
         while some := await asyncio.to_thread(list, islice(records, _RECORDS_PER_READ)):
             for record in some:
@@ -87,7 +90,10 @@ class _Staging:
         for name in _HISTORY_LIMITS:
             if limit := await self._link.read("HGET", f"{self._live.prefix}:meta", name):
                 await self._link.write("HSET", meta, name, limit)
+        await self._link.write("HSET", meta, "format", header["store_format"])
+        notices = await upgrade(self._link, self._prefix)
         await self._link.write("HSET", meta, "whole", 1)
+        return notices
 
     async def swap(self, force: bool) -> None:
         await self._live.functions.write("kvclass_restore_swap", self._id, self._prefix, int(force))

@@ -14,6 +14,7 @@ from kvclass.store.library import STORE_FORMAT
 from kvclass.store.operations import Operation
 from kvclass.store.records import Dump, Head, Lookups, Note, Outcome, Position, Revision
 from kvclass.store.server import as_hash
+from kvclass.store.upgrade import respell_change
 
 # For reads that move much data or do a write's work, and that no lookup waits for.
 BULK_SECONDS = 30.0
@@ -42,6 +43,8 @@ def _revision(entry: Any) -> Revision:
         change = orjson.loads(fields[b"change"])
     except orjson.JSONDecodeError:  # The write replaced a damaged value.
         change = [{"reload": True}]
+    if fields.get(b"format", b"1") == b"1":
+        respell_change(change)
     return Revision(
         Position(int(entry_id.partition(b"-")[0]), fields[b"tag"].decode()),
         fields[b"previous"].decode(),
@@ -81,6 +84,10 @@ class Store:
             )
         if int(stored_format) > STORE_FORMAT:
             raise Unavailable(f"the store's format {int(stored_format)} is newer than this kvclass")
+        if int(stored_format) < STORE_FORMAT:
+            raise Unavailable(
+                f"the store is back at format {int(stored_format)}; restart a gateway to upgrade it"
+            )
         return Head.parse(store, position), (access or b"").decode()
 
     async def look_up(self, node_ids: Sequence[str], *, as_stored: bool = False) -> Lookups:

@@ -59,8 +59,8 @@ async def restore_backup(call: Call) -> web.Response:
     if not dry_run:
         with contextlib.suppress(Unavailable):  # The restore stands even if the store is now away.
             await call.current()
-    told = {key: found[key] for key in ("revision", "time", "nodes", "replaced")}
-    return reply(call, {**told, "changed": not dry_run, "dry_run": dry_run, "warning": []})
+    told = {key: found[key] for key in ("revision", "time", "nodes", "replaced", "warning")}
+    return reply(call, {**told, "changed": not dry_run, "dry_run": dry_run})
 
 
 async def _receive(call: Call, file: IO[bytes]) -> None:

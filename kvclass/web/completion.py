@@ -8,11 +8,12 @@ from kvclass import limits
 from kvclass.access.scopes import fits
 from kvclass.errors import Malformed
 from kvclass.fleet.search import completion
+from kvclass.fleet.search.doubts import doubts
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.turns import in_turns
 from kvclass.query.leaves import spelling
 from kvclass.query.quoting import field_name, term_start
-from kvclass.query.tree import PLAIN_FIELDS, Field
+from kvclass.query.tree import EVERYTHING, PLAIN_FIELDS, Field
 from kvclass.web.access.policy import CLASS_SCOPE_FIELDS
 from kvclass.web.call import Call
 from kvclass.web.replies import reply
@@ -50,7 +51,7 @@ async def complete_value(call: Call) -> web.Response:
     field = Field.named(name)
     async with reading_index(call) as (reading, _):
         counts = await completion.value_counts(reading, field, prefix, reading.tables.of_kind(kind))
-        warnings = reading.warnings([field]) + reading.fact_warnings([field])
+        warnings = await doubts(reading, EVERYTHING, [field])
     if field.kind == "class" and not call.who.reads:
         counts = {leaf: n for leaf, n in counts.items() if fits(call.who.classes, spelling(leaf))}
     rows = completion.commonest(field, counts, limit)

@@ -7,10 +7,10 @@ from aiohttp import web
 from kvclass import names
 from kvclass.access.secrets import without_secrets
 from kvclass.errors import Malformed, NotFound
+from kvclass.fleet.search.doubts import doubts
 from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST
 from kvclass.query.parser import parse
-from kvclass.query.tree import terms
 from kvclass.render import ansible, prometheus
 from kvclass.render.ansible_names import host_fault, is_setting
 from kvclass.render.identifiers import is_address
@@ -65,16 +65,14 @@ async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:
     """The fleet, which stands still, and the sorted names that match."""
     call.choice("format", ("json",), "json")
     query, kind = parse(call.text("q") or ""), call.kind()
-    used = [term.field for term in terms(query)]
     async with reading_index(call) as (reading, graph):
         graph = graph.copy()
         if not reading.tables.of_kind(HOST):
             raise NotFound("the store has no hosts, so there is no inventory")
         if declares_nothing(graph):
             raise NotFound("the store holds only facts, so there is no inventory")
-        call.warnings += reading.warnings(used)
         found = await reading.select(query, reading.tables.of_kind(kind))
-        call.warnings += reading.fact_warnings(used)
+        call.warnings += await doubts(reading, query)
         if not found:
             call.warnings.append("no host matches the query")
         return graph, reading.tables.numbering.sorted_names(found)

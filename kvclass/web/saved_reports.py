@@ -7,6 +7,7 @@ from aiohttp import web
 from kvclass import documents, limits, names
 from kvclass.errors import Invalid, NotFound, OverLimit
 from kvclass.model import GROUP, HOST, Document
+from kvclass.query.parser import parse, parse_stored
 from kvclass.store.saved_reports import SavedReport
 from kvclass.values import Json
 from kvclass.web.call import Call
@@ -36,7 +37,7 @@ async def read_saved_report(call: Call) -> web.Response:
 @routes.read("/report/saved/{report}/result", "limit", "terms")
 async def run_saved_report(call: Call) -> web.StreamResponse:
     report = await _existing(call)
-    return await report_reply(call, report.by.split(","), report.q, report.kind)
+    return await report_reply(call, report.by.split(","), parse_stored(report.q), report.kind)
 
 
 @routes.write("PUT", "/report/saved/{report}")
@@ -44,7 +45,7 @@ async def save_report(call: Call) -> web.Response:
     name, dry_run = _name(call), _checked_dry_run(call)
     report = await call.body(lambda document: _read_report(document, name), text_keys=_KEYS)
     # Running it once refuses exactly what a later run would.
-    await report_reply(call, report.by.split(","), report.q, report.kind)
+    await report_reply(call, report.by.split(","), parse(report.q), report.kind)
     before = await call.gateway.saved_reports.get(name)
     if not dry_run:  # Even if it is the same, since the replicas may not have it yet.
         await call.gateway.saved_reports.put(name, report)

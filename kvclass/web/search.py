@@ -15,6 +15,7 @@ from kvclass.errors import Malformed
 from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
 from kvclass.fleet.search.counting import count_by
+from kvclass.fleet.search.doubts import doubts
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.reading import Reading
 from kvclass.fleet.search.row_terms import row_terms
@@ -26,7 +27,7 @@ from kvclass.query.evaluate import entry_values
 from kvclass.query.leaves import value_of
 from kvclass.query.parser import parse
 from kvclass.query.states import states
-from kvclass.query.tree import Field, terms
+from kvclass.query.tree import OBSERVED, Field, Query
 from kvclass.store.facts import FactStore
 from kvclass.times import time_text
 from kvclass.web.call import Call
@@ -65,10 +66,10 @@ async def search(call: Call) -> web.StreamResponse:
     async with reading_index(call) as (reading, graph):
         if view == "entries":
             graph = graph.copy()
-        used = [term.field for term in terms(query)]
-        call.warnings += reading.warnings([*used, *map(Field.named, columns)])
+        # A table reads only its own hosts' facts, so it cannot tell which nobody has sent.
+        declared = [field for field in map(Field.named, columns) if field.kind not in OBSERVED]
         found = await reading.select(query, reading.tables.of_kind(kind))
-        call.warnings += reading.fact_warnings(used)
+        call.warnings += await doubts(reading, query, declared)
         if view == "count":
             return _warned(call, reply(call, _with_warnings(call, {"count": len(found)})))
         shown, headers = page(call, reading.tables.numbering.sorted_names(found))
@@ -97,23 +98,22 @@ async def search(call: Call) -> web.StreamResponse:
 @routes.read("/report", "by", "q", "kind", "limit", "terms")
 async def report(call: Call) -> web.StreamResponse:
     by = (call.text("by") or "").split(",")
-    return await report_reply(call, by, call.text("q") or "", call.kind())
+    return await report_reply(call, by, parse(call.text("q") or ""), call.kind())
 
 
-async def report_reply(call: Call, by: list[str], q: str, kind: str) -> web.StreamResponse:
-    query, by = parse(q), _field_names("by", by, limits.REPORT_FIELDS)
+async def report_reply(call: Call, by: list[str], query: Query, kind: str) -> web.StreamResponse:
+    by = _field_names("by", by, limits.REPORT_FIELDS)
     if "count" in by:
         raise Malformed("count is the report's own column; write attribute.count")
     fields, limit = [Field.named(name) for name in by], call.number("limit", least=1)
     async with reading_index(call) as (reading, _):
-        call.warnings += reading.warnings([*(term.field for term in terms(query)), *fields])
         found = await reading.select(query, reading.tables.of_kind(kind))
         counts = await count_by(reading, fields, found)
         extra: dict[str, Any] = {}
         if call.flag("terms"):
             shown = [leaves for leaves, _ in counts[:limit]]
             extra["term"] = await row_terms(reading, fields, found, shown)
-        call.warnings += reading.fact_warnings([*(term.field for term in terms(query)), *fields])
+        call.warnings += await doubts(reading, query, fields)
     rows, pace = [], Pace()
     for leaves, count in counts[:limit]:
         rows.append(dict(zip(by, map(value_of, leaves), strict=True), count=count))

@@ -4,7 +4,7 @@ from kvclass.errors import KvclassError
 from kvclass.facts.subject import subject
 from kvclass.pe import puppetdb, rules
 from kvclass.query.evaluate import matches
-from kvclass.query.rule import parse_rule
+from kvclass.query.rule import check_rule, parse_rule
 
 FACTS = {"n": 8, "v": "7.10", "on": True, "a b": {"c:d": 'x"\\*'}, "dns": ["p", "q"], "sh": "/b/s"}
 HOST = subject("web1.example.com", FACTS, {"extensions": {"pp_role": "db"}})
@@ -69,9 +69,9 @@ def test_bad_rules_are_refused(rule, cause):
 
 def test_only_lists_of_names_are_exempt_from_the_limit():
     listed = ",".join(f'"host{number}"' for number in range(1000))
-    assert matches(parse_rule(f"name:{listed}"), subject("host999", {}, {}))
+    assert matches(check_rule(f"name:{listed}"), subject("host999", {}, {}))
     with pytest.raises(KvclassError, match="limit"):
-        parse_rule(f"fact.x:/name:{listed}/")
+        check_rule(f"fact.x:/name:{listed}/")
 
 
 def with_fact(*conditions):

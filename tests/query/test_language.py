@@ -33,7 +33,6 @@ attribute.class:gold path:"/usr/bin" path:/r\/b/ path:>/a dir:"c:\\" HELLO ams l
 *.example.com /HEL+O/ 500 -absent:x -fact.os.family:Debian -seen:>2h -trusted.certname:x
 """.split()  # noqa: SIM905
 FAIL = """
-role::web
 class:role class:Role::web class:gold parent:base port:>22 port:2 on:1 on:True on:>0 text_port:80.0
 disks:* has:disks.kind motd:hello motd:/hello/ hell size production class:"role::*" port:22*22
 """.split()  # noqa: SIM905
@@ -65,7 +64,7 @@ def test_queries_that_hold(text):
     assert holds(text)
 
 
-@pytest.mark.parametrize("text", [*FAIL, '"hello say"', "port:1 (port:2 OR on:true)", "ams or x"])
+@pytest.mark.parametrize("text", [*FAIL, '"hello say"', "port:1 (port:2 OR on:true)"])
 def test_queries_that_do_not(text):
     assert not holds(text)
 

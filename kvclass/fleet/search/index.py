@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 
 from kvclass import limits
 from kvclass.access.scopes import Principal
-from kvclass.access.secrets import hidden_from
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.search.filing import Filing
@@ -50,11 +49,8 @@ class Index:
             if self._stretch != self._follower.stretch:
                 self._stretch = self._follower.stretch
                 self._observed = Observed(self._follower.store.facts)
-            hidden = hidden_from(who, replica.graph)
-            yield (
-                Reading(filing.tables, self._observed, Pace(limits.QUERY_SECONDS), hidden),
-                replica,
-            )
+            pace = Pace(limits.QUERY_SECONDS)
+            yield Reading(filing.tables, self._observed, pace, replica.graph, who), replica
 
     def _file_soon(self) -> None:
         if self._background is None or self._background.done():

@@ -136,6 +136,18 @@ class Observed:
             raise OverLimit(f"the values of {field.path} are too large to count by") from None
         return [facts.column, facts.hashes]
 
+    def is_bulky(self, field: Field) -> bool:
+        return field in self._bulky
+
+    async def is_unsent(self, field: Field, numbering: Numbering, pace: Pace) -> bool:
+        """Whether no host has the field."""
+        if field not in self._bulky:
+            try:
+                await self._column(field, None, numbering, pace)
+            except _TooBulky:
+                self._bulky.add(field)
+        return self.is_unreported(field)
+
     def is_unreported(self, field: Field) -> bool:
         """Whether no host has a field that was just asked about."""
         facts = self._columns.get((field, None))

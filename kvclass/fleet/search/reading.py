@@ -6,12 +6,14 @@ from typing import TypeVar
 
 from pyroaring import BitMap
 
-from kvclass.access.secrets import REDACTED
+from kvclass.access.scopes import Principal
+from kvclass.access.secrets import REDACTED, hidden_from
 from kvclass.errors import did_you_mean
 from kvclass.fleet.search.columns import pick, union
 from kvclass.fleet.search.observed import Observed
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.search.tables import Hits, Key, Layer, Tables
+from kvclass.inheritance.graph import Graph
 from kvclass.query.leaves import NULL, Leaf, spelling, steps
 from kvclass.query.matchers import Counted, Exact, Matcher, Phrase
 from kvclass.query.tree import OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
@@ -24,8 +26,11 @@ Wanted = Callable[[Leaf], bool] | None
 
 class Reading:
     def __init__(
-        self, tables: Tables, observed: Observed, pace: Pace, hidden: frozenset[str]
+        self, tables: Tables, observed: Observed, pace: Pace, graph: Graph, who: Principal
     ) -> None:
+        hidden = hidden_from(who, graph)
+        self.classes = graph.class_settings.keys()  # Also those without members.
+        self.suggests = who.reads  # Whether a warning may name what the query did not.
         self.tables = tables
         self.pace = pace
         self._observed = observed
@@ -52,6 +57,12 @@ class Reading:
 
     def having(self, key: Key) -> BitMap:
         return self.tables.resolve(*_presence(key))
+
+    async def is_unsent(self, field: Field) -> bool:
+        return await self._observed.is_unsent(field, self.tables.numbering, self.pace)
+
+    def is_bulky(self, field: Field) -> bool:
+        return self._observed.is_bulky(field)
 
     def warnings(self, fields: Iterable[Field]) -> list[str]:
         paths = [field.path for field in dict.fromkeys(fields) if field.kind == "attribute"]

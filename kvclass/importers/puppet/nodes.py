@@ -14,7 +14,7 @@ from kvclass.importers.puppet.syntax import Syntax, children, kind_of, line_of
 from kvclass.importers.reading import Site
 from kvclass.model import GROUP, HOST, Document
 from kvclass.names import DEFAULT_GROUP
-from kvclass.query.rule import parse_rule
+from kvclass.query.rule import check_rule
 
 # No node's name holds a colon, so the groups that are made up here cannot collide with one.
 TOP_SCOPE = "puppet:top_scope"
@@ -139,7 +139,7 @@ class Nodes:
             # The priority records the order, for an export.
             rules[node_id] = {"match": match, "priority": -len(earlier)}
             try:
-                parse_rule(match)
+                check_rule(match)
             except KvclassError as error:
                 self._site.errors.append(
                     f"{self._by_id[node_id].statement.where}: the rule for this regex must exclude"

@@ -14,7 +14,7 @@ from kvclass.jobs.web import limits
 from kvclass.jobs.web.common import begin_write, end_write, store_of
 from kvclass.jobs.web.files import checked_sha256
 from kvclass.model import HOST
-from kvclass.query.parser import parse
+from kvclass.query.parser import parse, parse_stored
 from kvclass.query.tree import terms
 from kvclass.values import Json
 from kvclass.web.call import Call
@@ -127,7 +127,7 @@ async def _chosen_hosts(call: Call, run: _Run, when: str) -> tuple[list[str], Gr
         if unknown := [n for n in run.hosts if n not in nodes or nodes[n].kind != HOST]:
             raise UnknownNodes(f"there is no host {some(unknown)}", unknown=unknown)
         return run.hosts, replica.graph.copy(), replica.position.revision
-    query = parse(when if run.search is None else run.search)
+    query = parse_stored(when) if run.search is None else parse(run.search)
     async with call.gateway.index.reading(call.who) as (reading, replica):
         graph, revision = replica.graph.copy(), replica.position.revision
         found = await reading.select(query, reading.tables.of_kind(HOST))
