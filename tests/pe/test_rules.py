@@ -69,7 +69,8 @@ def test_bad_rules_are_refused(rule, cause):
 
 def test_only_lists_of_names_are_exempt_from_the_limit():
     listed = ",".join(f'"host{number}"' for number in range(1000))
-    assert matches(check_rule(f"name:{listed}"), subject("host999", {}, {}))
+    check_rule(f"name:{listed}")
+    assert matches(parse_rule(f"name:{listed}"), subject("host999", {}, {}))
     with pytest.raises(KvclassError, match="limit"):
         check_rule(f"fact.x:/name:{listed}/")
 
