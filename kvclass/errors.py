@@ -72,6 +72,12 @@ class TooManyAffected(Conflict):
     code = "too-many-affected"
 
 
+class EffectChanged(Conflict):
+    """A write would no longer do what its preview showed."""
+
+    code = "effect-changed"
+
+
 class ChangedSince(Conflict):
     """A revert would undo later work too."""
 

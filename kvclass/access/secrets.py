@@ -98,17 +98,19 @@ def redacted_change(hidden: frozenset[str], change: list[Document]) -> list[Docu
     return [of_node(item) if "node_id" in item else item for item in change] if hidden else change
 
 
+def is_secret_difference(
+    hidden: frozenset[str], kind: str, name: str | None, parameter: str | None
+) -> bool:
+    if kind == "class_parameter":
+        return is_sensitive_parameter(hidden, name or "", parameter or "")
+    return kind.endswith("_attribute") and name in hidden
+
+
 def redacted_differences(hidden: frozenset[str], groups: list[Document]) -> list[Document]:
     """Of a preview."""
-
-    def is_secret(group: Document) -> bool:
-        if group["kind"] == "class_parameter":
-            return is_sensitive_parameter(hidden, group["name"], group["parameter"])
-        return group["kind"].endswith("_attribute") and group["name"] in hidden
-
     return [
         group | {"example": [_masked(example, "before", "after") for example in group["example"]]}
-        if is_secret(group)
+        if is_secret_difference(hidden, group["kind"], group.get("name"), group.get("parameter"))
         else group
         for group in groups
     ]

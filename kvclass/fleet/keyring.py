@@ -4,7 +4,7 @@ Every freshness round says whether they changed, so a revocation holds on all ga
 and what was last known still holds in an outage.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from kvclass.access.scopes import Principal
 from kvclass.model import Document
@@ -24,6 +24,10 @@ class Keyring:
         self.listeners: list[Callable[[], None]] = []
         self._version = 0
         self._holders: dict[str, Principal] = {}
+
+    @property
+    def holders(self) -> Iterable[Principal]:
+        return self._holders.values()
 
     def holder_of(self, secret: str) -> Principal | None:
         holder = self._holders.get(digest_of(secret))

@@ -20,7 +20,7 @@ from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import HOST, Document, Node
 from kvclass.store import operations
 from kvclass.store.facts import RuleWork
-from kvclass.store.records import Head, Note, Revision
+from kvclass.store.records import Guard, Head, Note, Revision
 
 log = logging.getLogger(__name__)
 
@@ -240,7 +240,7 @@ class Matcher:
         rules_at = head.position.revision
         try:
             moves = operations.rematch(matches, rules_at, facts_at, applied)
-            await self._store.write(moves, _note(rules_at), since=head)
+            await self._store.write(moves, _note(rules_at), Guard(since=head))
         except (TooLarge, OverLimit, Cycle) as error:
             if len(matches) > 1:
                 half = len(matches) // 2
@@ -257,7 +257,7 @@ class Matcher:
         """Their stored groups stay as they are, and gateways work their lookups out."""
         rules_at = head.position.revision
         staying = operations.rematch([], rules_at, facts_at, applied, names)
-        await self._store.write(staying, _note(rules_at), since=head)
+        await self._store.write(staying, _note(rules_at), Guard(since=head))
 
 
 def host_named(graph: Graph, name: str) -> Node:

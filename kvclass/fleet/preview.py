@@ -1,8 +1,13 @@
 """What a change does to the hosts of a fleet, grouped by kind of difference."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
+import orjson
+
+from kvclass.access.secrets import is_secret_difference, redacted
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.difference import Difference, differences
 from kvclass.inheritance.graph import Graph, Impact
@@ -10,11 +15,16 @@ from kvclass.inheritance.resolver import UNSET, View
 from kvclass.model import HOST, Document, Node
 from kvclass.values import same
 
-_EXAMPLES = 3
+_NO_RENAMES: Mapping[str, str] = MappingProxyType({})
 _MOST_DIFFERENCES = 1000
 _SUMMARIES = {
     "created": ("is created", "are created"),
     "deleted": ("is deleted", "are deleted"),
+    "renamed": ("is renamed", "are renamed"),
+    "classified": ("gets an answer where it had a 404", "get an answer where they had a 404"),
+    "unclassified": ("gets a 404 where it had an answer", "get a 404 where they had an answer"),
+    "plain_tag": ("gets {name} as a plain tag", "get {name} as a plain tag"),
+    "puppet_class": ("gets {name} as a Puppet class", "get {name} as a Puppet class"),
     "gain_class": ("gains {name}", "gain {name}"),
     "lose_class": ("loses {name}", "lose {name}"),
     "set_attribute": ("gains the attribute {name}", "gain the attribute {name}"),
@@ -31,13 +41,15 @@ _SUMMARIES = {
 
 
 class Preview(NamedTuple):
-    affected: list[str]
+    affected: dict[str, list[Difference]]  # Sorted by name.
     unaffected: int
     difference: list[Document]
+    digest: str = ""
 
     def document(self) -> Document:
         shown = self.difference[:_MOST_DIFFERENCES]
-        return {"affected": len(self.affected), "unaffected": self.unaffected, "difference": shown}
+        counts = {"affected": len(self.affected), "unaffected": self.unaffected}
+        return {**counts, "difference": shown, **({"effect": self.digest} if self.digest else {})}
 
 
 class _Topics:
@@ -79,9 +91,15 @@ class _Topics:
 class Comparison:
     """Compares hosts in two graphs, sharing the work among those that must differ alike."""
 
-    def __init__(self, before: Graph, after: Graph, impact: Impact) -> None:
+    def __init__(
+        self, before: Graph, after: Graph, impact: Impact, renames: Mapping[str, str] = _NO_RENAMES
+    ) -> None:
+        """`renames` maps new names to old."""
         self._before, self._after = before, after
+        self._renames, self._old_names = renames, set(renames.values())
+        self.retagged = before.tags ^ after.tags
         self._topics = _Topics(impact.attributes)
+        self._topics.classes |= self.retagged
         for name in after.parents_among(impact.reached) & before.nodes.keys():
             self._topics.add(before.parent_view(name), after.parent_view(name))
         self._bears: dict[str, bool] = {}
@@ -90,6 +108,13 @@ class Comparison:
     def of(self, name: str) -> list[Difference]:
         old, new = self._before.nodes.get(name), self._after.nodes.get(name)
         if not (old and old.kind == HOST) and not (new and new.kind == HOST):
+            return []
+        if new and old is None and (former := self._before.nodes.get(self._renames.get(name, ""))):
+            return [
+                Difference("renamed", before=former.node_id, after=name),
+                *self._compare(former, new),
+            ]
+        if new is None and name in self._old_names:
             return []
         if old is None or new is None:
             return [Difference("deleted" if old else "created")]
@@ -102,7 +127,15 @@ class Comparison:
         return self._shared[key]
 
     def _compare(self, old: Node, new: Node) -> list[Difference]:
-        return list(differences(self._before.entry(old), self._after.entry(new)))
+        was, now = self._before.entry(old), self._after.entry(new)
+        found = list(differences(was, now))
+        if (has_answer := self._after.is_classified(new)) != self._before.is_classified(old):
+            found.append(Difference("classified" if has_answer else "unclassified"))
+        for name in sorted(self.retagged.intersection(was["class"], now["class"])):
+            found.append(
+                Difference("plain_tag" if name in self._after.tags else "puppet_class", name)
+            )
+        return found
 
     def _bears_on_topics(self, parent: str) -> bool:
         if parent not in self._bears:
@@ -111,27 +144,60 @@ class Comparison:
         return self._bears[parent]
 
 
-async def preview(before: Graph, after: Graph, impact: Impact) -> Preview:
+async def preview(
+    before: Graph,
+    after: Graph,
+    impact: Impact,
+    renames: Mapping[str, str] = _NO_RENAMES,
+    examples: int = 3,
+) -> Preview:
     """Both graphs must stand still, so pass copies."""
-    comparison = Comparison(before, after, impact)
-    affected = []
+    comparison = Comparison(before, after, impact, renames)
+    affected = {}
     groups: dict[tuple[str, str | None, str | None], Document] = {}
-    async for name in in_turns(sorted(impact.reached)):
+    async for name in in_turns(
+        sorted(impact.reached.union(after.nodes) if comparison.retagged else impact.reached)
+    ):
         if found := comparison.of(name):
-            affected.append(name)
+            affected[name] = found
         for difference in found:
             group = groups.get(difference[:3])
             if group is None:
                 group = groups[difference[:3]] = _new_group(difference)
             group["count"] += 1
-            if group["count"] <= _EXAMPLES:
+            if group["count"] <= examples:
                 group["example"].append({"node_id": name, **difference.values()})
     for group in groups.values():
         phrase = _SUMMARIES[group["kind"]][group["count"] != 1].format_map(group)
         group["summary"] = f"{group['count']:,} {phrase}"
-    hosts = {name for name, node in after.nodes.items() if node.kind == HOST}
+    remaining = sum(node.kind == HOST for node in filter(None, map(after.nodes.get, affected)))
     largest_first = sorted(groups.values(), key=lambda group: (-group["count"], group["summary"]))
-    return Preview(affected, len(hosts.difference(affected)), largest_first)
+    return Preview(affected, after.hosts - remaining, largest_first)
+
+
+def nothing(graph: Graph) -> Preview:
+    """Of a write that affects no host."""
+    return Preview({}, graph.hosts, [], hashlib.sha256().hexdigest()[:32])
+
+
+async def digest_of(found: Preview, after: Graph, hidden: frozenset[str]) -> str:
+    """Of which hosts change, and how. A `hidden` value counts only as changed."""
+    digest, texts = hashlib.sha256(), {}
+    async for name, changed in in_turns(found.affected.items()):
+        if id(changed) not in texts:  # Hosts that change alike share their list.
+            texts[id(changed)] = orjson.dumps(
+                [
+                    redacted(hidden, after.nodes[name].stored())
+                    if each.kind == "created"
+                    else [
+                        *each[:3],
+                        None if is_secret_difference(hidden, *each[:3]) else each.values(),
+                    ]
+                    for each in changed
+                ]
+            )
+        digest.update(b"%b\n%b\n" % (name.encode(), texts[id(changed)]))
+    return digest.hexdigest()[:32]
 
 
 def _new_group(difference: Difference) -> Document:

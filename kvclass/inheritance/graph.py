@@ -42,6 +42,7 @@ class Graph:
         self.nodes: dict[str, Node] = {}
         self.class_settings = class_settings or {}
         self.attribute_settings = attribute_settings or {}
+        self.hosts = 0  # How many there are.
         self.rule_groups: set[str] = set()
         self._children: dict[str, set[str]] = {}
         self._views: dict[str, View] = {}  # Only of nodes with children.
@@ -62,6 +63,22 @@ class Graph:
         twin._children = {name: children.copy() for name, children in self._children.items()}
         twin.rule_groups = self.rule_groups.copy()
         twin._views = self._views.copy()
+        return twin
+
+    def part(self, node_ids: Iterable[str]) -> "Graph":
+        """A copy with only these nodes, `default` and their ancestors. It counts all hosts."""
+        twin = copy.copy(self)
+        twin.class_settings = self.class_settings.copy()
+        twin.attribute_settings = self.attribute_settings.copy()
+        twin.nodes, twin._children, twin.rule_groups, twin._views = {}, {}, set(), {}
+        pending = [DEFAULT_GROUP, *node_ids]
+        while pending:
+            name = pending.pop()
+            if name not in twin.nodes and (node := self.nodes.get(name)):
+                twin.add(node)
+                pending += _links(node)
+        twin._views = {name: self.parent_view(name) for name in twin._children.keys() & twin.nodes}
+        twin.hosts = self.hosts
         return twin
 
     def require(self, node_id: str) -> Node:
@@ -102,6 +119,10 @@ class Graph:
     def descendants(self, node_ids: Iterable[str]) -> set[str]:
         return self._below(node_ids, self.children)
 
+    def reached_by(self, edited: set[str]) -> set[str]:
+        """With their descendants, and the hosts that `default` would take or leave."""
+        return edited | self._below(edited, self._children.__getitem__)
+
     def inherited(self, node: Node) -> list[View]:
         """The view of each parent, first to last."""
         return [self._views.get(name) or self._remember_view(name) for name in self.parents(node)]
@@ -127,12 +148,20 @@ class Graph:
         """A host that nobody has classified gets its matches, else `default`, else NotFound."""
         if node.kind == GROUP:
             raise not_a_host(node.node_id)
-        if node.unclassified and not self.parents(node):
+        if not self.is_classified(node):
             what = "has only sent facts" if node.node_id in self.nodes else "is not a known node"
             raise NotFound(
                 f"{node.node_id!r} {what}, matches no rule, and there is no group named default"
             )
         return self.entry(node)
+
+    def is_classified(self, node: Node) -> bool:
+        """Whether a lookup of it has an answer."""
+        return not node.unclassified or bool(self.parents(node))
+
+    def is_exported(self, node: Node) -> bool:
+        """Imported again, a host that has only sent facts would be classified as having nothing."""
+        return not node.unclassified or bool(self.children(node.node_id))
 
     def parents_first(self) -> Iterator[Node]:
         """Groups, then hosts, by name; but each after its ancestors."""
@@ -167,12 +196,8 @@ class Graph:
                 impact.attributes.add(name)
         if impact.classes or impact.attributes:
             self._read_settings()
-        if merges != self.merges:
-            reached = set(self.nodes)
-        else:
-            # Through the filed links, so that hosts which just lost `default` are reached too.
-            reached = self._below(impact.edited, self._children.__getitem__)
-        reached |= impact.edited
+        is_remerged = merges != self.merges
+        reached = impact.edited.union(self.nodes) if is_remerged else self.reached_by(impact.edited)
         for name in self._views.keys() & reached:
             del self._views[name]
         return impact._replace(reached=reached)
@@ -209,6 +234,7 @@ class Graph:
     def _replace(self, node_id: str, node: Node | None) -> None:
         old = self.nodes.get(node_id)
         old_links, new_links = _links(old) if old else (), _links(node) if node else ()
+        self.hosts += bool(node and node.kind == HOST) - bool(old and old.kind == HOST)
         if node:
             self.nodes[node_id] = node
         elif old:

@@ -25,6 +25,10 @@ class Operation(NamedTuple):
     replicated: bool = True  # Whether its reply waits for the replicas.
 
     @property
+    def documents(self) -> int:
+        return len(self.request.get("put", ())) + len(self.request.get("delete", ()))
+
+    @property
     def leaves_matching(self) -> bool:
         """Whether hosts may have to be matched against the rules afterwards."""
         return self.name == "batch" or self.request.get("unknown") == "create"
@@ -91,6 +95,8 @@ def transition(
     classes: Mapping[str, Document | None] | None = None,
     attributes: Mapping[str, Document | None] | None = None,
     renames: Iterable[tuple[str, str]] = (),
+    *,
+    revive: bool,
 ) -> Operation:
     """Takes each node from its old state to its new, and gives settings their whole records.
 
@@ -121,7 +127,7 @@ def transition(
         "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
         "word": [{"class": c, "word": word, "ids": ids} for (c, word), ids in words.items()],
         "unlist": unlisted,
-        "revive": True,
+        "revive": revive,
         "rename": [{"from": old, "to": new} for old, new in renames],
     }
     return Operation("batch", request)

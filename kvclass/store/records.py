@@ -1,5 +1,6 @@
 """What the store answers with."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from kvclass.model import Document
@@ -75,6 +76,14 @@ class Note(NamedTuple):
     comment: str = ""
     change_id: str = ""
     admin: bool = False  # May write in a freeze.
+
+
+class Guard(NamedTuple):
+    """What a write rests on. If that no longer holds, it is refused as Outdated."""
+
+    versions: Mapping[str, str | None] | None = None  # None for a node that must not exist.
+    position: Position | None = None  # The store is exactly there.
+    since: Head | None = None  # No restore or failover has undone it.
 
 
 class Outcome(NamedTuple):

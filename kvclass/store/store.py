@@ -1,6 +1,6 @@
 """One store in Redis: its position, declarations, history and writes."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import orjson
@@ -12,12 +12,13 @@ from kvclass.store.facts import FactStore
 from kvclass.store.functions import Functions
 from kvclass.store.library import STORE_FORMAT
 from kvclass.store.operations import Operation
-from kvclass.store.records import Dump, Head, Lookups, Note, Outcome, Position, Revision
+from kvclass.store.records import Dump, Guard, Head, Lookups, Note, Outcome, Position, Revision
 from kvclass.store.server import as_hash
 from kvclass.store.upgrade import respell_change
 
 # For reads that move much data or do a write's work, and that no lookup waits for.
 BULK_SECONDS = 30.0
+_UNGUARDED = Guard()
 
 
 class Damaged(KvclassError):
@@ -149,44 +150,21 @@ class Store:
         classes, counts = await self.functions.read("kvclass_member_counts")
         return dict(zip(map(bytes.decode, classes), counts, strict=True))
 
-    async def write(
-        self,
-        operation: Operation,
-        note: Note,
-        *,
-        versions: Mapping[str, str | None] | None = None,
-        position: Position | None = None,
-        since: Head | None = None,
-    ) -> Outcome:
-        """Raises Outdated unless the store is at `position` and the nodes have `versions`,
-        or if a restore or a failover has undone `since`."""
+    async def write(self, operation: Operation, note: Note, guard: Guard = _UNGUARDED) -> Outcome:
         function = "kvclass_write_removal" if operation.only_removes else "kvclass_write"
-        arguments = _write_arguments(operation, note, versions, position, since)
+        arguments = _write_arguments(operation, note, guard)
         outcome = _outcome(await self.functions.write(function, *arguments))
         self.link.note_acknowledged(outcome.position.revision)
         return outcome
 
-    async def plan(
-        self,
-        operation: Operation,
-        note: Note,
-        *,
-        versions: Mapping[str, str | None] | None = None,
-        position: Position | None = None,
-        since: Head | None = None,
-    ) -> Outcome:
+    async def plan(self, operation: Operation, note: Note, guard: Guard = _UNGUARDED) -> Outcome:
         """All that `write` does but the storing. The details have the `change` it would make."""
-        arguments = _write_arguments(operation, note, versions, position, since)
+        arguments = _write_arguments(operation, note, guard)
         return _outcome(await self.functions.read("kvclass_plan", *arguments, seconds=BULK_SECONDS))
 
 
-def _write_arguments(
-    operation: Operation,
-    note: Note,
-    versions: Mapping[str, str | None] | None,
-    position: Position | None,
-    since: Head | None,
-) -> list[str | bytes]:
+def _write_arguments(operation: Operation, note: Note, given: Guard) -> list[str | bytes]:
+    versions, position, since = given
     guard: Document = {"versions": {name: tag or False for name, tag in (versions or {}).items()}}
     if position:
         guard["position"] = str(position)

@@ -4,21 +4,17 @@ from operator import itemgetter
 
 from aiohttp import web
 
-from kvclass import documents, limits, values
+from kvclass import documents
 from kvclass.access.secrets import REDACTED
-from kvclass.errors import NotFound, TooLarge
+from kvclass.changes.batch import SetAttributeSettings
+from kvclass.changes.by_query import SetAttributeByQuery
+from kvclass.errors import NotFound
 from kvclass.fleet.search.pace import Pace
-from kvclass.model import Node
-from kvclass.render.omissions import omissions
-from kvclass.store import operations
-from kvclass.store.operations import Operation
-from kvclass.values import Json
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.search import reading_index
-from kvclass.web.search_writes import commit_to_matches
-from kvclass.web.writes import commit, written
+from kvclass.web.writes import submit, written
 
 routes = Routes()
 
@@ -61,37 +57,12 @@ async def read_attribute(call: Call) -> web.Response:
 
 @routes.write("PUT", "/attribute/{attribute}")
 async def put_attribute_settings(call: Call) -> web.Response:
-    name = call.attribute_id
-    settings = await call.body(
-        lambda document: documents.read_attribute_settings(document, name),
-        text_keys=documents.TEXT_KEYS,
-    )
-    return written(call, await commit(call, operations.batch([settings])))
+    settings = await call.body(lambda given: given, text_keys=documents.TEXT_KEYS)
+    return written(call, await submit(call, SetAttributeSettings(call.attribute_id, settings)))
 
 
 @routes.write("PUT", "/attribute/{attribute}/value", "q")
 async def put_value_on_matches(call: Call) -> web.Response:
-    name = call.attribute_id
-    alone = await call.body(lambda value: documents.read_node({"attribute": {name: value}}, "any"))
-    value = alone.attribute[name]
-    outcome = await commit_to_matches(call, lambda hosts: _setting(hosts, name, value))
-    call.warnings += omissions(alone.document())
-    return written(call, outcome, "hosts", "updated")
-
-
-def _setting(hosts: list[Node], name: str, value: Json) -> Operation:
-    changing = [
-        host
-        for host in hosts
-        if name not in host.attribute or not values.same(host.attribute[name], value)
-    ]
-    advice = "narrow q, or set it on a group that they share"
-    if len(changing) > limits.BATCH_DOCUMENTS:
-        raise TooLarge(
-            f"setting {name} on {len(changing):,} hosts is over the limit of "
-            f"{limits.BATCH_DOCUMENTS:,} in one write; {advice}"
-        )
-    if len(changing) * len(values.text(value)) > limits.BATCH_BYTES:
-        raise TooLarge(f"this value is too large to copy to {len(changing):,} hosts; {advice}")
-    edited = (documents.with_attribute(host.document(), name, value) for host in changing)
-    return operations.batch(map(documents.read_node, edited))
+    name, value = call.attribute_id, await call.body(lambda given: given)
+    result = await submit(call, SetAttributeByQuery(name, call.text("q") or "", value))
+    return written(call, result, "hosts", "updated")

@@ -2,12 +2,16 @@
 
 from aiohttp import web
 
+from kvclass.changes.base import Result
 from kvclass.fleet import check
+from kvclass.fleet.preview import nothing
+from kvclass.inheritance.graph import Graph
 from kvclass.model import Document
+from kvclass.store.records import Note, Position
 from kvclass.web.call import Call
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
-from kvclass.web.writes import note_of
+from kvclass.web.writes import options_of, written
 
 routes = Routes()
 
@@ -21,17 +25,20 @@ async def check_store(call: Call) -> web.Response:
 
 @routes.write("POST", "/check")
 async def repair_store(call: Call) -> web.Response:
-    note = note_of(call)
+    options, follower, repaired = options_of(call), call.gateway.follower, 0
     if call.dry_run:
-        report = await check.check(call.gateway.follower)
-        # A repair follows the declarations, so it changes no host's entry.
-        outcome = {"dry_run": True, "repaired": 0, "changed": False, "warning": [], "affected": 0}
-        return reply(call, {**_document(call, report), **outcome})
-    repaired, report = await check.repair(call.gateway.follower, note)
-    if any(problem.blocks_repair for problem in report.problems):
-        call.warnings.append("no repair can be made until all declarations can be read")
-    outcome = {"repaired": repaired, "changed": repaired > 0, "warning": call.warnings}
-    return reply(call, {**_document(call, report), **outcome})
+        report = await check.check(follower)
+    else:
+        note = Note(call.who.name, options.comment, options.change_id, admin=True)
+        repaired, report = await check.repair(follower, note)
+        if any(problem.blocks_repair for problem in report.problems):
+            call.warnings.append("no repair can be made until all declarations can be read")
+    # A repair follows the declarations, so it changes no host's entry.
+    effect = (
+        nothing(follower.replica.graph if follower.replica else Graph()) if call.dry_run else None
+    )
+    result = Result(Position(report.revision, ""), repaired > 0, effect=effect)
+    return written(call, result, repaired=repaired, **_document(call, report))
 
 
 def _document(call: Call, report: check.Report) -> Document:

@@ -5,26 +5,22 @@ from operator import itemgetter
 
 from aiohttp import web
 
-from kvclass import documents, limits, names
+from kvclass import documents, limits
+from kvclass.access.narrowing import may_read
 from kvclass.access.scopes import fits
-from kvclass.errors import Forbidden, Invalid, NotFound, OverLimit, StillInherited, some
-from kvclass.model import GROUP, HOST, UNSAID_SETTINGS, ClassSettings, Document, Node
-from kvclass.render.omissions import omissions
-from kvclass.store import operations
-from kvclass.values import Json
-from kvclass.web.access.narrowing import may_read
+from kvclass.changes.by_query import AddMembersByQuery
+from kvclass.changes.classes import AddMember, DeleteClass, RemoveMember, SetMembers
+from kvclass.changes.preconditions import class_etag
+from kvclass.errors import Forbidden, NotFound, StillInherited, some
+from kvclass.model import GROUP, HOST, UNSAID_SETTINGS, Document
 from kvclass.web.call import Call
-from kvclass.web.class_conditions import class_etag, commit_to_class, is_conditional
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
-from kvclass.web.search_writes import commit_to_matches
 from kvclass.web.tables import table_reply
-from kvclass.web.writes import commit, written
+from kvclass.web.writes import submit, written
 
 routes = Routes()
 
-# `count` comes with a GET, so that what was read can be sent back.
-_CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")
 _UNSAID = {name: UNSAID_SETTINGS[name] for name in ("description", "puppet")}
 
 
@@ -78,56 +74,43 @@ async def read_class(call: Call) -> web.Response:
 @routes.write("POST", "/class/{class}", "unknown", "allow_empty", "q")
 @routes.write("PUT", "/class/{class}", "unknown", "allow_empty")
 async def write_class(call: Call) -> web.Response:
-    class_id = call.class_id
-    options: dict[str, str | bool] = {
-        "replace": call.request.method == "PUT",
-        "unknown": call.choice("unknown", ("refuse", "skip", "create"), "refuse"),
-        "allow_empty": call.flag("allow_empty"),
-    }
-    settings, members = await call.body(
-        lambda document: _read_class(document, class_id),
+    class_id, q = call.class_id, call.text("q")
+    unknown = call.choice("unknown", ("refuse", "skip", "create"), "refuse")
+    replace, allow_empty = call.request.method == "PUT", call.flag("allow_empty")
+    given = await call.body(
+        lambda document: document,
         text_keys=documents.TEXT_KEYS,
         max_bytes=limits.BATCH_BYTES,
         optional=True,
     )
-    details = ["added", "removed", "skipped", "unknown"]
-    if call.text("q") is None:
-        outcome = await commit_to_class(call, operations.set_members(settings, members, options))
-    elif is_conditional(call):
-        raise Invalid("If-Match and If-None-Match cannot go with q")
-    elif members is None:
-        outcome = await commit_to_matches(
-            call,
-            lambda hosts: operations.set_members(settings, [it.node_id for it in hosts], options),
-        )
-        details.append("hosts")
+    fields = ["added", "removed", "skipped", "unknown"]
+    if q is None:
+        result = await submit(call, SetMembers(class_id, given, replace, unknown, allow_empty))
     else:
-        raise Invalid("give either q or member, not both")
-    if skipped := outcome.details["skipped"]:
-        call.warnings.append(f"left out because they cancel {class_id}: {some(skipped)}")
-    if unknown := outcome.details["unknown"]:
-        call.warnings.append(f"left out because they are unknown: {some(unknown)}")
-    _warn_of_omissions(call, class_id)
-    return written(call, outcome, *details, created=outcome.details["is_new"])
+        result = await submit(call, AddMembersByQuery(class_id, q, given))
+        fields.append("hosts")
+    if result.skipped:
+        call.warnings.append(f"left out because they cancel {class_id}: {some(result.skipped)}")
+    if result.unknown:
+        call.warnings.append(f"left out because they are unknown: {some(result.unknown)}")
+    return written(call, result, *fields, created=result.is_new)
 
 
 @routes.write("DELETE", "/class/{class}")
 async def delete_class(call: Call) -> web.Response:
-    return written(call, await commit_to_class(call, operations.delete_class(call.class_id)))
+    return written(call, await submit(call, DeleteClass(call.class_id)))
 
 
 @routes.write("PUT", "/class/{class}/member/{node}")
 async def add_member(call: Call) -> web.Response:
-    outcome = await commit(call, operations.add_member(call.class_id, call.node_id))
-    _warn_of_omissions(call, call.class_id)
-    return written(call, outcome)
+    return written(call, await submit(call, AddMember(call.class_id, call.node_id)))
 
 
 @routes.write("DELETE", "/class/{class}/member/{node}", "cancel")
 async def remove_member(call: Call) -> web.Response:
-    removal = operations.remove_member(call.class_id, call.node_id, cancel=call.flag("cancel"))
+    removal = RemoveMember(call.class_id, call.node_id, call.flag("cancel"))
     try:
-        return written(call, await commit(call, removal))
+        return written(call, await submit(call, removal))
     except StillInherited as error:
         if may_read(call.who, (await call.current()).graph, error.extra["source"]):
             raise
@@ -143,21 +126,3 @@ def _kind(call: Call, default: str) -> str:
     if call.kind() != HOST:
         raise Forbidden("a class: scope covers hosts, not groups")
     return HOST
-
-
-def _read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] | None]:
-    documents.expect_keys(document, _CLASS_KEYS, "a class document")
-    settings = documents.read_class_settings(document, class_id)
-    if "member" not in document:
-        return settings, None
-    given = documents.one_or_list(document["member"])
-    if len(given) > limits.CLASS_MEMBERS:
-        raise OverLimit(f"{len(given)} members are over the limit of {limits.CLASS_MEMBERS:,}")
-    try:
-        return settings, list(dict.fromkeys(map(names.node_reference, given)))
-    except Invalid as error:
-        raise type(error)(f"in member: {error.detail}") from None
-
-
-def _warn_of_omissions(call: Call, class_id: str) -> None:
-    call.warnings += omissions(Node("any", classes=(class_id,)).document())

@@ -1,30 +1,27 @@
 """/node/ID/facts, Foreman's upload, and the facts that come with a lookup."""
 
-import asyncio
 import re
 from collections.abc import Callable
 
 from aiohttp import web
 
 from kvclass import limits
-from kvclass.errors import Forbidden, NotFound, OutcomeUnknown
+from kvclass.changes.base import Result
+from kvclass.changes.facts import PutFacts
+from kvclass.errors import Forbidden, NotFound
 from kvclass.facts import packing
 from kvclass.facts.aside import SMALL_BYTES, aside
 from kvclass.facts.reading import Upload, read_facts, read_foreman, read_packed
-from kvclass.fleet.matcher import host_named
-from kvclass.store import operations
-from kvclass.store.records import Outcome
 from kvclass.times import time_text
 from kvclass.web.access.policy import sends_facts
 from kvclass.web.call import Call
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
-from kvclass.web.writes import commit_once, note_of, retrying, written
+from kvclass.web.writes import submit, written
 
 routes = Routes()
 
 _PLAIN_JSON = re.compile(rb'\s*(\{\s*["}]|\Z)')
-_LOOKUP_WRITE_SECONDS = 1
 
 
 @routes.read("/node/{node}/facts", "view")
@@ -43,15 +40,15 @@ async def read_node_facts(call: Call) -> web.Response:
 
 @routes.write("PUT", "/node/{node}/facts")
 async def put_node_facts(call: Call) -> web.Response:
-    outcome = await store_upload(call, call.node_id, await read_upload(call, read_facts))
-    return written(call, outcome, "matched", created=outcome.details["created"] > 0)
+    result = await store_upload(call, call.node_id, await read_upload(call, read_facts))
+    return written(call, result, "matched", created=result.created > 0)
 
 
 @routes.write("POST", "/api/hosts/facts")
 async def post_foreman_facts(call: Call) -> web.Response:
     upload = await read_upload(call, read_foreman)
-    outcome = await store_upload(call, upload.host, upload)
-    return written(call, outcome, "matched", created=outcome.details["created"] > 0)
+    result = await store_upload(call, upload.host, upload)
+    return written(call, result, "matched", created=result.created > 0)
 
 
 async def read_upload(call: Call, read: Callable[[bytes], Upload]) -> Upload:
@@ -76,32 +73,6 @@ def require_sender(call: Call, name: str, upload: Upload) -> None:
         raise Forbidden("only the scopes enc and admin may send trusted facts")
 
 
-async def store_upload(
-    call: Call, name: str, upload: Upload, *, in_lookup: bool = False
-) -> Outcome:
-    """A lookup waits for no replica, and only briefly for the primary."""
+async def store_upload(call: Call, name: str, upload: Upload, *, in_lookup: bool = False) -> Result:
     require_sender(call, name, upload)
-    gateway, note, packed = call.gateway, note_of(call), packing.pack(upload.facts)
-
-    async def attempt() -> Outcome:
-        replica = await call.current()
-        rules, head = gateway.rules.rules(replica), replica.head
-        trusted, version = upload.trusted, None
-        if trusted is None and rules.uses("trusted"):
-            stored = await gateway.store.facts.read(name)
-            trusted, version = (stored.trusted, stored.version) if stored else ({}, 0)
-        match = await rules.match(name, upload.facts, trusted or {})
-        refusal = rules.withholding(replica.graph, host_named(replica.graph, name), match)
-        matched = None if refusal else match.groups
-        rules_at = head.position.revision
-        operation = operations.put_facts(name, packed, upload.trusted, matched, rules_at, version)
-        operation = operation._replace(replicated=not in_lookup)
-        try:
-            async with asyncio.timeout(_LOOKUP_WRITE_SECONDS if in_lookup else None):
-                outcome = await commit_once(call, operation, {}, note, since=head)
-        except TimeoutError:
-            raise OutcomeUnknown(f"Redis took over {_LOOKUP_WRITE_SECONDS} s") from None
-        call.warnings += [refusal.detail] if refusal else []
-        return outcome
-
-    return await retrying(attempt)
+    return await submit(call, PutFacts(name, upload.facts, upload.trusted, in_lookup))

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import TypeVar, cast
 
+from kvclass.changes.writer import Writer
 from kvclass.errors import Unavailable
 from kvclass.fleet.abridged import Abridged
 from kvclass.fleet.exceptions import Exceptions
@@ -48,6 +49,7 @@ class Gateway:
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
         self.index = Index(self.follower)
+        self.writer = Writer(self.follower, self.rules, self.index)
         self.watches = Hub(self.follower, self.rules)
         self._services: dict[type, object] = {}
 

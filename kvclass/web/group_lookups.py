@@ -1,10 +1,10 @@
 """Lookups with `kind=group`: what a host would get that has only this group as its parent."""
 
+from kvclass.access.narrowing import may_read
 from kvclass.access.secrets import holds_secrets
 from kvclass.errors import Forbidden, NotFound
 from kvclass.inheritance.graph import Graph
 from kvclass.model import GROUP, HOST, Entry
-from kvclass.web.access.narrowing import may_read
 from kvclass.web.call import Call
 from kvclass.web.past import graph_asked, hidden_now
 

@@ -5,22 +5,21 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from kvclass import names
+from kvclass.access.narrowing import MembershipTrail, narrowed_change
 from kvclass.access.secrets import redacted_change
+from kvclass.changes.revert import Revert
 from kvclass.errors import NotFound
 from kvclass.fleet import past
 from kvclass.fleet.abridged import MOST_ITEMS
 from kvclass.fleet.history_filters import NodeTrail, about_class
-from kvclass.fleet.revert import undo
 from kvclass.model import Document
 from kvclass.store.records import Revision
 from kvclass.times import time_text
-from kvclass.web.access.narrowing import MembershipTrail, narrowed_change
 from kvclass.web.call import Call
 from kvclass.web.past import hidden_now, revision_asked
 from kvclass.web.replies import reply, stream_list
 from kvclass.web.routing import Routes
-from kvclass.web.transitions import Transition, commit_transition
-from kvclass.web.writes import retrying, written
+from kvclass.web.writes import submit, written
 
 routes = Routes()
 
@@ -49,18 +48,8 @@ async def read_revision(call: Call) -> web.Response:
 
 @routes.write("POST", "/history/{revision}/revert", "force")
 async def revert(call: Call) -> web.Response:
-    number, force = _revision_number(call), call.flag("force")
-
-    async def attempt() -> web.Response:
-        transition = Transition(await call.current())
-        position = transition.head.position
-        undoing = await undo(call.gateway.store, transition.after, position, number, force)
-        transition.note_applied(undoing.change)
-        outcome = await commit_transition(call, transition, f"revert of revision {number}")
-        outcome.details["reverted"] = undoing.revisions
-        return written(call, outcome, "reverted", "created", "updated", "deleted")
-
-    return await retrying(attempt)
+    result = await submit(call, Revert(_revision_number(call)))
+    return written(call, result, "reverted", "created", "updated", "deleted")
 
 
 def _revision_number(call: Call) -> int:

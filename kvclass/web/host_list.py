@@ -5,6 +5,7 @@ import functools
 from aiohttp import web
 
 from kvclass import limits, names
+from kvclass.access.narrowing import may_list
 from kvclass.access.scopes import Principal
 from kvclass.errors import Malformed, OverLimit
 from kvclass.fleet.near_names import NearNames
@@ -13,7 +14,6 @@ from kvclass.formats.pasted_hosts import read_pasted
 from kvclass.formats.table import HIDDEN_ROWS, Choices
 from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST, Document
-from kvclass.web.access.narrowing import may_list
 from kvclass.web.call import Call
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes

@@ -73,11 +73,19 @@ def declares_nothing(graph: Graph) -> bool:
     return all(node.unclassified for node in graph.nodes.values())
 
 
-def lists_etag(header: str, etag: str) -> bool:
-    """For If-Match and If-None-Match. A proxy that compresses weakens a tag, or extends it."""
+def _tags_in(header: str) -> set[str]:
+    """A proxy that compresses weakens a tag, or extends it."""
     tags = {tag.strip().removeprefix("W/").strip('"') for tag in header.split(",")}
-    plain = etag.strip('"')
-    return "*" in tags or plain in tags or any(plain + end in tags for end in _ENCODING_SUFFIXES)
+    return tags | {tag.removesuffix(end) for tag in tags for end in _ENCODING_SUFFIXES}
+
+
+def lists_etag(header: str, etag: str) -> bool:
+    return not _tags_in(header).isdisjoint(("*", etag.strip('"')))
+
+
+def etags_in(header: str | None) -> frozenset[str] | None:
+    """For a write's precondition, which holds in whatever format the node was read."""
+    return None if header is None else frozenset(t.removesuffix("-yaml") for t in _tags_in(header))
 
 
 def is_unchanged(call: Call, etag: str) -> bool:

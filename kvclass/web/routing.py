@@ -24,7 +24,15 @@ AiohttpHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Dispatch = Callable[..., Awaitable[web.StreamResponse]]  # Also takes a node, if not routed.
 
 PAGING = ("limit", "after")
-WRITE_OPTIONS = ("comment", "change_id", "dry_run", "max_affected", "format")
+WRITE_OPTIONS = (
+    "comment",
+    "change_id",
+    "dry_run",
+    "max_affected",
+    "if_effect",
+    "examples",
+    "format",
+)
 
 
 BUSIEST: web.AppKey[Dispatch] = web.AppKey("busiest")

@@ -11,10 +11,11 @@ from kvclass.query.parser import parse, parse_stored
 from kvclass.store.saved_reports import SavedReport
 from kvclass.values import Json
 from kvclass.web.call import Call
-from kvclass.web.replies import page, reply, wants_yaml
+from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.search import report_reply
 from kvclass.web.tables import table_reply
+from kvclass.web.writes import without_revision, written
 
 routes = Routes()
 
@@ -42,24 +43,25 @@ async def run_saved_report(call: Call) -> web.StreamResponse:
 
 @routes.write("PUT", "/report/saved/{report}")
 async def save_report(call: Call) -> web.Response:
-    name, dry_run = _name(call), _checked_dry_run(call)
+    name = _name(call)
     report = await call.body(lambda document: _read_report(document, name), text_keys=_KEYS)
+    result = await without_revision(call)
     # Running it once refuses exactly what a later run would.
     await report_reply(call, report.by.split(","), parse(report.q), report.kind)
     before = await call.gateway.saved_reports.get(name)
-    if not dry_run:  # Even if it is the same, since the replicas may not have it yet.
+    if not call.dry_run:  # Even if it is the same, since the replicas may not have it yet.
         await call.gateway.saved_reports.put(name, report)
-    return await _written(call, changed=report != before, created=before is None)
+    return written(call, result, changed=report != before, created=before is None)
 
 
 @routes.write("DELETE", "/report/saved/{report}")
 async def delete_saved_report(call: Call) -> web.Response:
     name, reports = _name(call), call.gateway.saved_reports
-    remove = reports.exists if _checked_dry_run(call) else reports.delete
-    await call.current()
+    remove = reports.exists if call.dry_run else reports.delete
+    result = await without_revision(call)
     if not await remove(name):
         raise _missing(name)
-    return await _written(call, changed=True)
+    return written(call, result)
 
 
 def _name(call: Call) -> str:
@@ -99,19 +101,3 @@ def _read_report(document: Json, name: str) -> SavedReport:
         raise OverLimit(f"description is over the limit of {limits.COMMENT_BYTES} bytes")
     query = documents.optional_text(document, "q") or ""
     return SavedReport(",".join(fields), query, kind, description)
-
-
-def _checked_dry_run(call: Call) -> bool:
-    """A bad option must be refused before the write, not after."""
-    wants_yaml(call)
-    call.number("max_affected")
-    return call.flag("dry_run")
-
-
-async def _written(call: Call, *, changed: bool, created: bool = False) -> web.Response:
-    document: Document = {"revision": call.revision, "changed": changed, "warning": call.warnings}
-    if call.flag("dry_run"):
-        hosts = len((await call.current()).graph.of_kind(HOST))
-        document |= {"dry_run": True, "affected": 0, "unaffected": hosts, "difference": []}
-        return reply(call, document)
-    return reply(call, document, 201 if created else 200)

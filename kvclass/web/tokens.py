@@ -9,15 +9,13 @@ from kvclass import documents, names
 from kvclass.access.scopes import Principal, checked_name, checked_scopes
 from kvclass.errors import Conflict, Forbidden, Invalid, NotFound
 from kvclass.model import Document
-from kvclass.store.records import Outcome
 from kvclass.times import age_seconds, parse_time, time_text
 from kvclass.values import Json
-from kvclass.web.access.credentials import identify
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
 from kvclass.web.tables import table_reply
-from kvclass.web.writes import note_of, settle_rules, written
+from kvclass.web.writes import options_of, without_revision, written
 
 routes = Routes()
 
@@ -49,10 +47,8 @@ async def list_tokens(call: Call) -> web.Response:
 
 @routes.write("POST", "/token")
 async def create_token(call: Call) -> web.Response:
-    note_of(call)
     holder = await call.body(_read_holder, text_keys=("name", "scope", "expires"))
-    outcome, keyring = await _no_revision(call), call.gateway.keyring
-    identify(call.request, call.gateway)  # It may have been revoked while the body came.
+    result, keyring = await without_revision(call), call.gateway.keyring
     if not keyring.closed and not (holder.is_admin and holder.expires is None):
         raise Invalid("the first token closes the gateway, so it must be admin and not expire")
     most = call.who.max_affected
@@ -63,22 +59,20 @@ async def create_token(call: Call) -> web.Response:
     shown = _holder(holder)
     if not call.dry_run:
         shown["token"] = await keyring.stored.create(holder, call.who.name)
-    outcome.details["shown"] |= shown
-    return written(call, outcome, created=True, headers={"Cache-Control": "no-store"})
+    return written(call, result, created=True, headers={"Cache-Control": "no-store"}, **shown)
 
 
 @routes.write("DELETE", "/token/{token}")
 async def revoke_token(call: Call) -> web.Response:
-    note_of(call)
     name, keyring = call.request.match_info["token"], call.gateway.keyring
-    outcome = await _no_revision(call)
+    result = await without_revision(call)
     name = names.plain_name(name, "a token's name")
     if not (name in keyring.tokens if call.dry_run else await keyring.stored.revoke(name)):
         raise NotFound("there is no token of that name")
     others = (token.principal(other) for other, token in keyring.tokens.items() if other != name)
     if not any(holder.is_admin and not holder.has_expired for holder in others):
         call.warnings.append("no admin token is left; `kvclass token recover` makes one in Redis")
-    return written(call, outcome)
+    return written(call, result)
 
 
 @routes.read("/freeze")
@@ -90,26 +84,21 @@ async def read_freeze(call: Call) -> web.Response:
 
 @routes.write("PUT POST DELETE", "/freeze")
 async def set_freeze(call: Call) -> web.Response:
-    note, keyring = note_of(call), call.gateway.keyring
-    outcome, freezing = await _no_revision(call), call.request.method != "DELETE"
-    freeze = {"since": time_text(time.time()), "actor": note.actor, "comment": note.comment}
+    comment, keyring = options_of(call).comment, call.gateway.keyring
+    result, freezing = await without_revision(call), call.request.method != "DELETE"
+    freeze = {"since": time_text(time.time()), "actor": call.who.name, "comment": comment}
     changed = freezing != (keyring.freeze is not None)
     if not call.dry_run:
         changed = await keyring.stored.set_freeze(freeze if freezing else None)
         if not freezing:
-            await settle_rules(call, outcome)
+            await call.gateway.writer.settle_rules(result, tell_cause=True)
+            call.warnings += result.warnings
     if freezing and not keyring.closed:
         call.warnings.append(
             "this gateway is open, so whoever can write is an admin, and still may"
         )
-    outcome.details["shown"]["frozen"] = freezing
-    return written(call, outcome._replace(changed=changed))
-
-
-async def _no_revision(call: Call) -> Outcome:
-    """Tokens and the freeze are no declarations: they affect no host, and have no history."""
-    shown: Document = {"dry_run": True, "affected": 0, "difference": []} if call.dry_run else {}
-    return Outcome((await call.current()).position, True, {"shown": shown})
+    result.changed = changed
+    return written(call, result, frozen=freezing)
 
 
 def _holder(who: Principal) -> Document:

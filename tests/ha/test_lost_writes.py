@@ -12,7 +12,7 @@ from kvclass.errors import Outdated
 from kvclass.jobs.store.cursors import Cursors
 from kvclass.store import operations
 from kvclass.store.connection import Address
-from kvclass.store.records import Note
+from kvclass.store.records import Guard, Note
 from kvclass.store.store import Store
 from tests.access.office import holder
 from tests.checks import problem, revision
@@ -89,10 +89,12 @@ def test_work_on_a_lost_revision_is_refused_though_its_number_is_used_again(runn
         for name in ("same_number", "next_number"):
             await asyncio.to_thread(write_when_possible, gateway, f"/class/{name}/member/web1")
             with pytest.raises(Outdated, match="undone"):
-                await store.write(operations.add_member("late", "web1"), Note(), since=lost)
+                await store.write(operations.add_member("late", "web1"), Note(), Guard(since=lost))
             with pytest.raises(Outdated):
                 await cursor.pass_to(position)
-        assert (await store.write(operations.add_member("ok", "web1"), Note(), since=kept)).changed
+        assert (
+            await store.write(operations.add_member("ok", "web1"), Note(), Guard(since=kept))
+        ).changed
 
     async def main():
         async with aclosing(Store(Address(url, allow_data_loss=True))) as store:

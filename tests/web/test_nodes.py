@@ -47,9 +47,9 @@ def test_put_takes_the_declared_view_back_unchanged(gateway, store):
     assert (reply["changed"], reply["warning"]) == (False, [])
 
 
-def test_putting_the_resolved_view_back_earns_a_warning(gateway):
+def test_declaring_again_what_is_inherited_earns_a_warning(gateway):
     gateway.load(group("g", **{"class": ["ntp"]}), {"node_id": "h", "parent": "g"})
-    reply = gateway.put("/node/h", gateway.get("/node/h").ok()).ok()
+    reply = gateway.put("/node/h", {"parent": "g", "class": ["ntp"]}).ok()
     assert "view=declared" in " ".join(reply["warning"])
 
 

@@ -11,9 +11,10 @@ from aiohttp import web
 from kvclass.access.scopes import fits
 from kvclass.errors import Forbidden, Invalid, NotFound
 from kvclass.jobs.web import limits
-from kvclass.jobs.web.common import BYTES, begin_write, end_write, store_of
+from kvclass.jobs.web.common import BYTES, store_of
 from kvclass.web.call import Call
 from kvclass.web.routing import Routes
+from kvclass.web.writes import without_revision, written
 
 routes = Routes()
 
@@ -28,10 +29,10 @@ async def put_file(call: Call) -> web.Response:
     actual = (await asyncio.to_thread(hashlib.sha256, data)).hexdigest()
     if actual != expected:
         raise Invalid(f"the body's SHA-256 is {actual}, not the one in the URL")
-    outcome = await begin_write(call)
+    result = await without_revision(call)
     if not call.dry_run:
         await store_of(call).put_file(data)
-    return end_write(call, outcome, sha256=actual)
+    return written(call, result, sha256=actual)
 
 
 @routes.read("/handler/{sha256}")

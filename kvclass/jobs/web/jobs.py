@@ -10,11 +10,12 @@ from kvclass.errors import Conflict
 from kvclass.jobs.settings import check_queue_name
 from kvclass.jobs.shapes import Status
 from kvclass.jobs.web import limits
-from kvclass.jobs.web.common import begin_write, end_write, job_id_of, store_of
+from kvclass.jobs.web.common import job_id_of, store_of
 from kvclass.model import Document
 from kvclass.web.call import Call
 from kvclass.web.replies import reply
 from kvclass.web.routing import Routes
+from kvclass.web.writes import without_revision, written
 
 routes = Routes()
 
@@ -54,22 +55,22 @@ async def read_job(call: Call) -> web.Response:
 
 @routes.write("POST", "/job/{job}/retry")
 async def retry_job(call: Call) -> web.Response:
-    outcome, store, job_id = await begin_write(call), store_of(call), job_id_of(call)
+    result, store, job_id = await without_revision(call), store_of(call), job_id_of(call)
     if not call.dry_run:
         await store.retry(job_id)
     elif (status := (await store.job(job_id))["status"]) != "FAILED":
         raise Conflict(f"only a FAILED job can be retried, and job {job_id} is {status}")
-    return end_write(call, outcome)
+    return written(call, result)
 
 
 @routes.write("DELETE", "/job/{job}")
 async def delete_job(call: Call) -> web.Response:
-    outcome, store, job_id = await begin_write(call), store_of(call), job_id_of(call)
+    result, store, job_id = await without_revision(call), store_of(call), job_id_of(call)
     if not call.dry_run:
         await store.delete_job(job_id)
     elif (await store.job(job_id))["status"] == "RUNNING":
         raise Conflict(f"job {job_id} is running")
-    return end_write(call, outcome)
+    return written(call, result)
 
 
 def _summary_for(call: Call, job: Document) -> Document:

@@ -6,22 +6,22 @@ from typing import NamedTuple, cast, get_args
 from aiohttp import web
 
 from kvclass import documents, names
+from kvclass.changes.by_query import refuse_doubts
 from kvclass.errors import Invalid, NotFound, TooManyAffected, UnknownNodes, some
 from kvclass.inheritance.graph import Graph
 from kvclass.jobs.settings import Settings, check_queue_name, read_settings
 from kvclass.jobs.shapes import Event
 from kvclass.jobs.web import limits
-from kvclass.jobs.web.common import begin_write, end_write, store_of
+from kvclass.jobs.web.common import store_of
 from kvclass.jobs.web.files import checked_sha256
-from kvclass.model import HOST
+from kvclass.model import HOST, Document
 from kvclass.query.parser import parse, parse_stored
 from kvclass.query.tree import terms
 from kvclass.values import Json
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
 from kvclass.web.routing import PAGING, Routes
-from kvclass.web.search_writes import refuse_doubts
-from kvclass.web.writes import note_of, written
+from kvclass.web.writes import options_of, without_revision, written
 
 routes = Routes()
 
@@ -48,21 +48,21 @@ async def read_queue(call: Call) -> web.Response:
 async def put_queue(call: Call) -> web.Response:
     name, store = _name(call), store_of(call)
     settings, manifest = await call.body(_read_queue, text_keys=("when", "description", "manifest"))
-    outcome = await begin_write(call)
+    result = await without_revision(call)
     try:
         old = await store.queue(name)
         changed = any(old[key] != new for key, new in {**settings, "manifest": manifest}.items())
     except NotFound:
         changed = True
     created = not call.dry_run and await store.put_queue(name, settings, manifest)
-    return written(call, outcome._replace(changed=changed), created=created)
+    return written(call, result, changed=changed, created=created)
 
 
 @routes.write("DELETE", "/queue/{queue}", "force")
 async def delete_queue(call: Call) -> web.Response:
-    outcome, store = await begin_write(call), store_of(call)
+    result, store = await without_revision(call), store_of(call)
     await store.delete_queue(_name(call), call.flag("force"), call.dry_run)
-    return end_write(call, outcome)
+    return written(call, result)
 
 
 @routes.write("POST", "/queue/{queue}/run")
@@ -71,38 +71,38 @@ async def run_queue(call: Call) -> web.Response:
     run = await call.body(
         _read_run, text_keys=("host", "q"), max_bytes=limits.RUN_BYTES, optional=True
     )
-    outcome = await begin_write(call)
+    result = await without_revision(call)
     hosts, graph, revision = await _chosen_hosts(call, run, (await store.queue(name))["when"])
     _hold_to_max_affected(call, len(hosts))
     if not hosts:
         call.warnings.append("no host matches, so there is no job")
     if call.dry_run:
-        counts = {"affected": len(hosts), "unaffected": len(graph.of_kind(HOST)) - len(hosts)}
-        return end_write(call, outcome, bool(hosts), job=[], **counts)
+        counts: Document = {"affected": len(hosts), "unaffected": graph.hosts - len(hosts)}
+        return written(call, result, changed=bool(hosts), job=[], **counts)
     jobs = await store.run(name, graph, revision, hosts, run.event, run.check)
-    return end_write(call, outcome, bool(jobs), job=jobs)
+    return written(call, result, changed=bool(jobs), job=jobs)
 
 
 @routes.write("POST", "/queue/{queue}/pause")
 async def pause_queue(call: Call) -> web.Response:
-    name, store, outcome = _name(call), store_of(call), await begin_write(call)
+    name, store, result = _name(call), store_of(call), await without_revision(call)
     changed = not (await store.queue(name))["paused"]
     if changed and not call.dry_run:
-        note = note_of(call)
-        reason = f"paused by {note.actor}" if note.actor else "paused by hand"
-        await store.pause(name, f"{reason}: {note.comment}" if note.comment else reason)
-    return end_write(call, outcome, changed)
+        actor, comment = call.who.name, options_of(call).comment
+        reason = f"paused by {actor}" if actor else "paused by hand"
+        await store.pause(name, f"{reason}: {comment}" if comment else reason)
+    return written(call, result, changed=changed)
 
 
 @routes.write("POST", "/queue/{queue}/confirm", "discard")
 async def confirm_queue(call: Call) -> web.Response:
-    name, store, outcome = _name(call), store_of(call), await begin_write(call)
+    name, store, result = _name(call), store_of(call), await without_revision(call)
     discard, queue = call.flag("discard"), await store.queue(name)
     held = queue["count"]["WAITING"] if queue["paused"] else 0
     _hold_to_max_affected(call, held)
     if not call.dry_run:
         held = await store.confirm(name, discard)
-    return end_write(call, outcome, bool(queue["paused"]), jobs=held)
+    return written(call, result, changed=bool(queue["paused"]), jobs=held)
 
 
 def _name(call: Call) -> str:
@@ -132,7 +132,7 @@ async def _chosen_hosts(call: Call, run: _Run, when: str) -> tuple[list[str], Gr
         graph, revision = replica.graph.copy(), replica.position.revision
         found = await reading.select(query, reading.tables.of_kind(HOST))
         if run.search is not None:
-            refuse_doubts(reading, query)
+            await refuse_doubts(reading, query)
         return reading.tables.numbering.sorted_names(found), graph, revision
 
 

@@ -32,7 +32,9 @@ async def report(call: Call) -> web.Response:
     lost = await store.report(sent.worker, plain, [*sent.extend, *writing], sent.release)
     if writing:
         # Outputs go first. If the gateway dies here, the report or the job comes again.
-        settled = [await with_outputs_written(call, each) for each in writing]
+        settled = [
+            await with_outputs_written(call.gateway, each, call.max_affected) for each in writing
+        ]
         # A report that is sent twice has no lease to extend, and still is not lost.
         reported = {each["job_id"] for each in writing}
         lost = [job_id for job_id in lost if job_id not in reported]

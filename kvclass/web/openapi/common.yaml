@@ -40,6 +40,8 @@ parameters:
   change_id: {description: Shared by the writes of one job, schema: string}
   dry_run: {description: Stores nothing and says what would change, schema: boolean}
   max_affected: {description: Refuses a write that changes more hosts, schema: Count}
+  if_effect: {description: Refuses a write unless a dry run would give this effect, schema: string}
+  examples: {description: How many hosts a dry run lists for each difference; 3 unless given, schema: Count}
   If-Match: {in: header, description: The ETag of the declared view, schema: string}
   If-None-Match: {in: header, description: "An ETag; on a write, * only creates", schema: string}
 
@@ -60,12 +62,13 @@ schemas:
   DryRun:
     allOf:
       - Written
-      - fields: {dry_run: {const: true}, affected: Count, unaffected: Count, difference: [Difference]}
+      - fields: {dry_run: {const: true}, affected: Count, unaffected: Count, difference: [Difference], effect: string}
   Difference:
     fields:
       kind:
         enum: [created, deleted, gain_class, lose_class, set_attribute, change_attribute,
-               lose_attribute, class_parameter, environment, parent, other]
+               lose_attribute, class_parameter, environment, parent, other, renamed, classified,
+               unclassified, plain_tag, puppet_class]
       name?: string
       parameter?: string
       count: Count

@@ -18,7 +18,7 @@ _ROUTE_KEYS = frozenset({
     "summary", "query", "headers", "body", "optional_body", "reply", "media", "formats", "write",
     "status", "endless", "upload", "problem",
 })  # fmt: skip
-_WRITE_OPTIONS = ("comment", "change_id", "dry_run", "max_affected")
+_WRITE_OPTIONS = ("comment", "change_id", "dry_run", "max_affected", "if_effect", "examples")
 _FILE = {"type": "string", "format": "binary"}
 _HOLDS_SCHEMAS = ("items", "additionalProperties", "allOf", "anyOf", "oneOf")
 

@@ -4,6 +4,7 @@ import re
 
 from aiohttp import web
 
+from kvclass.access.pe_secrets import as_seen_by
 from kvclass.access.scopes import NOBODY
 from kvclass.access.secrets import holds_secrets, sensitive_names
 from kvclass.errors import ClassificationConflict, Forbidden, NotFound, Unavailable
@@ -25,7 +26,6 @@ from kvclass.web.lookup_facts import Brought, take_facts
 from kvclass.web.lookups import STALE
 from kvclass.web.metrics import measured
 from kvclass.web.pe.replies import BASE, PREFIX, pe_reply
-from kvclass.web.pe.secrets import as_seen_by
 from kvclass.web.routing import Routes
 
 routes = Routes()

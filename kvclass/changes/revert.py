@@ -1,9 +1,10 @@
-"""Works out what undoing a revision, or all that share its change_id, would leave."""
+"""Undoes a revision by a new write."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from kvclass import values
+from kvclass.changes.base import Change, Context, Write
+from kvclass.changes.transition import Transition
 from kvclass.errors import ChangedSince, Gone, some
 from kvclass.fleet import past
 from kvclass.fleet.turns import in_turns
@@ -27,27 +28,28 @@ Subject = tuple[str, str]
 Key = tuple[str, str]
 
 
-class Undoing(NamedTuple):
-    revisions: list[int]
-    change: list[Document]
+class Revert(Change):
+    """Also undoes the other revisions that its actor made with its change_id."""
 
+    revision: int
+    restores = True
 
-async def undo(store: Store, graph: Graph, start: Position, number: int, force: bool) -> Undoing:
-    """`graph` is at `start`, and is changed."""
-    revisions = await _with_siblings(store, start, number)
-    conflicts: dict[Subject, set[Key] | None] = {}
-    change: list[Document] = []
-    for revision in revisions:
-        step = [_without_matches(item) for item in inverse(revision.change)]
-        async for item in in_turns(step):
-            if (subject := _subject(item)) and (keys := _conflict(graph, subject, item)) != set():
-                conflicts[subject] = keys
-        graph.apply(step)
-        change += step
-    numbers = [revision.position.revision for revision in revisions]
-    if conflicts and not force:
-        raise await _changed_since(store, start, numbers, conflicts)
-    return Undoing(numbers, change)
+    async def build(self, context: Context) -> Write:
+        store, transition = context.follower.store, Transition(context.replica, revive=True)
+        start = transition.head.position
+        revisions = await _with_siblings(store, start, self.revision)
+        conflicts: dict[Subject, set[Key] | None] = {}
+        for revision in revisions:
+            step = [_without_matches(item) for item in inverse(revision.change)]
+            async for item in in_turns(step):
+                subject = _subject(item)
+                if subject and (keys := _conflict(transition.after, subject, item)) != set():
+                    conflicts[subject] = keys
+            transition.apply(step)
+        numbers = context.result.reverted = [it.position.revision for it in revisions]
+        if conflicts and not context.options.force:
+            raise await _changed_since(store, start, numbers, conflicts)
+        return await Write.of(transition, f"revert of revision {self.revision}")
 
 
 async def _with_siblings(store: Store, start: Position, number: int) -> list[Revision]:
@@ -57,11 +59,16 @@ async def _with_siblings(store: Store, start: Position, number: int) -> list[Rev
         return [asked]
     siblings, oldest = [], asked
     async for oldest in past.newest_first(store, start):
-        if oldest.change_id == asked.change_id:
+        if _same_change(oldest, asked):
             siblings.append(oldest)
-    if oldest.change_id == asked.change_id and oldest.position.revision > 1:
+    if _same_change(oldest, asked) and oldest.position.revision > 1:
         raise Gone(f"history may have lost the start of the change {asked.change_id}")
     return siblings
+
+
+def _same_change(one: Revision, other: Revision) -> bool:
+    """Callers choose their own ids, so two of them may choose the same."""
+    return (one.change_id, one.actor) == (other.change_id, other.actor)
 
 
 def _subject(item: Document) -> Subject | None:
@@ -78,7 +85,7 @@ def _without_matches(item: Document) -> Document:
     return {**item, **sides}
 
 
-def _words(document: Document | None) -> dict[Key, str]:
+def _declarations(document: Document | None) -> dict[Key, str]:
     """Each declaration apart, in a form that compares exactly."""
 
     def each() -> Iterator[tuple[Key, object]]:
@@ -90,7 +97,7 @@ def _words(document: Document | None) -> dict[Key, str]:
             elif key not in _NOT_DECLARED:
                 yield (key, ""), given
 
-    return {key: values.text(word) for key, word in each()}
+    return {key: values.text(given) for key, given in each()}
 
 
 def _conflict(graph: Graph, subject: Subject, item: Document) -> set[Key] | None:
@@ -102,13 +109,24 @@ def _conflict(graph: Graph, subject: Subject, item: Document) -> set[Key] | None
     if kind == "node_id":
         node = graph.nodes.get(name)
         current = node.document() if node else None
+        if (
+            node
+            and item["before"] is None
+            and node.unclassified
+            and not (node.description or node.meta)
+        ):
+            return set()  # It has checked in since its deletion, which is nobody's work.
         if current is None:
             return set() if None in (item["before"], item["after"]) else None
     else:
         current = (graph.class_settings if kind == "class_id" else graph.attribute_settings).get(
             name
         )
-    now, left, wanted = _words(current), _words(item["before"]), _words(item["after"])
+    now, left, wanted = (
+        _declarations(current),
+        _declarations(item["before"]),
+        _declarations(item["after"]),
+    )
     if kind != "node_id" or None in (item["before"], item["after"]):
         return set() if now in (left, wanted) else None
     return {key for key in left | wanted if now.get(key) not in (left.get(key), wanted.get(key))}
@@ -123,7 +141,10 @@ async def _changed_since(
             return False
         if None in (item["before"], item["after"]):
             return True
-        touched, keys = _words(item["before"]) | _words(item["after"]), conflicts[subject]
+        touched, keys = (
+            _declarations(item["before"]) | _declarations(item["after"]),
+            conflicts[subject],
+        )
         return bool(touched if keys is None else keys & touched.keys())
 
     later = [

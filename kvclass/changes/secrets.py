@@ -27,22 +27,22 @@ def keeping_stored(graph: Graph, operation: Operation) -> tuple[Operation, list[
     return _rewritten(operation, lambda name: _keeper(graph, name), marked), sorted(marked)
 
 
-def disguised(hidden: frozenset[str], operation: Operation) -> Operation:
+def masked_for_preview(hidden: frozenset[str], operation: Operation) -> Operation:
     """For a preview, in which every given secret counts as new: "no change" would confirm a guess.
 
     A rename gives no values; it only carries the stored ones along.
     """
     if not hidden or not operation.request.get("put") or operation.request.get("rename"):
         return operation
-    disguise = _disguiser(hidden)
-    return _rewritten(operation, lambda _: disguise, {p["id"] for p in operation.request["put"]})
+    mask = _masker(hidden)
+    return _rewritten(operation, lambda _: mask, {p["id"] for p in operation.request["put"]})
 
 
 def as_previewed(hidden: frozenset[str], graph: Graph, node: Node) -> Node:
-    """`disguised` and then `keeping_stored`, for a preview that never becomes an operation."""
+    """Does what `masked_for_preview` and `keeping_stored` do, but to a node."""
     given = {"attribute": node.attribute, "class_parameter": node.class_parameter}
     if hidden:
-        given = with_values(given, _disguiser(hidden))
+        given = with_values(given, _masker(hidden))
     given = with_values(given, _keeper(graph, node.node_id))
     return node._replace(attribute=given["attribute"], class_parameter=given["class_parameter"])
 
@@ -81,14 +81,14 @@ def _keeper(graph: Graph, node_id: str) -> Replace:
     return keep
 
 
-def _disguiser(hidden: frozenset[str]) -> Replace:
+def _masker(hidden: frozenset[str]) -> Replace:
     stand_in = uuid.uuid4().hex
 
-    def disguise(class_id: str | None, name: str, value: Json) -> Json:
+    def mask(class_id: str | None, name: str, value: Json) -> Json:
         is_given = is_sensitive(hidden, class_id, name) and _MARKER not in values.text(value)
         return stand_in if is_given else value
 
-    return disguise
+    return mask
 
 
 def _rewritten(

@@ -1,13 +1,17 @@
-"""Warnings about nodes that were just written."""
+"""Warnings that come with a write."""
 
 from collections.abc import Iterable, Iterator
 
 from kvclass import values
+from kvclass.access.scopes import Principal
 from kvclass.access.secrets import redacted
+from kvclass.errors import some
+from kvclass.fleet.keyring import Keyring
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET
 from kvclass.model import Node
 from kvclass.render.omissions import omissions
+from kvclass.store.operations import Operation
 
 
 def advice(graph: Graph, node_ids: Iterable[str], hidden: frozenset[str]) -> Iterator[str]:
@@ -21,6 +25,16 @@ def advice(graph: Graph, node_ids: Iterable[str], hidden: frozenset[str]) -> Ite
             )
         for omission in omissions(redacted(hidden, node.document())):
             yield f"{node.node_id}: {omission}"
+
+
+def revocations(who: Principal, keyring: Keyring, operation: Operation) -> Iterator[str]:
+    """A host's tokens end with its name."""
+    gone = set(operation.request.get("delete", ()))
+    holders = keyring.holders if gone else ()
+    if ended := sorted(holder.name for holder in holders if not gone.isdisjoint(holder.hosts)):
+        named = f": {some(ended)}" if who.is_admin else ""
+        tokens = "1 token" if len(ended) == 1 else f"{len(ended):,} tokens"
+        yield f"this revokes {tokens} with the scope host:, which a revert does not restore{named}"
 
 
 def _repeats_inherited(graph: Graph, node: Node, hidden: frozenset[str]) -> list[str]:

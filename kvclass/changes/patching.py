@@ -4,15 +4,27 @@ import jsonpatch
 import jsonpointer
 import orjson
 
-from kvclass import limits
+from kvclass import documents, limits
 from kvclass.access.secrets import REDACTED
 from kvclass.errors import Conflict, Forbidden, Invalid, OverLimit, TooLarge
-from kvclass.model import Document
+from kvclass.model import Document, Node
 from kvclass.values import Json
 
 
-def patched(document: Document, patch: Json) -> Json:
-    """`document` is left as it is."""
+def patched_node(declared: Document, patch: Json) -> Node:
+    """`declared` is left as it is. No refusal quotes a stored value, which may be a secret."""
+    document = _patched(declared, patch)
+    try:
+        return documents.read_node(document, declared["node_id"])
+    except Invalid as error:
+        if isinstance(patch, list) and any(step["op"] in ("copy", "move") for step in patch):
+            raise type(error)(
+                "the patch copies or moves a value, and what it leaves is not a valid node"
+            ) from None
+        raise
+
+
+def _patched(document: Document, patch: Json) -> Json:
     if isinstance(patch, list):
         return _apply_operations(orjson.loads(orjson.dumps(document)), patch)
     if not isinstance(patch, dict):
@@ -54,8 +66,14 @@ def _apply_operations(document: Json, operations: list[Json]) -> Json:
                 if copied_bytes > limits.DOCUMENT_BYTES:
                     raise TooLarge("the patch copies over the limit of 1 MiB for a node document")
             document = jsonpatch.apply_patch(document, [operation], in_place=True)
-        except (jsonpatch.JsonPatchTestFailed, jsonpatch.JsonPatchConflict) as error:
-            raise Conflict(f"{where} does not apply: {error!s:.200}") from None
+        except jsonpatch.JsonPatchTestFailed:
+            raise Conflict(
+                f"{where} does not apply: the test of {_paths(operation)} failed"
+            ) from None
+        except jsonpatch.JsonPatchConflict:
+            raise Conflict(f"{where} does not apply: nothing fits {_paths(operation)}") from None
+        except jsonpatch.InvalidJsonPatch as error:  # It speaks of the operation alone.
+            raise Invalid(f"{where} is not usable: {error!s:.200}") from None
         except (
             jsonpatch.JsonPatchException,
             jsonpointer.JsonPointerException,
@@ -63,10 +81,14 @@ def _apply_operations(document: Json, operations: list[Json]) -> Json:
             LookupError,
             TypeError,
             ValueError,
-        ) as error:
-            raise Invalid(f"{where} is not usable: {error!s:.200}") from None
+        ):
+            raise Invalid(f"{where} is not usable: cannot follow {_paths(operation)}") from None
     _encoded(document)
     return document
+
+
+def _paths(operation: Document) -> str:
+    return " and ".join(f"{operation[key]!r:.200}" for key in ("from", "path") if key in operation)
 
 
 def _encoded(value: Json) -> bytes:

@@ -1,0 +1,149 @@
+"""What every change has in common: who makes it, with which options, and what comes of it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+import msgspec
+
+from kvclass.access.scopes import Principal
+from kvclass.access.secrets import hidden_from
+from kvclass.changes.authorisation import authorise
+from kvclass.changes.transition import Transition
+from kvclass.fleet.follower import Follower
+from kvclass.fleet.matcher import Matcher
+from kvclass.fleet.preview import Preview
+from kvclass.fleet.replica import Replica
+from kvclass.fleet.search.index import Index
+from kvclass.inheritance.graph import Graph
+from kvclass.model import BatchItem, Document, Node
+from kvclass.store import operations
+from kvclass.store.operations import Operation
+from kvclass.store.records import Position
+from kvclass.values import Json
+
+
+class Actor(NamedTuple):
+    """Who makes a change."""
+
+    principal: Principal
+    # Raises if the right to write has ended meanwhile, as by a revoked token or a lost lease.
+    confirm: Callable[[], Awaitable[None]] | None = None
+    obeys_freeze: bool = False  # Even with the scope admin.
+    is_up_to_date: bool = False  # The replica was just checked, so the first attempt need not.
+
+
+class Options(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What any change can be sent with."""
+
+    comment: str = ""
+    change_id: str = ""
+    force: bool = False
+    dry_run: bool = False
+    max_affected: int | None = None
+    if_effect: str | None = None
+    examples: int = 3
+    if_match: frozenset[str] | None = None
+    if_none_match: frozenset[str] | None = None
+
+
+@dataclass(slots=True)
+class Result:
+    """What a change did, or would do. The later fields are set by the changes that have them."""
+
+    position: Position
+    changed: bool = True
+    warnings: list[str] = field(default_factory=list)
+    effect: Preview | None = None  # With `dry_run`, `max_affected` or `if_effect`.
+    moved: int | None = None  # Hosts that rules moved because of it.
+    created: int = 0
+    updated: int = 0
+    deleted: int = 0
+    # Of a class's members.
+    is_new: bool = False
+    added: int = 0
+    removed: int = 0
+    skipped: Sequence[str] = ()
+    unknown: Sequence[str] = ()
+    hosts: int = 0  # That a query found.
+    matched: Sequence[str] = ()  # The rule groups of a host that sent facts.
+    reverted: Sequence[int] = ()
+    pe_reply: Json = None  # What Puppet Enterprise's API answers with.
+
+
+@dataclass(slots=True)
+class Write:
+    """A change, worked out for the fleet as it is now.
+
+    It is worked out again if a node in `versions` changes first, or the store leaves `position`.
+    """
+
+    operation: Operation | None  # None if only `transition` can hold it, or there is nothing to do.
+    versions: Mapping[str, str | None] = field(default_factory=dict)
+    position: Position | None = None
+    transition: Transition | None = None  # Lets it go in steps, if it is too large for one.
+    nodes: Sequence[Node] = ()  # The documents that its author wrote, for checks and warnings.
+    seconds: float | None = None  # The longest to wait for Redis to take it.
+    comment: str = ""  # Unless the options have one.
+
+    @classmethod
+    async def of(cls, transition: Transition, comment: str) -> "Write":
+        operation = await asyncio.to_thread(lambda: transition.operation(transition.changed_nodes))
+        versions = transition.versions(transition.changed_nodes)
+        return cls(operation, versions, transition=transition, comment=comment)
+
+
+@dataclass(slots=True)
+class Context:
+    """What a change is worked out from. The replica moves on at every `await`."""
+
+    who: Principal
+    options: Options
+    replica: Replica
+    follower: Follower
+    rules: Matcher
+    index: Index
+    result: Result  # For warnings, and whatever else is known before the write.
+
+    @property
+    def graph(self) -> Graph:
+        return self.replica.graph
+
+    @property
+    def hidden(self) -> frozenset[str]:
+        """The names whose values the actor may not see."""
+        return hidden_from(self.who, self.graph)
+
+    def warn(self, *warnings: str) -> None:
+        self.result.warnings += warnings
+
+    def authorise(self, operation: Operation) -> None:
+        authorise(self.who, self.graph, operation)
+
+    def versions(self, names: Iterable[str]) -> dict[str, str | None]:
+        return {name: self.replica.versions.get(name) for name in names}
+
+    def write(self, items: Sequence[BatchItem], depends_on: Iterable[str] = ()) -> Write:
+        """For a change that comes down to whole documents."""
+        operation = operations.batch(items, force=self.options.force)
+        return Write(operation, self.versions(depends_on), nodes=nodes_among(items))
+
+
+def nodes_among(items: Iterable[BatchItem]) -> list[Node]:
+    return [item for item in items if isinstance(item, Node)]
+
+
+class Change(msgspec.Struct, tag=True, omit_defaults=True, forbid_unknown_fields=True, dict=True):
+    """Holds plain JSON, which is checked each time that it is made. See `kinds.py` for the list."""
+
+    restores: ClassVar[bool] = False  # It only brings back what was stored before.
+
+    async def build(self, context: Context) -> Write:
+        """Stores nothing, and may be called again."""
+        raise NotImplementedError
+
+    def document(self) -> Document:
+        """The JSON form, which `kinds.read_change` takes back."""
+        document: Document = msgspec.to_builtins(self, enc_hook=dict)
+        return document

@@ -1,0 +1,175 @@
+"""Changes to many nodes and settings at once."""
+
+import asyncio
+import contextlib
+import functools
+from typing import ClassVar, NamedTuple, Self
+
+from kvclass import documents, limits, names, values
+from kvclass.access.narrowing import may_read
+from kvclass.access.secrets import redacted
+from kvclass.changes import round_trip
+from kvclass.changes.base import Change, Context, Write, nodes_among
+from kvclass.changes.secrets import as_previewed
+from kvclass.changes.transition import Transition
+from kvclass.errors import Forbidden, Invalid, KvclassError, PreconditionFailed, TooLarge, some
+from kvclass.fingerprint import GUARD_KEY, fingerprint
+from kvclass.inheritance.changes import replacement
+from kvclass.inheritance.graph import Graph
+from kvclass.model import HOST, UNSAID_SETTINGS, BatchItem, Deletion, Document, Node
+from kvclass.store import operations
+from kvclass.store.operations import Operation
+from kvclass.values import Json
+
+
+class _Read(NamedTuple):
+    items: list[BatchItem]
+    fingerprints: dict[str, str | None]
+    looking_resolved: list[Node]
+
+
+class _Documents(Change):
+    documents: Json
+    most: ClassVar[int]
+
+    @functools.cached_property
+    def read(self) -> _Read:
+        return _read(self.documents, self.most)
+
+    def prepared(self) -> Self:
+        """Does the slow part of `build` now, so that a caller can have it done on a thread."""
+        _ = self.read
+        return self
+
+    def _items(self, context: Context) -> list[BatchItem]:
+        """Without the resolved entries that were only sent back."""
+        items, _, suspects = self.read
+        sent_back = {id(node) for node in suspects if round_trip.is_sent_back(context, node)}
+        return [item for item in items if id(item) not in sent_back] if sent_back else items
+
+
+class Batch(_Documents):
+    """Node documents, deletions and settings, in any order, as one revision."""
+
+    most = limits.BATCH_DOCUMENTS
+
+    @functools.cached_property
+    def operation(self) -> Operation:
+        return operations.batch(self.read.items)
+
+    def prepared(self) -> Self:
+        _ = self.operation
+        return self
+
+    async def build(self, context: Context) -> Write:
+        operation, guards = self.operation, self.read.fingerprints
+        context.authorise(operation)  # First, since the next refusals tell of the nodes.
+        _check_fingerprints(context, guards)
+        items = self._items(context)
+        if items is not self.read.items:
+            return context.write(items, guards)
+        forced = operation._replace(request=operation.request | {"force": context.options.force})
+        return Write(forced, context.versions(guards), nodes=nodes_among(items))
+
+
+class Import(_Documents):
+    """A batch of any length, stored in as many revisions as it takes. It has no fingerprints."""
+
+    most = limits.PREVIEW_DOCUMENTS
+
+    async def build(self, context: Context) -> Write:
+        if not context.who.is_admin:
+            if not context.options.dry_run:
+                raise Forbidden("more than one batch at once takes the scope admin")
+            context.authorise(await asyncio.to_thread(operations.batch, self.read.items))
+        items, hidden = self._items(context), context.hidden
+        transition = Transition(context.replica, force=context.options.force)
+
+        def work_out() -> list[Node]:
+            graph = transition.before
+            kept = (as_previewed(hidden, graph, it) if isinstance(it, Node) else it for it in items)
+            transition.apply([_history_item(graph, item) for item in kept])
+            return list(filter(None, map(transition.after.nodes.get, transition.changed_nodes)))
+
+        return Write(None, transition=transition, nodes=await asyncio.to_thread(work_out))
+
+
+class SetAttributeSettings(Change):
+    attribute_id: str
+    settings: Json
+
+    async def build(self, context: Context) -> Write:
+        name = names.attribute_name(self.attribute_id)
+        return context.write([documents.read_attribute_settings(self.settings, name)])
+
+
+def _read(given: Json, most: int) -> _Read:
+    if not isinstance(given, list):
+        raise Invalid("a batch must be a list of documents")
+    if len(given) > most:
+        raise TooLarge(f"{len(given)} documents are over the limit of {most:,} for a batch")
+    by_subject: dict[tuple[str, str], tuple[int, BatchItem]] = {}
+    fingerprints: dict[str, str | None] = {}
+    looking_resolved = []
+    for number, document in enumerate(given, 1):
+        if isinstance(document, dict) and GUARD_KEY in document and "node_id" in document:
+            document = dict(document)
+            guard = document.pop(GUARD_KEY)
+            if not isinstance(guard, str | None):
+                raise Invalid(f"{GUARD_KEY} must be text or null, not {guard!r:.60}")
+            with contextlib.suppress(Invalid):
+                fingerprints[names.node_id(document["node_id"])] = guard
+        try:
+            item = documents.read_batch_item(document)
+        except KvclassError as error:
+            name = document.get("node_id") if isinstance(document, dict) else None
+            where = f"document {number}" + (f" ({name!r:.80})" if name else "")
+            raise type(error)(f"{where}: {error.detail}", **error.extra) from None
+        first, earlier = by_subject.setdefault((item._fields[0], item[0]), (number, item))
+        if earlier is not item and not _say_the_same(earlier, item):
+            raise Invalid(f"documents {first} and {number} are both about {item[0]}, and differ")
+        if isinstance(earlier, Node) and round_trip.looks_resolved(document):
+            looking_resolved.append(earlier)
+    unguarded = [node for node in looking_resolved if node.node_id not in fingerprints]
+    return _Read([item for _, item in by_subject.values()], fingerprints, unguarded)
+
+
+def _check_fingerprints(context: Context, guards: dict[str, str | None]) -> None:
+    graph, hidden = context.graph, context.hidden
+
+    def present(name: str) -> str | None:
+        node = graph.nodes.get(name)
+        if node is None or not graph.is_exported(node):
+            return None
+        if not may_read(context.who, graph, name):
+            raise Forbidden(f"{GUARD_KEY} needs the right to read {name}")
+        return fingerprint(redacted(hidden, node.document()))
+
+    if changed := [name for name, guard in guards.items() if guard != present(name)]:
+        raise PreconditionFailed(
+            f"{some(changed)} changed since it was read; nothing of this batch was written"
+        )
+
+
+def _history_item(graph: Graph, item: BatchItem) -> Document:
+    """What Lua would make of a batch's item."""
+    if isinstance(item, Deletion):
+        return replacement(item.node_id, None)
+    if isinstance(item, Node):
+        old = graph.nodes.get(item.node_id)
+        kind = item.kind or (old.kind if old else HOST)
+        matched = old.matched if old and kind == HOST else ()
+        return replacement(item.node_id, item._replace(kind=kind, matched=matched))
+    (key, name), *given = item._asdict().items()
+    before = (graph.class_settings if key == "class_id" else graph.attribute_settings).get(name)
+    merged = (before or {}) | {setting: value for setting, value in given if value is not None}
+    after = {
+        setting: value for setting, value in merged.items() if value != UNSAID_SETTINGS[setting]
+    }
+    return {key: name, "before": before, "after": after if after or key == "class_id" else None}
+
+
+def _say_the_same(one: BatchItem, other: BatchItem) -> bool:
+    if isinstance(one, Node) and isinstance(other, Node):
+        return values.same(one.document(), other.document())
+    return isinstance(one, Deletion) == isinstance(other, Deletion) and one == other

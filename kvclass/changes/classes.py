@@ -1,0 +1,84 @@
+"""Changes to one class: its members and its settings."""
+
+from typing import Annotated
+
+import msgspec
+
+from kvclass import documents, limits, names
+from kvclass.changes.base import Change, Context, Write
+from kvclass.changes.preconditions import check_class
+from kvclass.errors import Invalid, OverLimit
+from kvclass.model import ClassSettings, Document, Node
+from kvclass.render.omissions import omissions
+from kvclass.store import operations
+from kvclass.values import Json
+
+# `count` comes with a GET, so that what was read can be sent back.
+_CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")
+
+
+class AddMember(Change):
+    """The node declares the class, and no longer cancels it."""
+
+    class_id: str
+    node_id: str
+
+    async def build(self, context: Context) -> Write:
+        class_id = names.class_name(self.class_id)
+        warn_of_name(context, class_id)
+        return Write(operations.add_member(class_id, names.node_id(self.node_id)))
+
+
+class RemoveMember(Change):
+    class_id: str
+    node_id: str
+    cancel: bool = False
+
+    async def build(self, context: Context) -> Write:
+        class_id, node_id = names.class_name(self.class_id), names.node_id(self.node_id)
+        return Write(operations.remove_member(class_id, node_id, cancel=self.cancel))
+
+
+class SetMembers(Change):
+    """Takes a class's document: `member`, `description` and `puppet`, each optional."""
+
+    class_id: str
+    given: Json
+    replace: bool = False  # Hosts that are not listed lose their declaration.
+    unknown: Annotated[str, msgspec.Meta(pattern="^(refuse|skip|create)$")] = "refuse"
+    allow_empty: bool = False
+
+    async def build(self, context: Context) -> Write:
+        settings, members = read_class(self.given, names.class_name(self.class_id))
+        position = check_class(context, settings.class_id)
+        warn_of_name(context, settings.class_id)
+        how: Document = {key: getattr(self, key) for key in ("replace", "unknown", "allow_empty")}
+        return Write(operations.set_members(settings, members, how), position=position)
+
+
+class DeleteClass(Change):
+    """Takes the class, its cancels and its parameters from every node."""
+
+    class_id: str
+
+    async def build(self, context: Context) -> Write:
+        class_id = names.class_name(self.class_id)
+        return Write(operations.delete_class(class_id), position=check_class(context, class_id))
+
+
+def read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] | None]:
+    documents.expect_keys(document, _CLASS_KEYS, "a class document")
+    settings = documents.read_class_settings(document, class_id)
+    if "member" not in document:
+        return settings, None
+    given = documents.one_or_list(document["member"])
+    if len(given) > limits.CLASS_MEMBERS:
+        raise OverLimit(f"{len(given)} members are over the limit of {limits.CLASS_MEMBERS:,}")
+    try:
+        return settings, list(dict.fromkeys(map(names.node_reference, given)))
+    except Invalid as error:
+        raise type(error)(f"in member: {error.detail}") from None
+
+
+def warn_of_name(context: Context, class_id: str) -> None:
+    context.warn(*omissions(Node("any", classes=(class_id,)).document()))

@@ -1,0 +1,117 @@
+"""The fleet before and after a write that is not made yet, and the limits on what it may do."""
+
+import asyncio
+from typing import NamedTuple
+
+from kvclass.access.narrowing import narrowed_differences
+from kvclass.access.secrets import hidden_from, redacted_differences
+from kvclass.changes.base import Context, Options
+from kvclass.changes.transition import Transition
+from kvclass.errors import EffectChanged, TooManyAffected, some
+from kvclass.fleet import past
+from kvclass.fleet.preview import digest_of, preview
+from kvclass.inheritance.graph import Graph, Impact
+from kvclass.model import Document
+from kvclass.store.operations import Operation
+from kvclass.store.records import Outcome
+
+# Beyond this, copying the whole graph is quicker than picking nodes out of it.
+_MOST_NODES_IN_PART = 500
+
+
+class Effect(NamedTuple):
+    """The graphs stand still, and `after` has the moves that rules would make.
+
+    They may be only a part of the fleet: all settings, the nodes that the write reaches, and
+    their ancestors. They are whole if the write changes a setting or a rule.
+    """
+
+    before: Graph
+    after: Graph
+    impact: Impact
+    renames: dict[str, str]  # From the new name to the old.
+
+
+def is_limited(options: Options) -> bool:
+    return options.max_affected is not None or options.if_effect is not None
+
+
+async def of_plan(context: Context, plan: Outcome, operation: Operation) -> Effect:
+    change: list[Document] = plan.details.pop("change")
+    follower, replica = context.follower, context.replica
+    if replica.position != plan.position:
+        replica = await follower.current()
+    moves_hosts = operation.leaves_matching and any(map(_may_match_anew, change))
+    if replica.position != plan.position:
+        before = await past.graph_at(follower.store, replica, plan.position.revision)
+    elif part := _part_reached(replica.graph, change, with_rules=moves_hosts):
+        before = part
+    else:
+        before = replica.graph.copy()
+    after = before.copy()
+    impact = after.apply(change)
+    renames = {item["after"]: item["before"] for item in change if "renamed" in item}
+    reaches_rules = not impact.reached.isdisjoint(before.rule_groups | after.rule_groups)
+    if moves_hosts or (operation.leaves_matching and reaches_rules):
+        await context.rules.foresee(before, after, impact, renames)
+    return Effect(before, after, impact, renames)
+
+
+async def of_transition(context: Context, transition: Transition) -> Effect:
+    """By Python's reckoning alone, for more than Lua can plan in one call."""
+    impact = await asyncio.to_thread(transition.impact)
+    after = transition.after.copy()  # The moves that rules would add are no part of the write.
+    renames = {new: old for old, new in transition.renames}
+    await context.rules.foresee(transition.before, after, impact, renames)
+    return Effect(transition.before, after, impact, renames)
+
+
+async def enforce_limits(context: Context, effect: Effect) -> None:
+    """Holds a write to `max_affected` and `if_effect`, and gives the result its preview."""
+    who, options = context.who, context.options
+    before, after, impact, renames = effect
+    hidden = hidden_from(who, before) | hidden_from(who, after)
+    found = await preview(before, after, impact, renames, options.examples)
+    shown = narrowed_differences(who, after, redacted_differences(hidden, found.difference))
+    found = context.result.effect = found._replace(difference=shown)
+    if options.dry_run or options.if_effect is not None:
+        found = context.result.effect = found._replace(digest=await digest_of(found, after, hidden))
+    summary = some([group["summary"] for group in shown], 3, "; ")
+    most, affected = options.max_affected, len(found.affected)
+    # An admin may carry out what someone previewed who does not see secrets.
+    secrets = before.sensitive | after.sensitive
+    if options.if_effect not in (None, found.digest) and (
+        options.if_effect != await digest_of(found, after, secrets)
+    ):
+        raise EffectChanged(
+            f"this would no longer do what was previewed; now {summary or 'no host changes'}",
+            **found.document(),
+        )
+    if most is not None and affected > most:
+        raise TooManyAffected(
+            f"this would affect {affected:,} hosts, and max_affected is {most:,}: {summary}",
+            **found.document(),
+        )
+
+
+def _may_match_anew(item: Document) -> bool:
+    after = item["after"] if "node_id" in item else None
+    return after is not None and (item["before"] is None or "kind" in after or "matched" in after)
+
+
+def _part_reached(graph: Graph, change: list[Document], *, with_rules: bool) -> Graph | None:
+    """None if the change may reach much of the fleet."""
+    edited, parents = set(), set(graph.rule_groups if with_rules else ())
+    for item in change[: _MOST_NODES_IN_PART + 1]:
+        if "node_id" in item:
+            after = item["after"] or {}
+            if "match" in after:
+                return None
+            edited.add(item["node_id"])
+            parents.update(after.get("parent", ()), after.get("matched", ()))
+        elif "renamed" not in item and (item["before"] or item["after"]):
+            return None
+    reached = graph.reached_by(edited)
+    if max(len(change), len(reached)) > _MOST_NODES_IN_PART or reached & graph.rule_groups:
+        return None
+    return graph.part(reached | parents)

@@ -1,0 +1,43 @@
+"""Every kind of change, and how one is read from its JSON form."""
+
+import msgspec
+
+from kvclass.changes.batch import Batch, Import, SetAttributeSettings
+from kvclass.changes.by_query import AddMembersByQuery, SetAttributeByQuery
+from kvclass.changes.classes import AddMember, DeleteClass, RemoveMember, SetMembers
+from kvclass.changes.facts import PutFacts
+from kvclass.changes.nodes import (
+    DeleteNode,
+    PatchNode,
+    PutNode,
+    RemoveAttribute,
+    SetAttribute,
+    SetOutputs,
+)
+from kvclass.changes.pe import (
+    DeleteGroup,
+    EditGroup,
+    ImportHierarchy,
+    PinNodes,
+    PutGroup,
+    UnpinNodes,
+)
+from kvclass.changes.rename import RenameNode
+from kvclass.changes.revert import Revert
+from kvclass.errors import Invalid
+from kvclass.values import Json
+
+AnyChange = (
+    PutNode | PatchNode | DeleteNode | RenameNode | SetAttribute | RemoveAttribute | SetOutputs
+    | Batch | Import | SetAttributeSettings | SetAttributeByQuery | Revert | PutFacts
+    | AddMember | RemoveMember | SetMembers | AddMembersByQuery | DeleteClass
+    | PutGroup | EditGroup | DeleteGroup | PinNodes | UnpinNodes | ImportHierarchy
+)  # fmt: skip
+
+
+def read_change(document: Json) -> AnyChange:
+    try:
+        change: AnyChange = msgspec.convert(document, AnyChange)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"this is not a change: {error}") from None
+    return change

@@ -1,0 +1,158 @@
+"""Makes a change: build, authorise, keep secrets, check, plan, limit, commit, settle, warn."""
+
+import asyncio
+import random
+import time
+import uuid
+from itertools import count, islice
+
+from kvclass import limits
+from kvclass.changes import checks, effects, steps
+from kvclass.changes.advice import advice, revocations
+from kvclass.changes.authorisation import rests_on_the_graph
+from kvclass.changes.base import Actor, Change, Context, Options, Result, Write
+from kvclass.changes.secrets import keeping_stored, masked_for_preview
+from kvclass.errors import OutcomeUnknown, Outdated, TooLarge, Unavailable
+from kvclass.fleet.follower import Follower
+from kvclass.fleet.matcher import Matcher
+from kvclass.fleet.preview import nothing
+from kvclass.fleet.search.index import Index
+from kvclass.inheritance.graph import Graph
+from kvclass.store.operations import Operation
+from kvclass.store.records import Guard, Head, Note, Outcome
+
+_RETRY_SECONDS = 5
+MOST_WARNINGS = 100
+_PLAIN = Options()
+
+
+class Writer:
+    def __init__(self, follower: Follower, rules: Matcher, index: Index) -> None:
+        self._follower, self._rules, self._index = follower, rules, index
+        self._store = follower.store
+
+    async def submit(self, actor: Actor, change: Change, options: Options = _PLAIN) -> Result:
+        """Starts again, for a while, when what the change was worked out from moves under it."""
+        deadline, attempts = time.monotonic() + _RETRY_SECONDS, count(1)
+        while True:
+            try:
+                return await self._attempt(actor, change, options)
+            except Outdated:
+                if time.monotonic() > deadline:
+                    raise
+                actor = actor._replace(is_up_to_date=False)
+                await asyncio.sleep(random.uniform(0, 0.002 * next(attempts)))
+
+    async def settle_rules(self, result: Result, *, tell_cause: bool) -> None:
+        """Waits until hosts are in the groups that they now match."""
+        moved = self._rules.moved
+        try:
+            if await self._rules.settle():
+                await self._follower.current()
+                result.moved = self._rules.moved - moved
+        except Unavailable as error:
+            cause = f": {error.detail}" if tell_cause else ""
+            result.warnings.append(f"hosts will follow the rules when the store is back{cause}")
+
+    async def _attempt(self, actor: Actor, change: Change, options: Options) -> Result:
+        who, replica = actor.principal, await self._follower.current(actor.is_up_to_date)
+        head, result = replica.head, Result(replica.position)
+        context = Context(who, options, replica, self._follower, self._rules, self._index, result)
+        write = await change.build(context)
+        if not (write.operation or write.transition):
+            result.changed, result.effect = False, nothing(replica.graph)
+            return result
+        if actor.confirm:
+            await actor.confirm()
+        if write.operation:
+            context.authorise(write.operation)
+            context.warn(*revocations(who, self._follower.keyring, write.operation))
+        checks.check_write(context, change, write)
+        is_admin = who.is_admin and not actor.obeys_freeze
+        note = Note(who.name, options.comment or write.comment, options.change_id, is_admin)
+        after = await self._commit(context, change, write, note, head)
+        leaves_matching = write.operation is None or write.operation.leaves_matching
+        if result.changed and leaves_matching and not options.dry_run:
+            await self.settle_rules(result, tell_cause=who.is_admin)
+        if write.nodes:
+            await self._advise(context, write, after)
+        return result
+
+    async def _commit(
+        self, context: Context, change: Change, write: Write, note: Note, head: Head
+    ) -> Graph | None:
+        """As one revision where Redis can take that. A dry run gives the fleet after it."""
+        transition, operation = write.transition, write.operation
+        if operation and not (transition and operation.documents > limits.BATCH_DOCUMENTS):
+            try:
+                return await self._commit_at_once(context, change, write, operation, note, head)
+            except TooLarge:
+                if not (transition and transition.is_divisible):
+                    raise
+        assert transition
+        options, result = context.options, context.result
+        names = await asyncio.to_thread(transition.checked_order)
+        result.created, result.updated, result.deleted = transition.counts(names)
+        result.changed = bool(names) or transition.changes_settings
+        effect = await effects.of_transition(context, transition)
+        await checks.check_effect(context, change, effect)
+        await effects.enforce_limits(context, effect)
+        if options.dry_run:
+            return effect.after
+        if result.changed:
+            note = note._replace(change_id=note.change_id or uuid.uuid4().hex)
+            # Shielded, so that a caller who hangs up does not leave half of it done.
+            result.position = await asyncio.shield(
+                steps.commit(self._store, transition, names, note, effects.is_limited(options))
+            )
+        return None
+
+    async def _commit_at_once(
+        self,
+        context: Context,
+        change: Change,
+        write: Write,
+        given: Operation,
+        note: Note,
+        head: Head,
+    ) -> Graph | None:
+        options, graph = context.options, context.graph
+        operation, kept = keeping_stored(graph, given)
+        position = write.position
+        if position is None and rests_on_the_graph(context.who, given):
+            position = context.replica.position
+        guard = Guard({**context.versions(kept), **write.versions}, position, head)
+        is_shown = options.dry_run or effects.is_limited(options)
+        if is_shown or checks.needs_effect(context, change, write):
+            masked = masked_for_preview(context.hidden, given) if is_shown else given
+            planned = operation if masked is given else keeping_stored(graph, masked)[0]
+            # Lua plans the write as it would make it, so a preview cannot tell another story.
+            plan = await self._store.plan(planned, note, guard)
+            effect = await effects.of_plan(context, plan, planned)
+            await checks.check_effect(context, change, effect)
+            if is_shown:
+                await effects.enforce_limits(context, effect)
+                guard = Guard(position=plan.position)
+            if options.dry_run:
+                _fill(context.result, plan)
+                return effect.after
+        try:
+            async with asyncio.timeout(write.seconds):
+                _fill(context.result, await self._store.write(operation, note, guard))
+        except TimeoutError:
+            raise OutcomeUnknown(f"Redis took over {write.seconds} s") from None
+        return None
+
+    async def _advise(self, context: Context, write: Write, after: Graph | None) -> None:
+        try:
+            graph = after or (await self._follower.current()).graph
+        except Unavailable:
+            return  # The write stands all the same.
+        found = advice(graph, (node.node_id for node in write.nodes), context.hidden)
+        context.warn(*islice(found, MOST_WARNINGS + 1))
+
+
+def _fill(result: Result, outcome: Outcome) -> None:
+    result.position, result.changed = outcome.position, outcome.changed
+    for name, value in outcome.details.items():
+        setattr(result, name, value)
