@@ -1,11 +1,13 @@
 -- The functions for people, in redis-cli. Each takes the store's prefix as its one key.
 -- A refusal is an error that starts with its code in capitals. A write gives the revision, and
 -- takes ACTOR name and COMMENT text after its arguments. In a freeze it also needs ADMIN true.
+local class_names = require("class_names")
 local document = require("document")
 local history = require("history")
 local json = require("json")
 local key_names = require("keys")
 local limits = require("limits")
+local lists = require("lists")
 local names = require("names")
 local refusal = require("refusal")
 local resolve = require("resolve")
@@ -86,6 +88,11 @@ register("kvclass_put", {}, { "NODE", "JSON" }, NOTE_OPTIONS, function(keys, opt
   local id = names.node_id(node)
   local declared = document.read(id, raw)
   declared.id = id
+  local named = lists.as_set(lists.keys(declared.class))
+  for class in pairs(declared.parameter) do
+    named[class] = true
+  end
+  class_names.refuse_slips(keys, named)
   return run(keys, "batch", { put = { declared } }, options)
 end)
 
@@ -101,6 +108,7 @@ register("kvclass_delete", { "allow-oom" }, { "NODE" }, DELETION_OPTIONS,
 register("kvclass_add_member", {}, { "CLASS", "NODE" }, NOTE_OPTIONS,
   function(keys, options, class, node)
     local request = { class = names.class(class), node = names.node_id(node) }
+    class_names.refuse_slips(keys, { [request.class] = true })
     return run(keys, "add_member", request, options)
   end)
 
