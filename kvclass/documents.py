@@ -57,9 +57,19 @@ def read_node(document: Json, node_id: str | None = None) -> Node:
         raise Invalid(f"{node.node_id} both gives and cancels the class {min(both)!r}")
     if node.unset and (both := set(node.attribute).intersection(node.unset)):
         raise Invalid(f"{node.node_id} both sets and unsets the attribute {min(both)!r}")
-    if len(orjson.dumps(document)) > limits.DOCUMENT_BYTES:
+    if len(orjson.dumps(document)) > limits.DOCUMENT_BYTES and _size(node) > limits.DOCUMENT_BYTES:
         raise TooLarge(f"{node.node_id} is over the limit of 1 MiB for a node document")
     return node
+
+
+def _size(node: Node) -> int:
+    """In its shortest spelling, so that a node that was taken once is taken when it is put back."""
+    shortest = {
+        key: said[0] if isinstance(said, list) and len(said) == 1 else said
+        for key, said in node.document().items()
+        if said and key not in ("node_id", "kind")
+    }
+    return len(orjson.dumps(shortest))
 
 
 def with_attribute(declared: Document, name: str, value: Json) -> Document:

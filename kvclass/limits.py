@@ -4,6 +4,7 @@ MIB = 1024 * 1024
 
 NAME_BYTES = 255
 DOCUMENT_BYTES = 1 * MIB
+DOCUMENT_TEXT_BYTES = 8 * MIB  # As it is sent: indentation and escapes take room.
 FACTS_BYTES = 8 * MIB
 BATCH_DOCUMENTS = 10_000
 BATCH_BYTES = 32 * MIB

@@ -6,10 +6,12 @@ Checks see a dry run and a real write alike. Lua checks the hierarchy itself.
 from kvclass.changes import unsets
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.effects import Effect
+from kvclass.changes.typos import typos
 
 
 def check_write(context: Context, change: Change, write: Write) -> None:
     """On every write, so these must be quick. `context.graph` is the whole fleet before it."""
+    context.warn(*typos(context.graph, write.nodes, suggest=context.who.reads))
 
 
 def needs_effect(context: Context, change: Change, write: Write) -> bool:

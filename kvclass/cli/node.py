@@ -16,7 +16,7 @@ from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, existing_option, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.documents import one_or_list
-from kvclass.errors import HasChildren, TooLarge
+from kvclass.errors import HasChildren
 from kvclass.formats import yaml_text
 from kvclass.model import Document
 
@@ -86,9 +86,7 @@ def put(name: str, file: BinaryIO | None, existing: bool) -> None:
     name = names.node_reference(name)
     file = file or sys.stdin.buffer
     source = "standard input" if file is sys.stdin.buffer else file.name
-    data = file.read(limits.DOCUMENT_BYTES + 1)
-    if len(data) > limits.DOCUMENT_BYTES:
-        raise TooLarge(f"{source} is over the limit of 1 MiB for a node document")
+    data = file.read(limits.DOCUMENT_TEXT_BYTES + 1)
     document = typed.node_document(data, source)
     client = connect()
     if existing:

@@ -4,6 +4,7 @@ import re
 
 import click
 
+from kvclass import limits
 from kvclass.cli import output
 from kvclass.documents import TEXT_KEYS
 from kvclass.errors import KvclassError
@@ -33,7 +34,7 @@ def assignment(text: str) -> tuple[str, Json]:
 
 def node_document(data: bytes, source: str) -> Json:
     try:
-        document, warnings = parse(data, text_keys=TEXT_KEYS)
+        document, warnings = parse(data, text_keys=TEXT_KEYS, max_bytes=limits.DOCUMENT_TEXT_BYTES)
     except KvclassError as error:
         raise type(error)(f"{source}: {error.detail}") from None
     output.warn(warnings)

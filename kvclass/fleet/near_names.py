@@ -27,12 +27,12 @@ class NearNames:
         return list(near) if len(near) == 1 else []
 
 
-def slips(name: str) -> Iterator[str]:
+def slips(name: str, letters: str = _LETTERS) -> Iterator[str]:
     """With one character dropped, added, changed or swapped with the next."""
     for place in range(len(name) + 1):
         head, tail = name[:place], name[place:]
         yield head + tail[1:]
         yield head + tail[1:2] + tail[:1] + tail[2:]
-        for letter in _LETTERS:
+        for letter in letters:
             yield head + letter + tail
             yield head + letter + tail[1:]

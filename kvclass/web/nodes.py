@@ -3,7 +3,7 @@
 import orjson
 from aiohttp import web
 
-from kvclass import documents, names
+from kvclass import documents, limits, names
 from kvclass.access.narrowing import may_list
 from kvclass.access.secrets import redacted
 from kvclass.changes.base import Change
@@ -85,7 +85,7 @@ async def rename_node(call: Call) -> web.Response:
 @routes.write("PUT", "/node/{node}/attribute/{attribute}")
 async def put_attribute(call: Call) -> web.Response:
     name = call.attribute_id
-    value = await call.body(lambda given: given)
+    value = await call.body(lambda given: given, max_bytes=limits.DOCUMENT_TEXT_BYTES)
     call.warnings = [f"attribute.{name}: {warning}" for warning in call.warnings]
     return await _write_node(call, SetAttribute(call.node_id, name, value))
 
@@ -96,7 +96,9 @@ async def delete_attribute(call: Call) -> web.Response:
 
 
 async def _document(call: Call) -> Json:
-    return await call.body(lambda given: given, text_keys=documents.TEXT_KEYS)
+    return await call.body(
+        lambda given: given, text_keys=documents.TEXT_KEYS, max_bytes=limits.DOCUMENT_TEXT_BYTES
+    )
 
 
 async def _resolved(call: Call, node_id: str) -> Entry:

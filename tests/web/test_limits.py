@@ -90,10 +90,23 @@ def test_a_document_cannot_grow_past_the_limit_in_steps(gateway, store):
         problem(gateway.patch("/node/h", {"attribute": {"b": "x" * 600_000}}), 413, "1 MiB")
 
 
+@pytest.mark.parametrize("form", ["json", "yaml", "escaped and indented"])
+def test_a_node_at_the_limit_can_be_put_back(gateway, form):
+    document = {"class": "ntp", "attribute": {"list": [1] * 1000, "text": "あ" * 100_000}}
+    document["attribute"]["text"] += "x" * (MIB - len(compact(document).encode()))
+    gateway.put("/node/h", raw=compact(document)).ok()
+    read = gateway.get("/node/h", view="declared", format="yaml" if form == "yaml" else "json")
+    text = read.text if form in ("json", "yaml") else json.dumps(read.json(), indent=4)
+    assert gateway.put("/node/h", raw=text).ok()["changed"] is False
+    assert gateway.run("kvclass", "node", "put", "h", input=text).stdout == "h: unchanged\n"
+    gateway.patch("/node/h", {"class": ["dns"]}).ok()
+
+
 def test_yaml_aliases_count_as_expanded(gateway):
     lines = ["attribute:", "  a0: &a0 [xxxxxxxxxx]"]
     lines += [f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]" for n in range(1, 7)]
-    problem(gateway.put("/node/h", raw="\n".join(lines)), 413, "1 MiB")
+    problem(gateway.put("/node/h", raw="\n".join(lines)), 413, "1,048,576 values")
+    problem(gateway.put("/node/h", raw="\n".join(lines[:-1])), 413, "1 MiB")
 
 
 def test_documents_in_a_batch(gateway, store):
