@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from kvclass.errors import NotFound, Unavailable
+from kvclass.errors import Unavailable
 from kvclass.facts.reading import Upload
 from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance.graph import Graph, Impact, not_a_host
-from kvclass.model import GROUP, Entry
+from kvclass.model import GROUP, HOST, Entry, Node
+from kvclass.pe.conflicts import Conflicts, may_conflict
 from kvclass.store.records import Revision
 from kvclass.store.store import parse_stored
 
@@ -33,6 +34,15 @@ class Served(NamedTuple):
     stale: bool = False
 
 
+class Matched(NamedTuple):
+    """A node in the groups that a lookup goes by. The graph moves on at the next `await`."""
+
+    graph: Graph
+    node: Node
+    revision: int
+    stale: bool = False
+
+
 def etag_of(body: bytes) -> str:
     return f'"{hashlib.sha1(body, usedforsecurity=False).hexdigest()[:24]}"'
 
@@ -41,8 +51,15 @@ def _answer(body: bytes) -> Answer:
     return Answer(body, etag_of(body))
 
 
-def answer_from(graph: Graph, node_id: str, render: Render) -> Answer:
-    return _answer(render(graph.classify(node_id), graph.tags))
+def entry_for(graph: Graph, node: Node) -> Entry:
+    """What a lookup tells the host."""
+    if may_conflict(node.matched):
+        Conflicts(graph).refuse(node)
+    return graph.classified(node)
+
+
+def answer_from(graph: Graph, node: Node, render: Render) -> Answer:
+    return _answer(render(entry_for(graph, node), graph.tags))
 
 
 class Lookups:
@@ -78,39 +95,45 @@ class Lookups:
         entry = parse_stored(text, node_id)
         if entry.get("kind") == GROUP:
             raise not_a_host(node_id)
+        replica = follower.replica if follower.replica and follower.replica.head == head else None
+        if may_conflict(entry["parent"]):
+            if replica is None:
+                return await self.work_out(node_id, render)
+            Conflicts(replica.graph).refuse(replica.graph.nodes[node_id])
         answer = _answer(render(entry, tags))
-        if follower.replica and follower.replica.head == head:
+        if replica:
             self._keep(node_id, render, answer)
         return Served(answer, head.position.revision)
 
     async def work_out(self, node_id: str, render: Render, upload: Upload | None = None) -> Served:
         """For a host whose matches are not stored. Lua cannot evaluate rules."""
+        return self._served(await self.matched(node_id, upload), render)
+
+    async def matched(self, node_id: str, upload: Upload | None = None) -> Matched:
         try:
             replica, node = await self._matcher.as_matched(node_id, upload)
         except Unavailable:
-            return await self._last_known(node_id, render, upload)
-        graph = replica.graph
-        return Served(
-            _answer(render(graph.classified(node), graph.tags)), replica.position.revision
-        )
+            return await self._last_matched(node_id, upload)
+        return Matched(replica.graph, node, replica.position.revision)
 
-    async def _last_known(
-        self, node_id: str, render: Render, upload: Upload | None = None
-    ) -> Served:
+    async def _last_matched(self, node_id: str, upload: Upload | None = None) -> Matched:
         replica, node = await self._matcher.last_known(node_id, upload)
-        graph = replica.graph
-        if node.kind == GROUP:
-            raise not_a_host(node_id)
-        is_as_stored = node.matched == graph.nodes[node_id].matched
-        answer = self._cache.get(render, {}).get(node_id) if is_as_stored else None
+        if node.kind == HOST and node.unclassified and not replica.graph.parents(node):
+            raise self._follower.outage()  # A 404 would make the host drop its copy.
+        return Matched(replica.graph, node, replica.position.revision, stale=True)
+
+    async def _last_known(self, node_id: str, render: Render) -> Served:
+        return self._served(await self._last_matched(node_id), render)
+
+    def _served(self, matched: Matched, render: Render) -> Served:
+        graph, node, revision, stale = matched
+        uses_cache = stale and node.matched == graph.nodes[node.node_id].matched
+        answer = self._cache.get(render, {}).get(node.node_id) if uses_cache else None
         if answer is None:
-            try:
-                answer = _answer(render(graph.classified(node), graph.tags))
-            except NotFound:
-                raise self._follower.outage() from None
-            if is_as_stored:
-                self._keep(node_id, render, answer)
-        return Served(answer, replica.position.revision, stale=True)
+            answer = answer_from(graph, node, render)
+            if uses_cache:
+                self._keep(node.node_id, render, answer)
+        return Served(answer, revision, stale)
 
     def _keep(self, node_id: str, render: Render, answer: Answer) -> None:
         # A fleet asks in a cycle, where evicting the oldest would make every lookup a miss.

@@ -140,10 +140,6 @@ class Graph:
         """`node` need not be in the graph, as long as its parents are."""
         return entry_of(node, self.parents(node), self.view(node))
 
-    def classify(self, node_id: str) -> Entry:
-        """What a lookup answers, going by stored matches."""
-        return self.classified(self.nodes.get(node_id) or Node(node_id, HOST, unclassified=True))
-
     def classified(self, node: Node) -> Entry:
         """A host that nobody has classified gets its matches, else `default`, else NotFound."""
         if node.kind == GROUP:

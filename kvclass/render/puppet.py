@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
 from kvclass.errors import Conflict, some
-from kvclass.formats import json_yaml, yaml_text
+from kvclass.formats import yaml_text
 from kvclass.model import Document, Entry
 from kvclass.values import Json
 
@@ -57,11 +57,6 @@ def enc_document(entry: Entry, tags: Collection[str]) -> Document:
 
 def enc_yaml(entry: Entry, tags: Collection[str]) -> bytes:
     return yaml_text.dump(enc_document(entry, tags)).encode()
-
-
-def enc_json_yaml(entry: Entry, tags: Collection[str]) -> bytes:
-    """For `openvox-enc`, which does not say which of the two it will parse."""
-    return json_yaml.dump(enc_document(entry, tags)).encode()
 
 
 def faults(entry: Entry, tags: Collection[str]) -> Iterator[str]:

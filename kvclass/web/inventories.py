@@ -6,10 +6,13 @@ from aiohttp import web
 
 from kvclass import names
 from kvclass.access.secrets import without_secrets
-from kvclass.errors import Malformed, NotFound
+from kvclass.errors import Malformed, NotFound, some
+from kvclass.fleet.lookups import entry_for
 from kvclass.fleet.search.doubts import doubts
+from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 from kvclass.model import HOST
+from kvclass.pe.conflicts import Conflicts, may_conflict
 from kvclass.query.parser import parse
 from kvclass.render import ansible, prometheus
 from kvclass.render.ansible_names import host_fault, is_setting
@@ -30,6 +33,7 @@ async def ansible_inventory(call: Call) -> web.StreamResponse:
     graph, chosen = await _chosen(call)
     if (given := call.text("host")) is not None:
         chosen = [_one_host(graph, chosen, names.node_id(given))]
+    chosen = await _without_conflicts(call, graph, chosen)
     # `enc` may look up any host, and so has its secrets already.
     hidden = frozenset() if call.who.enc else graph.sensitive
     if hidden:
@@ -78,10 +82,21 @@ async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:
         return graph, reading.tables.numbering.sorted_names(found)
 
 
+async def _without_conflicts(call: Call, graph: Graph, chosen: Sequence[str]) -> Sequence[str]:
+    """As its lookup fails, a host whose PE groups disagree is given no variables to run with."""
+    if not may_conflict(graph.rule_groups):
+        return chosen
+    conflicts = Conflicts(graph)
+    failing = {name async for name in in_turns(chosen) if conflicts.of(graph.nodes[name])}
+    if failing:
+        call.warnings.append(f"left out, since their PE groups disagree: {some(sorted(failing))}")
+    return [name for name in chosen if name not in failing]
+
+
 def _one_host(graph: Graph, chosen: Sequence[str], name: str) -> str:
     node = graph.require(name)
     if node.kind == HOST or name not in chosen:  # Only `kind` lets a group be chosen.
-        graph.classified(node)
+        entry_for(graph, node)
     if fault := host_fault(name) or (name not in chosen and "it is not among the matching hosts"):
         raise NotFound(f"{name!r} is not in the inventory: {fault}")
     return name

@@ -7,8 +7,9 @@ import orjson
 from aiohttp import web
 
 from kvclass.fleet.lookups import Render, answer_from, etag_of
+from kvclass.fleet.matcher import host_named
 from kvclass.model import Entry
-from kvclass.render import cfengine, puppet
+from kvclass.render import cfengine, openvox, puppet
 from kvclass.web.access.secret_lookups import guarded_lookup
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
@@ -43,7 +44,7 @@ async def puppet_lookup(call: Call) -> web.StreamResponse:
     if is_plain or wants_yaml(call, default=True):
         return await answer(call, puppet.enc_yaml, YAML_TYPE)
     if is_openvox(call) and call.text("format") is None:
-        return await answer(call, puppet.enc_json_yaml, JSON_TYPE)
+        return await answer(call, openvox.enc_answer, JSON_TYPE)
     return await answer(call, _enc_json, JSON_TYPE)
 
 
@@ -63,7 +64,8 @@ async def answer(call: Call, render: Render, media_type: str) -> web.StreamRespo
         body, stale = render(entry, graph.tags), False
         etag = etag_of(body)
     elif call.request.query_string and call.text("at") is not None:
-        (body, etag), stale = answer_from(await graph_asked(call), call.node_id, render), False
+        graph = await graph_asked(call)
+        (body, etag), stale = answer_from(graph, host_named(graph, call.node_id), render), False
     elif call.request.method == "POST" and (upload := (await take_facts(call)).unstored):
         served = await call.gateway.lookups.work_out(call.node_id, render, upload)
         (body, etag), call.revision, stale = served

@@ -5,12 +5,14 @@ import contextlib
 import itertools
 import json
 import re
+import subprocess
 
 import pytest
 import yaml
 
+from kvclass.render.openvox import changes
 from tests.checks import group
-from tests.support import HARD_VALUES, NO_BODY, ROOT, RedisServer, exact
+from tests.support import HARD_VALUES, NO_BODY, ROOT, RedisServer, exact, require_program
 from tests.tls import Pki, TlsGateway
 
 ACCEPT = {"Accept": "application/json, application/yaml, text/yaml"}
@@ -22,10 +24,22 @@ REQUESTS = [
     for method, body in (("GET", ""), ("POST", ""), ("POST", "certname"), ("POST", "facts"))
 ]
 PARSERS = {"json": json.loads, "yaml": yaml.safe_load}
-DOCUMENTED = [
-    yaml.safe_load(text)["spec"]
+RESOURCES = [
+    yaml.safe_load(text)
     for text in re.findall("```yaml\n(.*?)```", (ROOT / "docs/openvox.md").read_text(), re.S)
 ]
+DOCUMENTED = [it["spec"] for it in RESOURCES if it["kind"] == "NodeClassifier"]
+FACT_FOLDER = "/opt/puppetlabs/server/data/puppetserver/yaml/facts"  # Built into the client.
+# Puppet Server's own start, as far as settings go; then it saves facts, as for a catalog.
+SAVE_FACTS = """
+require "puppet"
+Puppet.settings.preferred_run_mode = :server
+Puppet.initialize_settings(ARGV)
+defaults = Puppet::Settings.app_defaults_for_run_mode(Puppet::Util::RunMode[:server])
+Puppet.settings.initialize_app_defaults(defaults.merge(name: "server", facts_terminus: "json"))
+FileUtils.mkdir_p(Puppet[:yamldir])  # The server makes it too, in a step that may run Facter.
+Puppet::Node::Facts.indirection.save(Puppet::Node::Facts.new("web1", "role" => "db"))
+"""
 FLEET = (
     group("base", class_parameter={"ntp": {"burst": True}}, **{"class": ["ntp", "ldap-auth"]}),
     group("el", match="fact.os.family:RedHat", **{"class": ["yum"]}),
@@ -134,8 +148,10 @@ def test_an_unknown_host_is_a_404_and_an_environment_is_passed_on(gateway, asked
 
 @pytest.mark.parametrize("path", PATHS)
 def test_values_read_the_same_as_json_and_as_yaml(gateway, path):
-    values = [*HARD_VALUES, 1e6, -1e-300, "\ufeff\uffff\x00\x9f", "a/b", {"k" * 1022: 1}]
-    values.append({text: 1 for text in HARD_VALUES if isinstance(text, str)})
+    values = [*HARD_VALUES, 1.5e6, -1.5e-300, "\ufeff\uffff\x00\x9f", "a/b", {"k" * 1022: 1}]
+    values.append({text: 1 for text in HARD_VALUES if isinstance(text, str) and not changes(text)})
+    values = [value for value in values if not changes(value)]
+    assert len(values) > len(HARD_VALUES) / 2
     gateway.load({"node_id": "h", "attribute": {"v": values}})
     reply = ask(gateway, {"method": "POST", "path": path}, "h")
     for parser in PARSERS:
@@ -159,3 +175,35 @@ def test_relayed_facts_are_not_trusted_and_empty_ones_change_nothing(gateway, pa
     name, asked = new_host(gateway), {"method": "POST", "path": path, "body": "facts"}
     for facts in ({**FACTS, "trusted": {"extensions": {"pp_role": "db"}}}, {}):
         assert classification(ask(gateway, asked, name, facts=facts)) == expected(asked)
+
+
+def test_the_documented_settings_put_facts_where_the_client_reads_them(tmp_path):
+    require_program("puppet")
+    (config,) = [it["spec"] for it in RESOURCES if it["kind"] == "Config"]
+    settings = config["puppet"]["extraConfig"]["server"]
+    lines = "".join(f"{key} = {value}\n" for key, value in settings.items())
+    (tmp_path / "puppet.conf").write_text("[server]\n" + lines.replace("= /", f"= {tmp_path}/"))
+    options = ["--confdir", tmp_path, "--vardir", tmp_path / "run/puppetserver"]
+    subprocess.run([require_program("ruby"), "-e", SAVE_FACTS, "--", *options], check=True)
+    saved = (tmp_path / FACT_FOLDER.lstrip("/") / "web1.yaml").read_text()
+    assert yaml.load(saved, yaml.BaseLoader)["values"] == {"role": "db"}
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_value_that_the_client_would_change_fails_its_lookup(gateway, path):
+    gateway.load(
+        {"node_id": "h", "class": ["web"], "class_parameter": {"web": {"ports": "80,443"}}}
+    )
+    reply = ask(gateway, {"method": "GET", "path": path}, "h")
+    assert reply.status == 409
+    assert "the parameter 'ports' of 'web'" in reply.text
+    assert "80,443" not in reply.text
+    assert "80,443" in gateway.get("/enc/h").text
+
+
+def test_which_values_the_client_changes():
+    """As the real client and Ruby's YAML reader were seen to treat them."""
+    texts = ["::1", "1,000.5", "oN", ".iNf", "\n a", "0x1" + "0" * 16]
+    changed = [*texts, 2.0, 1e6, 1e-7, {"<<": {"a": 1}}, {"1,2": 1}, [["80,443"]]]
+    kept = ["fe80::1", "::", "80, 443", "a,b", "On", "12:30", "a\nb", 1.5, 1.5e6, 10**7, {"<<": 1}]
+    assert [value for value in (*changed, *kept) if changes(value)] == changed

@@ -7,16 +7,17 @@ from aiohttp import web
 from kvclass.access.pe_secrets import as_seen_by
 from kvclass.access.scopes import NOBODY
 from kvclass.access.secrets import holds_secrets, sensitive_names
-from kvclass.errors import ClassificationConflict, Forbidden, NotFound, Unavailable
+from kvclass.errors import ClassificationConflict, Forbidden
 from kvclass.facts import packing
 from kvclass.facts.reading import Upload, read_posted
-from kvclass.formats import json_yaml
+from kvclass.fleet.lookups import entry_for
 from kvclass.inheritance.graph import Graph
-from kvclass.model import HOST, Document, Entry, Node
+from kvclass.model import Document, Entry, Node
 from kvclass.pe.classification import classification, named_groups
 from kvclass.pe.conflicts import Conflicts
 from kvclass.pe.errors import Refusal
 from kvclass.pe.explanation import conflict_details, explanation
+from kvclass.render import openvox
 from kvclass.render.puppet import AGENT_SPECIFIED
 from kvclass.web.access.policy import sends_facts
 from kvclass.web.call import Call
@@ -42,19 +43,11 @@ async def classify(call: Call) -> web.Response:
     name, is_post = call.node_id, call.request.method == "POST"
     upload, body = await take_facts(call) if is_post else Brought(None)
     is_terminus = is_post and not is_openvox(call) and not _OPENVOX_BODY.match(body)
-    is_stale = False
+    graph, node, call.revision, is_stale = await call.gateway.lookups.matched(name, upload)
     try:
-        replica, node = await call.gateway.rules.as_matched(name, upload)
-    except Unavailable:
-        (replica, node), is_stale = await call.gateway.rules.last_known(name, upload), True
-    graph, call.revision = replica.graph, replica.position.revision
-    try:
-        entry = graph.classified(node)
-    except NotFound:
-        if is_stale and node.kind == HOST:
-            raise call.gateway.follower.outage() from None
-        raise
-    _refuse_conflicts(graph, node)
+        entry = entry_for(graph, node)
+    except ClassificationConflict as error:
+        raise _in_pe_form(error, graph, node) from None
     document = classification(graph, node, entry)
     if not call.who.is_admin and not sends_facts(call, name):
         _refuse_secrets(graph, entry, document)
@@ -65,7 +58,7 @@ async def classify(call: Call) -> web.Response:
         document["groups"] = named_groups(graph, document["groups"])
     response = pe_reply(call, document)
     if is_openvox(call) and call.text("format") is None:
-        response.body = json_yaml.dump(document).encode()  # It may parse this as YAML.
+        response.body = openvox.dump(document)
     if is_stale:
         response.headers[STALE] = "true"
     return response
@@ -94,14 +87,10 @@ async def _completed(call: Call, upload: Upload) -> Upload:
     return Upload(facts, stored.trusted if upload.trusted is None else upload.trusted, [])
 
 
-def _refuse_conflicts(graph: Graph, node: Node) -> None:
-    """In PE's form. Failures get logged, so not even an admin's has sensitive values."""
-    conflicts = Conflicts(graph)
-    try:
-        conflicts.refuse(node)
-    except ClassificationConflict as error:
-        details = conflict_details(as_seen_by(NOBODY, graph, node), node, conflicts.of(node))
-        raise Refusal(error.code, error.detail, details, 500) from None
+def _in_pe_form(error: ClassificationConflict, graph: Graph, node: Node) -> Refusal:
+    """Failures get logged, so not even an admin's has sensitive values."""
+    details = conflict_details(as_seen_by(NOBODY, graph, node), node, Conflicts(graph).of(node))
+    return Refusal(error.code, error.detail, details, 500)
 
 
 def _refuse_secrets(graph: Graph, entry: Entry, document: Document) -> None:
