@@ -45,6 +45,17 @@ local function live_and_staged(prefix, staging)
   return live, staged
 end
 
+-- The last job id that the store has given out, or -1 if it has lost track. Kept in `meta`, it
+-- also tells the script of jobs that there was a restore.
+local function last_job(prefix, keys)
+  local carried = tonumber(redis.call("HGET", keys.meta, "last_job_before") or 0)
+  local own = tonumber(redis.call("HGET", prefix .. ":jobs:meta", "last_id") or 0)
+  if redis.call("EXISTS", keys.nodes) == 0 or (carried < 0 and own == 0) then
+    return -1
+  end
+  return math.max(carried, own)
+end
+
 -- ID, STAGING, FORCE. Puts the staged store in place of the live one.
 register("kvclass_restore_swap", {}, function(prefix, arguments)
   local staging, keys = arguments[1], key_names.under(prefix)
@@ -57,6 +68,8 @@ register("kvclass_restore_swap", {}, function(prefix, arguments)
     return refuse("Redis lost the staged store; nothing changed")
   end
   access.carry_over(keys, key_names.under(staging))
+  redis.call("HSET", key_names.under(staging).meta,
+    "last_job_before", json.integer(last_job(prefix, keys)))
   local live, staged = live_and_staged(prefix, staging)
   -- First, since an ACL may forbid it. No subscriber can act before this function ends.
   history.publish(keys, head.revision, head.tag, {})

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 import yaml
 
+from tests.checks import problem
 from tests.support import BIN, ROOT, Gateway, RedisServer, require_found, require_program
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
@@ -80,7 +81,7 @@ class Contained(Gateway):
     def command(self):
         script = [
             "findmnt -rno TARGET | while read -r at; do mount -o remount,bind,ro $at; done",
-            "mount -t tmpfs none /dev/shm",
+            "mount -t tmpfs -o size=64k none /dev/shm",
             'for at in /tmp /var/tmp "$PWD"; do [ ! -w "$at" ] || exit 9; done',
             'exec "$@"',
         ]
@@ -99,3 +100,4 @@ def test_workers_and_a_restore_need_no_writable_root(redis_server):
         gateway.delete("/node/web1").ok()
         gateway.post("/restore", raw=backup, force="true").ok()
         assert gateway.get("/node/web1").ok()["class"] == ["nginx"]
+        problem(gateway.post("/restore", raw=bytes(100_000), force="true"), 413, "TMPDIR")

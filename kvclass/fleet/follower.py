@@ -177,6 +177,7 @@ class Follower:
         replica = self.replica
         if replica is None or head != replica.head:
             self._refuse_if_emptied(head)
+            self.store.link.note_acknowledged(head.position.revision)  # For writes by redis-cli.
         if self.state is State.AWAY:
             # For redis-cli: the gateway may not need them itself for long.
             await self.store.functions.load_if_missing()

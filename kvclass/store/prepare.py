@@ -51,6 +51,11 @@ async def _check_server(link: Link, address: Address) -> None:
         raise KvclassError(f"Redis {version} is too old: kvclass needs 7.0 or later")
     if refusal := durability.eviction(info):
         raise KvclassError(refusal)
+    if address.min_replicas and info.get("aof_enabled") != "1":
+        log.warning(
+            "Redis keeps no append-only file, so only replicas keep its writes. If it restarts "
+            "before a failover, they copy its loss; set appendonly yes and appendfsync always"
+        )
     await _check_functions(link)
     await rights.require(link, address.prefix, *(["WAIT 1 0"] if address.min_replicas else []))
 

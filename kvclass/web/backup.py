@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import math
 import tempfile
 from typing import IO
@@ -53,9 +54,17 @@ async def restore_backup(call: Call) -> web.Response:
     force, dry_run = call.flag("force"), call.flag("dry_run")
     if call.max_affected is not None:
         raise Malformed("a restore replaces the whole store, and takes no max_affected")
-    with tempfile.TemporaryFile() as file:
-        await _receive(call, file)
-        found = await restore(call.gateway.store, file, force=force, dry_run=dry_run)
+    try:
+        with tempfile.TemporaryFile() as file:
+            await _receive(call, file)
+            found = await restore(call.gateway.store, file, force=force, dry_run=dry_run)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise TooLarge(
+            f"the backup does not fit in the gateway's temporary folder, {tempfile.gettempdir()}; "
+            "set the gateway's TMPDIR to a larger one"
+        ) from None
     if not dry_run:
         with contextlib.suppress(Unavailable):  # The restore stands even if the store is now away.
             await call.current()

@@ -33,6 +33,14 @@ def test_a_freeze_takes_the_controls_and_keeps_the_typing(console, start_gateway
     expect(main.get_by_role("button", name="Add to class")).to_be_enabled()
 
 
+def test_a_full_store_is_announced_and_still_followed(console, start_gateway, redis_server):
+    gateway = start_gateway()
+    redis_server.client.config_set("maxmemory", 1)
+    page = console(gateway, "#/api")
+    expect(page.get_by_text("Redis has reached its maxmemory")).to_be_visible()
+    expect(page.locator(".live")).to_have_text("Live")
+
+
 def test_an_outage_is_announced_until_the_store_is_back(console, start_gateway, redis_server):
     gateway = start_gateway()
     page = console(gateway, "#/api")

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from tests.server.support import children, classes_of, private_client, refusal, wait_for_end
-from tests.support import Gateway, wait_until
+from tests.support import PREFIX, Gateway, wait_until
 
 
 @pytest.fixture
@@ -84,3 +84,12 @@ def test_a_running_gateway_keeps_its_answers_and_does_not_start_a_cut_redis(serv
     wait_until(lambda: "acknowledged writes are lost" in served.log.read_text(), "the refusal")
     assert classes_of(served, "web4") == ["nginx"]
     assert served.put("/node/web9", {}).status == 503
+
+
+def test_a_write_by_redis_cli_counts_once_the_gateway_has_seen_it(served, folder):
+    size = log_of(folder).stat().st_size
+    private_client(folder).fcall("kvclass_put", 1, PREFIX, "typed", "{}")
+    served.get("/node/typed").ok()
+    crash(served)
+    os.truncate(log_of(folder), size)
+    assert "was at revision 6" in refusal("--data", folder)

@@ -29,9 +29,22 @@ def as_known(found, expected):
     return found
 
 
-def assert_whole(gateway, site):
+def with_queues_paused(admin, expected):
+    """A restore pauses every queue, and keeps the reason of one that was paused."""
+    pauses = {queue["name"]: queue["paused"] for queue in admin.get("/queue").ok()}
+    assert all("restored" in pause["reason"] for pause in pauses.values())
+    assert "lunch" in pauses["held"]["reason"]
+    return expected | {
+        "/queue": [queue | {"paused": pauses[queue["name"]]} for queue in expected["/queue"]],
+        "/queue/dns": expected["/queue/dns"] | {"paused": pauses["dns"]},
+    }
+
+
+def assert_whole(gateway, site, restored=False):
     callers = {name: using(gateway, secret) for name, secret in site["secret"].items()}
     admin, expected = callers["admin"], site["answer"]
+    if restored:
+        expected = with_queues_paused(admin, expected)
     wait_until(lambda: admin.get("/queue").ok() == expected["/queue"], "the jobs' indexes")
     for path, found in answers(admin, expected).items():
         assert exact(as_known(found, expected[path])) == exact(expected[path]), path
@@ -45,6 +58,7 @@ def assert_whole(gateway, site):
     assert "X1" in admin.get("/node/gone/facts").text
     admin.put("/node/web2/facts", {"os": {"family": "Debian"}}).ok()
     assert "apt" in admin.get("/node/web2").ok()["class"]
+    admin.post("/queue/dns/confirm").ok()
     jobs = claim(admin)  # With the running one, if its lease has run out by now.
     assert "db1" in [job["host"] for job in jobs]
     assert report(admin, *map(passed, jobs)) == []
@@ -65,7 +79,7 @@ def test_a_backup_restores_everything_into_a_fresh_redis(redis_server, start_gat
         contextlib.closing(Gateway("--redis", fresh.url)) as other,
     ):
         other.post("/restore", raw=backup).ok()
-        assert_whole(other, site)
+        assert_whole(other, site, restored=True)
 
 
 @pytest.mark.xfail(strict=True, reason="format 2 is not final yet")
@@ -88,7 +102,7 @@ def test_a_kept_store_opens_whole(fixture):
 def test_a_kept_backup_restores_whole(fixture, start_gateway):
     gateway = start_gateway()
     gateway.post("/restore", raw=(fixture / "backup.jsonl.gz").read_bytes()).ok()
-    assert_whole(gateway, json.loads((fixture / "expected.json").read_text()))
+    assert_whole(gateway, json.loads((fixture / "expected.json").read_text()), restored=True)
 
 
 def test_a_newer_store_is_refused_and_left_alone(redis_server, start_gateway):

@@ -78,6 +78,7 @@ def test_under_sentinel_a_write_waits_for_a_replica_in_place_of_the_disk():
         contextlib.closing(Gateway("--redis", redis.url)) as gateway,
     ):
         gateway.load(WEB)
+        assert "only replicas keep its writes" in gateway.log.read_text()
         redis.replicas()[0].kill()
         problem(gateway.put(NEW), 503, "only 0 of the 1 required replicas")
         assert "--min-replicas" in wait_for_state(gateway, "writes-fail")["detail"]

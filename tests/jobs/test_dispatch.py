@@ -221,7 +221,8 @@ def test_a_restore_brings_back_jobs_leases_and_state_and_goes_on(gateway, store)
     gateway.delete("/queue/dns", force="true").ok()
     gateway.post("/restore", raw=backup, force="true").ok()
 
-    assert not paused(gateway, store)
+    assert "restored" in paused(gateway, store)
+    gateway.post("/queue/dns/confirm").ok()
     assert gateway.get(state).body == b"\xff state"
     assert [job["host"] for job in run_all(gateway, store)] == ["web00002", "web00003"]
     assert report(gateway, passed(running)) == []
@@ -244,7 +245,32 @@ def test_work_that_began_before_a_restore_is_not_taken_after_it(gateway, store):
                 assert not await this_round.take_turn("another gateway", 1)
 
         asyncio.run(dispatch_across_the_restore())
-    assert not paused(gateway, store)
+    assert made(gateway, store) == []
+
+
+@pytest.mark.parametrize("is_lost", [False, True], ids=["over the store", "after its loss"])
+def test_a_restore_pauses_the_queues_and_no_job_id_comes_twice(
+    start_gateway, redis_server, is_lost
+):
+    gateway = start_gateway()
+    define(gateway, "dns").ok()
+    gateway.load(*hosts(1))
+    settled(redis_server)
+    backup = gateway.get("/backup").body
+    gateway.load(*hosts(2, first=1))
+    given = [int(job["job_id"]) for job in run_all(gateway, redis_server)]
+    for _ in range(2):
+        if is_lost:
+            redis_server.client.flushall()
+        gateway.post("/restore", raw=backup, force="true").ok()
+        assert "restored" in gateway.get("/queue/dns").ok()["paused"]["reason"]
+        assert claim(gateway) == []
+        new = start(gateway, "dns", "web00000")
+        assert int(new) > max(given)
+        assert is_lost or int(new) == max(given) + 1
+        given.append(int(new))
+    gateway.post("/queue/dns/confirm").ok()
+    assert run_all(gateway, redis_server)[-1]["job_id"] == new
 
 
 def test_without_a_queue_nothing_is_run_or_stored(gateway, store):

@@ -31,6 +31,7 @@ def fill(gateway, server):
 def contents(server):
     found = server.contents()
     del found[f"{PREFIX}:meta"]["store"]
+    found[f"{PREFIX}:meta"].pop("last_job_before", None)
     return found
 
 

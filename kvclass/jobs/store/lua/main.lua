@@ -38,7 +38,8 @@ return function()
     end
     first = 3
   end
-  if not READS[name] then
+  -- Also before a read, which must show that a restore has paused the queues.
+  if not READS[name] or redis.call("EXISTS", base.key("queues")) == 1 then
     rebuild()
   end
   local action = READS[name] or WRITES[name] or DISPATCHING[name]

@@ -1,7 +1,9 @@
+-- luacheck: read globals KEYS
 -- A backup copies one key after another while jobs go on, so restored indexes may disagree with
 -- the records. They are made anew whenever the store's id has changed.
 local base = require("base")
 local lines = require("lines")
+local queues = require("queues")
 
 local key = base.key
 
@@ -50,6 +52,23 @@ local function put_back(job, waiting)
   lines.save(job)
 end
 
+-- Handlers have acted on revisions that are now undone, and no job would tell them so.
+local function pause_for_restore()
+  local reason = "the store was restored, and history does not tell what that changed, so jobs "
+    .. "may be missing: confirm the queue, and run it for the hosts that need it"
+  for _, name in ipairs(base.queue_names()) do
+    local queue = base.read("queues", name)
+    local earlier = queue.paused and queue.paused.reason or reason
+    queues.hold(queue, string.find(earlier, reason, 1, true) and earlier
+      or reason .. "; it was already paused: " .. earlier)
+  end
+end
+
+-- The id after which new jobs begin. Where the last one is unknown, the clock has passed it.
+local function last_id_before_restore(carried)
+  return carried < 0 and #base.queue_names() > 0 and base.now or carried
+end
+
 return function()
   if redis.call("HGET", key("meta"), "store") == base.store then
     return
@@ -60,6 +79,11 @@ return function()
   end
   redis.call("UNLINK", key("by_host"), key("pack_users"), key("ended_bytes"))
   local last, waiting = tonumber(redis.call("HGET", key("meta"), "last_id") or 0), {}
+  local carried = tonumber(redis.call("HGET", KEYS[1] .. ":meta", "last_job_before"))
+  if carried then
+    pause_for_restore()
+    last = math.max(last, last_id_before_restore(carried))
+  end
   for _, job in ipairs(whole_jobs()) do
     put_back(job, waiting)
     last = math.max(last, tonumber(job.id))

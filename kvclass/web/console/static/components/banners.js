@@ -10,10 +10,11 @@ const OUTAGES = {
 };
 
 export function Banners() {
-  const { store, freeze } = useStatus();
+  const { store, writesFail, freeze } = useStatus();
   const [title, advice] = OUTAGES[store] ?? [];
   return html`<div class="banners">
     ${title && html`<${Notice} tone="bad" title=${title}>${advice}<//>`}
+    ${writesFail && html`<${Notice} tone="bad" title="Writes fail">${writesFail}.<//>`}
     ${freeze && html`<${Notice} tone="warn" icon="lock" title="The fleet is frozen">
       ${freeze.comment && html`<q>${freeze.comment}</q> · `}
       ${freeze.actor && `${freeze.actor}, `}<${Time} value=${freeze.since} />${". "}

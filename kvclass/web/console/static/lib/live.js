@@ -8,9 +8,12 @@ const POLL_MS = 5000;
 const THROTTLE_MS = 1000;
 
 const revision = createStore(null);
-const status = createStore({ link: "connecting", store: "current", freeze: null });
+const status = createStore({ link: "connecting", store: "current", writesFail: null, freeze: null });
 
-/** `link` is live, polling, connecting or offline; `store` is current, loading or away. */
+/**
+ * `link` is live, polling, connecting or offline; `store` is current, loading or away.
+ * `writesFail` says why a current store takes no writes.
+ */
 export const useStatus = status.use;
 
 /** True while a freeze refuses this caller's writes, as it does all but an admin's. */
@@ -98,12 +101,12 @@ export async function refreshStatus() {
 
 async function readStatus() {
   try {
-    const { store } = await api.get("/readyz");
-    if (store !== "current") return { store };
+    const { store, detail = null } = await api.get("/readyz");
+    if (store !== "current" && store !== "writes-fail") return { store, writesFail: null };
     const { data, revision: number } = await api.read("/freeze");
-    return { store, number, freeze: data.frozen ? data : null };
+    return { store: "current", writesFail: detail, number, freeze: data.frozen ? data : null };
   } catch (error) {
-    return { store: error.status === 503 ? "away" : "unreachable" };
+    return { store: error.status === 503 ? "away" : "unreachable", writesFail: null };
   }
 }
 
