@@ -1,8 +1,5 @@
 """Why a host matches a rule, or does not."""
 
-import re
-from collections.abc import Iterator
-
 import orjson
 
 from kvclass.fleet.trace import Subject, words
@@ -12,14 +9,12 @@ from kvclass.model import HOST, Document, Node
 from kvclass.query.evaluate import Lookup, holds, matches, negated
 from kvclass.query.leaves import items
 from kvclass.query.rule import parse_rule
-from kvclass.query.terms import TERM
-from kvclass.query.tree import Not, Query, Term
+from kvclass.query.tree import Term, signed_terms
 from kvclass.values import Json
 
 _GROUPS_SHOWN = 20
 _VALUES_SHOWN = 10
 _CHARACTERS_SHOWN = 200
-_OPERATORS = ("AND", "OR", "NOT")
 
 
 def matched_rules(graph: Graph, node: Node, facts: Lookup | None) -> list[Document]:
@@ -60,32 +55,20 @@ def _rule(group: Node, state: str, facts: Lookup | None) -> Document:
     # A host stays in a group that has lost its rule until the next revision moves it.
     if facts and group.match:
         query = parse_rule(group.match)
-        texts = [text for text in re.findall(TERM, group.match) if text not in _OPERATORS]
         found |= _verdict(holds(query, facts))
         found["condition"] = [
-            _condition(text, term, is_negated, facts)
-            for text, (term, is_negated) in zip(texts, _signed_terms(query, False), strict=True)
+            _condition(term, is_negated, facts) for term, is_negated in signed_terms(query)
         ]
     return found
 
 
-def _signed_terms(query: Query, is_negated: bool) -> Iterator[tuple[Term, bool]]:
-    if isinstance(query, Term):
-        yield query, is_negated
-    elif isinstance(query, Not):
-        yield from _signed_terms(query.part, not is_negated)
-    else:
-        for part in query.parts:
-            yield from _signed_terms(part, is_negated)
-
-
-def _condition(text: str, term: Term, is_negated: bool, facts: Lookup) -> Document:
+def _condition(term: Term, is_negated: bool, facts: Lookup) -> Document:
     """Of a list, the items that fit decide the matter, so only they are shown."""
     had = list(items(facts(term.field)))
     fitting = [item for item in had if _fits(term, item)]
     verdict = holds(term, facts)
     return {
-        "text": f"-{text}" if is_negated else text,
+        "text": f"-{term.text}" if is_negated else term.text,
         **_verdict(negated(verdict) if is_negated else verdict),
         "value": [_shortened(item) for item in (fitting or had)[:_VALUES_SHOWN]],
         "values": len(had),

@@ -8,7 +8,7 @@ from kvclass import limits, names, values
 from kvclass.errors import Invalid
 from kvclass.pe.errors import schema_violation
 from kvclass.pe.regex import to_re2
-from kvclass.query.evaluate import Lookup, matches
+from kvclass.query.evaluate import Lookup, all_hold, any_holds, holds, negated
 from kvclass.query.matchers import COMPARISONS
 from kvclass.query.quoting import decimal, needs_quotes, quoted
 from kvclass.query.rule import parse_rule
@@ -59,19 +59,23 @@ def check(rule: Json, depth: int = 0) -> None:
 
 
 def explain(rule: Json, lookup: Lookup) -> Json:
-    """The verdict on each part. Terms are judged as in the `match`, so the two cannot differ."""
+    """The verdict on each part. PE has no word for undecided, so that is false."""
+    return _explained(rule, lookup)[1]
+
+
+def _explained(rule: Json, lookup: Lookup) -> tuple[bool | None, Json]:
+    """Terms are judged as in the `match`, so the two cannot differ."""
     operator, *rest = rule
     if operator in CONNECTIVES:
-        parts = [explain(part, lookup) for part in rest]
-        held = [part["value"] for part in parts]
-        value = {"and": all(held), "or": any(held), "not": not held[0]}[operator]
-        return {"value": value, "form": [operator, *parts]}
-    path, wanted = rest
-    found = lookup(Field.named(_field(path)))
-    seen = {"path": path, "value": found[0] if len(found) == 1 else found or None}
-    term = _term(operator, path, wanted)
-    value = term is not None and matches(parse_rule(term), lookup)
-    return {"value": value, "form": [operator, seen, wanted]}
+        held, form = zip(*(_explained(part, lookup) for part in rest), strict=True)
+        verdict = {"and": all_hold(held), "or": any_holds(held), "not": negated(held[0])}[operator]
+    else:
+        path, wanted = rest
+        found = lookup(Field.named(_field(path)))
+        form = {"path": path, "value": found[0] if len(found) == 1 else found or None}, wanted
+        term = _term(operator, path, wanted)
+        verdict = term is not None and holds(parse_rule(term), lookup)
+    return verdict, {"value": bool(verdict), "form": [operator, *form]}
 
 
 def number_in(text: str) -> int | float | None:

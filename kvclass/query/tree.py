@@ -9,7 +9,8 @@ from kvclass.query.matchers import Matcher
 
 NODE_FIELDS = ("name", "parent", "under")
 PLAIN_FIELDS = (*NODE_FIELDS, "class", "environment", "has", "is", "seen")
-OBSERVED = ("fact", "trusted", "seen")  # Told by hosts, not declared.
+FACTS = ("fact", "trusted")
+OBSERVED = (*FACTS, "seen")  # Told by hosts, not declared.
 
 
 class Field(NamedTuple):

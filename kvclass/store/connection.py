@@ -113,7 +113,7 @@ class Link:
         self._leaving: set[asyncio.Task[None]] = set()
         # Apart, so that writes which wait for replicas cannot hold lookups up.
         self._read_slots = asyncio.Semaphore(_CONNECTIONS)
-        self._write_slots = asyncio.Semaphore(_CONNECTIONS)
+        self._write_slots = {durable: asyncio.Semaphore(_CONNECTIONS) for durable in (True, False)}
 
     async def read(self, *command: Any, seconds: float = SILENCE_SECONDS) -> Any:
         """For commands that are safe to send twice. Only a primary's answer is taken."""
@@ -211,7 +211,7 @@ class Link:
     async def _write(self, command: tuple[Any, ...], durable: bool) -> Any:
         address, sent, moves = self._address, False, self.moves
         try:
-            async with self._until_moved(_WRITE_SECONDS) as timeout, self._write_slots:
+            async with self._until_moved(_WRITE_SECONDS) as timeout, self._write_slots[durable]:
                 server = self._server or await self._find()
                 if (handover := self._writable_at - time.monotonic()) > 0:
                     await asyncio.sleep(handover)

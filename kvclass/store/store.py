@@ -153,8 +153,10 @@ class Store:
     async def write(self, operation: Operation, note: Note, guard: Guard = _UNGUARDED) -> Outcome:
         function = "kvclass_write_removal" if operation.only_removes else "kvclass_write"
         arguments = _write_arguments(operation, note, guard)
-        outcome = _outcome(await self.functions.write(function, *arguments))
-        self.link.note_acknowledged(outcome.position.revision)
+        reply = await self.functions.write(function, *arguments, replicated=operation.replicated)
+        outcome = _outcome(reply)
+        if operation.replicated:
+            self.link.note_acknowledged(outcome.position.revision)
         return outcome
 
     async def plan(self, operation: Operation, note: Note, guard: Guard = _UNGUARDED) -> Outcome:

@@ -27,7 +27,7 @@ def test_no_write_is_acknowledged_that_the_replica_lacks(running):
         primary.call("kvclass_add_member", "unreplicated", "web1")
         writes = [
             ("PUT", "/class/ntp/member/web1"),
-            *[("PUT", "/class/unreplicated/member/web1")] * 20,  # These change nothing.
+            *[("PUT", "/class/unreplicated/member/web1")] * 32,  # These change nothing.
             ("PUT", "/class/unreplicated", {"member": ["web1"]}),
             ("PUT", "/report/saved/racks", {"by": "rack"}),
             ("PUT", "/node/web2/facts", {"os": "linux"}),
@@ -35,14 +35,17 @@ def test_no_write_is_acknowledged_that_the_replica_lacks(running):
             ("DELETE", "/token/old"),
             ("PUT", f"/handler/{hashlib.sha256(b'1').hexdigest()}", 1),
         ]
-        with_facts = pool.submit(gateway.post, "/enc/web1", {"fact": {"os": "linux"}})
-        for write, reply in zip(
-            writes, pool.map(lambda w: gateway.request(*w), writes), strict=True
-        ):
+        replies = pool.map(lambda w: gateway.request(*w), writes)
+        wait_until(
+            lambda: primary.client.info()["blocked_clients"] >= 32, "writes on all connections"
+        )
+        with_facts = gateway.post("/enc/web1", {"fact": {"os": "linux"}})
+        for write, reply in zip(writes, replies, strict=True):
             assert (reply.status, reply.json().get("code")) == (503, "outcome-unknown"), write
             assert "only 0 of the 1 required replicas" in reply.text
-        assert with_facts.result().status == 200, with_facts.result().text
-        assert "nginx" in with_facts.result().text
+        assert (with_facts.status, with_facts.headers["X-Kvclass-Warning"]) == (200, None)
+        assert "nginx" in with_facts.text
+        assert gateway.get("/node/web1/facts").ok() == {"os": "linux"}
     assert not any(map(is_stale, lookups))
 
     assert not gateway.put("/class/ntp/member/web1").ok()["changed"]

@@ -2,7 +2,12 @@
 
 import pytest
 
-from tests.rules.support import classes, look_up, parents, post_lookup, rule, send
+from kvclass.facts.subject import subject
+from kvclass.pe import rules
+from kvclass.query.evaluate import matches
+from kvclass.query.rule import parse_rule
+from tests.checks import problem
+from tests.rules.support import WARNING, classes, look_up, parents, post_lookup, rule, send
 
 
 @pytest.mark.parametrize("kind", ["fact", "trusted"])
@@ -24,3 +29,52 @@ def test_a_negation_does_not_take_hosts_without_facts(gateway, kind):
 def test_facts_do_not_decide_a_term_on_trusted_facts(gateway):
     gateway.load(rule("not_db", "-trusted.role:db"), rule("linux", "fact.kernel:Linux"))
     assert classes(post_lookup(gateway, "h", {"kernel": "Linux"})) == ["linux"]
+
+
+@pytest.fixture
+def mixed(gateway):
+    gateway.load({"node_id": "bare"})
+    send(gateway, "debian", {"certname": "debian", "role": "db"}, os="Debian")
+    send(gateway, "other", kernel="Linux")
+    return gateway
+
+
+@pytest.mark.parametrize(
+    ("match", "hosts"),
+    [
+        ("-fact.os:Debian", ["other"]),
+        ("-fact.os:*", ["other"]),
+        ("--fact.os:Debian", ["debian"]),
+        ("-trusted.role:web", ["debian"]),
+        ("-(fact.os:Debian name:debian)", ["bare", "other"]),
+        ("-(fact.os:Debian OR name:other)", []),
+        ("-fact.os:Debian OR name:bare", ["bare", "other"]),
+    ],
+)
+def test_a_search_finds_the_hosts_that_the_rule_takes(mixed, match, hosts):
+    assert mixed.get("/search", q=match, view="names").ok() == hosts
+    mixed.load(rule("g", match))
+    assert mixed.get("/search", q="parent:g", view="names").ok() == hosts
+
+
+def test_a_write_by_search_must_say_what_it_means_for_hosts_without_facts(mixed):
+    def tag(q):
+        return mixed.put("/attribute/tag/value", 1, q=q)
+
+    assert "(1 of them)" in mixed.get("/search", q="-fact.os:Debian").headers[WARNING]
+    problem(tag("-fact.os:Debian"), 422, "sent no facts", "seen:>=0s")
+    problem(tag("-trusted.role:web"), 422, "trusted.certname:*")
+    assert mixed.run("kvclass", "node", "delete", "--search=-fact.os:Debian", "-y").returncode == 1
+    assert tag("-fact.os:Debian seen:>=0s").ok()["hosts"] == 1
+    assert tag("-fact.os:Debian OR -seen:>=0s").ok()["hosts"] == 2
+    assert tag("-trusted.role:web trusted.certname:*").ok()["hosts"] == 1
+    send(mixed, "bare", os="RedHat")
+    assert tag("-fact.os:Debian").ok()["hosts"] == 2
+
+
+def test_pe_explains_a_negation_as_it_is_matched():
+    negation = ["not", ["=", ["fact", "os"], "Debian"]]
+    for facts, value in (({}, False), ({"kernel": "Linux"}, True)):
+        host = subject("h", facts, {})
+        assert matches(parse_rule(rules.match_of([negation])), host) is value
+        assert rules.explain(negation, host)["value"] is value

@@ -12,6 +12,7 @@ from kvclass.errors import did_you_mean
 from kvclass.fleet.near_names import slips
 from kvclass.fleet.search.columns import Branch, pick, union
 from kvclass.fleet.search.reading import Reading
+from kvclass.model import HOST
 from kvclass.query import versions
 from kvclass.query.leaves import Leaf, spelling, steps
 from kvclass.query.matchers import (
@@ -26,7 +27,7 @@ from kvclass.query.matchers import (
     VersionComparison,
 )
 from kvclass.query.quoting import decimal, field_name, term_start
-from kvclass.query.tree import PLAIN_FIELDS, Field, Query, Term, signed_terms
+from kvclass.query.tree import FACTS, PLAIN_FIELDS, Field, Query, Term, signed_terms
 
 _MOST = 5
 _LONGEST_NAME = 80
@@ -51,7 +52,26 @@ async def doubts(reading: Reading, query: Query, columns: Iterable[Field] = ()) 
         if sum(map(bool, found)) >= _MOST:
             break
         found.append(await _of_term(reading, term, is_negated))
+    found.append(await _of_undecided(reading, query))
     return list(dict.fromkeys(filter(None, found)))
+
+
+async def _of_undecided(reading: Reading, query: Query) -> str | None:
+    kinds = {term.field.kind for term, is_negated in signed_terms(query) if is_negated}
+    if kinds.isdisjoint(FACTS):
+        return None
+    hosts = reading.tables.of_kind(HOST)
+    left_out = await reading.select(query, hosts, or_undecided=True)
+    left_out = left_out - await reading.select(query, hosts)
+    if not left_out:
+        return None
+    what, senders = (
+        ("trusted facts", "trusted.certname:*") if "trusted" in kinds else ("facts", "seen:>=0s")
+    )
+    return (
+        f"hosts that have sent no {what} are left out ({len(left_out):,} of them); "
+        f"to mean only the others, add {senders}"
+    )
 
 
 async def _of_term(reading: Reading, term: Term, is_negated: bool) -> str | None:

@@ -17,9 +17,10 @@ from kvclass.facts.subject import subject
 from kvclass.fleet.search.columns import Column, Numbering
 from kvclass.fleet.search.pace import Pace
 from kvclass.fleet.turns import in_turns
+from kvclass.query.evaluate import Unsent
 from kvclass.query.leaves import Leaf, items, leaf_of
 from kvclass.query.matchers import COMPARISONS, Comparison, Matcher
-from kvclass.query.tree import Field
+from kvclass.query.tree import Field, Term
 from kvclass.store.facts import FactStore
 
 _KEPT_COLUMNS = 16
@@ -45,6 +46,7 @@ class _TooBulky(Exception):
 class _Filed(NamedTuple):
     number: int
     leaves: tuple[Leaf, ...]
+    is_unsent: bool
 
 
 class _FactColumn:
@@ -52,6 +54,7 @@ class _FactColumn:
 
     def __init__(self, field: Field, matcher: Matcher | None, numbering: Numbering) -> None:
         self.column, self.hashes = Column(), Column()
+        self.unsent = BitMap()  # The nodes that have sent no facts of this kind.
         self.numbering = numbering
         self._field, self._matcher = field, matcher
         self._filed: dict[str, _Filed] = {}
@@ -75,8 +78,9 @@ class _FactColumn:
         async for chunk in store.scan(list(stale & numbers.keys())):
             async for name, blob, trusted in in_turns(chunk):
                 facts = Packed(blob) if blob and self._field.kind == "fact" else {}
-                found = items(subject(name, facts, trusted)(self._field))
-                self._filed[name] = filed = _Filed(numbers[name], self._leaves(list(found)))
+                found = subject(name, facts, trusted)(self._field)
+                leaves = self._leaves(list(items(found)))
+                self._filed[name] = filed = _Filed(numbers[name], leaves, isinstance(found, Unsent))
                 self._mark(filed, on=True)
         self._version, self._generation = version, self.numbering.generation
 
@@ -93,6 +97,8 @@ class _FactColumn:
         return self._shared[leaves]
 
     def _mark(self, filed: _Filed, *, on: bool) -> None:
+        if filed.is_unsent:
+            (self.unsent.add if on else self.unsent.discard)(filed.number)
         for leaf in filed.leaves:
             is_hash = isinstance(leaf, bytes) and leaf.startswith(b"{")
             (self.hashes if is_hash else self.column).mark(leaf, filed.number, on)
@@ -135,6 +141,11 @@ class Observed:
         except _TooBulky:
             raise OverLimit(f"the values of {field.path} are too large to count by") from None
         return [facts.column, facts.hashes]
+
+    async def undecided(self, term: Term, numbering: Numbering, pace: Pace) -> BitMap:
+        """For a term on facts that was just asked about."""
+        matcher = term.matcher if term.field in self._bulky else None
+        return (await self._column(term.field, matcher, numbering, pace)).unsent
 
     def is_bulky(self, field: Field) -> bool:
         return field in self._bulky

@@ -16,7 +16,7 @@ from kvclass.fleet.search.tables import Hits, Key, Layer, Tables
 from kvclass.inheritance.graph import Graph
 from kvclass.query.leaves import NULL, Leaf, spelling, steps
 from kvclass.query.matchers import Counted, Exact, Matcher, Phrase
-from kvclass.query.tree import OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
+from kvclass.query.tree import FACTS, OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
 
 _MOST_WARNINGS = 5
 
@@ -40,20 +40,33 @@ class Reading:
         if hidden:
             self._readable = {n: key for n, key in self.attributes.items() if n not in hidden}
 
-    async def select(self, query: Query, among: BitMap) -> BitMap:
-        if self.pace.due():
-            await self.pace.rest()
-        if isinstance(query, Not):
-            return among - await self.select(query.part, among)
-        if isinstance(query, And):
-            for part in query.parts:
-                among = await self.select(part, among)
-            return among
-        if isinstance(query, Or):
-            return union([await self.select(part, among) for part in query.parts])
-        if isinstance(query.matcher, Counted):
-            return await self._counted(query.field, query.matcher.leaf, among)
-        return among & await self._term(query.field, query.matcher) if among else among
+    async def select(self, query: Query, among: BitMap, *, or_undecided: bool = False) -> BitMap:
+        """As with a rule, no negation finds a node for lacking facts that it never sent.
+
+        With `or_undecided`, it does.
+        """
+
+        async def select(query: Query, among: BitMap, is_negated: bool) -> BitMap:
+            if self.pace.due():
+                await self.pace.rest()
+            if isinstance(query, Not):
+                return among - await select(query.part, among, not is_negated)
+            if isinstance(query, And):
+                for part in query.parts:
+                    among = await select(part, among, is_negated)
+                return among
+            if isinstance(query, Or):
+                return union([await select(part, among, is_negated) for part in query.parts])
+            if isinstance(query.matcher, Counted):
+                found = await self._counted(query.field, query.matcher.leaf, among)
+            else:
+                found = among & await self._term(query.field, query.matcher) if among else among
+            if among and is_negated and query.field.kind in FACTS and not or_undecided:
+                undecided = await self._observed.undecided(query, self.tables.numbering, self.pace)
+                return found | (among & undecided)
+            return found
+
+        return await select(query, among, False)
 
     def having(self, key: Key) -> BitMap:
         return self.tables.resolve(*_presence(key))
