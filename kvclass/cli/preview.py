@@ -27,8 +27,10 @@ def lines(preview: Mapping[str, Any]) -> Iterator[str]:
         yield from (f"    {_example(example)}" for example in examples)
         if more := difference["count"] - len(examples):
             yield f"    ... and {more:,} more"
-    if more := len(differences) - len(shown):
-        yield f"  ... and {more:,} more kinds of difference; --dry-run --json lists them"
+    unsent = preview.get("more_differences", 0)
+    if more := len(differences) - len(shown) + unsent:
+        listed = f"the first {len(differences):,}" if unsent else "them"
+        yield f"  ... and {more:,} more kinds of difference; --dry-run --json lists {listed}"
 
 
 def combined(previews: Sequence[Mapping[str, Any]]) -> Document:

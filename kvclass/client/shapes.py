@@ -36,6 +36,7 @@ class WriteResult(TypedDict):
     affected: NotRequired[int]
     unaffected: NotRequired[int]
     difference: NotRequired[list[Document]]
+    more_differences: NotRequired[int]
 
 
 class CheckResult(TypedDict):

@@ -49,6 +49,8 @@ class Preview(NamedTuple):
     def document(self) -> Document:
         shown = self.difference[:_MOST_DIFFERENCES]
         counts = {"affected": len(self.affected), "unaffected": self.unaffected}
+        if more := len(self.difference) - len(shown):
+            counts["more_differences"] = more
         return {**counts, "difference": shown, **({"effect": self.digest} if self.digest else {})}
 
 

@@ -1,5 +1,7 @@
 """A command does all that it says, and says where it stops."""
 
+import json
+
 import pytest
 
 from kvclass.client import Client
@@ -19,6 +21,13 @@ def test_history_since_lists_everything_and_a_cut_list_says_so(kv, gateway):
         assert result.stdout.count("revision ") == count
         assert (f"the newest {count};" in result.stderr) == is_cut
     assert "--limit lists more" in kv("history", "--json").stderr
+
+
+def test_a_preview_counts_the_differences_that_it_leaves_out(kv, site):
+    document = json.dumps({"parent": "base", "class": [f"c{n}" for n in range(1005)]})
+    dry_run = ("node", "put", "web2", "--dry-run")
+    assert json.loads(kv(*dry_run, "--json", input=document).stdout)["more_differences"] == 5
+    assert "and 985 more kinds" in kv(*dry_run, input=document).stdout
 
 
 def test_a_cancel_of_a_direct_member_outlasts_the_next_sync(kv, site, declared):

@@ -62,7 +62,7 @@ schemas:
   DryRun:
     allOf:
       - Written
-      - fields: {dry_run: {const: true}, affected: Count, unaffected: Count, difference: [Difference], effect: string}
+      - fields: {dry_run: {const: true}, affected: Count, unaffected: Count, difference: [Difference], "more_differences?": Count, effect: string}
   Difference:
     fields:
       kind:

@@ -7,7 +7,8 @@ const FIRST_SHOWN = 8;
 const GAINS = ["created", "gain_class", "set_attribute"];
 const LOSSES = ["deleted", "lose_class", "lose_attribute"];
 
-export function Effect({ effect: { affected, unaffected, difference } }) {
+export function Effect({ effect }) {
+  const { affected, unaffected, difference, more_differences: unsent } = effect;
   const [showsAll, setShowsAll] = useState(false);
   const shown = showsAll ? difference : difference.slice(0, FIRST_SHOWN);
   const share = affected ? Math.max(1, (100 * affected) / (affected + unaffected)) : 0;
@@ -25,6 +26,9 @@ export function Effect({ effect: { affected, unaffected, difference } }) {
     ${shown.length < difference.length && html`<button type="button" class="link"
       onClick=${() => setShowsAll(true)}
     >Show ${plural(difference.length - shown.length, "more difference")}</button>`}
+    ${showsAll && unsent && html`<p class="hint">
+      And ${plural(unsent, "more difference")}, too many to list.
+    </p>`}
   </div>`;
 }
 
