@@ -27,7 +27,8 @@ def query_of(rule: Json, endpoint: str) -> Json:
 
 def _readings(operator: str, text: str) -> list[Json]:
     """A rule has only text, and PuppetDB compares by type."""
-    numbers = [] if (number := rules.number_in(text)) is None else [number]
+    number = rules.number_in(text)
+    numbers = [] if number is None else [number if abs(number) < 2**63 else float(number)]
     if operator == "~":
         return [text]
     if operator not in ("=", rules.HOLDS):

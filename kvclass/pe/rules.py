@@ -81,7 +81,7 @@ def _explained(rule: Json, lookup: Lookup) -> tuple[bool | None, Json]:
 def number_in(text: str) -> int | float | None:
     if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
         return None
-    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,18}", text) else float(text)
+    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,40}", text) else float(text)
 
 
 def pins(rule: Json) -> list[str]:
@@ -153,10 +153,9 @@ def _term(operator: str, path: Json, value: str) -> str | None:
         return f"{field}:/{to_re2(value)}/"
     if not _NUMBER.fullmatch(value):
         return None
-    if not math.isfinite(float(value)):
+    if (number := number_in(value)) is None:
         raise Invalid(f"the number {value!r:.60} in the rule is too large")
-    is_whole = re.fullmatch(r"[-+]?[0-9]{1,40}", value)
-    return f"{field}:{operator}{decimal(str(int(value) if is_whole else float(value)))}"
+    return f"{field}:{operator}{decimal(str(number))}"
 
 
 def _field_text(path: Json) -> str:

@@ -296,3 +296,13 @@ def test_a_value_that_pe_would_fill_with_facts_is_refused(gateway, tmp_path):
             assert named in message
             assert "hunter" not in message
     assert len(gateway.get(f"{API}/groups").ok()) == 1
+
+
+def test_an_import_takes_rules_on_what_an_array_holds(gateway, tmp_path):
+    for name, roles in {"a": ["web", "db"], "b": ["db"], "c": "web"}.items():
+        gateway.put(f"/node/{name}/facts", {"roles": roles}).ok()
+    rule = ["<:", ["fact", "roles"], "web"]
+    web = group(1, rule=rule, classes={"web": {}})
+    import_groups(gateway, tmp_path, ROOT, web, group(2, rule=["not", rule], classes={"rest": {}}))
+    members = [gateway.get(f"/class/{name}").ok()["member"] for name in ("web", "rest")]
+    assert members == [["a"], ["b", "c"]]
