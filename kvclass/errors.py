@@ -90,6 +90,12 @@ class ClassificationConflict(Conflict):
     code = "classification-conflict"
 
 
+class UnsentFact(Conflict):
+    """A rule would move hosts because of a fact that no host has."""
+
+    code = "unsent-fact"
+
+
 class Frozen(Conflict):
     code = "frozen"
 
@@ -121,6 +127,12 @@ class Mistakes(Invalid):
         found = "1 mistake" if len(mistakes) == 1 else f"{len(mistakes):,} mistakes"
         super().__init__(f"{found} {self.ending}", mistake=mistakes)
         self.mistakes = mistakes
+
+
+class ExposedSecret(Invalid):
+    """A host could get a sensitive value by claiming facts."""
+
+    code = "exposed-secret"
 
 
 class UnknownParent(Invalid):

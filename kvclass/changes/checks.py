@@ -7,19 +7,49 @@ from kvclass.changes import unsets
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.effects import Effect
 from kvclass.changes.typos import typos
+from kvclass.fleet import exposure
+from kvclass.fleet.unsent_facts import refuse_moves_by_unsent_facts
+from kvclass.inheritance.graph import Graph
+from kvclass.model import GROUP
+from kvclass.pe.nodes import record_of
 
 
-def check_write(context: Context, change: Change, write: Write) -> None:
+async def check_write(context: Context, change: Change, write: Write) -> None:
     """On every write, so these must be quick. `context.graph` is the whole fleet before it."""
     context.warn(*typos(context.graph, write.nodes, suggest=context.who.reads))
+    if not (context.options.force or change.restores):
+        # PE's clients have no way to force a write.
+        rules = [node for node in write.nodes if node.match and record_of(node) is None]
+        await refuse_moves_by_unsent_facts(context.follower.store.facts, context.graph, rules)
 
 
 def needs_effect(context: Context, change: Change, write: Write) -> bool:
     """Whether `check_effect` could object. It costs a second call to Redis, to plan the write."""
-    return any(map(unsets.has_dotted_unset, write.nodes))
+    return _may_expose_secrets(context.graph, write) or any(
+        map(unsets.has_dotted_unset, write.nodes)
+    )
 
 
 async def check_effect(context: Context, change: Change, effect: Effect) -> None:
     """Also runs for every write that is previewed or limited."""
+    context.warn(*exposure.refuse_new_exposures(effect.before, effect.after))
     if not (context.options.force or change.restores):
         unsets.refuse_keys_of_hashes(effect.before, effect.after, effect.impact.edited)
+
+
+def _may_expose_secrets(graph: Graph, write: Write) -> bool:
+    request = write.operation.request if write.operation else {}
+    if write.operation and write.operation.name == "put_facts":
+        return False
+    may_mark = any(given.keys() - {"merge"} for given in request.get("attribute", {}).values())
+    if not (may_mark or exposure.guarded_names(graph)):
+        return False
+    nodes = list(write.nodes)
+    if write.transition:
+        nodes += filter(None, map(write.transition.after.nodes.get, write.transition.changed_nodes))
+    if member := graph.nodes.get(request.get("node", "")):
+        nodes.append(member)
+    if any(node.match for node in nodes):
+        return True
+    is_inherited = any(node.kind == GROUP or graph.passes_on(node.node_id) for node in nodes)
+    return (may_mark or is_inherited) and exposure.has_open_rule(graph)

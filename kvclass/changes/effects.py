@@ -11,7 +11,7 @@ from kvclass.errors import EffectChanged, TooManyAffected, some
 from kvclass.fleet import past
 from kvclass.fleet.preview import digest_of, preview
 from kvclass.inheritance.graph import Graph, Impact
-from kvclass.model import Document
+from kvclass.model import GROUP, Document
 from kvclass.store.operations import Operation
 from kvclass.store.records import Outcome
 
@@ -23,7 +23,8 @@ class Effect(NamedTuple):
     """The graphs stand still, and `after` has the moves that rules would make.
 
     They may be only a part of the fleet: all settings, the nodes that the write reaches, and
-    their ancestors. They are whole if the write changes a setting or a rule.
+    their ancestors. They are whole if the write changes a setting or a rule, or a group in
+    a fleet with sensitive values.
     """
 
     before: Graph
@@ -105,7 +106,8 @@ def _part_reached(graph: Graph, change: list[Document], *, with_rules: bool) -> 
     for item in change[: _MOST_NODES_IN_PART + 1]:
         if "node_id" in item:
             after = item["after"] or {}
-            if "match" in after:
+            is_inherited = after.get("kind") == GROUP or graph.passes_on(item["node_id"])
+            if "match" in after or (graph.sensitive and is_inherited):
                 return None
             edited.add(item["node_id"])
             parents.update(after.get("parent", ()), after.get("matched", ()))

@@ -67,7 +67,7 @@ class Writer:
         if write.operation:
             context.authorise(write.operation)
             context.warn(*revocations(who, self._follower.keyring, write.operation))
-        checks.check_write(context, change, write)
+        await checks.check_write(context, change, write)
         is_admin = who.is_admin and not actor.obeys_freeze
         note = Note(who.name, options.comment or write.comment, options.change_id, is_admin)
         after = await self._commit(context, change, write, note, head)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kvclass import values
 from kvclass.access.secrets import is_sensitive_parameter
-from kvclass.errors import Conflict, Invalid, some
+from kvclass.errors import Conflict, ExposedSecret, some
 from kvclass.facts.subject import subject
 from kvclass.inheritance.graph import Graph
 from kvclass.model import GROUP, HOST, Document, Node
@@ -16,6 +16,11 @@ from kvclass.query.rule import parse_rule
 
 # Hosts that no rule is meant for. A term that lets both in, such as `name:*`, guards nothing.
 _STRANGERS = ("qzx.invalid", "jvk.test")
+
+REMEDY = (
+    "guard the rule with a name or trusted.* term, move the value,"
+    " or allow it with the attribute's setting by_facts (kvclass attribute set KEY --by-facts)"
+)
 
 
 class Secret(NamedTuple):
@@ -35,6 +40,11 @@ Exposures = dict[str, set[Secret]]
 
 def guarded_names(graph: Graph) -> frozenset[str]:
     return graph.sensitive - graph.by_facts
+
+
+def has_open_rule(graph: Graph) -> bool:
+    """Whether facts alone let a host into any group."""
+    return any(_for_strangers(graph, name) is None for name in graph.rule_groups)
 
 
 def claimable(graph: Graph, names: frozenset[str]) -> Exposures:
@@ -95,7 +105,10 @@ def refuse_new_exposures(before: Graph, after: Graph) -> list[str]:
         for name, secrets in exposures(after, names).items()
     }
     if any(new.values()):
-        raise Invalid(f"a host can claim any fact, and with this write {told(new)}")
+        given = set().union(*new.values())
+        marks = names & {mark for it in given for mark in (it.name, f"{it.class_id}::{it.name}")}
+        detail = f"a host can claim any fact, and with this write {told(new)}"
+        raise ExposedSecret(detail, attribute=sorted(marks))
     return [undecided(found)] if guarded_names(after) - names else []
 
 
@@ -107,12 +120,6 @@ def told(found: Exposures) -> str:
     pairs = sorted((group, secret) for group, secrets in found.items() for secret in secrets)
     gifts = dict.fromkeys(f"the fact rule of {group!r} gives {secret}" for group, secret in pairs)
     return f"{some(list(gifts), 3, ', ')}; {REMEDY}"
-
-
-REMEDY = (
-    "guard the rule with a name or trusted.* term, move the value,"
-    " or allow it with the attribute's setting by_facts (kvclass attribute set KEY --by-facts)"
-)
 
 
 def _for_strangers(graph: Graph, group: str) -> bool | None:

@@ -107,6 +107,11 @@ class Graph:
             return {name for name in children if self.parents(self.nodes[name])}
         return children
 
+    def passes_on(self, node_id: str) -> bool:
+        """Whether it is a group, or a host with children."""
+        node = self.nodes.get(node_id)
+        return node is not None and (node.kind == GROUP or node_id in self._children)
+
     def ancestors(self, node: Node) -> set[str]:
         found: set[str] = set()
         pending = list(self.parents(node))

@@ -106,7 +106,7 @@ async def _resolved(call: Call, node_id: str) -> Entry:
     call.revision = head.position.revision
     if text is not None:
         return parse_stored(text, node_id)
-    replica, node = await call.gateway.rules.as_matched(node_id)
+    replica, node = await call.gateway.rules.as_matched(node_id, or_as_stored=True)
     replica.graph.require(node_id)
     return replica.graph.entry(node)
 
