@@ -33,8 +33,23 @@ local function stage_unmatching(d, groups, deleted)
   end
 end
 
+local NOTES = { "description", "meta", "priority" }
+
+-- Writing or removing a note says nothing of what a host is to be.
+local function stays_unclassified(before, after)
+  local notes, had_notes = 0, declarations.count(before) > 0
+  for _, key in ipairs(NOTES) do
+    notes = notes + (after.field[key] and 1 or 0)
+  end
+  return after.kind == "host" and #after.parent == 0 and declarations.count(after) == notes
+    and (had_notes or notes > 0)
+end
+
 local function stage_put(d, id, before, after, may_change_match, deleted)
   after.kind = after.kind or (before and before.kind) or "host"
+  if before and before.unclassified and not after.matched then -- A revert gives both itself.
+    after.unclassified = stays_unclassified(before, after) or nil
+  end
   after.matched = after.kind == "host" and (after.matched or before and before.matched) or {}
   after.matched = without(after.matched, deleted)
   local old_match = before and before.field.match or nil
@@ -92,7 +107,7 @@ end
 
 -- put: declarations, each with its `id`.  delete: ids, which `must_exist` or are passed over.
 -- move: {ids, parent, matched}.  word: {ids, class, word}.  rename: {from, to}, for the record.
--- revive: new hosts get back the facts that they had when deleted.
+-- revive: ids of hosts that get back the facts that they had when deleted.
 -- unlist: classes to take off the list, unless they are in use.
 -- class, attribute: name -> settings.  force: `default` may go while hosts depend on it.
 function edit_nodes.batch(d, request)

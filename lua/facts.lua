@@ -80,10 +80,13 @@ local function revive(keys, id)
     return
   end
   for _, kind in ipairs(KINDS) do
-    move(former(keys, kind, id), keys[kind] .. id)
-    redis.call("PERSIST", keys[kind] .. id)
+    if redis.call("EXISTS", keys[kind] .. id) == 0 then -- What it has sent since is newer.
+      move(former(keys, kind, id), keys[kind] .. id)
+      redis.call("PERSIST", keys[kind] .. id)
+    end
+    redis.call("DEL", former(keys, kind, id))
   end
-  redis.call("ZADD", keys.seen, redis.call("GETDEL", former(keys, "seen", id)) or 0, id)
+  redis.call("ZADD", keys.seen, "NX", redis.call("GETDEL", former(keys, "seen", id)) or 0, id)
   note_change(keys, id)
 end
 
@@ -92,18 +95,16 @@ function facts.follow(d)
   if redis.call("EXISTS", d.keys.fact_versions) == 0 then
     return
   end
-  local is_new_name = {}
   for _, renamed in ipairs(d.renames) do
     rename(d.keys, renamed.from, renamed.to)
-    is_new_name[renamed.to] = true
   end
   for _, edit in ipairs(d.edits) do
-    local action = not edit.after and retire or not edit.before and d.revive and revive
-    for _, id in ipairs(action and edit.ids or {}) do
-      if not (edit.after and is_new_name[id]) then
-        action(d.keys, id)
-      end
+    for _, id in ipairs(edit.after and {} or edit.ids) do
+      retire(d.keys, id)
     end
+  end
+  for _, id in ipairs(d.revive or {}) do
+    revive(d.keys, id)
   end
 end
 

@@ -2,6 +2,7 @@
 -- A refusal is an error that starts with its code in capitals. A write gives the revision, and
 -- takes ACTOR name and COMMENT text after its arguments. In a freeze it also needs ADMIN true.
 local class_names = require("class_names")
+local declarations = require("declarations")
 local document = require("document")
 local history = require("history")
 local json = require("json")
@@ -11,6 +12,7 @@ local lists = require("lists")
 local names = require("names")
 local refusal = require("refusal")
 local resolve = require("resolve")
+local round_trip = require("round_trip")
 local write = require("write")
 
 local NOTE_OPTIONS = { ACTOR = "actor", COMMENT = "comment", ADMIN = "admin" }
@@ -87,6 +89,13 @@ end)
 register("kvclass_put", {}, { "NODE", "JSON" }, NOTE_OPTIONS, function(keys, options, node, raw)
   local id = names.node_id(node)
   local declared = document.read(id, raw)
+  local outline = round_trip.looks_resolved(raw) and redis.call("HGET", keys.nodes, id)
+  if outline then
+    local resolved = document.read(id, resolve.entry(resolve.session(keys), id, parent_uris))
+    if round_trip.is_sent_back(id, declared, resolved, declarations.load(keys, id, outline)) then
+      return run(keys, "batch", {}, options)
+    end
+  end
   declared.id = id
   local named = lists.as_set(lists.keys(declared.class))
   for class in pairs(declared.parameter) do

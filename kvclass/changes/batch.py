@@ -44,7 +44,11 @@ class _Documents(Change):
     def _items(self, context: Context) -> list[BatchItem]:
         """Without the resolved entries that were only sent back."""
         items, _, suspects = self.read
-        sent_back = {id(node) for node in suspects if round_trip.is_sent_back(context, node)}
+        sent_back: set[int] = set()
+        # Without parents, a declared document has the same form. Such a one goes by the others.
+        for node in sorted(suspects, key=lambda node: not node.parent):
+            if (node.parent or sent_back) and round_trip.is_sent_back(context, node):
+                sent_back.add(id(node))
         return [item for item in items if id(item) not in sent_back] if sent_back else items
 
 
@@ -130,8 +134,7 @@ def _read(given: Json, most: int) -> _Read:
             raise Invalid(f"documents {first} and {number} are both about {item[0]}, and differ")
         if isinstance(earlier, Node) and round_trip.looks_resolved(document):
             looking_resolved.append(earlier)
-    unguarded = [node for node in looking_resolved if node.node_id not in fingerprints]
-    return _Read([item for _, item in by_subject.values()], fingerprints, unguarded)
+    return _Read([item for _, item in by_subject.values()], fingerprints, looking_resolved)
 
 
 def _check_fingerprints(context: Context, guards: dict[str, str | None]) -> None:
@@ -159,7 +162,10 @@ def _history_item(graph: Graph, item: BatchItem) -> Document:
         old = graph.nodes.get(item.node_id)
         kind = item.kind or (old.kind if old else HOST)
         matched = old.matched if old and kind == HOST else ()
-        return replacement(item.node_id, item._replace(kind=kind, matched=matched))
+        node = item._replace(kind=kind, matched=matched)
+        if old and old.unclassified and _notes_only(node) and any(map(_has_notes, (old, node))):
+            node = node._replace(unclassified=True)
+        return replacement(item.node_id, node)
     (key, name), *given = item._asdict().items()
     before = (graph.class_settings if key == "class_id" else graph.attribute_settings).get(name)
     merged = (before or {}) | {setting: value for setting, value in given if value is not None}
@@ -167,6 +173,15 @@ def _history_item(graph: Graph, item: BatchItem) -> Document:
         setting: value for setting, value in merged.items() if value != UNSAID_SETTINGS[setting]
     }
     return {key: name, "before": before, "after": after if after or key == "class_id" else None}
+
+
+def _has_notes(node: Node) -> bool:
+    return bool(node.description or node.meta or node.priority)
+
+
+def _notes_only(node: Node) -> bool:
+    bare = node._replace(description=None, meta=None, priority=0, matched=())
+    return bare == Node(node.node_id, HOST)
 
 
 def _say_the_same(one: BatchItem, other: BatchItem) -> bool:

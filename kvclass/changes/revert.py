@@ -35,7 +35,7 @@ class Revert(Change):
     restores = True
 
     async def build(self, context: Context) -> Write:
-        store, transition = context.follower.store, Transition(context.replica, revive=True)
+        store, transition = context.follower.store, Transition(context.replica)
         start = transition.head.position
         revisions = await _with_siblings(store, start, self.revision)
         conflicts: dict[Subject, set[Key] | None] = {}
@@ -46,6 +46,9 @@ class Revert(Change):
                 if subject and (keys := _conflict(transition.after, subject, item)) != set():
                     conflicts[subject] = keys
             transition.apply(step)
+            transition.revived.update(
+                it["node_id"] for it in step if "node_id" in it and it["before"] is None
+            )
         numbers = context.result.reverted = [it.position.revision for it in revisions]
         if conflicts and not context.options.force:
             raise await _changed_since(store, start, numbers, conflicts)

@@ -34,11 +34,15 @@ def is_sent_back(context: Context, given: Node) -> bool:
     said, resolved = _statements(given.document()), _statements(entry)
     own = _statements(redacted(context.hidden, node.document()))
     if said == resolved and list(given.parent) == entry["parent"] and _same_fields(given, entry):
+        if node.cancel or node.unset or node.meta:
+            context.warn(
+                f"{node.node_id} stays as it is: this is its resolved view, not view=declared"
+            )
         return True
     inherited = {key: text for key, text in resolved.items() if own.get(key) != text}
     repeated = sorted(key for key, text in inherited.items() if said.get(key) == text)
     # With nothing inherited in it, an edited entry cannot be told from a new document.
-    unseen = node.cancel or node.unset or node.meta or own.keys() - resolved.keys()
+    unseen = node.cancel or node.unset or node.meta or own.keys() - resolved.keys() - said.keys()
     if repeated or (unseen and not inherited):
         loss = "drop what that view does not show, such as cancels, unsets and meta"
         if repeated:
@@ -46,7 +50,7 @@ def is_sent_back(context: Context, given: Node) -> bool:
         raise Invalid(
             f"this looks like the resolved view of {node.node_id}, and storing it would {loss}. "
             "Start from view=declared, or use PATCH. To replace the node all the same, "
-            "give its parents by name and say its kind"
+            'add "meta": {}'
         )
     return False
 

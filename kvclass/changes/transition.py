@@ -18,17 +18,17 @@ from kvclass.store.operations import Operation
 class Transition:
     """From `before` to `after`, which its maker changes before anything else is asked of it.
 
-    `force` lets `default` go while hosts depend on it. With `revive`, a host that is brought
-    back gets the facts that it had.
+    `force` lets `default` go while hosts depend on it.
     """
 
-    def __init__(self, replica: Replica, *, force: bool = True, revive: bool = False) -> None:
+    def __init__(self, replica: Replica, *, force: bool = True) -> None:
         self.head = replica.head
         self.before, self.after = replica.graph.copy(), replica.graph.copy()
         self.renames: list[tuple[str, str]] = []
+        self.revived: set[str] = set()  # Deleted hosts, which get back the facts that they had.
         self._versions = replica.versions.copy()
         self._touched: dict[str, set[str]] = {key: set() for key in ID_KEYS}
-        self._force, self._revive = force, revive
+        self._force = force
 
     def apply(self, change: list[Document]) -> None:
         self.after.apply(change)
@@ -82,10 +82,13 @@ class Transition:
 
     def operation(self, names: Iterable[str], *, with_settings: bool = True) -> Operation:
         pairs = [(name, self.before.nodes.get(name), self.after.nodes.get(name)) for name in names]
+        kept = {name for name, _, node in pairs if node} - {new for _, new in self.renames}
         if not with_settings:
-            return operations.transition(pairs, revive=self._revive)
+            return operations.transition(pairs, revive=self.revived & kept)
         classes, attributes = map(self._changed_settings, ID_KEYS[1:])
-        return operations.transition(pairs, classes, attributes, self.renames, revive=self._revive)
+        return operations.transition(
+            pairs, classes, attributes, self.renames, revive=self.revived & kept
+        )
 
     def versions(self, names: Iterable[str]) -> dict[str, str | None]:
         return {name: self._versions.get(name) for name in names}

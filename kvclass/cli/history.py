@@ -51,7 +51,8 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
         output.say("no changes")
     for entry in found:
         number = entry["revision"]
-        heading = (f"revision {number}", entry["time"], entry["actor"], entry["comment"])
+        change = entry["change_id"] and f"(change {entry['change_id']})"
+        heading = (f"revision {number}", entry["time"], entry["actor"], entry["comment"], change)
         output.say("  ".join(filter(None, heading)))
         lines = [line for item in entry["change"] for line in _described(item)]
         shown = lines if revision else lines[:_MOST_LINES]

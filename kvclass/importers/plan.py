@@ -121,8 +121,8 @@ def plan_for(given: Input, store: Stored, *, guarded: bool = False) -> Plan:
             final[name] = new = item._replace(kind=item.kind or (old.kind if old else HOST))
             if old is None or not values.same(old.document(), new.document()):
                 changed.append(name)
-        elif old:
-            del final[name]
+        else:  # Also if the export lacks it, as it does a host that has only sent facts.
+            final.pop(name, None)
             deleted.append(name)
 
     before, after = Hierarchy(stored), Hierarchy(final)

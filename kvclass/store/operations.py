@@ -95,8 +95,7 @@ def transition(
     classes: Mapping[str, Document | None] | None = None,
     attributes: Mapping[str, Document | None] | None = None,
     renames: Iterable[tuple[str, str]] = (),
-    *,
-    revive: bool,
+    revive: Iterable[str] = (),
 ) -> Operation:
     """Takes each node from its old state to its new, and gives settings their whole records.
 
@@ -127,7 +126,7 @@ def transition(
         "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
         "word": [{"class": c, "word": word, "ids": ids} for (c, word), ids in words.items()],
         "unlist": unlisted,
-        "revive": revive,
+        "revive": list(revive),
         "rename": [{"from": old, "to": new} for old, new in renames],
     }
     return Operation("batch", request)

@@ -102,6 +102,10 @@ def test_a_dry_run_predicts_the_write(gateway, store, start, data):
             assert (dry.status, dry.json().get("code")) == (real.status, real.json()["code"])
             continue
         foreseen, done, after = dry.ok(), real.json(), entries(gateway)
+        for difference in foreseen["difference"]:
+            if difference["kind"] == "renamed":  # It is compared with its old self.
+                (name,) = difference["example"]
+                before[name["after"]] = before.pop(name["before"])
         either = hosts(before) | hosts(after)
         moved = {n for n in either if exact(before.get(n)) != exact(after.get(n))}
         assert foreseen["affected"] == len(moved)

@@ -8,7 +8,8 @@ export const Comment = ({ text }) =>
     : html`<span class="muted">No comment</span>`;
 
 /** One revision of a list. `filters` are kept when its actor is chosen. */
-export function Entry({ entry: { revision, time, actor, comment, change, more }, filters }) {
+export function Entry({ entry, filters }) {
+  const { revision, time, actor, comment, change, more, change_id: changeId } = entry;
   const name = `Revision ${revision}`;
   return html`<li class="history-entry">
     <div class="history-about">
@@ -18,6 +19,8 @@ export function Entry({ entry: { revision, time, actor, comment, change, more },
       ${actor && html`<span class="muted small">
         by <${Actor} name=${actor} href=${to.history({ ...filters, actor })} />
       </span>`}
+      ${changeId && html`<a class="muted small" title=${changeId}
+        href=${to.history({ change_id: changeId, actor })}>change ${changeId.slice(0, 12)}</a>`}
     </div>
     <div class="stack tight">
       <div><${Comment} text=${comment} /></div>

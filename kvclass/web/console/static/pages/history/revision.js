@@ -52,8 +52,8 @@ function About({ entry: { time, actor, comment, change_id: changeId } }) {
         <dt>Time</dt><dd><${Time} value=${time} absolute /></dd>
       </dl>
       ${changeId && html`<${Notice}><p>
-        This belongs to the change <a href=${to.history({ change_id: changeId })}>${changeId}</a>,
-        whose revisions are reverted together.
+        This belongs to the change <a href=${to.history({ change_id: changeId, actor })}>${changeId}</a>,
+        whose revisions by this actor are reverted together.
       </p><//>`}
     </div>
   <//>`;
