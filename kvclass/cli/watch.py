@@ -33,6 +33,7 @@ def watch(node: str | None, search: str | None, after: str | None, count: int | 
 
 def _is_news(event: Event) -> bool:
     if event.name == "ready":
+        output.warn(event.data.get("warning", []))
         output.note(f"watching from revision {event.data['revision']}")
     return event.name != "ready"
 

@@ -7,12 +7,13 @@ from aiohttp import HttpVersion11, web
 
 from kvclass import names
 from kvclass.errors import Malformed
+from kvclass.fleet.search.doubts import doubts
 from kvclass.fleet.shifts import Search, parse_followed
 from kvclass.fleet.watch.watcher import Watcher
 from kvclass.store.records import Position
 from kvclass.web.access.gate import is_admitted, rule_for
 from kvclass.web.call import Call
-from kvclass.web.replies import REVISION
+from kvclass.web.replies import REVISION, warning_headers
 from kvclass.web.routing import Routes
 
 routes = Routes()
@@ -36,8 +37,12 @@ async def watch(call: Call) -> web.StreamResponse:
     last_id = request.headers.get("Last-Event-ID")
     if last_id and not re.fullmatch(r"[0-9]{1,18}-\w*", last_id):
         raise Malformed(f"Last-Event-ID must be an event's id, REV-TAG, not {last_id!r:.60}")
+    if search is not None:
+        async with call.gateway.index.reading(call.who) as (reading, _):
+            call.warnings += await doubts(reading, search.query)
     revision = (await call.current()).position.revision
     response = web.StreamResponse(headers={**_HEADERS, REVISION: str(revision)})
+    response.headers.extend(warning_headers(call))
     await response.prepare(request)
     if request.method == "HEAD" or request.transport is None:
         return response
@@ -54,7 +59,7 @@ async def watch(call: Call) -> web.StreamResponse:
     if name is not None:
         await hub.follow_node(watcher, name)
     elif search is not None:
-        await hub.follow_search(watcher, search)
+        await hub.follow_search(watcher, search, call.warnings)
     else:
         await hub.follow_all(watcher)
     return response

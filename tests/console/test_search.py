@@ -18,6 +18,7 @@ FINISHED_PARTS = {
     "a:1 NOT (": "a:1",
     "a:1 is:uncl": "a:1",
     "a:1 seen:>2": "a:1",
+    "a:1,2 b:1,": "a:1,2",
     **{q: q for q in ("ORBIT", '"a b":"c \\" (" x-y', "a:/\\/(x)/ seen:>2h", 'name:"a","b"')},
 }
 

@@ -97,11 +97,11 @@ class Hub:
             self._plain.discard(watcher)
             self.watchers.discard(watcher)
 
-    async def follow_search(self, watcher: Watcher, search: Search) -> None:
+    async def follow_search(self, watcher: Watcher, search: Search, warnings: list[str]) -> None:
         """Returns when the watcher is closed."""
         replica = self._replica()
         is_level = watcher.position in (None, replica.position)
-        watcher.send(_ready(replica.position, level=is_level))
+        watcher.send(_ready(replica.position, level=is_level, warnings=warnings))
         if not is_level:
             watcher.send(reset_event(replica.position))
         self.watchers.add(watcher)
@@ -241,8 +241,9 @@ def _tell(watcher: Watcher, name: str, entry: Document | None, digest: bytes, no
         watcher.send(event("change", {"revision": at.revision, "node_id": name, **shown}, at))
 
 
-def _ready(head: Position, *, level: bool) -> bytes:
-    return event("ready", {"revision": head.revision}, head if level else None)
+def _ready(head: Position, *, level: bool, warnings: list[str] | None = None) -> bytes:
+    warned = {"warning": warnings} if warnings else {}
+    return event("ready", {"revision": head.revision, **warned}, head if level else None)
 
 
 def _change(revision: Revision) -> bytes:

@@ -31,6 +31,7 @@ function lackOf({ sign, field, value, open }) {
   if (field === "is" && STATES.some((state) => state !== value && state.startsWith(value))) {
     return STATES.join(" or ");
   }
+  if (field !== undefined && value.endsWith(",")) return "another value";
   return /^([<>]=?)?$/.test(value) ? "a value" : null;
 }
 
