@@ -20,7 +20,7 @@ def models(folder: Path = FACTERDB) -> tuple[str, list[Facts]]:
     """Where they come from, and the models."""
     if files := sorted(folder.rglob("*.facts")):
         return f"{len(files)} files of FacterDB", [json.loads(f.read_bytes()) for f in files]
-    return f"{len(_SYSTEMS)} synthetic sets", [_synthetic(*system) for system in _SYSTEMS]
+    return f"{len(_SYSTEMS)} synthetic sets", [synthetic(*system) for system in _SYSTEMS]
 
 
 def address_of(number: int) -> str:
@@ -41,7 +41,7 @@ class Template:
         return text.encode()
 
 
-def _synthetic(family: str, kernel: str) -> Facts:
+def synthetic(family: str, kernel: str) -> Facts:
     """In Facter's shape. Keys and serial numbers are random, as they do not compress."""
     chance = random.Random(family)
 

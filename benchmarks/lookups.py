@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
+from benchmarks import enc_program
 from benchmarks.harness import (
     MB,
     Connection,
@@ -18,7 +19,6 @@ from benchmarks.harness import (
     require,
     resident_bytes,
     run,
-    timed,
 )
 from chaos.ports import free_port
 from tests.support import BIN, Gateway, RedisServer, wait_until
@@ -26,7 +26,6 @@ from tests.support import BIN, Gateway, RedisServer, wait_until
 HERE = Path(__file__).parent
 ROUNDS = 3
 ROUND_SECONDS = 4
-PROGRAM_RUNS = 40
 
 
 class Load(NamedTuple):
@@ -103,19 +102,6 @@ def with_a_token(rig: Rig, paths: list[str], listing: Path) -> Row:
     return compared("Cached /enc lookups with a token", "the open gateway", 0.85, rounds)
 
 
-def enc_program(rig: Rig) -> Row:
-    env = {"KVCLASS_URL": rig.gateway.url, "KVCLASS_CACHE_DIR": str(rig.fleet.folder / "cache")}
-    ours, bare = [], []
-    for host in list(rig.fleet.hosts)[:PROGRAM_RUNS]:
-        seconds, output = timed(run, BIN / "kvclass-enc", host, env=env)
-        require(b"profile::base" in output, f"kvclass-enc did not classify {host}")
-        ours.append(seconds * 1000)
-        bare.append(timed(run, sys.executable, "-c", "pass", env=env)[0] * 1000)
-    ratio = median(ours) / median(bare)
-    figure = f"{ratio:.2f} times ({median(ours):.1f} ms against {median(bare):.1f} ms)"
-    return Row("kvclass-enc, against python -c pass", "at most 3 times", figure, ratio <= 3)
-
-
 def measure(rig: Rig) -> Iterator[Row]:
     paths = [f"/enc/{host}" for host in rig.fleet.hosts]
     listing = rig.fleet.folder / "paths"
@@ -126,7 +112,7 @@ def measure(rig: Rig) -> Iterator[Row]:
         yield against_bare("Cached /enc lookups", 0.8, rig.gateway.port, bare_port, listing)
         with contextlib.closing(Gateway("--redis", rig.redis.url, "--cache-mb", 0)) as uncached:
             yield against_bare("Uncached /enc lookups", 0.1, uncached.port, bare_port, listing)
-    yield enc_program(rig)
+    yield from enc_program.measure(rig)
     resident = resident_bytes(rig.gateway.process.pid) / MB
     yield at_most("Gateway memory (resident), every host cached", resident, 250, "MB")
     yield with_a_token(rig, paths, listing)

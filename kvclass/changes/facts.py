@@ -6,6 +6,7 @@ from kvclass.facts import packing
 from kvclass.fleet.matcher import host_named
 from kvclass.model import Document
 from kvclass.store import operations
+from kvclass.store.facts import StoredFacts
 from kvclass.values import Json
 
 _LOOKUP_WRITE_SECONDS = 1
@@ -16,6 +17,7 @@ class PutFacts(Change):
     facts: Json
     trusted: Document | None = None  # None leaves the stored ones as they are.
     in_lookup: bool = False  # A lookup waits for no replica, and only briefly for the primary.
+    puppet_time: float | None = None  # When Puppet gathered them. None for the agent's facts.
 
     async def build(self, context: Context) -> Write:
         name, graph, rules_at = (
@@ -24,15 +26,22 @@ class PutFacts(Change):
             context.replica.position.revision,
         )
         rules = context.rules.rules(context.replica)
-        trusted, version = self.trusted, None
-        if trusted is None and rules.uses("trusted"):
-            stored = await context.follower.store.facts.read(name)
-            trusted, version = (stored.trusted, stored.version) if stored else ({}, 0)
-        match = await rules.match(name, self.facts, trusted or {})
+        stored = await context.follower.store.facts.read(name) or StoredFacts(None, {}, 0, None)
+        packed = packing.pack(self.facts, self.puppet_time)
+        blob = packing.combined(stored.blob, packed)
+        trusted = stored.trusted if self.trusted is None else self.trusted
+        if self.in_lookup and not trusted and rules.uses("trusted"):
+            context.warn(f"no trusted facts of {name} are known, so no term on them can match")
+        if self.in_lookup and (blob, trusted) == (stored.blob, stored.trusted):
+            return Write(None)  # An old file is no sign of life.
+        facts = self.facts if blob == packed else packing.Packed(blob)
+        match = await rules.match(name, facts, trusted)
         if refusal := rules.withholding(graph, host_named(graph, name), match):
             context.warn(refusal.detail)
-        matched, packed = None if refusal else match.groups, packing.pack(self.facts)
-        operation = operations.put_facts(name, packed, self.trusted, matched, rules_at, version)
+        matched = None if refusal else match.groups
+        operation = operations.put_facts(
+            name, blob, self.trusted, matched, rules_at, stored.version
+        )
         if self.in_lookup:
             return Write(operation._replace(replicated=False), seconds=_LOOKUP_WRITE_SECONDS)
         return Write(operation)

@@ -18,13 +18,20 @@ from kvclass.values import Json
 @click.argument("name")
 @click.argument("path", required=False)
 @click.option("--set", "file", type=click.File("rb"), help="Store the facts in this file instead.")
+@click.option(
+    "--source",
+    type=click.Choice(["agent", "puppet"]),
+    help="Whose facts --set replaces; the agent's by default.",
+)
 @write_options
-def facts(name: str, path: str | None, file: BinaryIO | None) -> None:
+def facts(name: str, path: str | None, file: BinaryIO | None, source: str | None) -> None:
     """Show a host's facts, or the one at a dotted PATH."""
     if file and path:
         raise click.UsageError("--set replaces all facts, and takes no PATH")
+    if source and not file:
+        raise click.UsageError("--source goes with --set")
     if file:
-        _store(name, file.read())
+        _store(name, file.read(), source)
         return
     shown: Json = connect().facts(name)
     if path:
@@ -40,12 +47,12 @@ def facts(name: str, path: str | None, file: BinaryIO | None) -> None:
         click.echo(output.printable_data(yaml_text.dump(shown)), nl=False)
 
 
-def _store(name: str, data: bytes) -> None:
+def _store(name: str, data: bytes, source: str | None) -> None:
     upload = read_facts(data)
     output.warn(upload.warnings)
     body = {"fact": upload.facts, "trusted": upload.trusted}
     write(
-        lambda options: connect().put_facts(name, body, **options),
+        lambda options: connect().put_facts(name, body, source=source, **options),
         lambda result: (
             f"{name}: facts stored; it matches {', '.join(result['matched']) or 'no rule'}"
         ),

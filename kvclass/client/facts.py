@@ -13,7 +13,15 @@ class FactMethods(BaseClient):
         return cast(Document, self._get(f"{node_path(name)}/facts", view="full" if full else None))
 
     def put_facts(
-        self, name: str, facts: Mapping[str, Any], **options: Unpack[WriteOptions]
+        self,
+        name: str,
+        facts: Mapping[str, Any],
+        *,
+        source: str | None = None,
+        **options: Unpack[WriteOptions],
     ) -> WriteResult:
-        """Registers an unknown host. The reply's `matched` lists its rule groups."""
-        return self._write("PUT", f"{node_path(name)}/facts", options, facts)
+        """Registers an unknown host. The reply's `matched` lists its rule groups.
+
+        They replace the agent's facts, or with `source="puppet"` those that came from Puppet.
+        """
+        return self._write("PUT", f"{node_path(name)}/facts", options, facts, source=source)

@@ -5,14 +5,16 @@ import codecs
 import json
 import math
 import re
+import time
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
 
 from kvclass import limits, names, values
 from kvclass.errors import Invalid, Malformed, OverLimit, TooLarge
-from kvclass.facts.packing import Packed, pack
+from kvclass.facts.packing import Packed, combined, pack
 from kvclass.formats import reading, source, yaml_tree
 from kvclass.formats.yaml_typing import Typist
 from kvclass.model import Document
@@ -38,6 +40,15 @@ class Upload(NamedTuple):
     trusted: Document | None  # None when the upload says nothing of them.
     warnings: list[str]
     host: str = ""  # Only where the body is what names the host.
+    puppet_time: float | None = None  # When Puppet gathered them. None for the agent's facts.
+
+    def over(self, stored: bytes | None) -> Mapping[str, Json]:
+        """The facts that a lookup goes by. One that brings none goes by those stored."""
+        if stored is None:
+            return self.facts
+        return Packed(
+            combined(stored, pack(self.facts, self.puppet_time)) if self.facts else stored
+        )
 
 
 def read_packed(read: Callable[[bytes], Upload], data: bytes) -> Upload:
@@ -51,7 +62,7 @@ def read_packed(read: Callable[[bytes], Upload], data: bytes) -> Upload:
 def read_facts(data: bytes) -> Upload:
     if not data.strip():
         raise Invalid("the body is empty; to say that a host has no facts, send {}")
-    return read_posted(data)
+    return read_posted(data)._replace(puppet_time=None)
 
 
 def read_posted(data: bytes) -> Upload:
@@ -67,7 +78,25 @@ def read_posted(data: bytes) -> Upload:
         raise Invalid("trusted must be a mapping")
     values.check(facts, "facts", depth=-1)
     values.check(trusted, "trusted", depth=-1)
-    return Upload(facts, trusted, warnings[:1])
+    gathered = _gathered(given) if claimed is given.get("values") else time.time()
+    return Upload(facts, trusted, warnings[:1], puppet_time=gathered)
+
+
+def read_server_files(data: bytes, written: float | None, trusted: Document | None) -> Upload:
+    """With `written`, the body is a file that Puppet Server wrote to its fact cache then."""
+    if written is None:
+        return read_posted(data)._replace(trusted=trusted)
+    warnings: list[str] = []
+    try:
+        given = _parse(data, warnings)
+        if not isinstance(given, dict) or not isinstance(given.get("values"), dict):
+            raise Invalid("it has no mapping named values")
+        facts = _without_trusted(given["values"])
+        values.check(facts, "facts", depth=-1)
+    except (Invalid, Malformed, OverLimit) as error:
+        detail = f"cannot read the host's file in Puppet's fact cache: {error.detail}"
+        raise type(error)(detail, **error.extra) from None
+    return Upload(facts, trusted, warnings[:1], puppet_time=min(written, _gathered(given)))
 
 
 def read_foreman(data: bytes) -> Upload:
@@ -83,7 +112,15 @@ def read_foreman(data: bytes) -> Upload:
     if facts.keys() <= _ADDED_BY_FOREMAN_SCRIPT:
         raise Invalid("the body has no facts of the host; those stored before stay")
     values.check(facts, "facts", depth=-1)
-    return Upload(facts, None, warnings[:1], names.node_id(host))
+    return Upload(facts, None, warnings[:1], names.node_id(host), time.time())
+
+
+def _gathered(cache_file: Document) -> float:
+    """Its timestamp is by the host's own clock, so it can only make the facts older."""
+    try:
+        return min(datetime.fromisoformat(cache_file["timestamp"]).timestamp(), time.time())
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return time.time()
 
 
 def _without_trusted(facts: Document) -> Document:

@@ -99,9 +99,8 @@ class Matcher:
             rules, stored = self.rules(replica), None
             if rules.uses("fact", "trusted") and name in replica.graph.nodes:
                 stored = await self._store.facts.read(name)
-            facts = upload.facts if upload else {}
-            if not facts and stored and stored.blob:
-                facts = Packed(stored.blob)
+            blob = stored.blob if stored else None
+            facts = upload.over(blob) if upload else Packed(blob) if blob else {}
             trusted = upload.trusted if upload else None
             if trusted is None:
                 trusted = stored.trusted if stored else {}

@@ -1,6 +1,7 @@
 """/node/ID/facts, Foreman's upload, and the facts that come with a lookup."""
 
 import re
+import time
 from collections.abc import Callable
 
 from aiohttp import web
@@ -38,9 +39,13 @@ async def read_node_facts(call: Call) -> web.Response:
     return reply(call, {"fact": facts, "trusted": stored.trusted, "seen": seen})
 
 
-@routes.write("PUT", "/node/{node}/facts")
+@routes.write("PUT", "/node/{node}/facts", "source")
 async def put_node_facts(call: Call) -> web.Response:
-    result = await store_upload(call, call.node_id, await read_upload(call, read_facts))
+    source = call.choice("source", ("agent", "puppet"), "agent")
+    upload = await read_upload(call, read_facts)
+    if source == "puppet":
+        upload = upload._replace(puppet_time=time.time())
+    result = await store_upload(call, call.node_id, upload)
     return written(call, result, "matched", created=result.created > 0)
 
 
@@ -75,4 +80,5 @@ def require_sender(call: Call, name: str, upload: Upload) -> None:
 
 async def store_upload(call: Call, name: str, upload: Upload, *, in_lookup: bool = False) -> Result:
     require_sender(call, name, upload)
-    return await submit(call, PutFacts(name, upload.facts, upload.trusted, in_lookup))
+    change = PutFacts(name, upload.facts, upload.trusted, in_lookup, upload.puppet_time)
+    return await submit(call, change)

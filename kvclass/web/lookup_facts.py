@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from kvclass import limits
 from kvclass.errors import Forbidden, KvclassError, OutcomeUnknown
-from kvclass.facts.reading import Upload, read_posted
+from kvclass.facts.reading import Upload
 from kvclass.web.body_limits import let_go
 from kvclass.web.call import Call
 from kvclass.web.facts import parse_upload, require_sender, store_upload
 from kvclass.web.outages import as_told_to
+from kvclass.web.puppet_files import body_reader
 
 
 class Brought(NamedTuple):
@@ -18,10 +19,10 @@ class Brought(NamedTuple):
 
 async def take_facts(call: Call) -> Brought:
     """Stores them, if the store takes them."""
-    name = call.node_id
+    name, read = call.node_id, body_reader(call)
     try:
         body = await call.raw_body(limits.FACTS_BYTES)
-        upload = await parse_upload(call, read_posted, body)
+        upload = await parse_upload(call, read, body)
     except KvclassError as error:
         if _answer_rests_on_facts(call):
             raise

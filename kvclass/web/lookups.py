@@ -17,6 +17,7 @@ from kvclass.web.group_lookups import asks_for_group, group_asked
 from kvclass.web.lookup_facts import take_facts
 from kvclass.web.metrics import measured
 from kvclass.web.past import graph_asked
+from kvclass.web.puppet_files import FILE_PARAMETERS
 from kvclass.web.ready_reply import ReadyReply, takes_ready_reply
 from kvclass.web.replies import (
     JSON_TYPE,
@@ -34,9 +35,9 @@ STALE = "X-Kvclass-Stale"
 _GET_OR_POST = ("GET", "POST")
 
 
-@routes.read("/v1/classify/{node}", "at", "kind", "dry_run", methods=_GET_OR_POST)
-@routes.read("/enc/node/{node}", "at", "kind", "dry_run", methods=_GET_OR_POST)
-@routes.read("/enc/{node}", "at", "kind", "dry_run", methods=_GET_OR_POST)
+@routes.read("/v1/classify/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
+@routes.read("/enc/node/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
+@routes.read("/enc/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
 @measured("puppet", STALE)
 async def puppet_lookup(call: Call) -> web.StreamResponse:
     request = call.request

@@ -5,6 +5,7 @@ routes:
     reply: object
   PUT /node/{node}/facts:
     summary: Store a host's facts, register it if it is new, and match it against the rules
+    query: [facts_source]
     body: object
     status: [201]
   POST /api/hosts/facts:
@@ -13,4 +14,5 @@ routes:
     status: [201]
 
 parameters:
+  facts_source: {name: source, description: Whose facts these replace, schema: {enum: [agent, puppet]}}
   facts_view: {name: view, description: "With full: `{fact, trusted, seen}`", schema: {enum: [facts, full]}}

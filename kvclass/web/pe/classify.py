@@ -8,7 +8,6 @@ from kvclass.access.pe_secrets import as_seen_by
 from kvclass.access.scopes import NOBODY
 from kvclass.access.secrets import holds_secrets, sensitive_names
 from kvclass.errors import ClassificationConflict, Forbidden
-from kvclass.facts import packing
 from kvclass.facts.reading import Upload, read_posted
 from kvclass.fleet.lookups import entry_for
 from kvclass.inheritance.graph import Graph
@@ -83,8 +82,8 @@ async def _completed(call: Call, upload: Upload) -> Upload:
     stored = await call.gateway.store.facts.read(call.node_id)
     if stored is None:
         return upload
-    facts = upload.facts or (packing.unpack(stored.blob) if stored.blob else {})
-    return Upload(facts, stored.trusted if upload.trusted is None else upload.trusted, [])
+    trusted = stored.trusted if upload.trusted is None else upload.trusted
+    return upload._replace(facts=upload.over(stored.blob), trusted=trusted)
 
 
 def _in_pe_form(error: ClassificationConflict, graph: Graph, node: Node) -> Refusal:
