@@ -124,4 +124,4 @@ def revert(revision: int, force: bool) -> None:
         return "reverted " + ", ".join(map(str, result["reverted"]))
 
     with hint(ChangedSince, "--force"):
-        write(lambda options: connect().revert(revision, force=force, **options), describe)
+        write(lambda options: connect().revert(revision, **options), describe, force=force)

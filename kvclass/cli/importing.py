@@ -59,7 +59,11 @@ _SOURCE_NAME = re.compile(r"[\w.:/@-]{1,100}")
 @click.option(
     "--adopt", is_flag=True, help="Count the named nodes and classes as the source's own."
 )
-@click.option("--force", is_flag=True, help="Prune even if most of the source would go.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Write what looks like a mistake. With --prune, only let most of the source go.",
+)
 @write_options
 def import_documents(
     paths: tuple[str, ...],
@@ -87,8 +91,6 @@ def import_documents(
         raise click.UsageError("--source takes a name of up to 100 letters, digits and ._-:/@")
     if (prune or adopt) and not source:
         raise click.UsageError(f"--{'prune' if prune else 'adopt'} needs --source NAME")
-    if force and not prune:
-        raise click.UsageError("--force needs --prune")
     client = connect()
     resolved = functools.partial(client.export, resolved=True)
     choices = Choices(sheet, host_column, hidden_rows)
@@ -124,7 +126,8 @@ def import_documents(
             result |= {"verified": overrides.verified, "override": overrides.by_host}
         return result
 
-    _offer_undo(write(send, _summary))
+    # Agreeing to a large prune is not agreeing to lose `default` under its hosts.
+    _offer_undo(write(send, _summary, force=force and not prune))
 
 
 def write_plan(

@@ -14,7 +14,7 @@ from kvclass.cli.node_edit import edit
 from kvclass.cli.node_facts import facts
 from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, existing_option, gateway_options, kind_option, wants_json
-from kvclass.cli.writing import hint, outcome, write, write_options
+from kvclass.cli.writing import force_option, hint, outcome, write, write_options
 from kvclass.documents import one_or_list
 from kvclass.errors import HasChildren
 from kvclass.formats import yaml_text
@@ -75,8 +75,9 @@ def _rows(document: Document) -> Iterator[tuple[str, object]]:
 @click.argument("name")
 @click.argument("file", type=click.File("rb"), required=False)
 @existing_option
+@force_option
 @write_options
-def put(name: str, file: BinaryIO | None, existing: bool) -> None:
+def put(name: str, file: BinaryIO | None, existing: bool, force: bool) -> None:
     """Create or replace a node from a YAML or JSON document.
 
     Without FILE, the document is read from standard input.
@@ -92,7 +93,11 @@ def put(name: str, file: BinaryIO | None, existing: bool) -> None:
     if existing:
         client.declared(name)  # Its refusal of an unknown name says more than a 412.
     tag = "*" if existing else None
-    write(lambda options: client.put_node(name, document, if_match=tag, **options), outcome(name))
+    write(
+        lambda options: client.put_node(name, document, if_match=tag, **options),
+        outcome(name),
+        force=force,
+    )
 
 
 @node.command()
@@ -129,6 +134,7 @@ def delete(name: str | None, query: str | None, force: bool) -> None:
     can_force = name == names.DEFAULT_GROUP and not force
     with hint(HasChildren, "--force") if can_force else contextlib.nullcontext():
         write(
-            lambda options: connect().delete_node(name, force=force, **options),
+            lambda options: connect().delete_node(name, **options),
             outcome(name, "deleted"),
+            force=force,
         )

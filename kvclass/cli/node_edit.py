@@ -7,15 +7,16 @@ import click
 
 from kvclass.cli import output, typed
 from kvclass.cli.options import connect
-from kvclass.cli.writing import outcome, write, write_options
+from kvclass.cli.writing import force_option, outcome, write, write_options
 from kvclass.errors import PreconditionFailed
 from kvclass.formats import yaml_text
 
 
 @click.command()
 @click.argument("name")
+@force_option
 @write_options
-def edit(name: str) -> None:
+def edit(name: str, force: bool) -> None:
     """Edit a node's declarations in $VISUAL or $EDITOR.
 
     Nothing is written if someone else changes the node meanwhile.
@@ -31,6 +32,7 @@ def edit(name: str) -> None:
         write(
             lambda options: client.put_node(name, document, if_match=etag, **options),
             outcome(name),
+            force=force,
         )
     except BaseException as error:
         output.note(f"your version is kept in {draft.name}")

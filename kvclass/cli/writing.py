@@ -10,7 +10,7 @@ import click
 from kvclass.cli import output, preview
 from kvclass.cli.options import Decorated, gateway_options, shared, shared_option, wants_json
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import KvclassError, TooManyAffected
+from kvclass.errors import KvclassError, TooManyAffected, UnsentFact
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -35,6 +35,13 @@ def write_options(command: Decorated) -> Decorated:
     return command
 
 
+force_option = click.option(
+    "--force",
+    is_flag=True,
+    help="Write it though it looks like a mistake, such as a mistyped fact.",
+)
+
+
 def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty() and output.on_terminal()
 
@@ -45,12 +52,15 @@ def write(
     *,
     always_ask: bool = False,
     makes_revision: bool = True,
+    force: bool = False,
 ) -> Result:
     """Send a write with the options that all writes share, and report on it.
 
     `send` may be called twice, first for a dry run.
     """
     options = WriteOptions(comment=shared("comment"), max_affected=shared("max_affected"))
+    if force:
+        options["force"] = True
     try:
         if shared("dry_run"):
             options["dry_run"] = True
@@ -58,6 +68,9 @@ def write(
             foreseen = send({**options, "dry_run": True})
             options["max_affected"] = _agreed_limit(foreseen, always_ask)
         result = send(options)
+    except UnsentFact as error:
+        error.detail += " (here: --force)"
+        raise
     except TooManyAffected as error:
         for line in preview.lines(error.extra):
             output.note(line)

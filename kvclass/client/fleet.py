@@ -66,13 +66,12 @@ class FleetMethods(BaseClient):
         self,
         name: str,
         *,
-        force: bool = False,
         if_match: str | None = None,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
         """`force` deletes the `default` group even while hosts depend on it."""
         path = node_path(name)
-        return self._write("DELETE", path, options, if_match=if_match, force=force)
+        return self._write("DELETE", path, options, if_match=if_match)
 
     def rename_node(self, name: str, to: str, **options: Unpack[WriteOptions]) -> WriteResult:
         """Its children follow, in one revision."""
@@ -103,11 +102,18 @@ class FleetMethods(BaseClient):
         return self._write("POST", "/batch", options, list(documents))
 
     def preview_batch(
-        self, documents: Iterable[Mapping[str, Any]], *, max_affected: int | None = None
+        self,
+        documents: Iterable[Mapping[str, Any]],
+        *,
+        max_affected: int | None = None,
+        force: bool = False,
     ) -> WriteResult:
         """The dry run of more documents than one batch takes."""
         return self._write(
-            "POST", "/batch/preview", {"max_affected": max_affected}, list(documents)
+            "POST",
+            "/batch/preview",
+            {"max_affected": max_affected, "force": force},
+            list(documents),
         )
 
     # Classes

@@ -26,11 +26,9 @@ class HistoryMethods(BaseClient):
     def revision(self, revision: int) -> Document:
         return cast(Document, self._get(_revision_path(revision)))
 
-    def revert(
-        self, revision: int, *, force: bool = False, **options: Unpack[WriteOptions]
-    ) -> WriteResult:
+    def revert(self, revision: int, **options: Unpack[WriteOptions]) -> WriteResult:
         """Undo a revision and all that share its `change_id`. May raise ChangedSince."""
-        return self._write("POST", _revision_path(revision) + "/revert", options, force=force)
+        return self._write("POST", _revision_path(revision) + "/revert", options)
 
 
 def _revision_path(revision: int) -> str:

@@ -15,6 +15,7 @@ class WriteOptions(TypedDict, total=False):
     change_id: str | None  # Marks several writes as one change.
     dry_run: bool  # Store nothing, and say what would change.
     max_affected: int | None  # Refuse a write that would change more hosts.
+    force: bool  # Override a guard, for the writes that have one.
 
 
 class WriteResult(TypedDict):

@@ -97,7 +97,9 @@ class Sender:
 def preview(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
     """The dry run of the whole plan, however many batches it needs."""
     documents = [source.document for source in plan.writes]
-    result = client.preview_batch(documents, max_affected=options.get("max_affected"))
+    result = client.preview_batch(
+        documents, max_affected=options.get("max_affected"), force=options.get("force", False)
+    )
     _count_settings(result, plan.writes)
     written = result["created"] + result["updated"] + result["deleted"]
     result["unchanged"] = plan.unchanged + len(documents) - written

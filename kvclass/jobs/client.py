@@ -50,11 +50,9 @@ class Jobs:
         """Raises Invalid, with `missing` in its `extra`, while files are not stored."""
         return self._write("PUT", _queue_path(name), options, {**settings, "manifest": manifest})
 
-    def delete_queue(
-        self, name: str, *, force: bool = False, **options: Unpack[WriteOptions]
-    ) -> Document:
+    def delete_queue(self, name: str, **options: Unpack[WriteOptions]) -> Document:
         """Raises Conflict while it keeps Terraform states, unless `force` drops them."""
-        return self._write("DELETE", _queue_path(name), options, force=force)
+        return self._write("DELETE", _queue_path(name), options)
 
     def run(
         self,

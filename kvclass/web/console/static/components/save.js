@@ -9,6 +9,7 @@ import { Button, Field } from "./controls.js";
 import { Effect } from "./effect.js";
 import { Notice, Warnings } from "./layout.js";
 import { Modal, openDialog } from "./modal.js";
+import { Overrule } from "./overrule.js";
 import { ErrorState, Loading } from "./states.js";
 import { toast } from "./toasts.js";
 
@@ -42,7 +43,8 @@ function SaveDialog({ write, close }) {
   const { title, detail, confirmLabel = "Save", danger, handBack = [] } = write;
   const [comment, setComment] = useState(unsentComments.get(write.path) ?? write.comment ?? "");
   const [{ busy, failure, hasGrown }, setProgress] = useState({});
-  const preview = useLoad((signal) => send(write, { dry_run: true }, signal), []);
+  const [forced, setForced] = useState({});
+  const preview = useLoad((signal) => send(write, { ...forced, dry_run: true }, signal), [forced]);
   const effect = preview.loading ? undefined : preview.data?.data;
   const canSave = Boolean(effect?.changed) && !busy;
   const isForCaller = (error) => error.status === 412 || handBack.includes(error.code);
@@ -55,7 +57,8 @@ function SaveDialog({ write, close }) {
     if (!canSave) return;
     setProgress({ busy: true });
     try {
-      const reply = await send(write, { comment: comment.trim(), max_affected: effect.affected });
+      const options = { ...forced, comment: comment.trim(), max_affected: effect.affected };
+      const reply = await send(write, options);
       unsentComments.delete(write.path);
       announce(reply, preview.data.warnings);
       close({ reply });
@@ -94,6 +97,9 @@ function SaveDialog({ write, close }) {
     <//>`}
     <div class="stack" role="group" aria-label="Effect" aria-live="polite" tabindex="0">
       <${Preview} ...${preview} />
+      <${Overrule} error=${!preview.loading && preview.error}
+        onForce=${() => setForced({ force: true })}
+        onSaveFirst=${async (first) => (await save(first)) && preview.reload()} />
     </div>
   <//>`;
 }
