@@ -128,16 +128,18 @@ class Bench:
         gateway.load(*({"node_id": name, "attribute": {"given": 1}} for name in ("web1", "web2")))
         push(gateway, write_queue(folder / "q", files))
 
-    def run(self, main=MAIN, host="web1", check=False, files=None):
+    def run(self, main=MAIN, host="web1", check=False, files=None, *, again=False, end=True):
         files = files or {"10.yaml": handler(self.log, main)}
-        self.jobs.run("q", [host], check=check)
+        if not again:
+            self.jobs.run("q", [host], check=check)
         (job,) = self.jobs.claim("w", 1, 20, local=True)
         job["timeout"] = 120
         names = [name for name in files if name[0].isdigit()]
         report = run_job(job, write_queue(self.folder / "q", files), names, self.jobs.client)
         state = self.jobs.state(job, "10.yaml")
         self.stored = state and [item["name"] for item in json.loads(state)["resources"]]
-        self.jobs.report("w", [{**report, "status": "PASSED", "outputs": {}}])
+        status = "PASSED" if end else "FAILED"
+        self.jobs.report("w", [{**report, "status": status, "outputs": {}}])
         return report["handler"][-1]
 
 
@@ -176,14 +178,18 @@ def test_a_timed_out_apply_keeps_what_it_made(bench, monkeypatch):
     assert "record" in bench.stored
 
 
-def run_without_upload(bench):
-    def away(*_):
-        raise Unavailable("the store is away")
+def run_without_upload(bench, **options):
+    put_state = Jobs.put_state
+
+    def away(jobs, job, name, data):
+        if name == "10.yaml":
+            raise Unavailable("the store is away")
+        put_state(jobs, job, name, data)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Jobs, "put_state", away)
         patch.setattr(terraform_state, "_PAUSES_SECONDS", (0,))
-        report = bench.run()
+        report = bench.run(**options)
     (kept,) = bench.folder.rglob("*.tfstate")
     assert report["status"] == "FAILED"
     assert str(kept) in report["message"]
@@ -196,6 +202,16 @@ def test_a_state_that_could_not_be_saved_is_sent_by_the_next_run(bench):
     assert "0 added" in bench.run()["message"]
     assert (bench.stored, bench.log.read_text()) == (["record"], "made\n")
     assert not list(bench.folder.rglob("*.tfstate"))
+
+
+def test_a_job_whose_state_was_left_behind_makes_nothing_twice_on_another_machine(bench):
+    run_without_upload(bench, end=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(bench.folder / "elsewhere"))
+        refusal = bench.run(again=True, end=False)["message"]
+    assert "Retry the job there" in refusal and str(bench.folder / "state") in refusal
+    assert "0 added" in bench.run(again=True)["message"]
+    assert bench.log.read_text() == "made\n"
 
 
 def test_a_left_state_never_replaces_a_newer_one(bench):

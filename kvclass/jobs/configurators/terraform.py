@@ -119,12 +119,9 @@ def _converge(task: Task, handler: Handler, tool: _Tool, state: State) -> bool:
     if task.job["dry_run"]:
         tool.prepare(_variables(task, handler))
         return tool.change("plan", "-detailed-exitcode", *destroy) == _PLAN_HAS_CHANGES
-    state.save()  # What an earlier run left.
-    tool.prepare(_variables(task, handler))
-    try:
+    with state.applying():
+        tool.prepare(_variables(task, handler))
         tool.change("apply", "-auto-approve", *destroy)
-    finally:
-        state.save()
     if leaving:
         state.delete()
     return bool(_COUNTS.search(tool.summary))

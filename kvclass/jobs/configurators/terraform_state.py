@@ -30,6 +30,7 @@ class State:
         self._jobs, self._job, self._name = Jobs(task.client), task.job, name
         self.path = folder / "terraform.tfstate"
         self._origin = folder / "origin"  # The SHA-256 of the state that the file grew from.
+        self._mark = f"applying:{sha256(name.encode())}"  # Kept by the gateway, as a state is.
         self.lock = lock
         self.note = ""
         try:
@@ -68,6 +69,32 @@ class State:
             ) from None
         self._stored = data
         self._origin.write_text(sha256(data))
+
+    @contextlib.contextmanager
+    def applying(self) -> Iterator[None]:
+        """Saves it before and after. Until then, the job cannot start again on another machine."""
+        here = {
+            "job": self._job["job_id"],
+            "place": f"{socket.gethostname()}:{self.path.parents[1]}",
+        }
+        try:
+            mark = _parsed(self._jobs.state(self._job, self._mark) or b"") or {}
+            if mark.get("job") == here["job"] and mark != here and not self.is_unsaved:
+                raise HandlerError(
+                    f"an attempt at {mark['place']} may have made resources that the gateway's "
+                    "state lacks, so nothing was run. Retry the job there; if that machine is "
+                    "gone, delete the job and run the queue for this host"
+                )
+            self._jobs.put_state(self._job, self._mark, json.dumps(here).encode())
+        except KvclassError as error:
+            raise HandlerError(f"cannot mark the state, so nothing was run: {error}") from None
+        self.save()  # What an earlier run left.
+        try:
+            yield
+        finally:
+            self.save()
+            with contextlib.suppress(KvclassError):  # One that stays holds back only this job.
+                self._jobs.delete_state(self._job, self._mark)
 
     def delete(self) -> None:
         try:
