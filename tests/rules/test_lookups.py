@@ -101,7 +101,7 @@ def test_bad_bytes_are_replaced_and_huge_facts_are_stored(fleet):
     assert fleet.get("/node/h/facts").ok()["serial"] == "a\ufffd\ufffdb"
     huge = {"os": "RedHat", "long": "x" * 10**6, "leaf": {f"k{n}": n for n in range(12_000)}}
     assert classes(post_lookup(fleet, "h", huge)) == ["redhat"]
-    assert fleet.get("/node/h/facts").ok() == huge
+    assert fleet.get("/node/h/facts").ok() == {**huge, "serial": "a\ufffd\ufffdb"}
     fleet.load(rule("last", "fact.leaf.k11999:11999"))
     assert parents(fleet, "h") == ["last", "redhat"]
 

@@ -30,8 +30,9 @@ def own(start_gateway):
 def test_a_full_store(own, redis_server):
     redis_server.client.config_set("maxmemory", 1)
     for route in ROUTES:
-        for host in ("new", "bare", "d1"):
+        for host in ("new", "bare"):
             assert classes(brought(own, route, host, os="RedHat")) == ["redhat"]
+        assert classes(brought(own, route, "d1", os="RedHat")) == ["racked", "redhat"]
     assert "not stored" in brought(own, ROUTES[0], "new", os="RedHat").headers[WARNING]
     assert own.get("/node/new").status == 404
 
