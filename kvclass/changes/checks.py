@@ -3,7 +3,7 @@
 Checks see a dry run and a real write alike. Lua checks the hierarchy itself.
 """
 
-from kvclass.changes import unsets
+from kvclass.changes import class_names, puppet_faults, unsets
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.effects import Effect
 from kvclass.changes.typos import typos
@@ -16,6 +16,7 @@ from kvclass.pe.nodes import record_of
 
 async def check_write(context: Context, change: Change, write: Write) -> None:
     """On every write, so these must be quick. `context.graph` is the whole fleet before it."""
+    class_names.check(context, change, write)
     context.warn(*typos(context.graph, write.nodes, suggest=context.who.reads))
     if not (context.options.force or change.restores):
         # PE's clients have no way to force a write.
@@ -25,8 +26,10 @@ async def check_write(context: Context, change: Change, write: Write) -> None:
 
 def needs_effect(context: Context, change: Change, write: Write) -> bool:
     """Whether `check_effect` could object. It costs a second call to Redis, to plan the write."""
-    return _may_expose_secrets(context.graph, write) or any(
-        map(unsets.has_dotted_unset, write.nodes)
+    return (
+        _may_expose_secrets(context.graph, write)
+        or any(map(unsets.has_dotted_unset, write.nodes))
+        or puppet_faults.are_possible(context.graph, write.nodes)
     )
 
 
@@ -35,6 +38,7 @@ async def check_effect(context: Context, change: Change, effect: Effect) -> None
     context.warn(*exposure.refuse_new_exposures(effect.before, effect.after))
     if not (context.options.force or change.restores):
         unsets.refuse_keys_of_hashes(effect.before, effect.after, effect.impact.edited)
+        await puppet_faults.refuse_new(context, effect)
 
 
 def _may_expose_secrets(graph: Graph, write: Write) -> bool:

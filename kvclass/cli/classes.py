@@ -134,8 +134,11 @@ def set_class(
     if file:
         members = _hosts_in(file, choices, names.class_name(name))
     listed = members if members or empty else None
+    client = connect()
+    if members:  # A PUT makes any class, where adding to one refuses a slip in its name.
+        client.add_members(name, (), dry_run=True)
     send = functools.partial(
-        connect().put_class, description=description, puppet=puppet, unknown=unknown
+        client.put_class, description=description, puppet=puppet, unknown=unknown
     )
     _write_members(name, lambda options: send(name, listed, allow_empty=empty, **options))
 

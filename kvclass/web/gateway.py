@@ -15,6 +15,7 @@ from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.search.index import Index
 from kvclass.fleet.watch.hub import Hub
+from kvclass.store.puppet_use import PuppetUse
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
@@ -43,6 +44,7 @@ class Gateway:
         self.writability = Writability(self.store.link)
         self.saved_reports = saved_reports(self.store)
         self.abridged = Abridged(self.store)
+        self.puppet_use = PuppetUse(self.store)
         self.exceptions = Exceptions()
         self.keyring = Keyring(Tokens(self.store), config.closed)
         self.follower = Follower(self.store, self.keyring)

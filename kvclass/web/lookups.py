@@ -18,6 +18,7 @@ from kvclass.web.lookup_facts import take_facts
 from kvclass.web.metrics import measured
 from kvclass.web.past import graph_asked
 from kvclass.web.puppet_files import FILE_PARAMETERS
+from kvclass.web.puppet_use import counts_as_puppet
 from kvclass.web.ready_reply import ReadyReply, takes_ready_reply
 from kvclass.web.replies import (
     JSON_TYPE,
@@ -39,6 +40,7 @@ _GET_OR_POST = ("GET", "POST")
 @routes.read("/enc/node/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
 @routes.read("/enc/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
 @measured("puppet", STALE)
+@counts_as_puppet
 async def puppet_lookup(call: Call) -> web.StreamResponse:
     request = call.request
     is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.checks import problem
+from tests.checks import problem, unchanged
+from tests.support import PREFIX, wait_until
 
 UNFIT = [
     ({"environment": "feature-x"}, "feature-x"),
@@ -63,3 +64,31 @@ def test_an_outage_does_not_hide_it(redis_server, start_gateway):
     gateway.load(*FLEET)
     redis_server.kill()
     problem(gateway.get("/enc/bad1"), 409, "feature-x")
+
+
+@pytest.mark.parametrize("route", ["/enc/", "/classifier-api/v1/classified/nodes/"])
+def test_a_store_that_puppet_uses_refuses_the_write(gateway, store, route):
+    gateway.load(*FLEET)
+    assert gateway.get(route + "web1").status == 200
+    wait_until(lambda: store.client.ttl(f"{PREFIX}:used_by_puppet") > 0, "the mark")
+    with unchanged(store):
+        for keys, cause in [*UNFIT, ({"parent": "feature"}, "feature-x")]:
+            problem(gateway.put("/node/web2", keys), 409, "Puppet uses", cause)
+            problem(gateway.patch("/node/web1", keys, dry_run="true"), 409, cause)
+            problem(gateway.post("/batch", [{"node_id": "g", "kind": "group", **keys}]), 409, cause)
+    gateway.patch("/node/feature", {"attribute": {"other": 1}}).ok()
+    gateway.post("/node/bad1/rename", {"to": "bad2"}, max_affected=9).ok()
+    gateway.put("/node/web2", {"parent": "feature", "environment": "feature_x"}).ok()
+    gateway.put("/node/salt1", {"environment": "feature-x"}, force="true").ok()
+
+
+def test_only_looking_does_not_count_as_puppet(gateway):
+    revision = gateway.load({"node_id": "web1"}, {"node_id": "base", "kind": "group"})["revision"]
+    for reply in (
+        gateway.get("/enc/web1", dry_run="true"),
+        gateway.get("/enc/web1", at=revision),
+        gateway.get("/enc/base", kind="group"),
+        gateway.get("/cfengine/web1"),
+    ):
+        assert reply.status == 200
+    gateway.load(FEATURE)

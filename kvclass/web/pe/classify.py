@@ -26,6 +26,7 @@ from kvclass.web.lookup_facts import Brought, take_facts
 from kvclass.web.lookups import STALE
 from kvclass.web.metrics import measured
 from kvclass.web.pe.replies import BASE, PREFIX, pe_reply
+from kvclass.web.puppet_use import counts_as_puppet
 from kvclass.web.routing import Routes
 
 routes = Routes()
@@ -38,6 +39,7 @@ _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
 @routes.read(_NODE_V2, "dry_run", "token", methods=("POST",))
 @routes.read(_NODE, "dry_run", "token", methods=("GET", "POST"))
 @measured("puppet", STALE)
+@counts_as_puppet
 async def classify(call: Call) -> web.Response:
     name, is_post = call.node_id, call.request.method == "POST"
     upload, body = await take_facts(call) if is_post else Brought(None)
