@@ -58,6 +58,10 @@ class HasChildren(Conflict):
     code = "has-children"
 
 
+class RemovesMost(Conflict):
+    code = "removes-most"
+
+
 class StillInherited(Conflict):
     code = "still-inherited"
 

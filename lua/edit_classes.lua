@@ -3,6 +3,7 @@ local declarations = require("declarations")
 local draft = require("draft")
 local graph = require("graph")
 local json = require("json")
+local limits = require("limits")
 local lists = require("lists")
 local lots = require("lots")
 local refusal = require("refusal")
@@ -78,8 +79,24 @@ local function refuse_emptying(class, removed)
     .. " hosts that declare it; if that is meant, add allow_empty=true")
 end
 
+-- A wrong or cut-off list looks just like a wish to remove what it lacks.
+local function check_extent(class, listed, removed)
+  local declaring = removed
+  for _, lot in ipairs(listed) do
+    if lot.node.kind == "host" and lot.node.class[class] then
+      declaring = declaring + #lot.ids
+    end
+  end
+  if removed > math.max(limits.UNFORCED_REMOVALS, declaring / 2) then
+    refusal.raise("removes-most", "this would take " .. class .. " from " .. removed .. " of the "
+      .. declaring .. " hosts that declare it; if that is meant, add force=true",
+      { removed = json.integer(removed), declaring = json.integer(declaring) })
+  end
+end
+
 -- class, settings.  member: distinct ids, if any.  replace: unlisted hosts lose their declaration.
 -- unknown: "refuse", "skip" or "create".  allow_empty: a replacement may leave nobody.
+-- force: it may remove most of the hosts.
 function edit_classes.set_members(d, request)
   local class, ids = request.class, request.member or {}
   d.reply.is_new = tostring(not draft.set_class(d, class, request.settings))
@@ -105,6 +122,8 @@ function edit_classes.set_members(d, request)
   if removed > 0 and not request.allow_empty then
     if #unknown + #skipped == #ids then
       refuse_emptying(class, removed)
+    elseif not request.force then
+      check_extent(class, listed, removed)
     end
     -- Listing only groups without hosts empties it too, which shows once the index is planned.
     function d.check_members(plan)

@@ -47,12 +47,14 @@ class SetMembers(Change):
     replace: bool = False  # Hosts that are not listed lose their declaration.
     unknown: Annotated[str, msgspec.Meta(pattern="^(refuse|skip|create)$")] = "refuse"
     allow_empty: bool = False
+    force: bool = False  # The list may remove most of the hosts.
 
     async def build(self, context: Context) -> Write:
         settings, members = read_class(self.given, names.class_name(self.class_id))
         position = check_class(context, settings.class_id)
         warn_of_name(context, settings.class_id)
-        how: Document = {key: getattr(self, key) for key in ("replace", "unknown", "allow_empty")}
+        keys = ("replace", "unknown", "allow_empty", "force")
+        how: Document = {key: getattr(self, key) for key in keys}
         return Write(operations.set_members(settings, members, how), position=position)
 
 

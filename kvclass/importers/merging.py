@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from kvclass import limits
 from kvclass.errors import Invalid, some
 from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.overrides import Overrides, reconcile
@@ -15,7 +16,6 @@ from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.model import HOST, Deletion, Document, Node
 
 _STORE = "the store"
-_MOST_PRUNED_UNASKED = 10  # Or half of the source, if that is more.
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def _check_extent(given: Input, store: Stored, source: Source, named: set[str]) 
     # Those that an earlier prune had to leave do not count again.
     spared = {name for name, node in left.items() if node == store.nodes[name]}
     lost, had = sorted(unnamed - spared), had - spared
-    if lost and (had.isdisjoint(named) or len(lost) > max(_MOST_PRUNED_UNASKED, len(had) / 2)):
+    if lost and (had.isdisjoint(named) or len(lost) > max(limits.UNFORCED_REMOVALS, len(had) / 2)):
         given.mistakes.append(
             f"--prune would remove {len(lost):,} of the {len(had):,} nodes of {source.name}"
             f" ({some(lost)}); if this is the right input, add --force or --max-affected N"

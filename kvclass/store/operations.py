@@ -196,7 +196,7 @@ def remove_member(class_id: str, node_id: str, *, cancel: bool) -> Operation:
 def set_members(
     settings: ClassSettings, members: list[str] | None, options: Mapping[str, str | bool]
 ) -> Operation:
-    """`options` are replace, unknown and allow_empty, as in lua/edit_classes.lua."""
+    """`options` are replace, unknown, allow_empty and force, as in lua/edit_classes.lua."""
     request = {"class": settings.class_id, "settings": _settings(settings), **options}
     return Operation("set_members", request if members is None else {**request, "member": members})
 

@@ -72,11 +72,13 @@ async def read_class(call: Call) -> web.Response:
 
 
 @routes.write("POST", "/class/{class}", "unknown", "allow_empty", "q")
-@routes.write("PUT", "/class/{class}", "unknown", "allow_empty")
+@routes.write("PUT", "/class/{class}", "unknown", "allow_empty", "force")
 async def write_class(call: Call) -> web.Response:
     class_id, q = call.class_id, call.text("q")
     unknown = call.choice("unknown", ("refuse", "skip", "create"), "refuse")
     replace, allow_empty = call.request.method == "PUT", call.flag("allow_empty")
+    # A token's own limit says nothing about this list.
+    force = call.flag("force") or call.text("max_affected") is not None
     given = await call.body(
         lambda document: document,
         text_keys=documents.TEXT_KEYS,
@@ -85,7 +87,9 @@ async def write_class(call: Call) -> web.Response:
     )
     fields = ["added", "removed", "skipped", "unknown"]
     if q is None:
-        result = await submit(call, SetMembers(class_id, given, replace, unknown, allow_empty))
+        result = await submit(
+            call, SetMembers(class_id, given, replace, unknown, allow_empty, force)
+        )
     else:
         result = await submit(call, AddMembersByQuery(class_id, q, given))
         fields.append("hosts")

@@ -172,6 +172,14 @@ def test_an_owner_says_how_a_workbook_is_read(console, gateway):
     main.get_by_label("Host column").select_option("FQDN")
     expect(main).to_contain_text("1 host found")
 
+    console.expect_status(409, "/class/payroll")
+    main.get_by_role("radio", name="Replace").check()
+    button(main, "Review changes").click()
+    expect(page.get_by_role("dialog")).to_contain_text("leaves out 54 of the 55 direct hosts")
+    button(page, "The list is right").click()
+    confirm(page, "54 hosts will change")
+    assert members(gateway, "payroll") == HOSTS[:1]
+
 
 def test_an_admin_finds_describes_and_deletes_a_class(console, start_gateway):
     gateway = start_gateway()

@@ -1,7 +1,7 @@
 // Adds a list of hosts to a class, or makes it the class's list.
 import {
-  api, ask, Button, Card, ErrorState, html, Loaded, Notice, path, plural, save, useFrozen, useGuard,
-  useLoad, useState,
+  api, ask, Button, Card, ErrorState, formatNumber, html, Loaded, Notice, path, plural, save,
+  useFrozen, useGuard, useLoad, useState,
 } from "../../shell.js";
 import { readHistory, Revisions } from "./history.js";
 import { Findings } from "./list-findings.js";
@@ -26,7 +26,7 @@ export function ListEditor({ name, about, onClose }) {
   const hasBase = Boolean(base.data) && !base.loading;
   const isReady = check.isCurrent && hosts.length > 0 && !isFrozen && (hasBase || !replaces);
 
-  async function review() {
+  async function review(force) {
     const leftOut = unknown.length - meant.length;
     const hasInvalid = check.data.invalid.length > 0;
     try {
@@ -34,15 +34,17 @@ export function ListEditor({ name, about, onClose }) {
         title: replaces ? `Replace the hosts of ${name}` : `Add hosts to ${name}`,
         method: replaces ? "PUT" : "POST",
         path: route,
+        query: force ? { force } : {},
         body: { member: hosts },
         ifMatch: replaces ? base.data.etag : undefined,
         danger: replaces,
-        handBack: ["unknown-nodes"],
+        handBack: ["unknown-nodes", "removes-most"],
         detail: (plan) => html`<${Plan} ...${{ plan, hosts, leftOut, hasInvalid }} />`,
       });
       if (reply) onClose();
     } catch (error) {
       if (error.code === "unknown-nodes") return check.reload(); // Deleted since the check.
+      if (error.code === "removes-most") return (await meansMost(error.problem)) && review(true);
       if (error.status !== 412) throw error;
       setMissedSince(missedSince ?? base.data.revision);
       base.reload();
@@ -80,13 +82,20 @@ export function ListEditor({ name, about, onClose }) {
       ${missedSince !== null && hasBase &&
         html`<${Missed} key=${base.data.revision} name=${name} since=${missedSince} />`}
       <div class="row">
-        <${Button} kind="primary" disabled=${!isReady} onClick=${review}>Review changes<//>
+        <${Button} kind="primary" disabled=${!isReady} onClick=${() => review(false)}>Review changes<//>
         <${Button} onClick=${cancel}>Cancel<//>
         ${isFrozen && html`<span class="muted">You can save when the freeze is lifted.</span>`}
       </div>
     </div>
   <//>`;
 }
+
+const meansMost = ({ removed, declaring }) => ask({
+  title: "Remove most of the hosts?",
+  message: `This list leaves out ${formatNumber(removed)} of the ` +
+    `${plural(declaring, "direct host")}. Check that it is the right list, and that it is whole.`,
+  confirmLabel: "The list is right",
+});
 
 function Plan({ plan: { added, removed, skipped }, hosts, leftOut, hasInvalid }) {
   const already = hosts.length - added - skipped.length;
