@@ -11,6 +11,7 @@ from kvclass.changes import checks, effects, steps
 from kvclass.changes.advice import advice, revocations
 from kvclass.changes.authorisation import rests_on_the_graph
 from kvclass.changes.base import Actor, Change, Context, Options, Result, Write
+from kvclass.changes.rule_advice import new_rules, warn_of_rules
 from kvclass.changes.secrets import keeping_stored, masked_for_preview
 from kvclass.errors import OutcomeUnknown, Outdated, TooLarge, Unavailable
 from kvclass.fleet.follower import Follower
@@ -70,12 +71,15 @@ class Writer:
         await checks.check_write(context, change, write)
         is_admin = who.is_admin and not actor.obeys_freeze
         note = Note(who.name, options.comment or write.comment, options.change_id, is_admin)
+        rules = new_rules(context.graph, write.nodes)
         after = await self._commit(context, change, write, note, head)
         leaves_matching = write.operation is None or write.operation.leaves_matching
         if result.changed and leaves_matching and not options.dry_run:
             await self.settle_rules(result, tell_cause=who.is_admin)
         if write.nodes:
             await self._advise(context, write, after)
+        if rules:
+            await warn_of_rules(context, rules)
         return result
 
     async def _commit(

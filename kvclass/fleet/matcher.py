@@ -19,8 +19,8 @@ from kvclass.fleet.rules import RuleSet
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import HOST, Document, Node
 from kvclass.store import operations
-from kvclass.store.facts import RuleWork
-from kvclass.store.records import Guard, Head, Note, Revision
+from kvclass.store.facts import UPGRADED, RuleWork
+from kvclass.store.records import Guard, Head, Note, Outcome, Revision
 
 log = logging.getLogger(__name__)
 
@@ -229,42 +229,54 @@ class Matcher:
             elif name in unsettled or match.groups != current[name]:
                 pending.append((name, match.groups))
             if len(pending) >= _HOSTS_PER_WRITE:
-                await self._move(pending, head, work.facts_version, None)
+                await self._move(pending, head, work, None)
                 pending = []
         if held_back:
-            await self._hold_back(held_back, head, work.facts_version, None)
-        await self._move(pending, head, work.facts_version, applied)
+            await self._hold_back(held_back, head, work, None)
+        await self._move(pending, head, work, applied)
 
-    async def _move(self, matches: Matches, head: Head, facts_at: int, applied: int | None) -> None:
+    async def _move(
+        self, matches: Matches, head: Head, work: RuleWork, applied: int | None
+    ) -> None:
         rules_at = head.position.revision
         try:
-            moves = operations.rematch(matches, rules_at, facts_at, applied)
-            await self._store.write(moves, _note(rules_at), Guard(since=head))
+            moves = operations.rematch(matches, rules_at, work.facts_version, applied)
+            outcome = await self._store.write(moves, _note(rules_at, work), Guard(since=head))
         except (TooLarge, OverLimit, Cycle) as error:
             if len(matches) > 1:
                 half = len(matches) // 2
-                await self._move(matches[:half], head, facts_at, None)
-                await self._move(matches[half:], head, facts_at, applied)
+                await self._move(matches[:half], head, work, None)
+                await self._move(matches[half:], head, work, applied)
                 return
             name = matches[0][0]
             log.error("%s is in the groups that it matches only in lookups: %s", name, error.detail)
-            await self._hold_back([name], head, facts_at, applied)
+            await self._hold_back([name], head, work, applied)
+        else:
+            if work.applied == UPGRADED and outcome.changed:
+                _announce(outcome)
 
     async def _hold_back(
-        self, names: list[str], head: Head, facts_at: int, applied: int | None
+        self, names: list[str], head: Head, work: RuleWork, applied: int | None
     ) -> None:
         """Their stored groups stay as they are, and gateways work their lookups out."""
         rules_at = head.position.revision
-        staying = operations.rematch([], rules_at, facts_at, applied, names)
-        await self._store.write(staying, _note(rules_at), Guard(since=head))
+        staying = operations.rematch([], rules_at, work.facts_version, applied, names)
+        await self._store.write(staying, _note(rules_at, work), Guard(since=head))
 
 
 def host_named(graph: Graph, name: str) -> Node:
     return graph.nodes.get(name) or Node(name, HOST, unclassified=True)
 
 
-def _note(rules_at: int) -> Note:
-    return Note(ACTOR, f"hosts matched against the rules of revision {rules_at}")
+def _note(rules_at: int, work: RuleWork) -> Note:
+    cause = ", after the upgrade of the store" if work.applied == UPGRADED else ""
+    return Note(ACTOR, f"hosts matched against the rules of revision {rules_at}{cause}")
+
+
+def _announce(outcome: Outcome) -> None:
+    count, revision = outcome.details["updated"], outcome.position.revision
+    hosts = "1 host" if count == 1 else f"{count:,} hosts"
+    log.warning("the upgrade moved %s in revision %d; see kvclass history", hosts, revision)
 
 
 def _is_host(node: Node | None) -> bool:

@@ -27,7 +27,7 @@ from kvclass.query.matchers import (
     VersionComparison,
 )
 from kvclass.query.quoting import decimal, field_name, term_start
-from kvclass.query.tree import FACTS, PLAIN_FIELDS, Field, Query, Term, signed_terms
+from kvclass.query.tree import FACTS, PLAIN_FIELDS, And, Field, Query, Term, signed_terms, terms
 
 _MOST = 5
 _LONGEST_NAME = 80
@@ -72,6 +72,16 @@ async def _of_undecided(reading: Reading, query: Query) -> str | None:
         f"hosts that have sent no {what} are left out ({len(left_out):,} of them); "
         f"to mean only the others, add {senders}"
     )
+
+
+async def rule_doubts(reading: Reading, rule: Query) -> list[str]:
+    """A rule may well name hosts and facts that are yet to come, so only its values count."""
+    sent = [
+        term
+        for term in terms(rule)
+        if term.field.kind != "name" and not await reading.is_unsent(term.field)
+    ]
+    return await doubts(reading, And(tuple(sent)))
 
 
 async def _of_term(reading: Reading, term: Term, is_negated: bool) -> str | None:

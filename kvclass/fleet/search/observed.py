@@ -120,13 +120,8 @@ class Observed:
             holds, now = COMPARISONS[matcher.sign], time.time()
             seen = await self._last_seen(numbering)
             return BitMap([node for node, at in seen.items() if holds(now - at, matcher.bound)])
-        if field not in self._bulky:
-            try:
-                facts = await self._column(field, None, numbering, pace)
-            except _TooBulky:
-                self._bulky.add(field)
-            else:
-                return await facts.column.select(matcher, pace)
+        if facts := await self._whole_column(field, numbering, pace):
+            return await facts.column.select(matcher, pace)
         return (await self._column(field, matcher, numbering, pace)).column.get(_HOLDS)
 
     async def columns(self, field: Field, numbering: Numbering, pace: Pace) -> list[Column]:
@@ -152,17 +147,19 @@ class Observed:
 
     async def is_unsent(self, field: Field, numbering: Numbering, pace: Pace) -> bool:
         """Whether no host has the field."""
+        facts = await self._whole_column(field, numbering, pace)
+        return facts is not None and not facts.column.held and not facts.hashes.held
+
+    async def _whole_column(
+        self, field: Field, numbering: Numbering, pace: Pace
+    ) -> _FactColumn | None:
+        """None for a field whose values are too large to keep."""
         if field not in self._bulky:
             try:
-                await self._column(field, None, numbering, pace)
+                return await self._column(field, None, numbering, pace)
             except _TooBulky:
                 self._bulky.add(field)
-        return self.is_unreported(field)
-
-    def is_unreported(self, field: Field) -> bool:
-        """Whether no host has a field that was just asked about."""
-        facts = self._columns.get((field, None))
-        return facts is not None and not facts.column.held and not facts.hashes.held
+        return None
 
     async def _column(
         self, field: Field, matcher: Matcher | None, numbering: Numbering, pace: Pace

@@ -8,7 +8,6 @@ from pyroaring import BitMap
 
 from kvclass.access.scopes import Principal
 from kvclass.access.secrets import REDACTED, hidden_from
-from kvclass.errors import did_you_mean
 from kvclass.fleet.search.columns import pick, union
 from kvclass.fleet.search.observed import Observed
 from kvclass.fleet.search.pace import Pace
@@ -16,9 +15,7 @@ from kvclass.fleet.search.tables import Hits, Key, Layer, Tables
 from kvclass.inheritance.graph import Graph
 from kvclass.query.leaves import NULL, Leaf, spelling, steps
 from kvclass.query.matchers import Counted, Exact, Matcher, Phrase
-from kvclass.query.tree import FACTS, OBSERVED, PLAIN_FIELDS, And, Field, Not, Or, Query
-
-_MOST_WARNINGS = 5
+from kvclass.query.tree import FACTS, OBSERVED, And, Field, Not, Or, Query
 
 L = TypeVar("L", bound=Leaf)
 Wanted = Callable[[Leaf], bool] | None
@@ -76,24 +73,6 @@ class Reading:
 
     def is_bulky(self, field: Field) -> bool:
         return self._observed.is_bulky(field)
-
-    def warnings(self, fields: Iterable[Field]) -> list[str]:
-        paths = [field.path for field in dict.fromkeys(fields) if field.kind == "attribute"]
-        unknown = [path for path in paths if not any(steps(path, self.attributes))]
-        secret = sorted({name for path in paths for name, _ in steps(path, self.hidden)})
-        return [
-            f"{name!r:.80} is sensitive: its values are redacted, and match no search"
-            for name in secret[:_MOST_WARNINGS]
-        ] + [
-            f"no node has the field {name!r:.80}"
-            + did_you_mean(name[:80], [*PLAIN_FIELDS, *self.attributes])
-            for name in unknown[:_MOST_WARNINGS]
-        ]
-
-    def fact_warnings(self, fields: Iterable[Field]) -> list[str]:
-        """After the fields have been asked about."""
-        unreported = filter(self._observed.is_unreported, dict.fromkeys(fields))
-        return [f"no host has sent {field.kind}.{field.path:.80}" for field in unreported]
 
     async def groups(self, field: Field, wanted: Wanted = None) -> dict[Leaf, BitMap]:
         """The nodes under each value of a field, or each that is `wanted`."""

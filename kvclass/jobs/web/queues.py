@@ -8,6 +8,8 @@ from aiohttp import web
 from kvclass import documents, names
 from kvclass.changes.by_query import refuse_doubts
 from kvclass.errors import Invalid, NotFound, TooManyAffected, UnknownNodes, some
+from kvclass.fleet.search.doubts import doubts
+from kvclass.fleet.search.reading import Reading
 from kvclass.inheritance.graph import Graph
 from kvclass.jobs.settings import Settings, check_queue_name, read_settings
 from kvclass.jobs.shapes import Event
@@ -16,7 +18,7 @@ from kvclass.jobs.web.common import store_of
 from kvclass.jobs.web.files import checked_sha256
 from kvclass.model import HOST, Document
 from kvclass.query.parser import parse, parse_stored
-from kvclass.query.tree import terms
+from kvclass.query.tree import And, Not, Query, signed_terms, terms
 from kvclass.values import Json
 from kvclass.web.call import Call
 from kvclass.web.replies import page, reply
@@ -54,6 +56,9 @@ async def put_queue(call: Call) -> web.Response:
         changed = any(old[key] != new for key, new in {**settings, "manifest": manifest}.items())
     except NotFound:
         changed = True
+    async with call.gateway.index.reading(call.who) as (reading, _):
+        found = await doubts(reading, parse(settings["when"]))
+    call.warnings += (f"when: {doubt}" for doubt in found)
     created = not call.dry_run and await store.put_queue(name, settings, manifest)
     return written(call, result, changed=changed, created=created)
 
@@ -133,7 +138,17 @@ async def _chosen_hosts(call: Call, run: _Run, when: str) -> tuple[list[str], Gr
         found = await reading.select(query, reading.tables.of_kind(HOST))
         if run.search is not None:
             await refuse_doubts(reading, query)
+        else:
+            await _check_when(call, reading, query)
         return reading.tables.numbering.sorted_names(found), graph, revision
+
+
+async def _check_when(call: Call, reading: Reading, when: Query) -> None:
+    """It may name what is yet to come, but under a negation that would mean every host."""
+    negated = And(tuple(Not(term) for term, is_negated in signed_terms(when) if is_negated))
+    if found := await doubts(reading, negated):
+        raise Invalid(f"when is too doubtful for a run: {some(found, separator='; ')}")
+    call.warnings += (f"when: {doubt}" for doubt in await doubts(reading, when))
 
 
 def _read_queue(document: Json) -> tuple[Settings, str]:
