@@ -36,7 +36,6 @@ async def aside(size: int, work: Callable[..., T], *arguments: object) -> T:
 
 
 def _begin() -> None:
-    os.nice(5)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # A terminal sends it to the gateway's children.
     threading.Thread(target=_end_with_gateway, daemon=True).start()
 

@@ -76,6 +76,8 @@ def test_membership_always_equals_brute_force_and_dry_runs_foresee_it(gateway, s
         expected, after = parents_by_brute_force(gateway), resolved_hosts(gateway)
         assert {host: parents(gateway, host) for host in after} == expected, where
         changed = sum(before.get(host) != after.get(host) for host in HOSTS)
+        if write[1].endswith("/rename") and before.keys() != after.keys():
+            changed -= 1  # A renamed host is one host, under two names.
         assert foreseen.json().get("affected", 0) == changed, where
         moves += reply.json().get("moved", 0)
     assert moves
