@@ -15,7 +15,14 @@ from kvclass.cli.options import Decorated, connect, gateway_options, kind_option
 from kvclass.cli.sheet_options import sheet_options
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import Invalid, KvclassError, StillInherited, TooManyAffected, UnknownNodes
+from kvclass.errors import (
+    Invalid,
+    KvclassError,
+    RemovesMost,
+    StillInherited,
+    TooManyAffected,
+    UnknownNodes,
+)
 from kvclass.formats.table import NO_CHOICES, BadTable, Choices
 
 
@@ -98,6 +105,7 @@ def add(
 
 @classes.command("set")
 @click.option("--empty", is_flag=True, help="Take the class from every host that declares it.")
+@click.option("--force", is_flag=True, help="Go on even if most of the hosts would lose it.")
 @click.option(
     "--from",
     "file",
@@ -111,6 +119,7 @@ def set_class(
     name: str,
     members: tuple[str, ...],
     empty: bool,
+    force: bool,
     file: BinaryIO | None,
     sheet: str | None,
     host_column: str | None,
@@ -140,7 +149,8 @@ def set_class(
     send = functools.partial(
         client.put_class, description=description, puppet=puppet, unknown=unknown
     )
-    _write_members(name, lambda options: send(name, listed, allow_empty=empty, **options))
+    with hint(RemovesMost, "--force"):
+        _write_members(name, lambda given: send(name, listed, allow_empty=empty, **given), force)
 
 
 def _hosts_in(file: BinaryIO, choices: Choices, class_id: str) -> tuple[str, ...]:
@@ -157,7 +167,9 @@ def _hosts_in(file: BinaryIO, choices: Choices, class_id: str) -> tuple[str, ...
     return tuple(hosts)
 
 
-def _write_members(name: str, send: Callable[[WriteOptions], WriteResult]) -> None:
+def _write_members(
+    name: str, send: Callable[[WriteOptions], WriteResult], force: bool = False
+) -> None:
     name = names.class_name(name)
 
     def describe(result: WriteResult) -> str:
@@ -166,7 +178,7 @@ def _write_members(name: str, send: Callable[[WriteOptions], WriteResult]) -> No
         return f"{name}: {moved}" if moved else outcome(name)(result)
 
     with hint(UnknownNodes, "--unknown skip, --unknown create"), hint(StillInherited, "--cancel"):
-        result = write(send, describe)
+        result = write(send, describe, force=force)
     if result.get("skipped"):
         output.note(f"to lift a cancel: kvclass node set NODE --class {shlex.quote(name)}")
 

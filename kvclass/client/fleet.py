@@ -141,7 +141,6 @@ class FleetMethods(BaseClient):
         puppet: bool | None = None,
         unknown: str | None = None,
         allow_empty: bool = False,
-        force: bool = False,
         if_match: str | None = None,
         only_new: bool = False,
         **options: Unpack[WriteOptions],
@@ -157,7 +156,6 @@ class FleetMethods(BaseClient):
             only_new=only_new,
             unknown=unknown,
             allow_empty=allow_empty,
-            force=force,
         )
 
     def add_members(

@@ -1,7 +1,6 @@
 """Reads uploaded facts. They are what a machine printed, so they are mended, not refused."""
 
 import base64
-import codecs
 import json
 import math
 import re
@@ -143,8 +142,8 @@ def _parse(data: bytes, warnings: list[str]) -> Json:
             return orjson.loads(data)
         except orjson.JSONDecodeError:
             pass
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = _decode(data, warnings, "utf-16" if is_utf16 else "utf-8-sig")
+    text = data.decode(json.detect_encoding(data), "replace")
+    warnings += [_REPLACED] * ("\ufffd" in text)
     if not re.match(r'\s*\{\s*"', text):
         return _parse_yaml(text, warnings)
     try:
@@ -153,7 +152,8 @@ def _parse(data: bytes, warnings: list[str]) -> Json:
         )
         spelled, replaced = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
     except json.JSONDecodeError as error:
-        raise Malformed(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+        cause = error.msg + source.hint(text, error.pos)
+        raise Malformed(f"line {error.lineno}, column {error.colno}: {cause}") from None
     except RecursionError:
         raise OverLimit(f"nested deeper than the limit of {limits.VALUE_NESTING}") from None
     warnings += [_REPLACED] * bool(replaced)
@@ -168,22 +168,15 @@ def _float(digits: str) -> float | str:
     return float(digits) if math.isfinite(float(digits)) else digits
 
 
-def _decode(data: bytes, warnings: list[str], encoding: str) -> str:
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        warnings.append(_REPLACED)
-        return data.decode(encoding, "replace")
-
-
 def _parse_yaml(text: str, warnings: list[str]) -> Json:
     def without_ruby(event: Any) -> None:
         tag = getattr(event, "tag", None) or ""
         if tag.endswith("binary") and hasattr(event, "value"):
             try:
-                event.value = _decode(base64.b64decode(event.value), warnings, "utf-8")
+                event.value = base64.b64decode(event.value).decode(errors="replace")
             except ValueError:
                 raise Malformed("a !binary fact is not base64") from None
+            warnings.extend([_REPLACED] * ("\ufffd" in event.value))
             event.tag = "!"
         elif tag.startswith("!ruby/"):
             event.tag = "!"
@@ -195,6 +188,6 @@ def _parse_yaml(text: str, warnings: list[str]) -> Json:
         tree = next(trees, None)
         if tree and tree.mistakes:
             raise tree.mistakes[0]
-        return Typist(()).document(tree.root, tree.place) if tree else {}
+        return Typist((), is_typed=False).document(tree.root, tree.place) if tree else {}
     except source.Mistake as mistake:
         raise mistake.refusal() from None

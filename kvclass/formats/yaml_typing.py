@@ -32,6 +32,8 @@ _OTHER_NUMBER = re.compile(r"[-+]?(?:0x[0-9a-f]+|[1-9][0-9]*+(?:_[0-9]{3})+|\.in
 _PADDED = re.compile(r"0[0-9]+")
 # {port:22} is the key "port:22" with no value.
 _GLUED_KEY = re.compile(r"[^:]:[^:]")
+# With a no-break space after its colon or dash, a key or an item is one piece of text.
+_GLUED_VALUE = re.compile(r"(?:[\w.-]+:|-)\xa0")
 
 Path = tuple[str | int, ...]
 
@@ -39,8 +41,10 @@ Path = tuple[str | int, ...]
 class Typist:
     """Types the documents of one text, and gathers their warnings."""
 
-    def __init__(self, text_keys: Collection[str]) -> None:
+    def __init__(self, text_keys: Collection[str], *, is_typed: bool = True) -> None:
+        """What a person typed is refused for slips that a program would not make."""
         self._text_keys = text_keys
+        self._is_typed = is_typed
         self._warnings: list[tuple[int, str]] = []
         self._unlisted = 0
         self._place: Place = (1, 1)
@@ -69,9 +73,9 @@ class Typist:
         if isinstance(branch, str):
             return branch
         if isinstance(branch, Scalar):
+            if self._is_typed:
+                _check_spacing(branch, path)
             if branch.text in _NULLS and branch.tag in (None, "null"):
-                if not branch.text and path and _GLUED_KEY.search(str(path[-1])):
-                    self._warn(branch, path, "has no value; is a space missing after the colon?")
                 return None
             if as_text:
                 return branch.text
@@ -117,8 +121,17 @@ class Typist:
             return
         steps = (f"[{s}]" if isinstance(s, int) else f".{source.shorten(s)}" for s in path)
         key = "".join(steps).removeprefix(".") or "the value"
-        subject = source.shorten(scalar.text) or "this key"
+        subject = source.shorten(scalar.text)
         self._warnings.append((scalar.place[0], f"{key}: {subject} {advice}"))
+
+
+def _check_spacing(scalar: Scalar, path: Path) -> None:
+    if not scalar.text and path and _GLUED_KEY.search(key := str(path[-1])):
+        cause = f"the key {source.shorten(key)!r} has no value; put a space after the colon"
+        raise Mistake(f"{cause}, or write null", scalar.place)
+    if not scalar.tag and _GLUED_VALUE.match(scalar.text):
+        cause = f"{source.shorten(scalar.text)!r} has a no-break space (U+00A0)"
+        raise Mistake(f"{cause}; use an ordinary one, or quote the text", scalar.place)
 
 
 def _integer(scalar: Scalar) -> int:

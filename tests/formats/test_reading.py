@@ -78,9 +78,12 @@ def test_doubtful_scalars_earn_a_warning_that_names_the_key(text, value):
     assert warning.startswith(f"attribute.list[1]: {text} was ")
 
 
-def test_a_missing_space_after_a_colon_earns_a_warning():
-    [warning] = read("attribute: {port:22, role::web: }").warnings
-    assert warning.startswith("attribute.port:22: this key has no value")
+def test_a_missing_space_after_a_colon_is_refused():
+    with pytest.raises(Malformed, match="'port:22' has no value; put a space"):
+        read("attribute: {port:22}")
+    with pytest.raises(Malformed, match=r"line 2.*no-break space"):
+        read("os:\n  family:\xa0Debian")
+    assert read("{role::web: , eth0:1: null}") == ({"role::web": None, "eth0:1": None}, [])
 
 
 def test_warnings_are_bounded():

@@ -11,7 +11,7 @@ routes:
       fields: {class_id: Name, count: Count, member: [Name], "description?": string, "puppet?": boolean}
   PUT /class/{class}: &write_class
     summary: Create or edit a class, replacing the hosts that declare it
-    query: [unknown, allow_empty, force_list]
+    query: [unknown, allow_empty, force]
     headers: [If-Match, If-None-Match]
     optional_body:
       additionalProperties: false
@@ -49,7 +49,6 @@ routes:
 parameters:
   unknown: {description: What to do with unknown members, schema: {enum: [refuse, skip, create]}}
   allow_empty: {description: Lets a PUT leave no members, schema: boolean}
-  force_list: {name: force, description: Lets a list remove most of the hosts, schema: boolean}
   cancel: {description: Makes the node cancel the class, schema: boolean}
   member_query: {name: q, description: Adds the hosts that match; not with member, schema: string}
   how: {description: Only these hosts; without it the direct and the inherited, schema: Membership}
