@@ -21,7 +21,7 @@ CURRENT = FIXTURES / f"store-{STORE_FORMAT}-backup-{FORMAT}"
 STATE = b"\xff\0 state"
 FLEET = [
     {"class_id": "eu", "puppet": False},
-    {"attribute_id": "password", "sensitive": True},
+    {"attribute_id": "password", "sensitive": True, "by_facts": True},
     group("default", **{"class": ["ntp", "motd"]}, attribute={"site": "lon", "rack": "r0"}),
     group("web", parent="default", cancel=["motd"], environment="staging", **{"class": ["app"]}),
     group("debian", match="fact.os.family:Debian", priority=5, **{"class": ["apt", "eu"]}),
