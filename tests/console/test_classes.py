@@ -161,7 +161,7 @@ def test_an_owner_says_how_a_workbook_is_read(console, gateway):
     with page.expect_file_chooser() as chooser:
         button(main, "Choose a file").click()
     chooser.value.set_files({"name": "tills.xlsx", "mimeType": "text/plain", "buffer": data})
-    main.get_by_label("Sheet", exact=True).select_option("New")
+    main.locator("select").and_(main.get_by_label("Sheet", exact=True)).select_option("New")
     main.get_by_label("Hidden rows").select_option(label="Include them")
     expect(main.get_by_label("Host column")).to_be_visible()
     expect(button(main, "Review changes")).to_be_disabled()

@@ -6,7 +6,7 @@ import {
 const MOST_MIB = 8;
 
 /** A file counts in place of the text, which is kept. */
-export const NO_SOURCE = { text: "", file: null, answers: {} };
+export const NO_SOURCE = { text: "", file: null, sheet: "", answers: {} };
 
 // What the gateway may ask about a table, by the parameter that answers it.
 const QUESTIONS = {
@@ -22,12 +22,12 @@ const QUESTIONS = {
 /** `useLoad`'s state, and `isCurrent` once its data is about `source` as it is now. */
 export function useCheck(source, className) {
   const settled = useDebounced(source, 300);
-  const { text, file, answers } = settled;
+  const { text, file, sheet, answers } = settled;
   async function load(signal) {
     const body = file ?? new Blob([text]);
     if (body.size > MOST_MIB * 2 ** 20) throw new Error(`A list may be up to ${MOST_MIB} MiB.`);
     const chosen = Object.entries(answers).map(([name, { value }]) => [name, value]);
-    const query = { name: file?.name, class: className, ...Object.fromEntries(chosen) };
+    const query = { name: file?.name, class: className, sheet, ...Object.fromEntries(chosen) };
     const { data } = await api.request("POST", "/host-list", { query, body, signal, reads: true });
     return { ...data, source: settled };
   }
@@ -39,7 +39,9 @@ export function useCheck(source, className) {
 export function ListSource({ source, question, onChange }) {
   const [box, picker] = [useRef(), useRef()];
   const [isOver, setOver] = useState(false);
-  const change = (part) => onChange({ ...source, answers: {}, ...part });
+  const change = (part) => onChange({ ...source, sheet: "", answers: {}, ...part });
+  const asksSheet = source.answers.sheet || question?.choose === "sheet";
+  const maySaySheet = /\.xls[xm]$/i.test(source.file?.name) && !asksSheet;
   useLayoutEffect(() => box.current?.focus(), []);
 
   function choose({ currentTarget: input }) {
@@ -66,8 +68,12 @@ export function ListSource({ source, question, onChange }) {
         >${(control) => html`<textarea ...${control} ref=${box} class="mono" rows="9"
           spellcheck=${false} autocapitalize="off" value=${source.text}
           onInput=${(event) => change({ text: event.currentTarget.value })} />`}<//>`}
+    ${maySaySheet && html`<${Field} label="Sheet"
+      hint="Optional: the name of the sheet that lists the hosts."
+    >${(control) => html`<input ...${control} value=${source.sheet}
+      onChange=${(event) => change({ sheet: event.currentTarget.value })} />`}<//>`}
     <${Questions} answers=${source.answers} open=${question}
-      onChange=${(answers) => change({ answers })} />
+      onChange=${(answers) => onChange({ ...source, answers })} />
     <div class="row">
       <${Button} icon="upload" onClick=${() => picker.current.click()}>Choose a file<//>
       <span class="hint">or drop one here: Excel (.xlsx), CSV or text</span>
