@@ -19,6 +19,7 @@ from tests.consumers.agents import example
 from tests.support import BIN, ROOT, require_found, require_program, wait_until
 
 JAR = Path("/usr/share/puppetserver/puppetserver.jar")
+AS_PUPPET = ("setpriv", "--reuid", "puppet", "--regid", "puppet", "--init-groups", "--reset-env")
 _OF_THE_USER_PUPPET = ("/var/lib/puppet", "/var/lib/puppetserver", "/var/log/puppetserver")
 _FACTS = "/usr/lib/ruby/vendor_ruby/facter/facts/linux"
 # Under JRuby, Facter reads no facter.conf and so no blocklist. These files are emptied instead.
@@ -61,7 +62,9 @@ class PuppetServer:
         self._running.close()
 
     def start_gateway(self):
-        self._gateway = self._start("gateway", BIN / "kvclass", "serve")
+        self._gateway = self._start(
+            "gateway", BIN / "kvclass", "serve", "--data", self.folder / "data"
+        )
         self._wait_for(self._gateway, "gateway", "kvclass is listening on")
 
     def stop_gateway(self):
@@ -184,14 +187,13 @@ class PuppetServer:
 
 def _as_the_service_runs_it():
     """After puppetserver.service, with a JVM that is tuned to start sooner."""
-    user = ["setpriv", "--reuid", "puppet", "--regid", "puppet", "--init-groups", "--reset-env"]
     script = f"""
         . /etc/default/puppetserver && umask 027 && cd / &&
         exec /usr/bin/java $JAVA_ARGS -XX:TieredStopAtLevel=1 -XX:+UseSerialGC \
             -Djruby.lib=/usr/share/jruby/lib -jar {JAR} --config $CONFIG \
             --bootstrap-config $BOOTSTRAP_CONFIG --restart-file /run/puppetserver/restart
     """
-    return [*user, "sh", "-c", script]
+    return [*AS_PUPPET, "sh", "-c", script]
 
 
 def _child_of(process):

@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from tests.consumers.puppet_server import PuppetServer
+from tests.consumers.puppet_server import AS_PUPPET, PuppetServer
 from tests.support import ROOT
 
 DEBIAN = {"kernel": "Linux", "os": {"family": "Debian"}}
@@ -68,6 +68,7 @@ def test_a_new_host_gets_its_rules_classes_at_once_and_keeps_them_in_an_outage(s
     name, extensions = "new1.example.com", {"pp_role": "db", "pp_preshared_key": "hush"}
     expected = "staging", classes_of(fleet, "debian", "databases")
     assert len(expected[1]) > 20
+    assert name not in server.kvclass("search", "name:new*")
 
     assert applied(server.agent(name, DEBIAN, extensions)) == expected
 
@@ -88,3 +89,12 @@ def test_a_host_follows_its_facts_but_cannot_forge_trusted_ones(server, fleet):
     for family, group in (("Debian", "debian"), ("RedHat", "redhat")):
         run = server.agent(name, {"os": {"family": family}, **claim})
         assert applied(run) == ("production", classes_of(fleet, group))
+
+
+def test_a_file_that_the_user_puppet_may_not_read_fails_the_lookup(server):
+    closed = server.outside("/var/lib/puppetserver/yaml/facts/closed.example.com.yaml")
+    server.run(*AS_PUPPET, "mkdir", "-p", "/var/lib/puppetserver/yaml/facts")
+    closed.touch(0o600)
+    done = server.run(*AS_PUPPET, "kvclass-enc", "closed.example.com", check=False)
+    assert (done.returncode, "classes" in done.stdout) == (1, False)
+    assert "Permission denied" in done.stdout
