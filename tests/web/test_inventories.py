@@ -118,7 +118,7 @@ def test_names_that_become_one_are_linted(gateway):
 def test_prometheus_gets_a_target_and_text_labels_for_each_host(gateway):
     hard = {f"v{number}": value for number, value in enumerate(HARD_VALUES)}
     odd = {"node_id": "2001:db8::7", "class": ["a,ntp"], "attribute": hard}
-    gateway.load(*FLEET, odd, {"node_id": "user@elsewhere"})
+    gateway.load(*FLEET, {"class_id": "a,ntp"}, odd, {"node_id": "user@elsewhere"})
     reply = gateway.get(PROMETHEUS, q="site:fra", port=9187)
     assert reply.headers["Content-Type"] == "application/json"
     labels = {"name": "db1", "classes": ",ntp,", "groups": ",base,"}

@@ -60,6 +60,7 @@ def test_kind_left_out_stays_as_it_was(gateway):
 
 
 def test_names_have_one_spelling(gateway):
+    gateway.put("/class/B", {}).ok()
     gateway.put("/node/OAK-01.Corp.Test.", {"class": ["::b", "b", "B", "a"]}).ok()
     entry = gateway.get("/node/oak-01.CORP.test").ok()
     assert (entry["node_id"], entry["class"]) == ("oak-01.corp.test", ["B", "a", "b"])
