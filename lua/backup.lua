@@ -67,6 +67,9 @@ register("kvclass_restore_swap", {}, function(prefix, arguments)
   if refused or redis.call("HDEL", key_names.under(staging).meta, "whole") == 0 then
     return refuse("Redis lost the staged store; nothing changed")
   end
+  if tonumber(head.format) < tonumber(redis.call("HGET", keys.meta, "format") or 0) then
+    return refuse("the store has a newer format than this gateway; nothing changed")
+  end
   access.carry_over(keys, key_names.under(staging))
   redis.call("HSET", key_names.under(staging).meta,
     "last_job_before", json.integer(last_job(prefix, keys)))

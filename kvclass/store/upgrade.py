@@ -46,7 +46,8 @@ class Plan:
 
     def respell(self, owner: str, query: str) -> str:
         if (new := respelled(query)) != query:
-            self.notices.append(f"to keep its meaning, {owner} is now {new:.300}, not {query:.300}")
+            now, was = (text[:300] + "..." * (len(text) > 300) for text in (new, query))
+            self.notices.append(f"to keep its meaning, {owner} is now {now}, not {was}")
         return new
 
     async def carry_out(self) -> None:

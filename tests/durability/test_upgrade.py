@@ -124,6 +124,11 @@ def test_a_gateway_works_only_on_its_own_format(redis_server, start_gateway):
     # As a gateway of format 1 calls it.
     (refusal,) = redis_server.call("kvclass_lookup", "web1")
     assert json.loads(refusal)["refused"] == "unavailable"
+    staging = f"{PREFIX}:staging:old"
+    redis_server.client.set(f"{PREFIX}:staging:owner", "old")
+    redis_server.client.fcall("kvclass_initialise", 1, staging, "restored-old")
+    redis_server.client.hset(f"{staging}:meta", "whole", 1)
+    assert "newer format" in redis_server.call("kvclass_restore_swap", "old", staging, 1)[0]
     redis_server.client.hset(META, "format", 1)
     problem(gateway.put("/node/web2", {}), 503, "format 1")
     assert gateway.get("/enc/web1").headers["X-Kvclass-Stale"] == "true"
