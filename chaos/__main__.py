@@ -32,6 +32,12 @@ def main() -> int:
         "--faults", type=int, default=len(KINDS), metavar="N", help="default: each kind once"
     )
     parser.add_argument("--history", type=Path, metavar="FILE", help="keep it, as JSON Lines")
+    parser.add_argument(
+        "--history-revisions",
+        type=int,
+        metavar="N",
+        help="for the gateways; 100 keeps the restores of a very long run quick",
+    )
     options = parser.parse_args()
     if options.faults < 1:
         parser.error("--faults must be at least 1")
@@ -45,8 +51,10 @@ def main() -> int:
     seed = random.randrange(1_000_000) if options.seed is None else options.seed
     folder = Path(tempfile.mkdtemp(prefix="kvclass-chaos-"))
     say(f"seed {seed}, {options.faults} faults, logs in {folder}")
+    kept = options.history_revisions
+    serving = ["--history-revisions", str(kept)] if kept else []
     try:
-        history = asyncio.run(_until_signalled(seed, options.faults, folder))
+        history = asyncio.run(_until_signalled(seed, options.faults, folder, serving))
     except (KeyboardInterrupt, asyncio.CancelledError):
         shutil.rmtree(folder)
         return 130
@@ -61,8 +69,8 @@ def main() -> int:
     return 1
 
 
-async def _until_signalled(seed: int, faults: int, folder: Path) -> History:
-    task = asyncio.create_task(run(seed, faults, folder, say))
+async def _until_signalled(seed: int, faults: int, folder: Path, serving: list[str]) -> History:
+    task = asyncio.create_task(run(seed, faults, folder, serving, say))
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     return await task

@@ -9,6 +9,7 @@ import signal
 from collections.abc import Awaitable, Callable, Iterator
 
 from chaos import fleet
+from chaos.drills import DRILLS
 from chaos.history import ACKNOWLEDGED, REFUSED, UNKNOWN, Fault, History, number_of
 from chaos.processes import Stuck, until
 from chaos.rig import Rig
@@ -54,6 +55,12 @@ class Faults:
         await self._promote(fault)
         await self._rig.start_store(self._rig.replica)
 
+    async def kill_unsynced_primary(self, fault: Fault) -> None:
+        """Only the replica has its last writes."""
+        await self._rig.primary.client.config_set("appendonly", "no")
+        await self.writes_end(fleet.WRITERS, ACKNOWLEDGED)
+        await self.kill_primary(fault)
+
     async def pause_redis(self, fault: Fault) -> None:
         with self._paused():
             await self._stay_away(fault)
@@ -68,6 +75,21 @@ class Faults:
             for proxy in self._rig.proxies:
                 fault.cut += proxy.cut()
             await asyncio.sleep(self._random.uniform(0, 0.1))
+
+    async def black_hole(self, fault: Fault) -> None:
+        """Every open connection swallows what it is sent, while new ones work."""
+        # Many requests at once fill the pools.
+        await asyncio.gather(*(self._call("GET", "/history?limit=1") for _ in range(40)))
+        since, reads = self._history.now(), self._history.reads
+        first = len(reads)
+        fault.cut = sum(proxy.black_hole() for proxy in self._rig.proxies)
+        fault.black_hole = since
+
+        def both_are_fresh() -> bool:
+            fresh = (r for r in reads[first:] if r.start > since and r.subject in fleet.HOSTS)
+            return len({read.gateway for read in fresh if not read.stale}) == 2
+
+        await until("fresh lookups on both gateways", both_are_fresh)
 
     async def lose_replies(self, fault: Fault) -> None:
         for proxy in self._rig.proxies:
@@ -161,24 +183,27 @@ class Faults:
         return body
 
 
-KINDS: dict[str, Callable[[Faults, Fault], Awaitable[None]]] = {
+FAULTS: dict[str, Callable[[Faults, Fault], Awaitable[None]]] = {
     "kill-gateway": Faults.kill_gateway,
     "kill-redis": Faults.kill_redis,
     "kill-primary": Faults.kill_primary,
     "kill-lone-primary": Faults.kill_lone_primary,
+    "kill-unsynced-primary": Faults.kill_unsynced_primary,
     "pause-redis": Faults.pause_redis,
     "pause-primary": Faults.pause_primary,
     "drop-connections": Faults.drop_connections,
+    "black-hole": Faults.black_hole,
     "lose-replies": Faults.lose_replies,
     "fill-memory": Faults.fill_memory,
     "fill-disk": Faults.fill_disk,
     "restore": Faults.restore,
     "empty-store": Faults.empty_store,
 }
+KINDS = (*FAULTS, *DRILLS)
 
 
 def schedule(seed: int, count: int) -> list[str]:
     """Shuffled rounds, each with every kind once."""
     shuffler = random.Random(seed)
     rounds = range(count // len(KINDS) + 1)
-    return [kind for _ in rounds for kind in shuffler.sample(list(KINDS), len(KINDS))][:count]
+    return [kind for _ in rounds for kind in shuffler.sample(KINDS, len(KINDS))][:count]

@@ -74,8 +74,11 @@ class Fault:
     away: tuple[float, float] | None = None  # While no store could have answered.
     backup: tuple[float, float] | None = None
     restore: tuple[float, float] | None = None
+    black_hole: float | None = None  # When it began.
     promoted: bool = False
     cut: int = 0  # Connections.
+    # For a drill: what was looked at, what had to be there, and what was.
+    findings: list[tuple[str, Any, Any]] = field(default_factory=list)
 
 
 @dataclass

@@ -17,7 +17,6 @@ from chaos.proxy import Proxy
 KVCLASS = Path(sys.executable).parent / "kvclass"
 ROOT = Path(__file__).resolve().parent.parent
 _SERVICE = "chaos"
-_HISTORY_REVISIONS = 100  # So that a late restore is as quick as an early one.
 _REDIS_OPTIONS = (
     *("--bind", LOOPBACK, "--save", "", "--appendonly", "yes", "--appendfsync", "always"),
     *("--auto-aof-rewrite-percentage", 0, "--hz", 20),
@@ -31,8 +30,9 @@ _HASTY_MS, _PATIENT_MS = 400, 600_000
 
 
 class Rig:
-    def __init__(self, folder: Path, http: aiohttp.ClientSession) -> None:
-        self.http = http
+    def __init__(self, folder: Path, http: aiohttp.ClientSession, options: list[str]) -> None:
+        """`options` are for both gateways' `serve`."""
+        self.http, self._options = http, options
         self.token = secrets.token_hex(16)
         self.stores = [Server(folder / f"redis{n}") for n in range(2)]
         self.sentinels = [Server(folder / f"sentinel{n}") for n in range(3)]
@@ -75,7 +75,7 @@ class Rig:
         gateway = self.gateways[number]
         gateway.launch(
             *(KVCLASS, "serve", "--host", LOOPBACK, "--port", gateway.port, "--redis", self._url),
-            *("--min-replicas", 1, "--history-revisions", _HISTORY_REVISIONS),
+            *self._options,
             KVCLASS_ADMIN_TOKEN=self.token,
             PYTHONPATH=str(ROOT),
         )

@@ -11,34 +11,40 @@ import aiohttp
 from chaos import fleet
 from chaos.checks.watches import watchers_behind
 from chaos.clients import Clients
-from chaos.faults import KINDS, Faults, schedule
+from chaos.drills import DRILLS, Drills
+from chaos.faults import FAULTS, Faults, schedule
 from chaos.history import ACKNOWLEDGED, Check, Fault, History
+from chaos.private_store import PrivateStore
 from chaos.processes import PATIENCE_SECONDS, Stuck, environment, until
 from chaos.rig import KVCLASS, ROOT, Rig
 
 _ALL_WRITERS = (*fleet.WRITERS, *fleet.IDLE_WRITERS)
 
 
-async def run(seed: int, count: int, folder: Path, say: Callable[[str], None]) -> History:
+async def run(
+    seed: int, count: int, folder: Path, serving: list[str], say: Callable[[str], None]
+) -> History:
     history = History()
     async with (
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=PATIENCE_SECONDS)) as http,
-        contextlib.aclosing(Rig(folder, http)) as rig,
+        contextlib.aclosing(Rig(folder, http, serving)) as rig,
+        contextlib.aclosing(PrivateStore(folder / "private", http)) as private,
     ):
         # aiohttp would silently send a request again when a connection that it reused is closed.
         http._retry_connection = False
         try:
             await rig.start()
-            await _Run(rig, history, seed).go(schedule(seed, count), say)
+            await _Run(rig, private, history, seed).go(schedule(seed, count), say)
         except* Stuck as group:
             history.stuck = str(group.exceptions[0])
     return history
 
 
 class _Run:
-    def __init__(self, rig: Rig, history: History, seed: int) -> None:
+    def __init__(self, rig: Rig, private: PrivateStore, history: History, seed: int) -> None:
         self._rig, self._history = rig, history
         self._clients, self._faults = Clients(rig, history, seed), Faults(rig, history, seed)
+        self._drills = Drills(private, seed)
 
     async def go(self, kinds: list[str], say: Callable[[str], None]) -> None:
         clients = self._clients
@@ -65,7 +71,10 @@ class _Run:
     async def _throw(self, kind: str) -> Fault:
         fault = Fault(kind, self._history.now(), float("inf"))
         self._history.faults.append(fault)
-        await KINDS[kind](self._faults, fault)
+        if kind in DRILLS:
+            fault.findings = await self._drills.run(kind)
+        else:
+            await FAULTS[kind](self._faults, fault)
         fault.end = self._history.now()
         await self._recover()
         return fault

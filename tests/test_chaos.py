@@ -168,6 +168,10 @@ DOCTORED = {
     },
     "going_back_is_noticed": {"no reset": from_another_line, "a cache kept": adding(RESTORE)},
     "the_store_checks_clean": {"a problem": adding(Check(30, ["members:base lacks typed"]))},
+    "dead_connections_are_left": {"slowly": adding(Fault("black-hole", 40, 50, black_hole=41))},
+    "drills_lose_nothing": {
+        "a host": adding(Fault("cut-file", 40, 41, findings=[("hosts", ["a", "b"], ["a"])]))
+    },
     "service_comes_back": {
         "stuck": lambda history: setattr(history, "stuck", "gave up"),
         "a 500": adding(Write("group", 3, 21, 22, REFUSED, detail="500 error")),

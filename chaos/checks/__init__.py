@@ -12,6 +12,8 @@ CHECKERS = (
     reads.classifications_are_right,
     reads.known_hosts_are_answered,
     reads.outages_are_admitted,
+    runs.dead_connections_are_left,
+    runs.drills_lose_nothing,
     watches.watches_have_no_gap,
     watches.going_back_is_noticed,
     runs.the_store_checks_clean,

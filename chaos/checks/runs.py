@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from chaos import fleet
 from chaos.checks.reads import lookups
+from chaos.drills import DRILLS
 from chaos.history import ACKNOWLEDGED, NO_REPLY, REFUSED, UNKNOWN, Fault, History
+
+_BLACK_HOLE_SECONDS = 5
 
 
 def the_store_checks_clean(history: History) -> Iterator[str]:
@@ -19,6 +22,19 @@ def service_comes_back(history: History) -> Iterator[str]:
     for write in history.writes:
         if write.outcome == REFUSED and write.detail.startswith(("4", "500")):
             yield f"{write} was refused, and not for an outage"
+
+
+def dead_connections_are_left(history: History) -> Iterator[str]:
+    for fault in history.faults:
+        if fault.black_hole is not None and fault.end - fault.black_hole > _BLACK_HOLE_SECONDS:
+            yield f"lookups were stale for {fault.end - fault.black_hole:.1f} s after {fault}"
+
+
+def drills_lose_nothing(history: History) -> Iterator[str]:
+    for fault in history.faults:
+        for what, wanted, found in fault.findings:
+            if found != wanted:
+                yield f"{fault.kind} at {fault.start:.1f} s: {what} is {found!r}, not {wanted!r}"
 
 
 def the_run_is_not_vacuous(history: History) -> Iterator[str]:
@@ -49,12 +65,14 @@ def _was_felt(history: History, fault: Fault) -> bool:
     writes = [w for w in history.writes if fault.start < w.end and w.start < fault.end]
     if fault.away and not any(read.stale for read in reads):
         return False
+    if fault.kind in DRILLS:
+        return bool(fault.findings)
     match fault.kind:
         case "kill-gateway":
             return any(read.status == NO_REPLY for read in reads)
-        case "kill-primary" | "kill-lone-primary" | "pause-primary":
+        case "kill-primary" | "kill-lone-primary" | "kill-unsynced-primary" | "pause-primary":
             return fault.promoted
-        case "drop-connections":
+        case "drop-connections" | "black-hole":
             return fault.cut > 0
         case "lose-replies":
             made = {revision.comment for revision in history.revisions.values()}
