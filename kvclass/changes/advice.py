@@ -23,7 +23,7 @@ def advice(graph: Graph, node_ids: Iterable[str], hidden: frozenset[str]) -> Ite
                 f"{node.node_id} declares again what it inherits ({shown}), so it will not follow "
                 "its parents there; to edit a node, start from view=declared"
             )
-        for omission in omissions(redacted(hidden, node.document())):
+        for omission in omissions(redacted(hidden, node.document()), graph.tags):
             yield f"{node.node_id}: {omission}"
 
 

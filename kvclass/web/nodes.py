@@ -37,7 +37,7 @@ async def list_nodes(call: Call) -> web.Response:
     return reply(call, shown, headers=headers)
 
 
-@routes.read("/node/{node}", "view", "at")
+@routes.read("/node/{node}", "view", "at", "kind")
 async def read_node(call: Call) -> web.StreamResponse:
     node_id = call.node_id
     if call.choice("view", ("resolved", "declared"), "resolved") == "declared":

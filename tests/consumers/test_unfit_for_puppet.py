@@ -92,3 +92,12 @@ def test_only_looking_does_not_count_as_puppet(gateway):
     ):
         assert reply.status == 200
     gateway.load(FEATURE)
+
+
+def test_the_parameters_of_a_plain_tag_are_no_fault(gateway):
+    gateway.load({"class_id": "app", "puppet": False}, {"node_id": "web1"})
+    assert gateway.get("/enc/web1").status == 200
+    node = {"class": ["app"], "class_parameter": {"app": {"my-port": 1}}}
+    assert gateway.put("/node/web1", node).ok()["warning"] == []
+    assert "my-port" not in gateway.get("/lint").text
+    assert gateway.get("/enc/web1").status == 200

@@ -26,6 +26,9 @@ def test_a_group_is_no_host_in_any_lookup(gateway):
     problem(gateway.get("/inventory/ansible", host="vault"), 404)
     assert gateway.get("/inventory/ansible", host="vault", kind="group").status == 200
     assert gateway.get(PE + "vault").status == 404
+    assert gateway.post(PE + "vault/explanation", {}).status == 404
+    assert "keys" in gateway.get(PE + "vault", kind="group").ok()["classes"]
+    assert "classes:" in gateway.get("/node/vault", format="yml", kind="group").text
 
 
 @pytest.mark.parametrize("options", [{}, {"dry_run": "true"}])
@@ -45,6 +48,8 @@ def test_a_host_that_becomes_a_group_and_an_outage(redis_server, start_gateway):
     redis_server.kill()
     for route in PUPPET + OTHERS:
         problem(gateway.get(route + "vault"), 404)
+    for route in [*PUPPET, PE]:
+        assert gateway.post(route + "vault", {"fact": {"a": 1}}).status == 404
 
 
 def test_kind_group_needs_the_right_to_read_it(start_gateway):
@@ -59,6 +64,7 @@ def test_kind_group_needs_the_right_to_read_it(start_gateway):
         asked = (
             gateway.get(f"/enc/{n}", headers=headers, kind="group") for n in ("default", "vault")
         )
+        assert gateway.get("/enc/vault", headers=headers).status == 404
         return [reply.status for reply in asked]
 
     assert statuses("enc") == [403, 403]

@@ -111,7 +111,7 @@ def letter_case(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
 
 
 def omitted(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
-    yield from omissions(entry)
+    yield from omissions(entry, survey.graph.tags)
 
 
 def ansible_group(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:

@@ -2,7 +2,7 @@ routes:
   GET /node: {summary: List nodes, query: [kind, list_view, limit, after], reply: [string]}
   GET /node/{node}:
     summary: Read a node, resolved or as declared
-    query: [view, at]
+    query: [view, at, kind]
     headers: [If-None-Match]
     reply: {anyOf: [Entry, Declared, Enc]}
   PUT POST /node/{node}:

@@ -82,7 +82,7 @@ routes:
   GET POST /classifier-api/v1/classified/nodes/{node}: &classify
     summary: A host's classification in PE's form; a POST may bring its facts
     write: false
-    query: [dry_run, token]
+    query: [dry_run, kind, token]
     reply:
       fields: {name: Name, groups: [string], classes: ClassParameters, parameters: object,
                config_data: object, "environment?": Name}

@@ -11,7 +11,7 @@ from kvclass.errors import ClassificationConflict, Forbidden
 from kvclass.facts.reading import Upload, read_posted
 from kvclass.fleet.lookups import entry_for
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Document, Entry, Node
+from kvclass.model import GROUP, Document, Entry, Node
 from kvclass.pe.classification import classification, named_groups
 from kvclass.pe.conflicts import Conflicts
 from kvclass.pe.errors import Refusal
@@ -22,6 +22,7 @@ from kvclass.web.access.policy import sends_facts
 from kvclass.web.call import Call
 from kvclass.web.enc_clients import is_openvox
 from kvclass.web.facts import read_upload
+from kvclass.web.group_lookups import asks_for_group, group_asked
 from kvclass.web.lookup_facts import Brought, take_facts
 from kvclass.web.lookups import STALE
 from kvclass.web.metrics import measured
@@ -36,21 +37,25 @@ _NODE_V2 = PREFIX + "v2/classified/nodes/{node}"
 _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
 
 
-@routes.read(_NODE_V2, "dry_run", "token", methods=("POST",))
-@routes.read(_NODE, "dry_run", "token", methods=("GET", "POST"))
+@routes.read(_NODE_V2, "dry_run", "kind", "token", methods=("POST",))
+@routes.read(_NODE, "dry_run", "kind", "token", methods=("GET", "POST"))
 @measured("puppet", STALE)
 @counts_as_puppet
 async def classify(call: Call) -> web.Response:
     name, is_post = call.node_id, call.request.method == "POST"
     upload, body = await take_facts(call) if is_post else Brought(None)
     is_terminus = is_post and not is_openvox(call) and not _OPENVOX_BODY.match(body)
-    graph, node, call.revision, is_stale = await call.gateway.lookups.matched(name, upload)
-    try:
-        entry = entry_for(graph, node)
-    except ClassificationConflict as error:
-        raise _in_pe_form(error, graph, node) from None
+    if asks_for_group(call):
+        graph, entry = await group_asked(call)
+        node, is_stale = graph.nodes[name], False
+    else:
+        graph, node, call.revision, is_stale = await call.gateway.lookups.matched(name, upload)
+        try:
+            entry = entry_for(graph, node)
+        except ClassificationConflict as error:
+            raise _in_pe_form(error, graph, node) from None
     document = classification(graph, node, entry)
-    if not call.who.is_admin and not sends_facts(call, name):
+    if not call.who.is_admin and (node.kind == GROUP or not sends_facts(call, name)):
         _refuse_secrets(graph, entry, document)
     # Only PE's terminus knows this name; openvox-enc would hand it to Puppet as an environment.
     if not is_terminus and document.get("environment") == AGENT_SPECIFIED:
