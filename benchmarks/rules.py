@@ -13,7 +13,7 @@ from benchmarks import fact_sets
 from benchmarks.fact_sets import Facts
 from benchmarks.harness import Connection, Rig, Row, at_most, family, note, require, timed
 from benchmarks.writes import Reader
-from kvclass import limits
+from kvclass.model import limits
 
 LOOKUPS = 200
 RULES, PACKAGES = 200, 2000

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from benchmarks.harness import Connection, Rig, Row, at_most, note, require, timed
-from kvclass import limits
+from kvclass.model import limits
 from tests.support import NO_BODY, PREFIX
 
 JOINS = 500

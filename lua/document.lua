@@ -1,4 +1,4 @@
--- The rules of kvclass/documents.py, for a document that comes straight from redis-cli.
+-- The rules of kvclass/formats/documents.py, for a document that comes straight from redis-cli.
 local declarations = require("declarations")
 local json = require("json")
 local limits = require("limits")

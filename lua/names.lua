@@ -1,4 +1,4 @@
--- The rules of kvclass/names.py, for writes that come straight from redis-cli.
+-- The rules of kvclass/model/names.py, for writes that come straight from redis-cli.
 local json = require("json")
 local limits = require("limits")
 local refusal = require("refusal")

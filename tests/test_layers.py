@@ -19,8 +19,8 @@ def test_the_table_of_layers_is_in_the_order_of_the_contract():
 
 
 def test_a_gateway_loads_nothing_that_runs_handlers():
-    program = "import sys, kvclass.web.app; print(*sys.modules)"
+    program = "import sys, kvclass.server.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert f"{JOBS}.extension" in loaded
+    assert f"{JOBS}.dispatcher" in loaded
     runners = (f"{JOBS}.worker", f"{JOBS}.configurators")
     assert [name for name in loaded if name.startswith(runners)] == []

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kvclass import names
 from kvclass.access.scopes import Principal, checked_scope, fits
 from kvclass.errors import Invalid
+from kvclass.model import names
 
 
 class Grant(NamedTuple):

@@ -3,7 +3,7 @@
 from kvclass.access import reach
 from kvclass.access.scopes import Principal, fits
 from kvclass.inheritance.graph import Graph
-from kvclass.model import GROUP, HOST, Document, Node
+from kvclass.model.nodes import GROUP, HOST, Document, Node
 
 
 def may_list(who: Principal, graph: Graph, node: Node) -> bool:

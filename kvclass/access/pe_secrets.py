@@ -3,7 +3,7 @@
 from kvclass.access.scopes import Principal
 from kvclass.access.secrets import hidden_from, redacted
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Node
+from kvclass.model.nodes import Node
 from kvclass.pe.nodes import record_of
 
 

@@ -2,8 +2,8 @@
 
 from kvclass.access.scopes import Principal, fits
 from kvclass.inheritance.graph import Graph
-from kvclass.model import HOST
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import HOST
 
 
 def owns_node(who: Principal, graph: Graph, name: str) -> bool:

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 
-from kvclass import names
 from kvclass.errors import Invalid, did_you_mean
+from kvclass.model import names
 from kvclass.query.matchers import Glob
 
 ADMIN = "admin"

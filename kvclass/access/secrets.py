@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from kvclass.access.scopes import Principal
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Document, Entry
+from kvclass.model.nodes import Document, Entry
+from kvclass.model.values import Json
 from kvclass.pe.nodes import META_KEY, config_data_in
-from kvclass.values import Json
 
 REDACTED = "<kvclass:redacted>"
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from kvclass import values
 from kvclass.access.scopes import Principal
 from kvclass.access.secrets import redacted
 from kvclass.errors import some
 from kvclass.fleet.keyring import Keyring
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET
-from kvclass.model import Node
+from kvclass.model import values
+from kvclass.model.nodes import Node
 from kvclass.render.omissions import omissions
 from kvclass.store.operations import Operation
 

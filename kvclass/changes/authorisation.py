@@ -8,7 +8,7 @@ from kvclass.access import reach
 from kvclass.access.scopes import Principal, fits
 from kvclass.errors import Forbidden, UnknownParent
 from kvclass.inheritance.graph import Graph
-from kvclass.model import HOST, UNSAID_SETTINGS, Document
+from kvclass.model.nodes import HOST, UNSAID_SETTINGS, Document
 from kvclass.store.operations import Operation
 
 

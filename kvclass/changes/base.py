@@ -13,15 +13,15 @@ from kvclass.changes.authorisation import authorise
 from kvclass.changes.transition import Transition
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
-from kvclass.fleet.preview import Preview
 from kvclass.fleet.replica import Replica
-from kvclass.fleet.search.index import Index
+from kvclass.history.preview import Preview
 from kvclass.inheritance.graph import Graph
-from kvclass.model import BatchItem, Document, Node
+from kvclass.model.nodes import BatchItem, Document, Node
+from kvclass.model.values import Json
+from kvclass.search.index import Index
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.store.records import Position
-from kvclass.values import Json
 
 
 class Actor(NamedTuple):

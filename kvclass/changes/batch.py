@@ -5,7 +5,6 @@ import contextlib
 import functools
 from typing import ClassVar, NamedTuple, Self
 
-from kvclass import documents, limits, names, values
 from kvclass.access.narrowing import may_read
 from kvclass.access.secrets import redacted
 from kvclass.changes import round_trip
@@ -13,13 +12,15 @@ from kvclass.changes.base import Change, Context, Write, nodes_among
 from kvclass.changes.secrets import as_previewed
 from kvclass.changes.transition import Transition
 from kvclass.errors import Forbidden, Invalid, KvclassError, PreconditionFailed, TooLarge, some
-from kvclass.fingerprint import GUARD_KEY, fingerprint
+from kvclass.formats import documents
+from kvclass.formats.fingerprint import GUARD_KEY, fingerprint
 from kvclass.inheritance.changes import replacement
 from kvclass.inheritance.graph import Graph
-from kvclass.model import HOST, UNSAID_SETTINGS, BatchItem, Deletion, Document, Node
+from kvclass.model import limits, names, values
+from kvclass.model.nodes import HOST, UNSAID_SETTINGS, BatchItem, Deletion, Document, Node
+from kvclass.model.values import Json
 from kvclass.store import operations
 from kvclass.store.operations import Operation
-from kvclass.values import Json
 
 
 class _Read(NamedTuple):

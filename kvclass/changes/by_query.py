@@ -2,20 +2,21 @@
 
 import asyncio
 
-from kvclass import documents, limits, names, values
 from kvclass.access.secrets import redacted
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.classes import read_class, warn_of_name
 from kvclass.changes.preconditions import is_conditional
 from kvclass.errors import Invalid, TooLarge, some
-from kvclass.fleet.search.doubts import doubts
-from kvclass.fleet.search.reading import Reading
-from kvclass.model import HOST, Node
+from kvclass.formats import documents
+from kvclass.model import limits, names, values
+from kvclass.model.nodes import HOST, Node
+from kvclass.model.values import Json
 from kvclass.query.parser import parse
 from kvclass.query.tree import Query, terms
 from kvclass.render.omissions import omissions
+from kvclass.search.doubts import doubts
+from kvclass.search.snapshot import Reading
 from kvclass.store import operations
-from kvclass.values import Json
 
 
 class AddMembersByQuery(Change):

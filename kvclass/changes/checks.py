@@ -7,10 +7,10 @@ from kvclass.changes import class_names, puppet_faults, unsets
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.effects import Effect
 from kvclass.changes.typos import typos
+from kvclass.changes.unsent_facts import refuse_moves_by_unsent_facts
 from kvclass.fleet import exposure
-from kvclass.fleet.unsent_facts import refuse_moves_by_unsent_facts
 from kvclass.inheritance.graph import Graph
-from kvclass.model import GROUP
+from kvclass.model.nodes import GROUP
 from kvclass.pe.nodes import record_of
 
 

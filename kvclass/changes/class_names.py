@@ -6,13 +6,13 @@ lua/class_names.lua holds redis-cli to the same.
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from kvclass import names
 from kvclass.changes.base import Change, Context, Write, nodes_among
 from kvclass.changes.batch import Batch, Import
 from kvclass.changes.classes import SetMembers, read_class
 from kvclass.errors import Invalid, some
-from kvclass.fingerprint import GUARD_KEY
-from kvclass.model import BatchItem, ClassSettings, Document, Node
+from kvclass.formats.fingerprint import GUARD_KEY
+from kvclass.model import names
+from kvclass.model.nodes import BatchItem, ClassSettings, Document, Node
 from kvclass.render.puppet import TAGS_PARAMETER, is_loadable
 
 _EXPORTED_KEYS = {"node_id", "kind", "parent", "class", "attribute"}

@@ -4,14 +4,15 @@ from typing import Annotated
 
 import msgspec
 
-from kvclass import documents, limits, names
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.preconditions import check_class
 from kvclass.errors import Invalid, OverLimit
-from kvclass.model import ClassSettings, Document, Node
+from kvclass.formats import documents
+from kvclass.model import limits, names
+from kvclass.model.nodes import ClassSettings, Document, Node
+from kvclass.model.values import Json
 from kvclass.render.omissions import omissions
 from kvclass.store import operations
-from kvclass.values import Json
 
 # `count` comes with a GET, so that what was read can be sent back.
 _CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")

@@ -8,10 +8,10 @@ from kvclass.access.secrets import hidden_from, redacted_differences
 from kvclass.changes.base import Context, Options
 from kvclass.changes.transition import Transition
 from kvclass.errors import EffectChanged, TooManyAffected, some
-from kvclass.fleet import past
-from kvclass.fleet.preview import digest_of, preview
+from kvclass.history import past
+from kvclass.history.preview import digest_of, preview
 from kvclass.inheritance.graph import Graph, Impact
-from kvclass.model import GROUP, Document
+from kvclass.model.nodes import GROUP, Document
 from kvclass.store.operations import Operation
 from kvclass.store.records import Outcome
 

@@ -1,13 +1,13 @@
 """Stores a host's facts, which registers it if it is new and moves it to the groups it matches."""
 
-from kvclass import names
 from kvclass.changes.base import Change, Context, Write
 from kvclass.facts import packing
 from kvclass.fleet.matcher import host_named
-from kvclass.model import Document
+from kvclass.model import names
+from kvclass.model.nodes import Document
+from kvclass.model.values import Json
 from kvclass.store import operations
 from kvclass.store.facts import StoredFacts
-from kvclass.values import Json
 
 _LOOKUP_WRITE_SECONDS = 1
 

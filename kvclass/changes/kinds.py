@@ -25,7 +25,7 @@ from kvclass.changes.pe import (
 from kvclass.changes.rename import RenameNode
 from kvclass.changes.revert import Revert
 from kvclass.errors import Invalid
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 AnyChange = (
     PutNode | PatchNode | DeleteNode | RenameNode | SetAttribute | RemoveAttribute | SetOutputs

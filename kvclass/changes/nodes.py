@@ -1,6 +1,5 @@
 """Changes to one node."""
 
-from kvclass import documents, names, values
 from kvclass.access.secrets import redacted
 from kvclass.changes import round_trip
 from kvclass.changes.base import Change, Context, Write
@@ -8,9 +7,11 @@ from kvclass.changes.patching import patched_node
 from kvclass.changes.preconditions import check_node
 from kvclass.changes.secrets import refuse_partial_edit
 from kvclass.errors import Forbidden, some
-from kvclass.model import HOST, Deletion, Document, Node
+from kvclass.formats import documents
+from kvclass.model import names, values
+from kvclass.model.nodes import HOST, Deletion, Document, Node
+from kvclass.model.values import Json
 from kvclass.store import operations
-from kvclass.values import Json
 
 
 class PutNode(Change):

@@ -4,11 +4,12 @@ import jsonpatch
 import jsonpointer
 import orjson
 
-from kvclass import documents, limits
 from kvclass.access.secrets import REDACTED
 from kvclass.errors import Conflict, Forbidden, Invalid, OverLimit, TooLarge
-from kvclass.model import Document, Node
-from kvclass.values import Json
+from kvclass.formats import documents
+from kvclass.model import limits
+from kvclass.model.nodes import Document, Node
+from kvclass.model.values import Json
 
 
 def patched_node(declared: Document, patch: Json) -> Node:

@@ -2,16 +2,16 @@
 
 import time
 
-from kvclass import limits, names
 from kvclass.access.pe_secrets import as_seen_by
 from kvclass.changes.base import Change, Context, Write
-from kvclass.model import Document
+from kvclass.model import limits, names
+from kvclass.model.nodes import Document
+from kvclass.model.times import time_text
+from kvclass.model.values import Json
 from kvclass.pe import rules
 from kvclass.pe.errors import Refusal, schema_violation
 from kvclass.pe.groups import read_group, with_delta, with_id
 from kvclass.pe.tree import Tree, read_hierarchy
-from kvclass.times import time_text
-from kvclass.values import Json
 
 
 class _TreeEdit(Change):

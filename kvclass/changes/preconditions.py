@@ -7,7 +7,7 @@ from kvclass.changes.base import Context
 from kvclass.errors import PreconditionFailed
 from kvclass.fleet.lookups import etag_of
 from kvclass.inheritance.graph import Graph
-from kvclass.model import HOST, Document, Node
+from kvclass.model.nodes import HOST, Document, Node
 from kvclass.store.records import Position
 
 

@@ -6,7 +6,7 @@ from kvclass.changes.base import Context
 from kvclass.changes.effects import Effect
 from kvclass.errors import Conflict, some
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Entry, Node
+from kvclass.model.nodes import Entry, Node
 from kvclass.render.puppet import faults
 from kvclass.store.puppet_use import is_used_by_puppet
 

@@ -1,12 +1,12 @@
 """Gives a node another name. Its children follow in the same revision."""
 
-from kvclass import names
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.preconditions import check_node
 from kvclass.changes.transition import Transition
 from kvclass.errors import Conflict, HasChildren, some
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Node
+from kvclass.model import names
+from kvclass.model.nodes import Node
 
 
 class RenameNode(Change):

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from kvclass import values
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.transition import Transition
 from kvclass.errors import ChangedSince, Gone, some
-from kvclass.fleet import past
 from kvclass.fleet.turns import in_turns
+from kvclass.history import past
 from kvclass.inheritance.changes import inverse
 from kvclass.inheritance.graph import Graph
-from kvclass.model import ID_KEYS, Document
+from kvclass.model import values
+from kvclass.model.nodes import ID_KEYS, Document
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 

@@ -4,12 +4,12 @@ Stored as it is, such an entry would drop the node's cancels, unsets and `meta`,
 it inherits its own.
 """
 
-from kvclass import values
 from kvclass.access.secrets import redacted
 from kvclass.changes.base import Context
-from kvclass.documents import one_or_list
 from kvclass.errors import Invalid, some
-from kvclass.model import GROUP, Document, Entry, Node
+from kvclass.formats.documents import one_or_list
+from kvclass.model import values
+from kvclass.model.nodes import GROUP, Document, Entry, Node
 
 _ALWAYS_THERE = frozenset({"node_id", "parent", "class", "attribute"})
 _NEVER_THERE = frozenset({"cancel", "unset", "meta"})

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from kvclass.changes.base import Context
 from kvclass.errors import KvclassError
-from kvclass.fleet.search.doubts import rule_doubts
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Node
+from kvclass.model.nodes import Node
 from kvclass.query.rule import parse_rule
+from kvclass.search.doubts import rule_doubts
 
 # Each new path is read from the facts of the whole fleet.
 _MOST_RULES = 20

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import orjson
 
-from kvclass import values
 from kvclass.access.secrets import REDACTED, Replace, is_sensitive, with_values
 from kvclass.errors import Forbidden, Invalid
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Document, Node
+from kvclass.model import values
+from kvclass.model.nodes import Document, Node
+from kvclass.model.values import Json
 from kvclass.store.operations import Operation
-from kvclass.values import Json
 
 _MARKER = values.text(REDACTED)
 

@@ -3,14 +3,14 @@
 import functools
 from collections.abc import Iterable
 
-from kvclass import values
 from kvclass.errors import Conflict, some
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance import hierarchy_checks
 from kvclass.inheritance.changes import replacement
 from kvclass.inheritance.graph import Impact
 from kvclass.inheritance.hierarchy import Hierarchy
-from kvclass.model import ID_KEYS, Document, Node
+from kvclass.model import values
+from kvclass.model.nodes import ID_KEYS, Document, Node
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from kvclass.errors import did_you_mean, some
-from kvclass.fleet.near_names import slips
 from kvclass.inheritance.graph import Graph
-from kvclass.model import GROUP, HOST, Node
+from kvclass.model.near_names import slips
+from kvclass.model.nodes import GROUP, HOST, Node
 
 # A longer list comes from a program, and looking for each of its names would slow it.
 _MOST_TYPED = 5

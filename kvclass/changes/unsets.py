@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from kvclass.errors import Invalid
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import lay
-from kvclass.model import Node
+from kvclass.model.nodes import Node
 
 
 def has_dotted_unset(node: Node) -> bool:

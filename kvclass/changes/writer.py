@@ -6,7 +6,6 @@ import time
 import uuid
 from itertools import count, islice
 
-from kvclass import limits
 from kvclass.changes import checks, effects, steps
 from kvclass.changes.advice import advice, revocations
 from kvclass.changes.authorisation import rests_on_the_graph
@@ -16,9 +15,10 @@ from kvclass.changes.secrets import keeping_stored, masked_for_preview
 from kvclass.errors import OutcomeUnknown, Outdated, TooLarge, Unavailable
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
-from kvclass.fleet.preview import nothing
-from kvclass.fleet.search.index import Index
+from kvclass.history.preview import nothing
 from kvclass.inheritance.graph import Graph
+from kvclass.model import limits
+from kvclass.search.index import Index
 from kvclass.store.operations import Operation
 from kvclass.store.records import Guard, Head, Note, Outcome
 

@@ -5,7 +5,7 @@ import click
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import outcome, write, write_options
-from kvclass.documents import MERGES
+from kvclass.formats.documents import MERGES
 
 
 @click.group()

@@ -8,7 +8,6 @@ from typing import BinaryIO, cast
 
 import click
 
-from kvclass import names
 from kvclass.cli import output, preview
 from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
@@ -24,6 +23,7 @@ from kvclass.errors import (
     UnknownNodes,
 )
 from kvclass.formats.table import NO_CHOICES, BadTable, Choices
+from kvclass.model import names
 
 
 @click.group("class")

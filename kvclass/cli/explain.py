@@ -5,7 +5,7 @@ import click
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.tree import Branch, show_tree
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 
 _SECTIONS = {"class": "classes", "attribute": "attributes", "class_parameter": "class parameters"}
 _DONE = {"give": "given", "cancel": "cancelled", "set": "set", "unset": "unset"}

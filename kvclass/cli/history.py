@@ -11,7 +11,7 @@ from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import hint, write, write_options
 from kvclass.client import Client, WriteResult
 from kvclass.errors import ChangedSince
-from kvclass.model import NAME_LISTS, Document
+from kvclass.model.nodes import NAME_LISTS, Document
 
 _PAGE = 100
 _LISTED = 20

@@ -28,11 +28,11 @@ COMMANDS = {
     "freeze": "kvclass.cli.freeze:freeze",
     "history": "kvclass.cli.history:history",
     "import": "kvclass.cli.importing:import_documents",
-    "job": "kvclass.jobs.cli.job:job",
+    "job": "kvclass.cli.jobs.job:job",
     "lint": "kvclass.cli.lint:lint",
     "mirror": "kvclass.cli.mirror:mirror",
     "node": "kvclass.cli.node:node",
-    "queue": "kvclass.jobs.cli.queue:queue",
+    "queue": "kvclass.cli.jobs.queue:queue",
     "revert": "kvclass.cli.history:revert",
     "report": "kvclass.cli.report:report",
     "search": "kvclass.cli.search:search",
@@ -40,7 +40,7 @@ COMMANDS = {
     "token": "kvclass.cli.token:token",
     "whoami": "kvclass.cli.token:whoami",
     "watch": "kvclass.cli.watch:watch",
-    "worker": "kvclass.jobs.cli.worker:worker",
+    "worker": "kvclass.cli.jobs.worker:worker",
     "serve": "kvclass.cli.serve:serve",
 }
 

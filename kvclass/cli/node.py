@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 import click
 
-from kvclass import limits, names
 from kvclass.cli import output, typed
 from kvclass.cli.node_diff import diff
 from kvclass.cli.node_edit import edit
@@ -15,10 +14,11 @@ from kvclass.cli.node_facts import facts
 from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, existing_option, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import force_option, hint, outcome, write, write_options
-from kvclass.documents import one_or_list
 from kvclass.errors import HasChildren
 from kvclass.formats import yaml_text
-from kvclass.model import Document
+from kvclass.formats.documents import one_or_list
+from kvclass.model import limits, names
+from kvclass.model.nodes import Document
 
 
 @click.group(commands=[set_node, diff, edit, facts])

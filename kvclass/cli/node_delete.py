@@ -10,7 +10,7 @@ from kvclass.client import WriteResult
 from kvclass.errors import Invalid
 from kvclass.formats.files import Documents, Located
 from kvclass.importers.plan import Plan
-from kvclass.model import HOST
+from kvclass.model.nodes import HOST
 
 
 def delete_matches(query: str) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import click
 
-from kvclass import names
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, wants_json
-from kvclass.documents import one_or_list
-from kvclass.model import Document, Entry
+from kvclass.formats.documents import one_or_list
+from kvclass.model import names
+from kvclass.model.nodes import Document, Entry
 
 _FIELDS = ("parent", "environment", "class", "attribute", "class_parameter", "other")
 

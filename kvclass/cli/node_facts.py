@@ -11,7 +11,7 @@ from kvclass.errors import NotFound
 from kvclass.facts.paths import fact_values
 from kvclass.facts.reading import read_facts
 from kvclass.formats import yaml_text
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 
 @click.command()

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from kvclass import names
 from kvclass.cli import typed
 from kvclass.cli.options import Decorated, connect, existing_option
 from kvclass.cli.writing import outcome, write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
 from kvclass.errors import NotFound, PreconditionFailed
-from kvclass.model import GROUP, HOST, Document
-from kvclass.values import Json
+from kvclass.model import names
+from kvclass.model.nodes import GROUP, HOST, Document
+from kvclass.model.values import Json
 
 _ATTEMPTS = 10
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from kvclass.cli import output
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 
 _MOST_DIFFERENCES = 20
 _MOST_EXAMPLES = 3

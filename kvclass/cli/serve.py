@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from kvclass import limits
+from kvclass.model import limits
 
 if TYPE_CHECKING:
     from kvclass.web.config import TlsConfig

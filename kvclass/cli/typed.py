@@ -4,12 +4,12 @@ import re
 
 import click
 
-from kvclass import limits
 from kvclass.cli import output
-from kvclass.documents import TEXT_KEYS
 from kvclass.errors import KvclassError
+from kvclass.formats.documents import TEXT_KEYS
 from kvclass.formats.reading import parse
-from kvclass.values import Json
+from kvclass.model import limits
+from kvclass.model.values import Json
 
 # Anything else is text as it stands: YAML would cut `a #b` short, and make a mapping of `a: b`.
 _QUOTED_OR_NESTED = re.compile(r"""[\[{"']""")

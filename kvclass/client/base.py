@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any, Self
 from urllib.parse import quote, urlencode
 
-from kvclass import names
 from kvclass.client.shapes import WriteOptions, WriteResult
 from kvclass.client.transport import Transport
 from kvclass.errors import Invalid
 from kvclass.host.tls import ClientTls
 from kvclass.host.tokens import find_token
+from kvclass.model import names
 
 DEFAULT_URL = "http://127.0.0.1:8150"
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any, TypeVar, Unpack, cast
 
-from kvclass import names
 from kvclass.client.base import BaseClient, segment, with_query, without_none
 from kvclass.client.shapes import Document, WriteOptions, WriteResult
+from kvclass.model import names
 
 T = TypeVar("T")
 

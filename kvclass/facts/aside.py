@@ -9,8 +9,8 @@ from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from typing import TypeVar
 
-from kvclass import limits
 from kvclass.errors import Unavailable
+from kvclass.model import limits
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ import orjson
 import zstandard
 
 from kvclass.errors import KvclassError
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 _UNSOURCED = b"\x01"  # Store format 1 has one part, from whoever sent facts last.
 _FORMAT = b"\x02"

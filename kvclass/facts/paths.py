@@ -4,8 +4,8 @@ import functools
 from collections.abc import Mapping
 
 from kvclass.host.legacy_facts import LEGACY
+from kvclass.model.values import Json
 from kvclass.query.leaves import steps
-from kvclass.values import Json
 
 
 def fact_values(facts: Mapping[str, Json], path: str) -> list[Json]:

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from kvclass import limits, names, values
 from kvclass.errors import Invalid, Malformed, OverLimit, TooLarge
 from kvclass.facts.packing import Packed, combined, pack
 from kvclass.formats import reading, source, yaml_tree
 from kvclass.formats.yaml_typing import Typist
-from kvclass.model import Document
-from kvclass.values import Json
+from kvclass.model import limits, names, values
+from kvclass.model.nodes import Document
+from kvclass.model.values import Json
 
 # Each form that wraps facts: the key that holds them, and all other keys that it may have.
 _ENVELOPES = {

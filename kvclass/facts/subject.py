@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from kvclass.facts.paths import fact_values
+from kvclass.model.values import Json
 from kvclass.query.evaluate import Lookup, Unsent
 from kvclass.query.tree import Field
-from kvclass.values import Json
 
 
 def subject(name: str, facts: Mapping[str, Json], trusted: Mapping[str, Json]) -> Lookup:

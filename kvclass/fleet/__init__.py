@@ -1,1 +1,1 @@
-"""A gateway's live view of the store."""
+"""A gateway's live copy of the fleet, its rules, and the answers to lookups."""

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from kvclass import values
 from kvclass.access.secrets import is_sensitive_parameter
 from kvclass.errors import Conflict, ExposedSecret, some
 from kvclass.facts.subject import subject
 from kvclass.inheritance.graph import Graph
-from kvclass.model import GROUP, HOST, Document, Node
+from kvclass.model import values
+from kvclass.model.nodes import GROUP, HOST, Document, Node
 from kvclass.pe.nodes import config_data_of
 from kvclass.query.evaluate import holds
 from kvclass.query.rule import parse_rule

@@ -7,7 +7,7 @@ and what was last known still holds in an outage.
 from collections.abc import Callable, Iterable
 
 from kvclass.access.scopes import Principal
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.store.tokens import Token, Tokens, digest_of
 
 # A store, and a stretch of time in which it cannot have gone back.

@@ -10,7 +10,7 @@ from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance.graph import Graph, Impact, not_a_host
-from kvclass.model import GROUP, HOST, Entry, Node
+from kvclass.model.nodes import GROUP, HOST, Entry, Node
 from kvclass.pe.conflicts import Conflicts, may_conflict
 from kvclass.store.records import Revision
 from kvclass.store.store import parse_stored

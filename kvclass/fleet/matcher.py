@@ -17,7 +17,7 @@ from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.rules import RuleSet
 from kvclass.inheritance.graph import Graph, Impact
-from kvclass.model import HOST, Document, Node
+from kvclass.model.nodes import HOST, Document, Node
 from kvclass.store import operations
 from kvclass.store.facts import UPGRADED, RuleWork
 from kvclass.store.records import Guard, Head, Note, Outcome, Revision

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from kvclass.inheritance.graph import Graph, Impact
-from kvclass.model import Node
+from kvclass.model.nodes import Node
 from kvclass.store.records import Head, Position, Revision
 from kvclass.store.store import Store
 

@@ -4,7 +4,6 @@ import functools
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kvclass import limits
 from kvclass.errors import Conflict
 from kvclass.facts.aside import SMALL_BYTES, aside
 from kvclass.facts.packing import Packed
@@ -12,12 +11,13 @@ from kvclass.facts.subject import subject
 from kvclass.fleet import exposure
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Node
+from kvclass.model import limits
+from kvclass.model.nodes import Node
+from kvclass.model.values import Json
 from kvclass.query.evaluate import Unsent, matches
 from kvclass.query.rule import parse_rule
 from kvclass.query.rule_pass import RulePass, Verdicts
 from kvclass.store.facts import FactStore
-from kvclass.values import Json
 
 Facts = Mapping[str, Json]
 

@@ -6,7 +6,7 @@ from collections.abc import Container
 from kvclass.errors import Invalid
 from kvclass.formats import csv_text, json_reading
 from kvclass.formats.source import Mistake
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 YES = frozenset(("yes", "y", "x", "true", "1", "on", "\u2713", "\u2714"))
 NO = frozenset(("no", "n", "-", "false", "0", "off"))

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 # A spreadsheet may skip blanks, and some take the full-width signs too.
 _SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from kvclass import limits
-from kvclass.documents import TEXT_KEYS
 from kvclass.formats import json_reading, source, yaml_tree
+from kvclass.formats.documents import TEXT_KEYS
 from kvclass.formats.json_reading import NotJson
 from kvclass.formats.source import Mistake, Place, Places
 from kvclass.formats.yaml_typing import Typist
-from kvclass.model import ID_KEYS
-from kvclass.values import Json
+from kvclass.model import limits
+from kvclass.model.nodes import ID_KEYS
+from kvclass.model.values import Json
 
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _YAML_SUFFIXES = (".yaml", ".yml")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection, Container, Iterator
 from typing import NamedTuple
 
-from kvclass import limits, names
 from kvclass.errors import Invalid, KvclassError, some
 from kvclass.formats import cells, csv_text, headings, source
 from kvclass.formats.table import (
@@ -16,6 +15,7 @@ from kvclass.formats.table import (
     Table,
     check_result,
 )
+from kvclass.model import limits, names
 
 _ZIP = b"PK\x03\x04"
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"

@@ -14,7 +14,7 @@ import orjson
 from kvclass.errors import OverLimit
 from kvclass.formats import source
 from kvclass.formats.source import MAX_DEPTH, Mistake, Places
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LONG_DIGITS = b"0" * 19

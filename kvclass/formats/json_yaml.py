@@ -5,7 +5,7 @@ import re
 import orjson
 
 from kvclass.formats import yaml_text
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 # JSON leaves these bare, and YAML refuses or folds them. Characters beyond U+FFFF stay bare,
 # since YAML has no surrogate pairs.

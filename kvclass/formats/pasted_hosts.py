@@ -4,11 +4,11 @@ import contextlib
 import re
 from collections.abc import Container
 
-from kvclass import names
 from kvclass.formats import headings
 from kvclass.formats.csv_reading import text_of
 from kvclass.formats.host_table import is_workbook, read_table, uncommented
 from kvclass.formats.table import BadTable, Choices, Row, Table, trimmed
+from kvclass.model import names
 
 _WORD = re.compile(r"""[^\s,;|"`]+""")
 

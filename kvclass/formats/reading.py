@@ -5,13 +5,13 @@ from collections.abc import Collection
 from itertools import islice
 from typing import NamedTuple
 
-from kvclass import limits
 from kvclass.errors import Malformed, TooLarge
 from kvclass.formats import json_reading, source, yaml_tree
 from kvclass.formats.json_reading import NotJson
 from kvclass.formats.source import Mistake
 from kvclass.formats.yaml_typing import Typist
-from kvclass.values import Json
+from kvclass.model import limits
+from kvclass.model.values import Json
 
 # Both JSON and YAML, and they disagree on 1.10. Only JSON writers use exponents.
 _BARE_NUMBER = re.compile(r"[ \r\n]*+-?[0-9]++(?:\.[0-9]++)?[ \r\n]*+")

@@ -2,8 +2,8 @@
 
 import json
 
-from kvclass import limits, values
 from kvclass.errors import KvclassError, Malformed, OverLimit
+from kvclass.model import limits, values
 
 # A value sits a few levels inside its document or batch. values.check applies the exact limit.
 MAX_DEPTH = limits.VALUE_NESTING + 8

@@ -13,10 +13,10 @@ import openpyxl
 from defusedxml.ElementTree import iterparse
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
-from kvclass import limits
 from kvclass.errors import did_you_mean, some
 from kvclass.formats import headings, source
 from kvclass.formats.table import UNCALCULATED, BadTable, Choices, Row, Table, trimmed
+from kvclass.model import limits
 
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?")
 _ESCAPED_BREAK = re.compile(r"_x000D_\n?")

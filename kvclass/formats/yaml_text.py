@@ -7,7 +7,7 @@ import math
 import re
 from typing import Any
 
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+(?:(?:::|[-.])[A-Za-z0-9_]++)*+")
 _RESERVED_WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))

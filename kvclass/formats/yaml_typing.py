@@ -10,7 +10,7 @@ from kvclass.formats import source
 from kvclass.formats.source import MAX_DEPTH, Mistake, Place
 from kvclass.formats.yaml_text import float_text
 from kvclass.formats.yaml_tree import Branch, Scalar
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 MAX_WARNINGS = 100
 

@@ -2,10 +2,10 @@
 
 import hashlib
 
-from kvclass import limits
 from kvclass.formats.files import Located
 from kvclass.importers.reading import Site
-from kvclass.model import GROUP, Document
+from kvclass.model import limits
+from kvclass.model.nodes import GROUP, Document
 
 
 def bundle_parents(site: Site, prefix: str) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from kvclass.model import OPPOSITES, Document, Node
-from kvclass.values import Json
+from kvclass.model.nodes import OPPOSITES, Document, Node
+from kvclass.model.values import Json
 
 # A document key and the names under it: ("class", "ntp"), ("environment",), ...
 Declaration = tuple[str, ...]

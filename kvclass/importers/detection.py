@@ -3,13 +3,13 @@
 import os
 from importlib import import_module
 
-from kvclass.documents import NODE_KEYS
 from kvclass.errors import Invalid
+from kvclass.formats.documents import NODE_KEYS
 from kvclass.importers import own
 from kvclass.importers.formats import FORMATS
 from kvclass.importers.inputs import STDIN
 from kvclass.importers.reading import Request, Site
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 OWN = "kvclass"
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from kvclass import limits
 from kvclass.errors import Invalid, some
 from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.overrides import Overrides, reconcile
@@ -13,7 +12,8 @@ from kvclass.importers.plan import Input, Plan, Stored, plan_for
 from kvclass.importers.reading import Coverage, Site
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.hierarchy import Hierarchy
-from kvclass.model import HOST, Deletion, Document, Node
+from kvclass.model import limits
+from kvclass.model.nodes import HOST, Deletion, Document, Node
 
 _STORE = "the store"
 

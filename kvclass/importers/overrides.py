@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from kvclass import names, values
-from kvclass.documents import read_node
 from kvclass.errors import KvclassError, some
+from kvclass.formats.documents import read_node
 from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.plan import Input, Stored
 from kvclass.inheritance import hierarchy_checks
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.inheritance.resolver import UNSET, lay
-from kvclass.model import HOST, AttributeSettings, Document, Node
-from kvclass.names import DEFAULT_GROUP
-from kvclass.values import Json
+from kvclass.model import names, values
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import HOST, AttributeSettings, Document, Node
+from kvclass.model.values import Json
 
 _RESOLVED_KEYS = ("class", "attribute", "class_parameter", "environment")
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kvclass import values
 from kvclass.access.secrets import REDACTED
 from kvclass.errors import Invalid
 from kvclass.importers.declarations import (
@@ -18,8 +17,9 @@ from kvclass.importers.declarations import (
     node_of,
     opposite,
 )
-from kvclass.model import HOST, Document, Node
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.nodes import HOST, Document, Node
+from kvclass.model.values import Json
 
 META_KEY = "kvclass_source"
 _RECORDS = ("meta", META_KEY)

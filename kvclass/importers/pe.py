@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kvclass import limits
 from kvclass.errors import KvclassError
 from kvclass.formats import reading
 from kvclass.formats.files import Documents, Located
 from kvclass.importers.inputs import document_text, read_each
 from kvclass.importers.reading import Request, Site
-from kvclass.model import GROUP, Document, Node
+from kvclass.model import limits
+from kvclass.model.nodes import GROUP, Document, Node
 from kvclass.pe.groups import ROOT_ID, Group
 from kvclass.pe.nodes import node_id_of
 from kvclass.pe.tree import Tree, read_hierarchy

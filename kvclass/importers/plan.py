@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kvclass import names, values
-from kvclass.documents import read_batch_item
 from kvclass.errors import KvclassError, Mistakes
-from kvclass.fingerprint import GUARD_KEY, fingerprint
+from kvclass.formats.documents import read_batch_item
 from kvclass.formats.files import Documents, Located
+from kvclass.formats.fingerprint import GUARD_KEY, fingerprint
 from kvclass.inheritance import hierarchy_checks
 from kvclass.inheritance.hierarchy import Hierarchy
-from kvclass.model import (
+from kvclass.model import names, values
+from kvclass.model.nodes import (
     GROUP,
     HOST,
     UNSAID_SETTINGS,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kvclass.formats.files import Documents
 from kvclass.formats.table import NO_CHOICES, Choices
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 
 
 class Request(NamedTuple):

@@ -9,9 +9,9 @@ from kvclass.formats.files import Documents, Located
 from kvclass.host import class_rules
 from kvclass.importers.inputs import document_text, read_each
 from kvclass.importers.reading import Request, Site
+from kvclass.model.values import Json
 from kvclass.query.quoting import needs_quotes, quoted
 from kvclass.query.rule import check_rule
-from kvclass.values import Json
 
 
 def read(request: Request) -> Site:

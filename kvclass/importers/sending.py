@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import orjson
 
-from kvclass import limits
 from kvclass.client import Client, WriteOptions, WriteResult
 from kvclass.errors import KvclassError, PreconditionFailed, TooLarge
 from kvclass.formats.files import Located
 from kvclass.importers.plan import Plan
+from kvclass.model import limits
 
 _MOST_PLANS = 8
 

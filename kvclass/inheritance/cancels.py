@@ -2,7 +2,7 @@
 
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import lay
-from kvclass.model import Node
+from kvclass.model.nodes import Node
 
 
 def cancelled_above(graph: Graph, node: Node) -> set[str]:

@@ -1,6 +1,6 @@
 """Applies a history entry's `before` and `after` to a node. Swapping the two undoes it."""
 
-from kvclass.model import NAME_LISTS, OPPOSITES, Document, Node
+from kvclass.model.nodes import NAME_LISTS, OPPOSITES, Document, Node
 
 _MAPPINGS = ("attribute", "class_parameter")
 

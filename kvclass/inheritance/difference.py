@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kvclass import values
-from kvclass.model import Entry
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.nodes import Entry
+from kvclass.model.values import Json
 
 ABSENT: Any = object()
 

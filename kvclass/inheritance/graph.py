@@ -7,8 +7,8 @@ from typing import NamedTuple
 from kvclass.errors import NotFound
 from kvclass.inheritance.changes import changed_node
 from kvclass.inheritance.resolver import MERGES, Merge, View, entry_of, lay, own_view
-from kvclass.model import GROUP, HOST, Document, Entry, Node
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP, HOST, Document, Entry, Node
 
 
 class Impact(NamedTuple):

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from kvclass.model import GROUP, HOST, Node
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP, HOST, Node
 
 
 class Hierarchy:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from kvclass import limits
 from kvclass.errors import did_you_mean, some
 from kvclass.inheritance.hierarchy import Hierarchy
-from kvclass.model import GROUP
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model import limits
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP
 
 _MOST_SUGGESTIONS = 20  # Each compares a name with every group's.
 

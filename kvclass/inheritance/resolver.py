@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from kvclass import values
-from kvclass.model import GROUP, Entry, Node, by_name
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.nodes import GROUP, Entry, Node, by_name
+from kvclass.model.values import Json
 
 UNSET: Any = object()
 

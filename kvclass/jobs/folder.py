@@ -13,11 +13,11 @@ from kvclass.errors import Invalid, Mistakes
 from kvclass.formats import source
 from kvclass.jobs.client import sha256
 from kvclass.jobs.handler_checks import as_unix_script
+from kvclass.jobs.limits import FILE_BYTES
 from kvclass.jobs.queue_file import read_queue_file
 from kvclass.jobs.references import mistakes_of_handlers
 from kvclass.jobs.settings import Settings
 from kvclass.jobs.shapes import File, Manifest
-from kvclass.jobs.web.limits import FILE_BYTES
 
 _SETTINGS_NAMES = ("queue.yaml", "queue.yml")
 _MOST_FILES = 10_000

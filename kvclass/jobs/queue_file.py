@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from kvclass import limits
 from kvclass.errors import Invalid
 from kvclass.formats import source, yaml_tree
 from kvclass.formats.source import Mistake
 from kvclass.formats.yaml_typing import Typist
 from kvclass.jobs.settings import Settings, read_settings
+from kvclass.model import limits
 
 _TEXT_KEYS = ("when", "on", "description")
 _SOUND = {"when": "class:any"}

@@ -5,16 +5,16 @@ import logging
 from collections.abc import AsyncIterator
 
 from kvclass.errors import Outdated
-from kvclass.fleet import past
 from kvclass.fleet.follower import Follower
-from kvclass.fleet.shifts import Search, Shift, Stepper
 from kvclass.fleet.turns import in_turns
+from kvclass.history import past
 from kvclass.jobs.shapes import Event
 from kvclass.jobs.store.cursors import Cursor
 from kvclass.jobs.store.packs import Sides, packed
 from kvclass.jobs.store.records import causes_of
 from kvclass.query.parser import parse_stored
 from kvclass.store.records import Position, Revision
+from kvclass.watch.result_changes import Search, Shift, Stepper
 
 log = logging.getLogger(__name__)
 

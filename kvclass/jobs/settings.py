@@ -68,7 +68,9 @@ def read_settings(given: object) -> Settings:
 
 
 def _search(text: object) -> str:
-    from kvclass.fleet.shifts import parse_followed  # Slow to import, and most commands skip it.
+    from kvclass.watch.result_changes import (
+        parse_followed,  # Slow to import, and most commands skip it.
+    )
 
     if not isinstance(text, str) or not text.strip():
         raise Invalid("a queue needs `when`, a search such as class:app::billing")

@@ -2,8 +2,8 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from kvclass.model import Entry
-from kvclass.values import Json
+from kvclass.model.nodes import Entry
+from kvclass.model.values import Json
 
 Event = Literal["enter", "leave", "change", "manual"]
 Status = Literal["WAITING", "RUNNING", "PASSED", "FAILED"]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from kvclass.client import Client
 from kvclass.jobs.shapes import Job
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 
 class Finished(NamedTuple):

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Document, Entry, Node
+from kvclass.model.nodes import Document, Entry, Node
+from kvclass.model.values import Json
 from kvclass.pe.dollars import literal
 from kvclass.pe.groups import Group, Setting, settings
 from kvclass.pe.nodes import config_data_of, group_id_of, node_id_of, record_of
 from kvclass.pe.tree import Tree
 from kvclass.render.puppet import AGENT_SPECIFIED, enc_document
-from kvclass.values import Json
 
 
 def classification(graph: Graph, node: Node, entry: Entry) -> Document:

@@ -3,15 +3,15 @@
 import itertools
 from collections.abc import Iterable, Mapping
 
-from kvclass import values
 from kvclass.errors import ClassificationConflict, some
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import MERGES, UNSET, View, own_view
-from kvclass.model import Document, Node
+from kvclass.model import values
+from kvclass.model.nodes import Document, Node
+from kvclass.model.values import Json
 from kvclass.pe.classification import config_data
 from kvclass.pe.groups import Setting, settings
 from kvclass.pe.nodes import PREFIX, record_of
-from kvclass.values import Json
 
 
 def may_conflict(parents: Iterable[str]) -> bool:

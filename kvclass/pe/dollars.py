@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 from kvclass.errors import some
-from kvclass.model import Document
+from kvclass.model.nodes import Document
+from kvclass.model.values import Json
 from kvclass.pe.errors import schema_violation
 from kvclass.pe.groups import Group, Setting, settings
-from kvclass.values import Json
 
 _STARTS_NAME = r"[A-Za-z0-9_{]|::"
 _REFERENCE = re.compile(rf"(?<!\\)\$(?={_STARTS_NAME})(?:\{{[^}}]*\}}?|[\w:]+)")

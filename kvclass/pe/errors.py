@@ -1,7 +1,7 @@
 """Refusals that PE has a name for."""
 
 from kvclass.errors import KvclassError
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 
 class Refusal(KvclassError):

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 
-from kvclass import values
 from kvclass.facts.subject import subject
 from kvclass.inheritance.graph import Graph
-from kvclass.model import Document, Node
+from kvclass.model import values
+from kvclass.model.nodes import Document, Node
+from kvclass.model.values import Json
 from kvclass.pe import rules
 from kvclass.pe.classification import classification, leaves_of, nested, offers
 from kvclass.pe.groups import Setting, settings
 from kvclass.pe.nodes import group_id_of
 from kvclass.pe.tree import Tree
 from kvclass.render.puppet import TAGS_PARAMETER
-from kvclass.values import Json
 
 _GIVEN = ("environment", "variables", "classes", "config_data")
 _CLASS_SOURCES = "puppetlabs.classifier/sources"

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from kvclass import values
 from kvclass.errors import did_you_mean
-from kvclass.model import Document
+from kvclass.model import values
+from kvclass.model.nodes import Document
+from kvclass.model.values import Json
 from kvclass.pe import rules
 from kvclass.pe.errors import Refusal, schema_violation
-from kvclass.values import Json
 
 Group = Document
 # ("environment",), ("variables", NAME), or ("classes" or "config_data", CLASS, PARAMETER).

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from kvclass import names
-from kvclass.documents import read_node
 from kvclass.errors import KvclassError
-from kvclass.model import GROUP, Document, Node
+from kvclass.formats.documents import read_node
+from kvclass.model import names
+from kvclass.model.nodes import GROUP, Document, Node
+from kvclass.model.values import Json
 from kvclass.pe import dollars
 from kvclass.pe.groups import BOOKKEEPING, ROOT_ID, UUID, Group, read_group
-from kvclass.values import Json
 
 META_KEY = "pe"
 PREFIX = "pe-"

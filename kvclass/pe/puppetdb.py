@@ -2,8 +2,8 @@
 
 import re
 
+from kvclass.model.values import Json
 from kvclass.pe import rules
-from kvclass.values import Json
 
 # The PuppetDB endpoint that a query is for.
 FORMATS = ("nodes", "inventory")

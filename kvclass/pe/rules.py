@@ -4,8 +4,9 @@ import math
 import re
 from collections.abc import Iterable
 
-from kvclass import limits, names, values
 from kvclass.errors import Invalid
+from kvclass.model import limits, names, values
+from kvclass.model.values import Json
 from kvclass.pe.errors import schema_violation
 from kvclass.pe.regex import to_re2
 from kvclass.query.evaluate import Lookup, all_hold, any_holds, holds, negated
@@ -14,7 +15,6 @@ from kvclass.query.quoting import decimal, needs_quotes, quoted
 from kvclass.query.rule import parse_rule
 from kvclass.query.terms import LISTED_NAME
 from kvclass.query.tree import Field
-from kvclass.values import Json
 
 EVERYONE = "name:*"
 ROOT_RULE: Json = ["and", ["~", "name", ".*"]]

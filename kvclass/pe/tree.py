@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Mapping
 
-from kvclass import values
 from kvclass.errors import KvclassError, NotFound, some
-from kvclass.model import GROUP, Deletion, Node
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model import values
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP, Deletion, Node
+from kvclass.model.values import Json
 from kvclass.pe import dollars, rules
 from kvclass.pe.errors import Refusal, schema_violation
 from kvclass.pe.groups import BOOKKEEPING, BY_CLASS, ROOT_ID, Group, new_root, read_group
 from kvclass.pe.nodes import group_of, node_id_of, node_of, record_of
-from kvclass.values import Json
 
 
 class Tree:

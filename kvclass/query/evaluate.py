@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from kvclass.model import Entry
+from kvclass.model.nodes import Entry
+from kvclass.model.values import Json
 from kvclass.query.leaves import items, leaf_of, reach, scalars
 from kvclass.query.matchers import Counted, Exact
 from kvclass.query.tree import Field, Not, Or, Query, Term
-from kvclass.values import Json
 
 # The values that a node has for a field; none when it lacks the field.
 Lookup = Callable[[Field], list[Json]]

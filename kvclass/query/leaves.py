@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 # Text as it is, and anything else as JSON, because Python takes 1, 1.0 and True for one key.
 Leaf = str | bytes

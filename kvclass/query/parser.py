@@ -3,8 +3,8 @@
 import functools
 from typing import TYPE_CHECKING, Any
 
-from kvclass import limits
 from kvclass.errors import Malformed
+from kvclass.model import limits
 from kvclass.query import mistakes
 from kvclass.query.terms import TERM, BadTerm, read_term
 from kvclass.query.tree import EVERYTHING, And, Not, Or, Query

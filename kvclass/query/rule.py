@@ -3,8 +3,8 @@
 import functools
 import re
 
-from kvclass import limits
 from kvclass.errors import Invalid
+from kvclass.model import limits
 from kvclass.query.parser import check_length, parse_stored
 from kvclass.query.terms import NAME_LIST
 from kvclass.query.tree import Query, terms

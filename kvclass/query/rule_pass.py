@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import orjson
 
+from kvclass.model.values import Json
 from kvclass.query.evaluate import Lookup, Unsent, combined
 from kvclass.query.rule import parse_rule
 from kvclass.query.term_set import TermSet
 from kvclass.query.tree import Field, Query, Term, terms
-from kvclass.values import Json
 
 _REMEMBERED = 100_000
 _DIGEST_BYTES = 32

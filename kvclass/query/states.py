@@ -1,7 +1,7 @@
 """What `is:` can ask of a host."""
 
-from kvclass.model import HOST, Node
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import HOST, Node
 
 UNCLASSIFIED, ONLY_DEFAULT = STATES = ("unclassified", "default")
 

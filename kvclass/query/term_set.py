@@ -4,12 +4,12 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-from kvclass import limits
+from kvclass.model import limits
+from kvclass.model.values import Json
 from kvclass.query.evaluate import holds
 from kvclass.query.leaves import items, leaf_of
 from kvclass.query.matchers import Counted, Exact, Glob, Regex
 from kvclass.query.tree import Term
-from kvclass.values import Json
 
 _SET_BYTES = 16 * limits.MIB
 

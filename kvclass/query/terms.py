@@ -6,7 +6,8 @@ import re
 
 import orjson
 
-from kvclass import names
+from kvclass.model import names
+from kvclass.model.times import UNIT_SECONDS
 from kvclass.query import mistakes, versions
 from kvclass.query.leaves import leaf_of, number, words
 from kvclass.query.matchers import (
@@ -26,7 +27,6 @@ from kvclass.query.matchers import (
 from kvclass.query.quoting import quoted
 from kvclass.query.states import STATES
 from kvclass.query.tree import FULL_TEXT, NODE_FIELDS, Field, Term
-from kvclass.times import UNIT_SECONDS
 
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
 _REGEX = r"/(?:[^/\\]|\\[\s\S])*/"

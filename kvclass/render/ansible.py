@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import orjson
 
-from kvclass.model import GROUP, Entry
+from kvclass.model.nodes import GROUP, Entry
+from kvclass.model.values import Json
 from kvclass.render import ansible_names
 from kvclass.render.ansible_names import group_name, host_fault
 from kvclass.render.identifiers import owners, word
-from kvclass.values import Json
 
 # A lone brace counts, because a playbook may join two values. `#jinja2:` sets other delimiters.
 _MAY_BE_TEMPLATE = re.compile(r"\{(?!\})|#jinja2:")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from kvclass.model.values import Json
 from kvclass.render.identifiers import is_address, word
-from kvclass.values import Json
 
 _GROUP_NAME = re.compile(r"all|ungrouped|(class|group)_\w+")
 _CONTROLLER = ("localhost", "127.0.0.1", "::1")

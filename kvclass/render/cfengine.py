@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from kvclass.errors import Invalid
-from kvclass.model import Document, Entry
+from kvclass.model.nodes import Document, Entry
+from kvclass.model.values import Json
 from kvclass.render.cfengine_names import (
     COMPLETION_CLASS,
     OMITTED_VARIABLE,
@@ -19,7 +20,6 @@ from kvclass.render.cfengine_values import (
     is_plain,
     module_line,
 )
-from kvclass.values import Json
 
 DEFAULT_CONTEXT = "kvclass"
 

@@ -4,7 +4,7 @@ import re
 
 import orjson
 
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 _TEXT_BYTES = 4095
 _SHORT_TEXT = _TEXT_BYTES // 4  # In characters, which fit whatever their size.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from kvclass.model import Document, Entry
+from kvclass.model.nodes import Document, Entry
 
 
 def document(entry: Entry, tags: Collection[str]) -> Document:

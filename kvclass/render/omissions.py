@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from kvclass.model import Entry
+from kvclass.model.nodes import Entry
 from kvclass.render import ansible, cfengine, puppet
 
 

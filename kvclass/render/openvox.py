@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 
 from kvclass.errors import Conflict, some
 from kvclass.formats import json_yaml
-from kvclass.model import Document, Entry
+from kvclass.model.nodes import Document, Entry
+from kvclass.model.values import Json
 from kvclass.render.puppet import enc_document
-from kvclass.values import Json
 
 _CHANGED_TEXT = re.compile(
     r"""

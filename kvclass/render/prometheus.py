@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from kvclass import values
-from kvclass.model import Document, Entry
+from kvclass.model import values
+from kvclass.model.nodes import Document, Entry
 from kvclass.render.identifiers import owners
 
 _PREFIX = "__meta_kvclass_"

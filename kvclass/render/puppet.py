@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from kvclass.errors import Conflict, some
 from kvclass.formats import yaml_text
-from kvclass.model import Document, Entry
-from kvclass.values import Json
+from kvclass.model.nodes import Document, Entry
+from kvclass.model.values import Json
 
 TAGS_PARAMETER = "kvclass_tags"
 AGENT_SPECIFIED = "agent-specified"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from kvclass.model import Document, Entry
+from kvclass.model.nodes import Document, Entry
 from kvclass.render.puppet import AGENT_SPECIFIED
 
 DEFAULT_SALTENV = "base"

@@ -13,9 +13,8 @@ from pathlib import Path
 import uvloop
 
 from kvclass.errors import KvclassError
-from kvclass.server import first_token, listeners, private_redis, processes, workers
+from kvclass.server import app, first_token, listeners, private_redis, processes, workers
 from kvclass.store.prepare import prepare
-from kvclass.web import app
 from kvclass.web.config import GatewayConfig
 
 log = logging.getLogger(__name__)

@@ -14,9 +14,8 @@ import threading
 import uvloop
 
 from kvclass.errors import KvclassError
-from kvclass.server import processes
+from kvclass.server import app, processes
 from kvclass.server.workers import READY
-from kvclass.web import app
 from kvclass.web.config import GatewayConfig
 
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from datetime import UTC, datetime
 
 from kvclass.errors import Unavailable
-from kvclass.model import Document, Node
+from kvclass.model.nodes import Document, Node
 from kvclass.store import backup_keys
 from kvclass.store.backup_file import FORMAT, pack
 from kvclass.store.library import STORE_FORMAT

@@ -10,7 +10,7 @@ from typing import IO, Any
 import orjson
 
 from kvclass.errors import Invalid, Malformed
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.store.library import STORE_FORMAT
 
 FORMAT = 1

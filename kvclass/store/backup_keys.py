@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from kvclass.errors import Invalid
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.store.backup_file import pack, unpack
 from kvclass.store.connection import Link
 from kvclass.store.server import as_hash

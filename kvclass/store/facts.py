@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.store.connection import Link
 from kvclass.store.functions import Functions
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from kvclass import limits
+from kvclass.model import limits
 
 # What is stored. A change needs a step in upgrade.py; docs/redis.md describes the format.
 STORE_FORMAT = 2

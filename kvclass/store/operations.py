@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from kvclass import values
-from kvclass.model import (
+from kvclass.model import values
+from kvclass.model.nodes import (
     AttributeSettings,
     BatchItem,
     ClassSettings,

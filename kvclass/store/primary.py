@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 from kvclass.errors import Unavailable
 from kvclass.store.location import Kind, Location, Node
+from kvclass.store.primary_discovery import Claim, ask_cluster_node, ask_sentinel
 from kvclass.store.server import Server
-from kvclass.store.witnesses import Claim, ask_cluster_node, ask_sentinel
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 
 RESTORED = "restored-"
 

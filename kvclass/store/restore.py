@@ -11,7 +11,7 @@ from typing import IO, Any
 from redis.exceptions import ResponseError
 
 from kvclass.errors import Conflict, Invalid, Unavailable
-from kvclass.model import AttributeSettings, BatchItem, ClassSettings, Document, Node
+from kvclass.model.nodes import AttributeSettings, BatchItem, ClassSettings, Document, Node
 from kvclass.store import backup_file, backup_keys, operations
 from kvclass.store.functions import Functions
 from kvclass.store.records import RESTORED, Note

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from kvclass.errors import KvclassError, Unavailable
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.store.connection import Address, Link
 from kvclass.store.facts import FactStore
 from kvclass.store.functions import Functions

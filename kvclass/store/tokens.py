@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import orjson
 
-from kvclass import values
 from kvclass.access.scopes import Principal
 from kvclass.errors import Conflict
-from kvclass.model import Document
+from kvclass.model import values
+from kvclass.model.nodes import Document
 from kvclass.store.facts import scored
 from kvclass.store.server import as_hash
 from kvclass.store.side_records import SideRecords

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from kvclass.errors import Outdated
-from kvclass.model import GROUP, Document
+from kvclass.model.nodes import GROUP, Document
 from kvclass.query.format_1 import respelled
 from kvclass.store.connection import Link
 from kvclass.store.facts import UPGRADED

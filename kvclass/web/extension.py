@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from kvclass.web.access.policy import Rule
     from kvclass.web.gateway import Gateway
-    from kvclass.web.routing import Route
+    from kvclass.web.http.routing import Route
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,26 +5,26 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import TypeVar, cast
 
+from kvclass.analysis.host_overrides import Exceptions
 from kvclass.changes.writer import Writer
 from kvclass.errors import Unavailable
-from kvclass.fleet.abridged import Abridged
-from kvclass.fleet.exceptions import Exceptions
 from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
-from kvclass.fleet.search.index import Index
-from kvclass.fleet.watch.hub import Hub
+from kvclass.history.summary import Abridged
+from kvclass.search.index import Index
 from kvclass.store.puppet_use import PuppetUse
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
 from kvclass.store.writability import Writability
+from kvclass.watch.hub import Hub
 from kvclass.web.access.certificates import Certificates
-from kvclass.web.body_limits import Bodies
 from kvclass.web.config import GatewayConfig
-from kvclass.web.counters import Counters
 from kvclass.web.extension import Extension
+from kvclass.web.http.body_limits import Bodies
+from kvclass.web.http.counters import Counters
 
 T = TypeVar("T")
 

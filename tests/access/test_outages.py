@@ -4,7 +4,7 @@ import pytest
 
 from kvclass.access.scopes import NOBODY
 from kvclass.errors import OutcomeUnknown, Unavailable
-from kvclass.web.outages import as_told_to
+from kvclass.web.http.outages import as_told_to
 
 
 def test_only_an_admin_sees_the_socket(redis_server, start_gateway):

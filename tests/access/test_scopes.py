@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from kvclass.pe.groups import ROOT_ID
-from kvclass.web.app import ROUTES
+from kvclass.server.app import ROUTES
 from tests.access.office import SCOPES
 from tests.jobs.by_http import sha256
 from tests.pe import support as pe

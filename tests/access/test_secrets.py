@@ -7,8 +7,8 @@ import pytest
 
 from kvclass.access.secrets import REDACTED
 from kvclass.host.api import Api
+from kvclass.server.app import ROUTES
 from kvclass.web.access import policy
-from kvclass.web.app import ROUTES
 from tests.checks import group, problem, unchanged
 from tests.support import PREFIX, Gateway, RedisServer, wait_until
 

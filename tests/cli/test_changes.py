@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from kvclass import limits
+from kvclass.model import limits
 from tests.checks import group, members, revision, unchanged
 from tests.support import BIN
 

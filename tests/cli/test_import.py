@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from kvclass import limits
 from kvclass.client import Client, Unreachable
 from kvclass.errors import TooLarge
+from kvclass.model import limits
 
 
 def lines(*documents):

@@ -4,7 +4,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from kvclass import values
+from kvclass.model import values
 
 HARD_VALUES = json.loads((Path(__file__).parents[1] / "cases" / "values.json").read_text())
 

@@ -5,12 +5,12 @@ import pytest
 import yaml
 from hypothesis import given
 
-from kvclass import limits, values
-from kvclass.documents import TEXT_KEYS
 from kvclass.errors import KvclassError, Malformed, OverLimit, TooLarge
+from kvclass.formats.documents import TEXT_KEYS
 from kvclass.formats.reading import parse
 from kvclass.formats.source import MAX_DEPTH
 from kvclass.formats.yaml_typing import MAX_WARNINGS
+from kvclass.model import limits, values
 from tests.formats.examples import HARD_VALUES, exact, json_values, repeatable
 
 JSON = "application/json; charset=utf-8"

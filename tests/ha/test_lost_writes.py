@@ -7,9 +7,9 @@ from contextlib import aclosing
 
 import pytest
 
-from kvclass import limits
 from kvclass.errors import Outdated
 from kvclass.jobs.store.cursors import Cursors
+from kvclass.model import limits
 from kvclass.store import operations
 from kvclass.store.connection import Address
 from kvclass.store.records import Guard, Note

@@ -6,14 +6,14 @@ import types
 import pytest
 from click.testing import CliRunner
 
-from kvclass import limits
 from kvclass.cli.main import main
 from kvclass.client import Client
 from kvclass.errors import Invalid, PreconditionFailed
-from kvclass.fingerprint import fingerprint
 from kvclass.formats.files import Located
+from kvclass.formats.fingerprint import fingerprint
 from kvclass.importers.formats import FORMATS
 from kvclass.importers.reading import Coverage, Site
+from kvclass.model import limits
 
 BASE = {"node_id": "base", "kind": "group", "class": ["ntp"], "attribute": {"port": 22}}
 WEB = {"node_id": "web1", "kind": "host", "parent": ["base"], "class": ["web"]}

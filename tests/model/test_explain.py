@@ -1,10 +1,10 @@
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from kvclass.fleet.explain import explain
+from kvclass.analysis.explain import explain
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import MERGES
-from kvclass.model import Node
+from kvclass.model.nodes import Node
 from tests.model import strategies
 from tests.support import exact
 

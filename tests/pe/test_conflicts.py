@@ -2,7 +2,7 @@ import pytest
 
 from kvclass.access.secrets import REDACTED
 from kvclass.inheritance.graph import Graph
-from kvclass.model import GROUP, HOST, Node
+from kvclass.model.nodes import GROUP, HOST, Node
 from kvclass.pe.conflicts import Conflicts
 from kvclass.pe.groups import read_group
 from kvclass.pe.nodes import node_of

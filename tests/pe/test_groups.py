@@ -1,8 +1,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from kvclass import limits
 from kvclass.access.secrets import REDACTED
+from kvclass.model import limits
 from kvclass.pe.groups import ROOT_ID
 from tests.pe.support import (
     ANYONE,

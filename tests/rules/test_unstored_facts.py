@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from kvclass import limits
+from kvclass.model import limits
 from tests.checks import group
 from tests.rules.support import DEBIAN, REDHAT, WARNING, classes, look_up, parents, rule, send
 from tests.support import wait_until

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from kvclass import limits
-from kvclass.web.replies import warning_headers
+from kvclass.model import limits
+from kvclass.web.http.replies import warning_headers
 
 
 def sent(gateway, target="/healthz", headers=()):

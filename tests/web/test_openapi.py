@@ -4,7 +4,7 @@ import uuid
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
-from kvclass.web.app import EXTENSIONS, ROUTES
+from kvclass.server.app import EXTENSIONS, ROUTES
 from kvclass.web.openapi.expansion import document
 from tests.jobs import by_http
 from tests.support import BIN

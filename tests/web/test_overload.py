@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from kvclass.limits import BODIES_IN_FLIGHT_BYTES, MIB, SILENCE_SECONDS, UNREAD_SECONDS
+from kvclass.model.limits import BODIES_IN_FLIGHT_BYTES, MIB, SILENCE_SECONDS, UNREAD_SECONDS
 from tests.access.office import using, watch
 from tests.checks import problem
 from tests.support import wait_until

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kvclass import limits
+from kvclass.model import limits
 from tests.checks import declared, group, problem, revision, unchanged
 from tests.support import exact
 

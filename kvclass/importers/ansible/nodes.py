@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from kvclass import names
 from kvclass.formats.files import Located
 from kvclass.importers.ansible.scanning import Kind
 from kvclass.importers.ansible.staging import Stage
 from kvclass.importers.reading import Site
-from kvclass.model import GROUP, HOST, Document
+from kvclass.model import names
+from kvclass.model.nodes import GROUP, HOST, Document
 
 _ALL = "all"
 _PRIORITY = "ansible_group_priority"

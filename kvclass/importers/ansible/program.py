@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from kvclass.importers.reading import Site
-from kvclass.model import Document
-from kvclass.values import Json
+from kvclass.model.nodes import Document
+from kvclass.model.values import Json
 
 if TYPE_CHECKING:
     from kvclass.importers.ansible.staging import Stage

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 import yaml
 
-from kvclass import limits
 from kvclass.formats import source
+from kvclass.model import limits
 
 Kind = Literal["group", "host", "variable"]
 

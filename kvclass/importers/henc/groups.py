@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from kvclass import names
 from kvclass.errors import KvclassError
 from kvclass.formats.files import Located
 from kvclass.importers.henc.lines import Directive, parse
 from kvclass.importers.henc.merging import merge
 from kvclass.importers.inputs import bytes_of, name_of
 from kvclass.importers.reading import Site
-from kvclass.model import GROUP, HOST, Document
+from kvclass.model import names
+from kvclass.model.nodes import GROUP, HOST, Document
 
 FILE_KEY = "henc_file"
 

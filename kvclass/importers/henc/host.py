@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from kvclass import names, values
 from kvclass.importers.henc.groups import FILE_KEY, Builder
 from kvclass.importers.inputs import STDIN
 from kvclass.importers.reading import Site
-from kvclass.model import Document
+from kvclass.model import names, values
+from kvclass.model.nodes import Document
 
 
 def read_host(node: str, paths: Sequence[Path], stored: Sequence[Document]) -> Site:

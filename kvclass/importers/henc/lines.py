@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kvclass import names, values
 from kvclass.errors import Invalid, KvclassError
 from kvclass.formats import json_reading, source
 from kvclass.importers.reading import Site
+from kvclass.model import names, values
+from kvclass.model.values import Json
 from kvclass.render.cfengine import omissions
 from kvclass.render.cfengine_names import canonify
-from kvclass.values import Json
 
 RAISE, CANCEL, SET, FORGET, RESET = "+", "-", "=", "/", "!"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kvclass.importers.henc.lines import CANCEL, FORGET, RAISE, SET, Directive, split_array
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 
 
 class Outcome(NamedTuple):

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kvclass import names
 from kvclass.errors import Invalid
 from kvclass.importers.henc.groups import Builder
 from kvclass.importers.henc.merging import merge
 from kvclass.importers.henc.patterns import Pattern, parts_of_name
 from kvclass.importers.reading import Site
+from kvclass.model import names
 
 _LEFTOVER = re.compile(r"(~|\.(bak|orig|rej|swp|cfsaved|cfnew)|(^|/)README(\.md|\.txt)?)$")
 

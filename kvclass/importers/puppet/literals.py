@@ -7,11 +7,11 @@ from typing import Any
 
 from lark import Token
 
-from kvclass import limits
 from kvclass.formats.source import Mistake, shorten
 from kvclass.importers.puppet.lexer import Template
 from kvclass.importers.puppet.syntax import Syntax, children, kind_of, line_of, parse
-from kvclass.values import Json
+from kvclass.model import limits
+from kvclass.model.values import Json
 
 Variables = Callable[[str], Json]  # Takes a name without its `$`. Raises NotLiteral.
 

@@ -4,7 +4,6 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
-from kvclass import limits, names
 from kvclass.errors import KvclassError
 from kvclass.formats.files import Located
 from kvclass.importers.puppet import patterns
@@ -12,8 +11,9 @@ from kvclass.importers.puppet.manifests import Statement
 from kvclass.importers.puppet.scope import Scope
 from kvclass.importers.puppet.syntax import Syntax, children, kind_of, line_of
 from kvclass.importers.reading import Site
-from kvclass.model import GROUP, HOST, Document
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model import limits, names
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP, HOST, Document
 from kvclass.query.rule import check_rule
 
 # No node's name holds a colon, so the groups that are made up here cannot collide with one.

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 import orjson
 
-from kvclass import limits, values
 from kvclass.errors import KvclassError
 from kvclass.formats.source import Mistake
 from kvclass.importers.puppet.literals import NotLiteral, describe, value_of
 from kvclass.importers.puppet.syntax import Syntax, children, kind_of, line_of, tokens_in
 from kvclass.importers.reading import Site
-from kvclass.model import Document
+from kvclass.model import limits, values
+from kvclass.model.nodes import Document
+from kvclass.model.values import Json
 from kvclass.render.puppet import TAGS_PARAMETER
-from kvclass.values import Json
 
 _INCLUDES = ("include", "contain", "require")
 _CLASS_NAME = re.compile(r"\w[\w-]*(?:::\w[\w-]*)*", re.ASCII)

@@ -8,10 +8,10 @@ from kvclass.errors import Invalid
 from kvclass.importers.puppet import patterns
 from kvclass.importers.puppet.lexer import KEYWORDS
 from kvclass.importers.puppet.nodes import NODE_NAME
-from kvclass.model import GROUP, Document, Entry
-from kvclass.names import DEFAULT_GROUP
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP, Document, Entry
+from kvclass.model.values import Json
 from kvclass.render import puppet
-from kvclass.values import Json
 
 Warn = Callable[[str], None]
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from kvclass import limits
 from kvclass.errors import did_you_mean
 from kvclass.importers.reclass.inventory import Entity
 from kvclass.importers.reclass.parameters import Missing, Parameters
 from kvclass.importers.reclass.settings import Settings
 from kvclass.importers.reclass.syntax import Fault, Fields, Layer
+from kvclass.model import limits
 
 REMOVAL = "~"
 

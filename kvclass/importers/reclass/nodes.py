@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from kvclass import names
 from kvclass.formats.files import Located
 from kvclass.importers.reading import Site
 from kvclass.importers.reclass.ancestry import Ancestry, own_applications
@@ -10,7 +9,8 @@ from kvclass.importers.reclass.inventory import Entity
 from kvclass.importers.reclass.parameters import Parameters
 from kvclass.importers.reclass.settings import Settings
 from kvclass.importers.reclass.syntax import Fault, Fields, Layer
-from kvclass.model import GROUP, HOST, Document
+from kvclass.model import names
+from kvclass.model.nodes import GROUP, HOST, Document
 
 _GROUP_PREFIX = "class_"
 _AUTOMATIC = "_reclass_"

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from kvclass import limits
 from kvclass.formats.source import shorten
 from kvclass.importers.reclass.settings import Settings
 from kvclass.importers.reclass.syntax import Fault, Fields, Layer, Query, Reference, Template
-from kvclass.values import Json
+from kvclass.model import limits
+from kvclass.model.values import Json
 
 _UNKNOWN: Any = object()
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from kvclass import limits
 from kvclass.formats.source import shorten
+from kvclass.model import limits
 
 
 class Fault(Exception):

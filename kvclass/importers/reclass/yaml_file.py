@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
-from kvclass import limits, values
 from kvclass.errors import KvclassError
 from kvclass.formats import source, yaml_tree
 from kvclass.importers.reclass.syntax import Fault, Fields, Layer
+from kvclass.model import limits, values
 
 # Base 60, octal, and a fraction that ends in zero.
 _RESPELT_NUMBER = re.compile(r".*:.*|0\d+|\d+\.\d+0")

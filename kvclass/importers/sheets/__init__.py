@@ -6,10 +6,9 @@ The three formats share one reader, which goes by content: a file's name often l
 import os
 from pathlib import Path
 
-from kvclass import names, values
-from kvclass.documents import one_or_list
 from kvclass.errors import Invalid, KvclassError
 from kvclass.formats import headings
+from kvclass.formats.documents import one_or_list
 from kvclass.formats.files import Located
 from kvclass.formats.host_table import host_column, host_rows, no_header, read_table
 from kvclass.formats.table import BadTable, Choices, Row, Table
@@ -17,7 +16,8 @@ from kvclass.importers.inputs import bytes_of, name_of
 from kvclass.importers.reading import Request, Site
 from kvclass.importers.sheets.columns import Header, Known, read_header
 from kvclass.importers.sheets.rows import denied_classes, read_row
-from kvclass.model import GROUP, Document
+from kvclass.model import names, values
+from kvclass.model.nodes import GROUP, Document
 
 
 def has_suffix(path: Path, *suffixes: str) -> bool:

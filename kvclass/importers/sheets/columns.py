@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kvclass import names
 from kvclass.errors import Invalid, KvclassError
 from kvclass.formats import csv_text, headings
 from kvclass.formats.table import Row, check_result
 from kvclass.importers.reading import Coverage
-from kvclass.model import Document
+from kvclass.model import names
+from kvclass.model.nodes import Document
 
 KEY, ATTRIBUTE, MEMBERSHIP = "key", "attribute", "class"
 

@@ -4,15 +4,15 @@ import math
 import re
 from collections.abc import Mapping
 
-from kvclass import names
 from kvclass.errors import Invalid, KvclassError
 from kvclass.formats import cells, csv_text, json_reading, source
 from kvclass.formats.host_table import check_shape, host_name
 from kvclass.formats.source import Mistake
 from kvclass.formats.table import Row, Table, check_result, trimmed
 from kvclass.importers.sheets.columns import ATTRIBUTE, KEY, MEMBERSHIP, Column, Header, Known
-from kvclass.model import GROUP, HOST, Document
-from kvclass.values import Json
+from kvclass.model import names
+from kvclass.model.nodes import GROUP, HOST, Document
+from kvclass.model.values import Json
 
 _BOOLEANS = {"true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*+")

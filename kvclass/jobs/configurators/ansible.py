@@ -16,9 +16,9 @@ from kvclass.jobs.configurators import workspace
 from kvclass.jobs.configurators.ansible_inventory import CONNECTION, connection_mistakes, inventory
 from kvclass.jobs.configurators.handler import Handler, Input
 from kvclass.jobs.task import Finished, HandlerError, Result, Task
+from kvclass.model.values import Json
 from kvclass.render.ansible import literal, omissions
 from kvclass.render.ansible_names import is_setting
-from kvclass.values import Json
 
 INPUTS = {
     "playbook": Input((list, dict, str), rendered=False),

@@ -3,16 +3,16 @@
 import json
 from collections.abc import Iterator
 
-from kvclass import names
 from kvclass.jobs.configurators import templates
 from kvclass.jobs.configurators.handler import Handler, Input
 from kvclass.jobs.configurators.reading import read_handler
 from kvclass.jobs.task import HandlerError, Task
-from kvclass.model import Entry
+from kvclass.model import names
+from kvclass.model.nodes import Entry
+from kvclass.model.values import Json
 from kvclass.render import ansible
 from kvclass.render.ansible_names import host_fault, is_harmless
 from kvclass.render.identifiers import is_address
-from kvclass.values import Json
 
 # Rendered here, where it is known which settings hold a host's values.
 CONNECTION = Input((dict, str), rendered=False)

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
 
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 CONFIGURATORS = ("Shell", "Ansible", "Terraform", "Template", "Delegate")
 SPELLINGS = {name.lower(): name for name in CONFIGURATORS} | {

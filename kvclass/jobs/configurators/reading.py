@@ -7,14 +7,14 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import get_args
 
-from kvclass import names
 from kvclass.errors import KvclassError, did_you_mean
 from kvclass.formats import reading, source
 from kvclass.jobs.configurators import templates
 from kvclass.jobs.configurators.handler import CONFIGURATORS, SPELLINGS, Handler
 from kvclass.jobs.shapes import Event
 from kvclass.jobs.task import HandlerError
-from kvclass.values import Json
+from kvclass.model import names
+from kvclass.model.values import Json
 
 KEYS = ("implementation", "inputs", "outputs", "operation_host", "on", "description")
 EVENTS: tuple[str, ...] = get_args(Event)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from kvclass import values
 from kvclass.errors import KvclassError
 from kvclass.jobs.configurators import templates
 from kvclass.jobs.configurators.handler import Handler
 from kvclass.jobs.configurators.reading import read_handler
 from kvclass.jobs.task import HandlerError, Result, Task
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.values import Json
 
 NOT_YET_KNOWN = "(known after a real run)"
 

@@ -8,7 +8,6 @@ from importlib import import_module
 
 import jinja2
 
-from kvclass import values
 from kvclass.errors import KvclassError
 from kvclass.formats import json_reading, source
 from kvclass.jobs.configurators import ansible_inventory, shell_guards, templates
@@ -24,7 +23,8 @@ from kvclass.jobs.configurators.shell_syntax import (
     variable,
 )
 from kvclass.jobs.task import Finished, HandlerError, Result, Task
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.values import Json
 
 OPERATION_HOST = True
 INPUTS = {

@@ -12,7 +12,7 @@ from pathlib import Path
 from kvclass.jobs.configurators import templates
 from kvclass.jobs.configurators.handler import Handler, Input
 from kvclass.jobs.task import HandlerError, Result, Task
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 INPUTS = {
     "text": Input(str, rendered=False),

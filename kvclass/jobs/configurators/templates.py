@@ -9,11 +9,11 @@ import jinja2
 from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from kvclass import values
 from kvclass.errors import KvclassError, did_you_mean
 from kvclass.formats import source
 from kvclass.jobs.task import HandlerError, Task
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.values import Json
 
 Context = Mapping[str, Json]
 

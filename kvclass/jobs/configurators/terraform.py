@@ -11,7 +11,7 @@ from kvclass.jobs.configurators import templates, workspace
 from kvclass.jobs.configurators.handler import Handler, Input
 from kvclass.jobs.configurators.terraform_state import GRACE_SECONDS, State, checked_out
 from kvclass.jobs.task import HandlerError, Result, Task
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 # Variables are rendered here: a host that has left may have lost the attributes that they use.
 INPUTS = {

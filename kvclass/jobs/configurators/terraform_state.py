@@ -17,7 +17,7 @@ from pathlib import Path
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.jobs.client import Jobs, sha256
 from kvclass.jobs.task import HandlerError, Task
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 GRACE_SECONDS = 30  # For the tool to finish the calls under way, and write what they made.
 

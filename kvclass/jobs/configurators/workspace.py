@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kvclass.jobs.configurators.handler import Handler
 from kvclass.jobs.task import Finished, HandlerError, Task
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 
 def new_folder(task: Task) -> Path:

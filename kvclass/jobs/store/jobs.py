@@ -17,7 +17,7 @@ from kvclass.jobs.shapes import Job, Report
 from kvclass.jobs.store import packs
 from kvclass.jobs.store.queues import QueueStore
 from kvclass.jobs.store.records import Leased, summary
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.store.store import Store
 
 Held = Mapping[str, Any]  # With `job_id` and `lease`.

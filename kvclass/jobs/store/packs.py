@@ -10,7 +10,7 @@ from kvclass.access.secrets import redacted, without_secrets
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 from kvclass.jobs.shapes import Event
-from kvclass.model import HOST, Entry
+from kvclass.model.nodes import HOST, Entry
 
 _JOBS_PER_PACK = 100
 _BYTES_PER_PACK = 1024 * 1024

@@ -13,7 +13,7 @@ from kvclass.jobs.store.manifests import read_manifest
 from kvclass.jobs.store.packs import Sides, packed
 from kvclass.jobs.store.records import StoredQueue, batch_text
 from kvclass.jobs.store.script import Script
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.store.store import BULK_SECONDS, Store
 
 

@@ -8,9 +8,9 @@ from kvclass.access.scopes import JOB_ACTOR
 from kvclass.jobs.settings import Settings
 from kvclass.jobs.shapes import Status
 from kvclass.jobs.store.packs import Pack
-from kvclass.model import Document
+from kvclass.model.nodes import Document
+from kvclass.model.times import time_text
 from kvclass.store.records import Note, Revision
-from kvclass.times import time_text
 
 _CAUSES = "queue:"
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kvclass import documents
 from kvclass.errors import Invalid, KvclassError
-from kvclass.formats import reading, source
+from kvclass.formats import documents, reading, source
 
 MOST_WORKERS = 256
 

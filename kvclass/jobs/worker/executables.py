@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from kvclass import values
 from kvclass.jobs.task import HandlerError, Result, Task
 from kvclass.jobs.worker.processes import describe_exit
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.values import Json
 
 _VERDICT = re.compile(r"^(PASSED|FAILED)(?::(.*)|\r?)$", re.MULTILINE)
 

@@ -10,7 +10,7 @@ import orjson
 from kvclass.jobs.task import Result
 from kvclass.jobs.worker.processes import Kept, Limit, Stopped, describe_exit
 from kvclass.jobs.worker.text import MOST_OUTPUT, Capture
-from kvclass.values import Json
+from kvclass.model.values import Json
 
 _CHILD = str(Path(__file__).with_name("python_child.py"))
 _MOST_PROCESSES = 8

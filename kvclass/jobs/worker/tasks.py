@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kvclass import values
 from kvclass.client import Client
 from kvclass.errors import KvclassError
 from kvclass.jobs.shapes import HandlerReport, Job, Report
@@ -20,7 +19,8 @@ from kvclass.jobs.worker.executables import run_executable
 from kvclass.jobs.worker.processes import Limit, Stopped
 from kvclass.jobs.worker.python_handlers import PythonHandlers
 from kvclass.jobs.worker.text import MOST_MESSAGE, MOST_OUTPUT, bounded
-from kvclass.values import Json
+from kvclass.model import values
+from kvclass.model.values import Json
 
 _DEEPEST_CALL = 16
 _FOR_THE_WORKER = ("lease", "lease_seconds", "manifest", "secrets")

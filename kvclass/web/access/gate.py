@@ -8,7 +8,7 @@ from kvclass.errors import Forbidden, KvclassError
 from kvclass.fleet.follower import State
 from kvclass.web.access import policy
 from kvclass.web.access.credentials import identify
-from kvclass.web.call import Call
+from kvclass.web.http.call import Call
 
 Handler = Callable[[Call], Awaitable[web.StreamResponse]]
 

@@ -6,19 +6,19 @@ their listings to what the caller may see.
 
 from collections.abc import Callable
 
-from kvclass import names
 from kvclass.access import reach
 from kvclass.access.scopes import fits
 from kvclass.access.secrets import holds_secrets, sensitive_names
 from kvclass.errors import Forbidden
 from kvclass.inheritance.cancels import cancelled_above
 from kvclass.inheritance.graph import Graph
-from kvclass.model import GROUP
+from kvclass.model import names
+from kvclass.model.nodes import GROUP
 from kvclass.query.matchers import Exact
 from kvclass.query.parser import parse
 from kvclass.query.tree import terms
-from kvclass.web.call import Call
-from kvclass.web.enc_clients import is_enc_client, is_openvox
+from kvclass.web.http.call import Call
+from kvclass.web.http.enc_clients import is_enc_client, is_openvox
 
 Rule = Callable[[Call], object]
 

@@ -7,8 +7,8 @@ from kvclass.access.reach import is_own_host
 from kvclass.access.secrets import holds_secrets
 from kvclass.errors import Forbidden
 from kvclass.fleet.lookups import Render, Served
-from kvclass.model import Entry
-from kvclass.web.call import Call
+from kvclass.model.nodes import Entry
+from kvclass.web.http.call import Call
 
 
 async def guarded_lookup(call: Call, render: Render) -> Served:

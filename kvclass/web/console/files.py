@@ -11,7 +11,7 @@ from aiohttp import web
 
 from kvclass.errors import KvclassError, MethodNotAllowed, NoRoute
 from kvclass.web.console.linking import linked
-from kvclass.web.replies import lists_etag, problem
+from kvclass.web.http.replies import lists_etag, problem
 
 STATIC = Path(__file__).parent / "static"
 

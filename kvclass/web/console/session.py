@@ -4,15 +4,15 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from kvclass import documents
 from kvclass.access.scopes import Principal
 from kvclass.errors import Invalid, KvclassError, Unauthenticated
-from kvclass.values import Json
+from kvclass.formats import documents
+from kvclass.model.values import Json
 from kvclass.web.access import credentials
-from kvclass.web.call import Call
-from kvclass.web.replies import reply
-from kvclass.web.routing import Routes
-from kvclass.web.tokens import whoami_document
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import reply
+from kvclass.web.http.routing import Routes
+from kvclass.web.routes.tokens import whoami_document
 
 routes = Routes()
 

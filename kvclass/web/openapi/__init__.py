@@ -4,10 +4,10 @@ import asyncio
 
 from aiohttp import web
 
-from kvclass.web.call import Call
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import reply
+from kvclass.web.http.routing import Routes
 from kvclass.web.openapi.expansion import document
-from kvclass.web.replies import reply
-from kvclass.web.routing import Routes
 
 routes = Routes()
 

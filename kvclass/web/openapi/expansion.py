@@ -10,7 +10,7 @@ import orjson
 import yaml
 
 from kvclass import __version__
-from kvclass.model import Document
+from kvclass.model.nodes import Document
 from kvclass.web.extension import Extension
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -1,4 +1,4 @@
-// The spellings of kvclass/names.py.
+// The spellings of kvclass/model/names.py.
 
 export const foldNode = (name) =>
   name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()).replace(/\.$/, "");

@@ -1,0 +1,1 @@
+"""Explains and judges the fleet, and changes nothing but by a repair."""

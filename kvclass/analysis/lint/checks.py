@@ -1,0 +1,155 @@
+"""Each check yields messages about one node. A message names things, and never holds a value."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from kvclass.analysis.host_overrides import Origins, same, settings
+from kvclass.analysis.lint.pe import PeSurvey
+from kvclass.fleet import exposure
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import UNSET, own_view
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP, HOST, Entry, Node
+from kvclass.model.values import Json
+from kvclass.render.ansible_names import group_name
+from kvclass.render.omissions import omissions
+
+
+class Survey:
+    """What the checks of one run share."""
+
+    def __init__(self, graph: Graph, fact_names: Collection[str]) -> None:
+        self.graph = graph
+        self.fact_names = fact_names
+        self.origins = Origins(graph)
+        self.pe = PeSurvey(graph)
+        self.spellings: dict[tuple[str, str], str] = {}
+        self.undone: dict[tuple[str, ...], list[tuple[tuple[str, str], str]]] = {}
+        self.claimable = exposure.claimable(graph, exposure.guarded_names(graph))
+
+
+def diamond(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    parents = survey.graph.parents(node)
+    if len(parents) < 2:
+        return
+    if parents not in survey.undone:
+        survey.undone[parents] = list(_undone(survey, node))
+    for setting, message in survey.undone[parents]:
+        if setting not in settings(own_view(node)):
+            yield message
+
+
+def _undone(survey: Survey, node: Node) -> Iterator[tuple[tuple[str, str], str]]:
+    graph = survey.graph
+    parents = graph.parents(node)
+    winners = {key: name for parent in parents for key, name in survey.origins.of(parent).items()}
+    for parent in parents[:-1]:
+        for setting, loser in survey.origins.of(parent).items():
+            winner = winners[setting]
+            if winner == loser or winner not in graph.ancestors(graph.nodes[loser]):
+                continue
+            lost, won = (settings(own_view(graph.nodes[name]))[setting] for name in (loser, winner))
+            merges = setting.kind == "attribute" and setting.name in graph.merges
+            if not same(lost, won) and not (merges and _is_merged(graph, setting.name, won, lost)):
+                what = f"{loser!r} overrides the {setting.kind} {setting.name!r} of {winner!r}"
+                yield setting, f"{what}, but a later parent brings it back"
+
+
+def _is_merged(graph: Graph, name: str, won: Json, lost: Json) -> bool:
+    """Whether all that the override said survives the merge."""
+    merge = graph.merges[name]
+    result = merge(lost, won)
+    return (
+        type(won) is type(lost)
+        and ((isinstance(won, list) and result is not won) or same(merge(result, lost), result))
+        and isinstance(won, list | dict)
+        and result is not won
+    )
+
+
+def idle_cancel(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    for kind, verb, names in (("class", "cancel", node.cancel), ("attribute", "unset", node.unset)):
+        for name in names:
+            if not any(_gives(survey, other, kind, name) for other in _meeting(survey, node)):
+                yield f"the {verb} of {name!r} removes nothing"
+
+
+def _meeting(survey: Survey, node: Node) -> Iterator[str]:
+    """Its parents, and those that come before it for a descendant: it can cancel theirs too."""
+    graph = survey.graph
+    yield from graph.parents(node)
+    if below := graph.descendants([node.node_id]):
+        line = below | {node.node_id}
+        for parents in {graph.parents(graph.nodes[name]) for name in below}:
+            last = max(place for place, name in enumerate(parents) if name in line)
+            yield from parents[:last]
+
+
+def _gives(survey: Survey, node_id: str, kind: str, name: str) -> bool:
+    (view,) = survey.graph.inherited(Node("", parent=(node_id,)))
+    if kind == "class":
+        return view.classes.get(name, False)
+    return view.attribute.get(name, UNSET) is not UNSET
+
+
+def empty_group(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    graph = survey.graph
+    if node.kind == GROUP and node.node_id != DEFAULT_GROUP:
+        below = graph.descendants([node.node_id])
+        if not any(graph.nodes[name].kind == HOST for name in below):
+            yield "no host is in the group"
+
+
+def letter_case(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    for kind, names in (
+        ("node", (node.node_id,)),
+        ("class", (*node.classes, *node.cancel, *node.class_parameter)),
+        ("attribute", (*node.attribute, *node.unset)),
+    ):
+        for name in names:
+            if (first := survey.spellings.setdefault((kind, name.casefold()), name)) != name:
+                yield f"the {kind} names {first!r} and {name!r} differ only by case"
+
+
+def omitted(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    yield from omissions(entry, survey.graph.tags)
+
+
+def ansible_group(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    as_parent = (node.node_id,) if survey.graph.children(node.node_id) else ()
+    for kind, names in (("class", node.classes), ("group", as_parent)):
+        for name in names:
+            group = group_name(kind, name)
+            if (first := survey.spellings.setdefault(("ansible", group), name)) != name:
+                yield f"{first!r} and {name!r} both become the Ansible group {group}"
+
+
+def tag_parameters(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    for name in survey.graph.tags.intersection(entry.get("class_parameter", ())):
+        yield f"Puppet will not get the parameters of {name!r}: it is marked as a plain tag"
+
+
+def shadowed_fact(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    for name in node.attribute:
+        if name in survey.fact_names:
+            yield f"the attribute {name!r} shadows a fact"
+
+
+def exposed_secret(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+    """A host can claim any fact, and so join the group and look up what it gives."""
+    for secret in survey.claimable.get(node.node_id, ()):
+        yield f"{secret} is open to any host that claims the facts in this rule; {exposure.REMEDY}"
+
+
+CHECKS: dict[str, Callable[[Survey, Node, Entry], Iterator[str]]] = {
+    "diamond": diamond,
+    "idle-cancel": idle_cancel,
+    "empty-group": empty_group,
+    "letter-case": letter_case,
+    "omitted": omitted,
+    "ansible-group": ansible_group,
+    "tag-parameters": tag_parameters,
+    "shadowed-fact": shadowed_fact,
+    "pe-conflict": lambda survey, node, entry: iter(survey.pe.conflicts(node)),
+    "pe-drift": lambda survey, node, entry: survey.pe.drift(node),
+    "exposed-secret": exposed_secret,
+}

@@ -1,0 +1,233 @@
+"""Checks documents from outside. lua/document.lua holds redis-cli to the same rules."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import orjson
+
+from kvclass.errors import Invalid, OverLimit, TooLarge, did_you_mean
+from kvclass.model import limits, names, values
+from kvclass.model.nodes import (
+    GROUP,
+    HOST,
+    AttributeSettings,
+    BatchItem,
+    ClassSettings,
+    Deletion,
+    Document,
+    Node,
+)
+from kvclass.model.values import Json
+from kvclass.query.rule import check_rule
+
+NODE_KEYS = frozenset({
+    "node_id", "kind", "parent", "parent_id", "class", "class_parameter", "cancel", "attribute",
+    "unset", "environment", "description", "meta", "match", "priority",
+})  # fmt: skip
+
+# Keys that hold names or prose, so that YAML must not read `no` or `0417` as anything but text.
+TEXT_KEYS = frozenset({
+    "node_id", "parent", "parent_id", "class", "cancel", "unset", "environment", "description",
+    "match", "class_id", "attribute_id", "member", "to",
+})  # fmt: skip
+
+MERGES = ("replace", "deep", "unique")
+_LARGEST_PRIORITY = 2**31 - 1
+
+
+def read_node(document: Json, node_id: str | None = None) -> Node:
+    """`node_id` is the name in the URL, with which the document must agree."""
+    expect_keys(document, NODE_KEYS, "a node document")
+    node = Node(
+        _own_id(document, node_id),
+        _kind(document.get("kind")),
+        _parents(document),
+        _name_set(document.get("class"), names.class_name),
+        _named_values(document.get("attribute"), "attribute"),
+        _class_parameters(document.get("class_parameter")),
+        _name_set(document.get("cancel"), names.class_name),
+        _name_set(document.get("unset"), names.attribute_name),
+        _environment(document.get("environment")),
+        optional_text(document, "description") or None,
+        _meta(document.get("meta")),
+        _match(document),
+        _priority(document.get("priority")),
+    )
+    if node.cancel and (both := set(node.classes).intersection(node.cancel)):
+        raise Invalid(f"{node.node_id} both gives and cancels the class {min(both)!r}")
+    if node.unset and (both := set(node.attribute).intersection(node.unset)):
+        raise Invalid(f"{node.node_id} both sets and unsets the attribute {min(both)!r}")
+    if len(orjson.dumps(document)) > limits.DOCUMENT_BYTES and _size(node) > limits.DOCUMENT_BYTES:
+        raise TooLarge(f"{node.node_id} is over the limit of 1 MiB for a node document")
+    return node
+
+
+def _size(node: Node) -> int:
+    """In its shortest spelling, so that a node that was taken once is taken when it is put back."""
+    shortest = {
+        key: said[0] if isinstance(said, list) and len(said) == 1 else said
+        for key, said in node.document().items()
+        if said and key not in ("node_id", "kind")
+    }
+    return len(orjson.dumps(shortest))
+
+
+def with_attribute(declared: Document, name: str, value: Json) -> Document:
+    """A declared view that sets the attribute, and so no longer unsets it."""
+    unset = [key for key in declared.get("unset", ()) if key != name]
+    return declared | {"attribute": {**declared["attribute"], name: value}, "unset": unset}
+
+
+def read_batch_item(document: Json) -> BatchItem:
+    """A node, a deletion, or the settings of a class or an attribute."""
+    if not isinstance(document, dict):
+        return read_node(document)
+    if "node_id" not in document:
+        if "class_id" in document:
+            expect_keys(document, ("class_id", "description", "puppet"), "a class document")
+            return read_class_settings(document, names.class_name(document["class_id"]))
+        if "attribute_id" in document:
+            return read_attribute_settings(document, names.attribute_name(document["attribute_id"]))
+    if "delete" not in document:
+        return read_node(document)
+    if not optional_flag(document, "delete"):
+        return read_node({key: value for key, value in document.items() if key != "delete"})
+    expect_keys(document, ("node_id", "delete"), "a deletion")
+    return Deletion(_own_id(document, None))
+
+
+def read_class_settings(document: Document, class_id: str) -> ClassSettings:
+    if names.class_name(document.get("class_id", class_id)) != class_id:
+        raise Invalid(f"class_id {document['class_id']!r} disagrees with {class_id!r} in the URL")
+    description = optional_text(document, "description")
+    return ClassSettings(class_id, description, optional_flag(document, "puppet"))
+
+
+def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSettings:
+    expect_keys(
+        document, ("attribute_id", "merge", "sensitive", "by_facts"), "an attribute's settings"
+    )
+    if document.get("attribute_id", attribute_id) != attribute_id:
+        raise Invalid(f"attribute_id disagrees with {attribute_id!r} in the URL")
+    merge = document.get("merge")
+    if "merge" in document and merge is None:
+        merge = "replace"
+    if merge is not None and merge not in MERGES:
+        raise Invalid(f"merge must be one of {', '.join(MERGES)}, not {merge!r:.60}")
+    sensitive, by_facts = optional_flag(document, "sensitive"), optional_flag(document, "by_facts")
+    return AttributeSettings(attribute_id, merge, sensitive, by_facts)
+
+
+def expect_keys(document: Json, known: Collection[str], what: str) -> None:
+    if not isinstance(document, dict):
+        raise Invalid(f"{what} must be a mapping, not {document!r:.60}")
+    for key in document:
+        if key not in known:
+            raise Invalid(f"unknown key {key!r:.80} in {what}{did_you_mean(str(key), known)}")
+
+
+def one_or_list(value: Json) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def optional_text(document: Document, key: str) -> str | None:
+    value = document.get(key)
+    if value is not None and not isinstance(value, str):
+        raise Invalid(f"{key} must be text, not {value!r:.60}")
+    values.check(value, key)
+    return value
+
+
+def optional_flag(document: Document, key: str) -> bool | None:
+    value = document.get(key)
+    if value is not None and not isinstance(value, bool):
+        raise Invalid(f"{key} must be true or false, not {value!r:.60}")
+    return value
+
+
+def _own_id(document: Document, expected: str | None) -> str:
+    if document.get("node_id") is None:
+        if expected is None:
+            raise Invalid("the document has no node_id")
+        return expected
+    own = names.node_id(document["node_id"])
+    if expected is not None and own != expected:
+        raise Invalid(f"node_id {own!r} disagrees with {expected!r}, the node being written")
+    return own
+
+
+def _kind(kind: Json) -> str | None:
+    if kind is None:
+        return None
+    if isinstance(kind, str) and kind.lower() in (HOST, GROUP):
+        return kind.lower()
+    raise Invalid(f"kind must be host or group, not {kind!r:.60}")
+
+
+def _parents(document: Document) -> tuple[str, ...]:
+    if "parent" in document and "parent_id" in document:
+        raise Invalid("parent and parent_id are synonyms; give only one")
+    given = one_or_list(document.get("parent", document.get("parent_id")))
+    if len(given) > limits.PARENTS:
+        raise OverLimit(f"{len(given)} parents are over the limit of {limits.PARENTS}")
+    parents = tuple(map(names.node_reference, given))
+    if len(set(parents)) < len(parents):
+        repeated = next(name for name in parents if parents.count(name) > 1)
+        raise Invalid(f"the parent {repeated!r} is listed twice")
+    return parents
+
+
+def _name_set(given: Json, read_name: Callable[[object], str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(read_name, one_or_list(given))))) if given is not None else ()
+
+
+def _mapping(given: Json, what: str) -> Document:
+    if given is None:
+        return {}
+    if not isinstance(given, dict):
+        raise Invalid(f"{what} must be a mapping, not {given!r:.60}")
+    return given
+
+
+def _named_values(given: Json, what: str) -> Document:
+    mapping = _mapping(given, what)
+    for name, value in mapping.items():
+        names.plain_name(name, f"a name in {what}")
+        values.check(value, f"{what}.{name}")
+    return mapping
+
+
+def _class_parameters(given: Json) -> dict[str, Document]:
+    by_class: dict[str, Document] = {}
+    for spelling, parameters in _mapping(given, "class_parameter").items():
+        name = names.class_name(spelling)
+        if name in by_class:
+            raise Invalid(f"class_parameter names the class {name!r} twice")
+        by_class[name] = _named_values(parameters, f"class_parameter.{name}")
+    return {name: parameters for name, parameters in by_class.items() if parameters}
+
+
+def _environment(given: Json) -> str | None:
+    return None if given is None else names.plain_name(given, "environment")
+
+
+def _meta(given: Json) -> Document | None:
+    values.check(_mapping(given, "meta"), "meta")
+    return given or None
+
+
+def _match(document: Document) -> str | None:
+    match = optional_text(document, "match")
+    if match is not None:
+        check_rule(match)
+    return match
+
+
+def _priority(given: Json) -> int:
+    if given is None:
+        return 0
+    if type(given) is not int or abs(given) > _LARGEST_PRIORITY:
+        raise Invalid(f"priority must be a whole number of 32 bits, not {given!r:.60}")
+    return given

@@ -1,0 +1,1 @@
+"""The fleet as it was, and how two states of it differ."""

@@ -1,0 +1,58 @@
+"""Picks, from each revision, the part that concerns a node or a class."""
+
+from kvclass.inheritance.changes import inverse
+from kvclass.inheritance.graph import Graph
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import Document, Entry
+from kvclass.model.values import same
+
+
+def about_class(change: list[Document], class_id: str) -> list[Document]:
+    def mentions(side: Document | None) -> bool:
+        keys = ("class", "cancel", "class_parameter")
+        return side is not None and any(class_id in side.get(key, ()) for key in keys)
+
+    return [
+        item
+        for item in change
+        if item.get("class_id") == class_id
+        or ("node_id" in item and (mentions(item["before"]) or mentions(item["after"])))
+    ]
+
+
+class NodeTrail:
+    """Follows one node back through time, across its renames. Give it every revision in turn."""
+
+    def __init__(self, graph: Graph, node_id: str) -> None:
+        self._graph = graph
+        self._node_id = node_id
+        self._look()
+
+    def step_back(self, change: list[Document]) -> list[Document]:
+        """The node's own changes, and its ancestors' if they altered what it resolves to."""
+        node_id, lineage, entry = self._node_id, self._lineage, self._entry
+        self._graph.apply(inverse(change))
+        if not any(item.get("node_id") in lineage or "attribute_id" in item for item in change):
+            return []
+        for item in change:
+            if "renamed" in item and item["after"] == node_id:
+                self._node_id = item["before"]
+        self._look()
+        own = {node_id, self._node_id}
+        if same(entry, self._entry):
+            return [item for item in change if item.get("node_id") in own]
+        lineage |= self._lineage
+        return [
+            item
+            for item in change
+            if item.get("node_id") in lineage
+            or "attribute_id" in item
+            or ("renamed" in item and item["after"] in lineage)
+        ]
+
+    def _look(self) -> None:
+        node = self._graph.nodes.get(self._node_id)
+        self._entry: Entry | None = self._graph.entry(node) if node else None
+        self._lineage = {self._node_id}
+        if node:
+            self._lineage |= self._graph.ancestors(node) | {DEFAULT_GROUP}

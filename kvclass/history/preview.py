@@ -1,0 +1,207 @@
+"""What a change does to the hosts of a fleet, grouped by kind of difference."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+import orjson
+
+from kvclass.access.secrets import is_secret_difference, redacted
+from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.difference import Difference, differences
+from kvclass.inheritance.graph import Graph, Impact
+from kvclass.inheritance.resolver import UNSET, View
+from kvclass.model.nodes import HOST, Document, Node
+from kvclass.model.values import same
+
+_NO_RENAMES: Mapping[str, str] = MappingProxyType({})
+_MOST_DIFFERENCES = 1000
+_SUMMARIES = {
+    "created": ("is created", "are created"),
+    "deleted": ("is deleted", "are deleted"),
+    "renamed": ("is renamed", "are renamed"),
+    "classified": ("gets an answer where it had a 404", "get an answer where they had a 404"),
+    "unclassified": ("gets a 404 where it had an answer", "get a 404 where they had an answer"),
+    "plain_tag": ("gets {name} as a plain tag", "get {name} as a plain tag"),
+    "puppet_class": ("gets {name} as a Puppet class", "get {name} as a Puppet class"),
+    "gain_class": ("gains {name}", "gain {name}"),
+    "lose_class": ("loses {name}", "lose {name}"),
+    "set_attribute": ("gains the attribute {name}", "gain the attribute {name}"),
+    "change_attribute": ("gets another {name}", "get another {name}"),
+    "lose_attribute": ("loses the attribute {name}", "lose the attribute {name}"),
+    "class_parameter": (
+        "changes the parameter {parameter} of {name}",
+        "change the parameter {parameter} of {name}",
+    ),
+    "environment": ("changes environment", "change environment"),
+    "parent": ("changes parents", "change parents"),
+    "other": ("changes {name}", "change {name}"),
+}
+
+
+class Preview(NamedTuple):
+    affected: dict[str, list[Difference]]  # Sorted by name.
+    unaffected: int
+    difference: list[Document]
+    digest: str = ""
+
+    def document(self) -> Document:
+        shown = self.difference[:_MOST_DIFFERENCES]
+        counts = {"affected": len(self.affected), "unaffected": self.unaffected}
+        if more := len(self.difference) - len(shown):
+            counts["more_differences"] = more
+        return {**counts, "difference": shown, **({"effect": self.digest} if self.digest else {})}
+
+
+class _Topics:
+    """Everything on which some parent's view changed. Hosts can differ only in these."""
+
+    def __init__(self, attributes: Iterable[str]) -> None:
+        self.classes: set[str] = set()
+        self.attributes = set(attributes)
+        self.environment = False
+
+    def add(self, old: View, new: View) -> None:
+        self.classes.update(name for name, _ in old.classes.items() ^ new.classes.items())
+        for name in old.parameter.keys() | new.parameter.keys():
+            if not same(old.parameter.get(name), new.parameter.get(name)):
+                self.classes.add(name)
+        self.attributes |= old.attribute.keys() ^ new.attribute.keys()
+        for name in old.attribute.keys() & new.attribute.keys():
+            was, now = old.attribute[name], new.attribute[name]
+            if was is not now and (was is UNSET or now is UNSET or not same(was, now)):
+                self.attributes.add(name)
+        self.environment |= old.environment != new.environment
+
+    def concern_view(self, view: View) -> bool:
+        return not (
+            self.classes.isdisjoint(view.classes)
+            and self.classes.isdisjoint(view.parameter)
+            and self.attributes.isdisjoint(view.attribute)
+            and not (self.environment and view.environment)
+        )
+
+    def concern_node(self, node: Node) -> bool:
+        return not (
+            self.classes.isdisjoint(node.classes)
+            and self.attributes.isdisjoint(node.attribute)
+            and not (node.cancel or node.unset or node.class_parameter or node.environment)
+        )
+
+
+class Comparison:
+    """Compares hosts in two graphs, sharing the work among those that must differ alike."""
+
+    def __init__(
+        self, before: Graph, after: Graph, impact: Impact, renames: Mapping[str, str] = _NO_RENAMES
+    ) -> None:
+        """`renames` maps new names to old."""
+        self._before, self._after = before, after
+        self._renames, self._old_names = renames, set(renames.values())
+        self.retagged = before.tags ^ after.tags
+        self._topics = _Topics(impact.attributes)
+        self._topics.classes |= self.retagged
+        for name in after.parents_among(impact.reached) & before.nodes.keys():
+            self._topics.add(before.parent_view(name), after.parent_view(name))
+        self._bears: dict[str, bool] = {}
+        self._shared: dict[tuple[str, ...], list[Difference]] = {}
+
+    def of(self, name: str) -> list[Difference]:
+        old, new = self._before.nodes.get(name), self._after.nodes.get(name)
+        if not (old and old.kind == HOST) and not (new and new.kind == HOST):
+            return []
+        if new and old is None and (former := self._before.nodes.get(self._renames.get(name, ""))):
+            return [
+                Difference("renamed", before=former.node_id, after=name),
+                *self._compare(former, new),
+            ]
+        if new is None and name in self._old_names:
+            return []
+        if old is None or new is None:
+            return [Difference("deleted" if old else "created")]
+        parents = self._after.parents(new)
+        if old is not new or parents != self._before.parents(old) or self._topics.concern_node(new):
+            return self._compare(old, new)
+        key = tuple(filter(self._bears_on_topics, parents))
+        if key not in self._shared:
+            self._shared[key] = self._compare(old, new)
+        return self._shared[key]
+
+    def _compare(self, old: Node, new: Node) -> list[Difference]:
+        was, now = self._before.entry(old), self._after.entry(new)
+        found = list(differences(was, now))
+        if (has_answer := self._after.is_classified(new)) != self._before.is_classified(old):
+            found.append(Difference("classified" if has_answer else "unclassified"))
+        for name in sorted(self.retagged.intersection(was["class"], now["class"])):
+            found.append(
+                Difference("plain_tag" if name in self._after.tags else "puppet_class", name)
+            )
+        return found
+
+    def _bears_on_topics(self, parent: str) -> bool:
+        if parent not in self._bears:
+            views = (self._before.parent_view(parent), self._after.parent_view(parent))
+            self._bears[parent] = any(map(self._topics.concern_view, views))
+        return self._bears[parent]
+
+
+async def preview(
+    before: Graph,
+    after: Graph,
+    impact: Impact,
+    renames: Mapping[str, str] = _NO_RENAMES,
+    examples: int = 3,
+) -> Preview:
+    """Both graphs must stand still, so pass copies."""
+    comparison = Comparison(before, after, impact, renames)
+    affected = {}
+    groups: dict[tuple[str, str | None, str | None], Document] = {}
+    async for name in in_turns(
+        sorted(impact.reached.union(after.nodes) if comparison.retagged else impact.reached)
+    ):
+        if found := comparison.of(name):
+            affected[name] = found
+        for difference in found:
+            group = groups.get(difference[:3])
+            if group is None:
+                group = groups[difference[:3]] = _new_group(difference)
+            group["count"] += 1
+            if group["count"] <= examples:
+                group["example"].append({"node_id": name, **difference.values()})
+    for group in groups.values():
+        phrase = _SUMMARIES[group["kind"]][group["count"] != 1].format_map(group)
+        group["summary"] = f"{group['count']:,} {phrase}"
+    remaining = sum(node.kind == HOST for node in filter(None, map(after.nodes.get, affected)))
+    largest_first = sorted(groups.values(), key=lambda group: (-group["count"], group["summary"]))
+    return Preview(affected, after.hosts - remaining, largest_first)
+
+
+def nothing(graph: Graph) -> Preview:
+    """Of a write that affects no host."""
+    return Preview({}, graph.hosts, [], hashlib.sha256().hexdigest()[:32])
+
+
+async def digest_of(found: Preview, after: Graph, hidden: frozenset[str]) -> str:
+    """Of which hosts change, and how. A `hidden` value counts only as changed."""
+    digest, texts = hashlib.sha256(), {}
+    async for name, changed in in_turns(found.affected.items()):
+        if id(changed) not in texts:  # Hosts that change alike share their list.
+            texts[id(changed)] = orjson.dumps(
+                [
+                    redacted(hidden, after.nodes[name].stored())
+                    if each.kind == "created"
+                    else [
+                        *each[:3],
+                        None if is_secret_difference(hidden, *each[:3]) else each.values(),
+                    ]
+                    for each in changed
+                ]
+            )
+        digest.update(b"%b\n%b\n" % (name.encode(), texts[id(changed)]))
+    return digest.hexdigest()[:32]
+
+
+def _new_group(difference: Difference) -> Document:
+    named = {"kind": difference.kind, "name": difference.name, "parameter": difference.parameter}
+    return {**{key: value for key, value in named.items() if value}, "count": 0, "example": []}

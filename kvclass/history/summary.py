@@ -1,0 +1,45 @@
+"""History with each revision cut to its first items, as a dashboard asks for it again and again."""
+
+from collections.abc import AsyncIterator
+
+from kvclass.history import past
+from kvclass.store.records import Position, Revision
+from kvclass.store.store import Store
+
+MOST_ITEMS = 100
+_KEPT = 64
+
+
+class Abridged:
+    """Remembers the start of large revisions: one of an import is megabytes to read."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[Position, tuple[Revision, int]] = {}
+
+    async def newest_first(
+        self, start: Position, after: int
+    ) -> AsyncIterator[tuple[Revision, int]]:
+        """Each with at most MOST_ITEMS items, and the number that it really has."""
+        while start.revision > after:
+            if known := self._known.get(start):
+                if not await self._store.keeps(start.revision):
+                    return
+                yield known
+                start = known[0].previous
+                continue
+            stop = max((it.revision for it in self._known if it < start), default=0)
+            stop = min(max(stop, after), start.revision - 1)
+            async for revision in past.newest_first(self._store, start, stop):
+                yield self._cut(revision)
+                start = revision.previous
+            if start.revision != stop:
+                return  # History goes no further back.
+
+    def _cut(self, revision: Revision) -> tuple[Revision, int]:
+        cut = revision._replace(change=revision.change[:MOST_ITEMS]), len(revision.change)
+        if len(revision.change) > MOST_ITEMS:
+            self._known[revision.position] = cut
+            if len(self._known) > _KEPT:
+                del self._known[next(iter(self._known))]
+        return cut

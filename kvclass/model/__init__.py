@@ -1,0 +1,1 @@
+"""Nodes, names, values and limits: the shapes and rules that all other parts share."""

@@ -1,0 +1,1 @@
+"""Server plumbing: reading a request, routing it, and replying."""

@@ -1,0 +1,165 @@
+"""The table of routes, and what happens around every handler."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from typing import NamedTuple
+
+from aiohttp import web
+
+from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
+from kvclass.web.access.gate import Handler, admitted, rule_for
+from kvclass.web.access.policy import Rule, signed_in
+from kvclass.web.gateway import Gateway
+from kvclass.web.http.body_limits import let_go
+from kvclass.web.http.call import Call
+from kvclass.web.http.outages import as_told_to
+from kvclass.web.http.pe_replies import PREFIX as PE_PREFIX
+from kvclass.web.http.pe_replies import pe_problem
+from kvclass.web.http.replies import REVISION, STORE, problem, store_mark
+
+log = logging.getLogger(__name__)
+
+AiohttpHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+Dispatch = Callable[..., Awaitable[web.StreamResponse]]  # Also takes a node, if not routed.
+
+PAGING = ("limit", "after")
+WRITE_OPTIONS = (
+    "comment",
+    "change_id",
+    "dry_run",
+    "max_affected",
+    "if_effect",
+    "examples",
+    "format",
+)
+
+
+BUSIEST: web.AppKey[Dispatch] = web.AppKey("busiest")
+_BUSIEST_TARGET = re.compile(r"/enc/([A-Za-z0-9][A-Za-z0-9_.-]*)").fullmatch
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    handler: Handler
+    query: tuple[str, ...]
+    writes: bool
+
+
+class Routes(list[Route]):
+    """`query` names the parameters that a route takes, and a request with others is refused:
+    a mistyped option must not make a write, or a read, mean something else."""
+
+    def read(
+        self, path: str, *query: str, methods: Collection[str] = ("GET",)
+    ) -> Callable[[Handler], Handler]:
+        return self._adder(methods, path, (*query, "format"), writes=False)
+
+    def write(self, methods: str, path: str, *query: str) -> Callable[[Handler], Handler]:
+        return self._adder(methods.split(), path, (*query, *WRITE_OPTIONS), writes=True)
+
+    def _adder(
+        self, methods: Collection[str], path: str, query: tuple[str, ...], *, writes: bool
+    ) -> Callable[[Handler], Handler]:
+        def add(handler: Handler) -> Handler:
+            self.extend(Route(method, path, handler, query, writes) for method in methods)
+            return handler
+
+        return add
+
+
+def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> None:
+    by_path: dict[str, dict[str, Route]] = {}
+    for route in routes:
+        if route.method in by_path.get(route.path, ()):
+            raise ValueError(f"{route.method} {route.path} is declared twice")
+        by_path.setdefault(route.path, {})[route.method] = route
+    for path, by_method in by_path.items():
+        if "GET" in by_method:
+            by_method["HEAD"] = by_method["GET"]
+        # aiohttp's own pattern for a name leaves out braces.
+        pattern = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", path)
+        dispatch = _dispatcher(gateway, by_method)
+        app.router.add_route("*", pattern, dispatch)
+        if path == "/enc/{node}":
+            app[BUSIEST] = dispatch
+    app.router.add_route("*", r"/{rest:[\s\S]*}", _dispatcher(gateway, {}))
+
+
+def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandler:
+    """Spares a plain `GET /enc/NAME` the router, which takes a tenth of its time."""
+    dispatch = app[BUSIEST]
+
+    def handle(request: web.Request) -> Awaitable[web.StreamResponse]:
+        if request.body_exists or not (found := _BUSIEST_TARGET(request.raw_path)):
+            return routed(request)
+        return dispatch(request, found[1])
+
+    return handle
+
+
+def _rule(gateway: Gateway, route: Route) -> Rule:
+    for extension in gateway.extensions:
+        if rule := extension.policy.get(f"{route.method} {route.path}"):
+            return rule
+    return rule_for(route.method, route.path)
+
+
+def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
+    """Stands in for middleware, which would cost each lookup several more calls."""
+
+    rules = {method: _rule(gateway, route) for method, route in by_method.items()}
+
+    async def dispatch(request: web.Request, node: str = "") -> web.StreamResponse:
+        call = Call(request, gateway, node)
+        try:
+            try:
+                route = by_method.get(request.method) or _refuse_route(request, by_method)
+                if request.query_string:
+                    _check_query(request, route)
+                    call.read_write_options()
+            except KvclassError:
+                await admitted(call, signed_in, _nothing)  # Strangers learn nothing of routes.
+                raise
+            response = await admitted(call, rules[request.method], route.handler)
+        except Exception as error:
+            if request.writer.output_size:
+                raise  # Half of a reply is out, and only a cut connection can say so.
+            refusal = as_told_to(call.who, _as_refusal(request, error))
+            is_pe = request.path.startswith(PE_PREFIX)
+            response = pe_problem(request, refusal) if is_pe else problem(refusal)
+            if request.body_exists:
+                let_go(error)
+        if not response.prepared:
+            revision = gateway.follower.revision if call.revision is None else call.revision
+            response.headers[REVISION] = str(revision)
+            response.headers[STORE] = store_mark(call, response.status)
+        return response
+
+    return dispatch
+
+
+async def _nothing(call: Call) -> web.StreamResponse:
+    return web.Response()
+
+
+def _refuse_route(request: web.Request, by_method: dict[str, Route]) -> Route:
+    if not by_method:
+        raise NoRoute(f"there is no route {request.path!r:.200}")
+    allowed = sorted(by_method)
+    raise MethodNotAllowed(f"this route takes {', '.join(allowed)}", allow=allowed)
+
+
+def _check_query(request: web.Request, route: Route) -> None:
+    for name in request.query:
+        if name not in route.query:
+            advice = did_you_mean(name, route.query) or f"; it takes {', '.join(route.query)}"
+            raise Malformed(f"this route has no parameter {name!r:.60}{advice}")
+
+
+def _as_refusal(request: web.Request, error: Exception) -> KvclassError:
+    if isinstance(error, KvclassError):
+        return error
+    log.error("%s %s failed", request.method, request.rel_url.raw_path, exc_info=error)
+    return KvclassError("the gateway failed; its log has the cause")

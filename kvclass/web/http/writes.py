@@ -1,0 +1,88 @@
+"""Between HTTP and `changes/`: a write's actor and options, and its reply."""
+
+from collections.abc import Mapping
+
+import msgspec
+from aiohttp import web
+
+from kvclass.changes.base import Actor, Change, Options, Result
+from kvclass.changes.writer import MOST_WARNINGS
+from kvclass.errors import OverLimit
+from kvclass.history.preview import nothing
+from kvclass.model import limits, values
+from kvclass.model.nodes import Document
+from kvclass.web.access.credentials import identify
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import etags_in, reply, wants_yaml
+
+
+def options_of(call: Call) -> Options:
+    wants_yaml(call)  # A bad format must be refused before the write, not after.
+    examples, headers = call.number("examples"), call.request.headers
+    options = Options(
+        comment=_note_text(call, "comment"),
+        change_id=_note_text(call, "change_id"),
+        force=call.flag("force"),
+        dry_run=call.dry_run,
+        max_affected=call.max_affected,
+        if_effect=call.text("if_effect"),
+        if_match=etags_in(headers.get("If-Match")),
+        if_none_match=etags_in(headers.get("If-None-Match")),
+    )
+    return options if examples is None else msgspec.structs.replace(options, examples=examples)
+
+
+async def submit(call: Call, change: Change) -> Result:
+    async def confirm() -> None:
+        identify(call.request, call.gateway)  # It may have been revoked while the body came.
+
+    actor = Actor(call.who, confirm, is_up_to_date=call.is_fresh)
+    call.is_fresh = False
+    result = await call.gateway.writer.submit(actor, change, options_of(call))
+    call.revision = result.position.revision
+    call.warnings += result.warnings
+    return result
+
+
+async def without_revision(call: Call) -> Result:
+    """Begins a write of what is no declaration, such as a token. Read the body first."""
+    options_of(call)
+    replica = await call.current()
+    identify(call.request, call.gateway)  # It may have been revoked while the body came.
+    return Result(replica.position, effect=nothing(replica.graph) if call.dry_run else None)
+
+
+def written(
+    call: Call,
+    result: Result,
+    *fields: str,
+    created: bool = False,
+    headers: Mapping[str, str] | None = None,
+    **members: object,
+) -> web.Response:
+    """The reply of every write. It also has those `fields` of the result, and `members`."""
+    warnings = call.warnings[:MOST_WARNINGS]
+    if len(call.warnings) > MOST_WARNINGS:
+        warnings.append(f"only the first {MOST_WARNINGS} warnings are shown")
+    document: Document = {
+        "revision": result.position.revision,
+        "changed": result.changed,
+        "warning": warnings,
+        **{name: getattr(result, name) for name in fields},
+    }
+    if call.dry_run:
+        assert result.effect
+        return reply(call, document | {"dry_run": True} | result.effect.document() | members)
+    if result.effect:
+        document["affected"] = len(result.effect.affected)
+    if result.moved is not None:
+        document["moved"] = result.moved
+    return reply(call, document | members, 201 if created else 200, headers)
+
+
+def _note_text(call: Call, name: str) -> str:
+    text = call.text(name) or ""
+    values.check(text, name)
+    if len(text.encode()) > limits.COMMENT_BYTES:
+        raise OverLimit(f"{name} is over the limit of {limits.COMMENT_BYTES} bytes")
+    return text

@@ -1,0 +1,1 @@
+"""The routes. Each parses its request, calls the parts below, and replies."""

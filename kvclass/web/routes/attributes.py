@@ -1,0 +1,68 @@
+"""/attribute: resolved values across the fleet, and how each attribute merges."""
+
+from operator import itemgetter
+
+from aiohttp import web
+
+from kvclass.access.secrets import REDACTED
+from kvclass.changes.batch import SetAttributeSettings
+from kvclass.changes.by_query import SetAttributeByQuery
+from kvclass.errors import NotFound
+from kvclass.formats import documents
+from kvclass.search.pace import Pace
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import page, reply
+from kvclass.web.http.routing import PAGING, Routes
+from kvclass.web.http.writes import submit, written
+from kvclass.web.routes.search import reading_index
+
+routes = Routes()
+
+
+@routes.read("/attribute", "kind", *PAGING)
+async def list_attributes(call: Call) -> web.Response:
+    async with reading_index(call) as (reading, graph):
+        known = sorted({*graph.attribute_settings, *reading.attributes})
+        nodes, rows = reading.tables.of_kind(call.kind()), []
+        for name in known:
+            key = reading.attributes.get(name)
+            rows.append(
+                {"attribute_id": name, "count": len(reading.having(key) & nodes) if key else 0}
+            )
+            if reading.pace.due():
+                await reading.pace.rest()
+    shown, headers = page(call, rows, itemgetter("attribute_id"))
+    return reply(call, shown, headers=headers)
+
+
+@routes.read("/attribute/{attribute}", "kind", *PAGING)
+async def read_attribute(call: Call) -> web.Response:
+    name = call.attribute_id
+    async with reading_index(call) as (reading, graph):
+        key = reading.attributes.get(name)
+        if not key and name not in graph.attribute_settings:
+            raise NotFound(f"there is no attribute {name!r}")
+        nodes, graph = reading.tables.of_kind(call.kind()), graph.copy()
+        holders = reading.tables.numbering.sorted_names(reading.having(key) & nodes) if key else []
+    shown, headers = page(call, holders)
+    value, pace = {}, Pace()
+    for node_id in shown:
+        held = graph.view(graph.nodes[node_id]).attribute[name]
+        value[node_id] = REDACTED if name in reading.hidden else held
+        if pace.due():
+            await pace.rest()
+    settings = graph.attribute_settings.get(name, {})
+    return reply(call, {"attribute_id": name, "value": value, **settings}, headers=headers)
+
+
+@routes.write("PUT", "/attribute/{attribute}")
+async def put_attribute_settings(call: Call) -> web.Response:
+    settings = await call.body(lambda given: given, text_keys=documents.TEXT_KEYS)
+    return written(call, await submit(call, SetAttributeSettings(call.attribute_id, settings)))
+
+
+@routes.write("PUT", "/attribute/{attribute}/value", "q")
+async def put_value_on_matches(call: Call) -> web.Response:
+    name, value = call.attribute_id, await call.body(lambda given: given)
+    result = await submit(call, SetAttributeByQuery(name, call.text("q") or "", value))
+    return written(call, result, "hosts", "updated")

@@ -1,0 +1,79 @@
+"""/backup and /restore: the whole store as one file."""
+
+import asyncio
+import contextlib
+import errno
+import math
+import tempfile
+from typing import IO
+
+from aiohttp import web
+
+from kvclass.errors import Malformed, TooLarge, Unavailable
+from kvclass.store import backup, backup_file
+from kvclass.store.restore import restore
+from kvclass.web.http.body_limits import chunks
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import REVISION, reply, wants_yaml
+from kvclass.web.http.routing import Routes
+
+routes = Routes()
+
+_MOST_GIB = 8
+
+
+@routes.read("/backup")
+async def take_backup(call: Call) -> web.StreamResponse:
+    replica = await call.current()
+    graph, versions = replica.graph.copy(), replica.versions.copy()
+    settings = (graph.class_settings, graph.attribute_settings)
+    pieces = backup.records(call.gateway.store, replica.head, graph.nodes, versions, *settings)
+    writer = backup_file.Writer()
+    opening = writer.add(await anext(pieces))  # While a refusal can still be sent.
+    response = web.StreamResponse(
+        headers={
+            "Content-Type": "application/gzip",
+            "Content-Disposition": f'attachment; filename="kvclass-{call.revision}.jsonl.gz"',
+            "Cache-Control": "no-store",
+            REVISION: str(call.revision),
+        }
+    )
+    await response.prepare(call.request)
+    if call.request.method != "HEAD":
+        await response.write(opening)
+        async for records in pieces:
+            await response.write(await asyncio.to_thread(writer.add, records))
+        await response.write(writer.finish())
+    await response.write_eof()
+    return response
+
+
+@routes.write("POST", "/restore", "force")
+async def restore_backup(call: Call) -> web.Response:
+    wants_yaml(call)  # A bad format must be refused before the restore, not after.
+    force, dry_run = call.flag("force"), call.flag("dry_run")
+    if call.max_affected is not None:
+        raise Malformed("a restore replaces the whole store, and takes no max_affected")
+    try:
+        with tempfile.TemporaryFile() as file:
+            await _receive(call, file)
+            found = await restore(call.gateway.store, file, force=force, dry_run=dry_run)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise TooLarge(
+            f"the backup does not fit in the gateway's temporary folder, {tempfile.gettempdir()}; "
+            "set the gateway's TMPDIR to a larger one"
+        ) from None
+    if not dry_run:
+        with contextlib.suppress(Unavailable):  # The restore stands even if the store is now away.
+            await call.current()
+    told = {key: found[key] for key in ("revision", "time", "nodes", "replaced", "warning")}
+    return reply(call, {**told, "changed": not dry_run, "dry_run": dry_run})
+
+
+async def _receive(call: Call, file: IO[bytes]) -> None:
+    async for chunk in chunks(call.request, most_seconds=math.inf):
+        if file.tell() + len(chunk) > _MOST_GIB << 30:
+            raise TooLarge(f"the backup is over the limit of {_MOST_GIB} GiB")
+        await asyncio.to_thread(file.write, chunk)

@@ -1,0 +1,71 @@
+"""/batch and /export: many nodes in, and all of them out."""
+
+from collections.abc import Iterator
+
+import orjson
+from aiohttp import web
+
+from kvclass.access.narrowing import may_read
+from kvclass.access.secrets import hidden_from, redacted
+from kvclass.changes.batch import Batch, Import
+from kvclass.formats import documents
+from kvclass.inheritance.graph import Graph
+from kvclass.model import limits
+from kvclass.model.nodes import Document, with_parent_uris
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import stream
+from kvclass.web.http.routing import Routes
+from kvclass.web.http.writes import submit, written
+
+routes = Routes()
+
+
+@routes.write("POST", "/batch", "force")
+async def write_batch(call: Call) -> web.Response:
+    return await _write(call, Batch, limits.BATCH_BYTES)
+
+
+@routes.write("POST", "/batch/preview", "force")
+async def preview_batches(call: Call) -> web.Response:
+    """The dry run of more documents than one batch may hold."""
+    call.dry_run = True
+    return await _write(call, Import, limits.PREVIEW_BYTES)
+
+
+async def _write(call: Call, kind: type[Batch | Import], max_bytes: int) -> web.Response:
+    change = await call.body(
+        lambda given: kind(given).prepared(), text_keys=documents.TEXT_KEYS, max_bytes=max_bytes
+    )
+    return written(call, await submit(call, change), "created", "updated", "deleted")
+
+
+@routes.read("/export", "view", "kind")
+async def export(call: Call) -> web.StreamResponse:
+    call.choice("format", ("jsonl",), "jsonl")
+    kind, view = call.kind("all"), call.choice("view", ("declared", "resolved"), "declared")
+    graph = (await call.current()).graph.copy()
+    if view == "declared":
+        exported = _declarations(graph, kind)
+    else:
+        exported = (with_parent_uris(graph.entry(node)) for node in graph.of_kind(kind))
+    if not call.who.reads:
+        who = call.who
+        exported = (
+            it for it in exported if "node_id" in it and may_read(who, graph, it["node_id"])
+        )
+    if hidden := hidden_from(call.who, graph):
+        exported = (redacted(hidden, document) for document in exported)
+    lines = (orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE) for document in exported)
+    return await stream(call, "application/jsonl", lines)
+
+
+def _declarations(graph: Graph, kind: str) -> Iterator[Document]:
+    if kind == "all":
+        for name, settings in sorted(graph.class_settings.items()):
+            if settings:
+                yield {"class_id": name, **settings}
+        for name, settings in sorted(graph.attribute_settings.items()):
+            yield {"attribute_id": name, **settings}
+    for node in graph.parents_first():
+        if graph.is_exported(node) and kind in (node.kind, "all"):
+            yield node.document()

@@ -1,0 +1,69 @@
+"""/class/ID/member: a class's hosts, and how each comes to be in it."""
+
+from aiohttp import web
+from pyroaring import BitMap
+
+from kvclass.analysis.host_overrides import Origins, Setting
+from kvclass.errors import NotFound
+from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
+from kvclass.model import names
+from kvclass.model.nodes import HOST, Document, Node
+from kvclass.search.snapshot import Reading
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import page
+from kvclass.web.http.routing import PAGING, Routes
+from kvclass.web.http.tables import table_reply
+from kvclass.web.routes.search import reading_index
+
+routes = Routes()
+
+_WAYS = ("direct", "inherited", "cancelled")
+_COLUMNS = ("name", "how", "inherits", "source")
+
+
+@routes.read("/class/{class}/member", "how", "contains", "offset", *PAGING)
+async def list_members(call: Call) -> web.Response:
+    class_id, how = call.class_id, call.choice("how", _WAYS, "")
+    part = names.fold(call.text("contains") or "")
+    async with reading_index(call) as (reading, graph):
+        if class_id not in graph.class_settings:
+            raise NotFound(f"there is no class {class_id!r}")
+        graph, ways = graph.copy(), _hosts_by_way(reading, class_id)
+        members = ways["direct"] | ways["inherited"]
+        listed = reading.tables.numbering.sorted_names(ways[how] if how else members)
+    shown, headers = page(call, [name for name in listed if part in name])
+    origins, rows = Origins(graph), []
+    async for name in in_turns(shown):
+        rows.append(_row(graph, origins, graph.nodes[name], class_id))
+        if not call.who.reads:
+            rows[-1]["source"] = None
+    document = {
+        "class_id": class_id,
+        "count": len(members),
+        **{way: len(hosts) for way, hosts in ways.items()},
+        "member": rows,
+        **graph.class_settings[class_id],
+    }
+    return await table_reply(call, _COLUMNS, rows, document, headers)
+
+
+def _hosts_by_way(reading: Reading, class_id: str) -> dict[str, BitMap]:
+    key = reading.tables.keys["class"].get(class_id)
+    if key is None:
+        return dict.fromkeys(_WAYS, BitMap())
+    hosts, given = reading.tables.of_kind(HOST), key.own.root.present
+    found = (given, reading.having(key) - given, key.own.speakers - given)
+    return {way: nodes & hosts for way, nodes in zip(_WAYS, found, strict=True)}
+
+
+def _row(graph: Graph, origins: Origins, host: Node, class_id: str) -> Document:
+    source = origins.inherited(host, Setting("class", class_id))
+    inherits = source is not None and class_id in graph.nodes[source].classes
+    how = "cancelled" if class_id in host.cancel else "inherited"
+    return {
+        "name": host.node_id,
+        "how": "direct" if class_id in host.classes else how,
+        "inherits": inherits,
+        "source": source if inherits else None,
+    }

@@ -1,0 +1,133 @@
+"""/class: classes and their members."""
+
+from collections import Counter
+from operator import itemgetter
+
+from aiohttp import web
+
+from kvclass.access.narrowing import may_read
+from kvclass.access.scopes import fits
+from kvclass.changes.by_query import AddMembersByQuery
+from kvclass.changes.classes import AddMember, DeleteClass, RemoveMember, SetMembers
+from kvclass.changes.preconditions import class_etag
+from kvclass.errors import Forbidden, NotFound, StillInherited, some
+from kvclass.formats import documents
+from kvclass.model import limits
+from kvclass.model.nodes import GROUP, HOST, UNSAID_SETTINGS, Document
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import page, reply
+from kvclass.web.http.routing import PAGING, Routes
+from kvclass.web.http.tables import table_reply
+from kvclass.web.http.writes import submit, written
+
+routes = Routes()
+
+_UNSAID = {name: UNSAID_SETTINGS[name] for name in ("description", "puppet")}
+
+
+@routes.read("/class", "kind", "contains", "settings", "offset", *PAGING)
+async def list_classes(call: Call) -> web.Response:
+    kind, part = _kind(call, HOST), (call.text("contains") or "").lower()
+    graph = (await call.current()).graph
+    counts = Counter(dict.fromkeys(graph.class_settings, 0))
+    if kind != HOST:
+        for group in graph.of_kind(GROUP):
+            counts.update(graph.entry(group)["class"])
+    if kind != GROUP:
+        counts.update(await call.gateway.store.member_counts())
+    rows: list[Document] = [
+        {"class_id": name, "count": count}
+        for name, count in sorted(counts.items())
+        if part in name.lower() and (call.who.reads or fits(call.who.classes, name))
+    ]
+    shown, headers = page(call, rows, itemgetter("class_id"))
+    columns = ["class_id", "count"]
+    if call.flag("settings"):
+        columns += _UNSAID
+        shown = [
+            {**row, **_UNSAID, **graph.class_settings.get(row["class_id"], {})} for row in shown
+        ]
+    return await table_reply(call, columns, shown, headers=headers)
+
+
+@routes.read("/class/{class}", "kind", "view", "offset", *PAGING)
+async def read_class(call: Call) -> web.Response:
+    class_id = call.class_id
+    graph = (await call.current()).graph
+    settings = graph.class_settings.get(class_id)
+    if settings is None:
+        raise NotFound(f"there is no class {class_id!r}")
+    tag = {}
+    if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
+        tag["ETag"] = class_etag(graph, class_id)
+        nodes = graph.of_kind(_kind(call, "all"))
+        members = [node.node_id for node in nodes if class_id in node.classes]
+    else:
+        groups = graph.of_kind(GROUP) if _kind(call, HOST) != HOST else []
+        members = [group.node_id for group in groups if graph.view(group).classes.get(class_id)]
+        if _kind(call, HOST) != GROUP:
+            members = sorted(members + await call.gateway.store.members(class_id))
+    shown, headers = page(call, members)
+    document = {"class_id": class_id, "count": len(members), "member": shown, **settings}
+    return reply(call, document, headers=headers | tag)
+
+
+@routes.write("POST", "/class/{class}", "unknown", "allow_empty", "q")
+@routes.write("PUT", "/class/{class}", "unknown", "allow_empty", "force")
+async def write_class(call: Call) -> web.Response:
+    class_id, q = call.class_id, call.text("q")
+    unknown = call.choice("unknown", ("refuse", "skip", "create"), "refuse")
+    replace, allow_empty = call.request.method == "PUT", call.flag("allow_empty")
+    # A token's own limit says nothing about this list.
+    force = call.flag("force") or call.text("max_affected") is not None
+    given = await call.body(
+        lambda document: document,
+        text_keys=documents.TEXT_KEYS,
+        max_bytes=limits.BATCH_BYTES,
+        optional=True,
+    )
+    fields = ["added", "removed", "skipped", "unknown"]
+    if q is None:
+        result = await submit(
+            call, SetMembers(class_id, given, replace, unknown, allow_empty, force)
+        )
+    else:
+        result = await submit(call, AddMembersByQuery(class_id, q, given))
+        fields.append("hosts")
+    if result.skipped:
+        call.warnings.append(f"left out because they cancel {class_id}: {some(result.skipped)}")
+    if result.unknown:
+        call.warnings.append(f"left out because they are unknown: {some(result.unknown)}")
+    return written(call, result, *fields, created=result.is_new)
+
+
+@routes.write("DELETE", "/class/{class}")
+async def delete_class(call: Call) -> web.Response:
+    return written(call, await submit(call, DeleteClass(call.class_id)))
+
+
+@routes.write("PUT", "/class/{class}/member/{node}")
+async def add_member(call: Call) -> web.Response:
+    return written(call, await submit(call, AddMember(call.class_id, call.node_id)))
+
+
+@routes.write("DELETE", "/class/{class}/member/{node}", "cancel")
+async def remove_member(call: Call) -> web.Response:
+    removal = RemoveMember(call.class_id, call.node_id, call.flag("cancel"))
+    try:
+        return written(call, await submit(call, removal))
+    except StillInherited as error:
+        if may_read(call.who, (await call.current()).graph, error.extra["source"]):
+            raise
+        raise StillInherited(
+            f"{call.node_id} would still inherit {call.class_id}; "
+            "to make it an exception, cancel the class"
+        ) from None
+
+
+def _kind(call: Call, default: str) -> str:
+    if call.who.reads:
+        return call.kind(default)
+    if call.kind() != HOST:
+        raise Forbidden("a class: scope covers hosts, not groups")
+    return HOST

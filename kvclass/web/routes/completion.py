@@ -1,0 +1,70 @@
+"""/search/fields and /search/values: completion for someone who is typing a query."""
+
+import heapq
+
+from aiohttp import web
+
+from kvclass.access.scopes import fits
+from kvclass.errors import Malformed
+from kvclass.fleet.turns import in_turns
+from kvclass.model import limits
+from kvclass.query.leaves import spelling
+from kvclass.query.quoting import field_name, term_start
+from kvclass.query.tree import EVERYTHING, PLAIN_FIELDS, Field
+from kvclass.search import completion
+from kvclass.search.doubts import doubts
+from kvclass.search.pace import Pace
+from kvclass.web.access.policy import CLASS_SCOPE_FIELDS
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import reply
+from kvclass.web.http.routing import Routes
+from kvclass.web.routes.search import reading_index
+
+routes = Routes()
+
+_USUAL_LIMIT = 20
+_KINDS = ("built-in", "attribute", "fact", "trusted")
+
+
+@routes.read("/search/fields", "prefix", "limit")
+async def complete_field(call: Call) -> web.Response:
+    prefix, limit = _prefix_and_limit(call)
+    known = set(map(Field, PLAIN_FIELDS if call.who.reads else CLASS_SCOPE_FIELDS))
+    if call.who.reads:
+        async with reading_index(call) as (reading, _):
+            known |= await completion.attribute_fields(reading)
+        facts, pace = call.gateway.store.facts, Pace(limits.QUERY_SECONDS)
+        known |= await completion.fact_fields(facts, prefix, pace)
+    found = [field async for field in in_turns(known) if completion.begins(prefix, field)]
+    rows = [
+        {"name": field_name(field), "kind": _kind(field), "term": term_start(field)}
+        for field in heapq.nsmallest(limit, found, key=_simplest_first)
+    ]
+    return reply(call, {"field": rows, "more": len(found) - len(rows)})
+
+
+@routes.read("/search/values", "field", "prefix", "limit", "kind")
+async def complete_value(call: Call) -> web.Response:
+    (prefix, limit), kind = _prefix_and_limit(call), call.kind()
+    if not (name := call.text("field")):
+        raise Malformed("field takes the name of a field, as in field=site")
+    field = Field.named(name)
+    async with reading_index(call) as (reading, _):
+        counts = await completion.value_counts(reading, field, prefix, reading.tables.of_kind(kind))
+        warnings = await doubts(reading, EVERYTHING, [field])
+    if field.kind == "class" and not call.who.reads:
+        counts = {leaf: n for leaf, n in counts.items() if fits(call.who.classes, spelling(leaf))}
+    rows = completion.commonest(field, counts, limit)
+    return reply(call, {"value": rows, "more": len(counts) - len(rows), "warning": warnings})
+
+
+def _prefix_and_limit(call: Call) -> tuple[str, int]:
+    return call.text("prefix") or "", call.number("limit", least=1) or _USUAL_LIMIT
+
+
+def _kind(field: Field) -> str:
+    return field.kind if field.path else "built-in"
+
+
+def _simplest_first(field: Field) -> tuple[int, int, Field]:
+    return _KINDS.index(_kind(field)), field.path.count("."), field

@@ -1,0 +1,84 @@
+"""/node/ID/facts, Foreman's upload, and the facts that come with a lookup."""
+
+import re
+import time
+from collections.abc import Callable
+
+from aiohttp import web
+
+from kvclass.changes.base import Result
+from kvclass.changes.facts import PutFacts
+from kvclass.errors import Forbidden, NotFound
+from kvclass.facts import packing
+from kvclass.facts.aside import SMALL_BYTES, aside
+from kvclass.facts.reading import Upload, read_facts, read_foreman, read_packed
+from kvclass.model import limits
+from kvclass.model.times import time_text
+from kvclass.web.access.policy import sends_facts
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import reply
+from kvclass.web.http.routing import Routes
+from kvclass.web.http.writes import submit, written
+
+routes = Routes()
+
+_PLAIN_JSON = re.compile(rb'\s*(\{\s*["}]|\Z)')
+
+
+@routes.read("/node/{node}/facts", "view")
+async def read_node_facts(call: Call) -> web.Response:
+    name, view = call.node_id, call.choice("view", ("facts", "full"), "facts")
+    (await call.current()).graph.require(name)
+    stored = await call.gateway.store.facts.read(name)
+    if stored is None or stored.blob is None:
+        raise NotFound(f"{name} has sent no facts")
+    facts = packing.unpack(stored.blob)
+    if view == "facts":
+        return reply(call, facts)
+    seen = time_text(stored.seen) if stored.seen else None
+    return reply(call, {"fact": facts, "trusted": stored.trusted, "seen": seen})
+
+
+@routes.write("PUT", "/node/{node}/facts", "source")
+async def put_node_facts(call: Call) -> web.Response:
+    source = call.choice("source", ("agent", "puppet"), "agent")
+    upload = await read_upload(call, read_facts)
+    if source == "puppet":
+        upload = upload._replace(puppet_time=time.time())
+    result = await store_upload(call, call.node_id, upload)
+    return written(call, result, "matched", created=result.created > 0)
+
+
+@routes.write("POST", "/api/hosts/facts")
+async def post_foreman_facts(call: Call) -> web.Response:
+    upload = await read_upload(call, read_foreman)
+    result = await store_upload(call, upload.host, upload)
+    return written(call, result, "matched", created=result.created > 0)
+
+
+async def read_upload(call: Call, read: Callable[[bytes], Upload]) -> Upload:
+    return await parse_upload(call, read, await call.raw_body(limits.FACTS_BYTES))
+
+
+async def parse_upload(call: Call, read: Callable[[bytes], Upload], data: bytes) -> Upload:
+    # YAML is slow to read, and its aliases can make much of little.
+    if len(data) <= SMALL_BYTES and _PLAIN_JSON.match(data):
+        upload = read(data)
+    else:
+        upload = await aside(len(data), read_packed, read, data)
+    call.warnings += upload.warnings
+    return upload
+
+
+def require_sender(call: Call, name: str, upload: Upload) -> None:
+    """Also for facts that are only tried out: they decide which secrets a lookup shows."""
+    if not sends_facts(call, name):
+        raise Forbidden(f"{call.who.name} may not send the facts of {name}")
+    if upload.trusted is not None and not call.who.enc:
+        raise Forbidden("only the scopes enc and admin may send trusted facts")
+
+
+async def store_upload(call: Call, name: str, upload: Upload, *, in_lookup: bool = False) -> Result:
+    require_sender(call, name, upload)
+    change = PutFacts(name, upload.facts, upload.trusted, in_lookup, upload.puppet_time)
+    return await submit(call, change)

@@ -1,0 +1,116 @@
+"""/history: what was changed, by whom, and undoing it."""
+
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from kvclass.access.narrowing import MembershipTrail, narrowed_change
+from kvclass.access.secrets import redacted_change
+from kvclass.changes.revert import Revert
+from kvclass.errors import NotFound
+from kvclass.history import past
+from kvclass.history.filters import NodeTrail, about_class
+from kvclass.history.summary import MOST_ITEMS
+from kvclass.model import names
+from kvclass.model.nodes import Document
+from kvclass.model.times import time_text
+from kvclass.store.records import Revision
+from kvclass.web.http.call import Call
+from kvclass.web.http.past import hidden_now, revision_asked
+from kvclass.web.http.replies import reply, stream_list
+from kvclass.web.http.routing import Routes
+from kvclass.web.http.writes import submit, written
+
+routes = Routes()
+
+
+@routes.read("/history", "node", "class", "actor", "change_id", "since", "limit", "before", "items")
+async def list_history(call: Call) -> web.StreamResponse:
+    limit = call.number("limit", least=1)
+    entries = await _entries(call)
+    if limit is None:
+        return await stream_list(call, entries)
+    shown: list[Document] = []
+    async for entry in entries:
+        if len(shown) == limit:
+            following = call.request.rel_url.update_query(before=shown[-1]["revision"])
+            return reply(call, shown, headers={"Link": f'<{call.origin}{following}>; rel="next"'})
+        shown.append(entry)
+    return reply(call, shown)
+
+
+@routes.read("/history/{revision}", "items")
+async def read_revision(call: Call) -> web.Response:
+    newest = (await call.current()).position.revision
+    revision = await past.one_revision(call.gateway.store, _revision_number(call), newest)
+    return reply(call, _entry(call, revision, revision.change, call.number("items")))
+
+
+@routes.write("POST", "/history/{revision}/revert", "force")
+async def revert(call: Call) -> web.Response:
+    result = await submit(call, Revert(_revision_number(call)))
+    return written(call, result, "reverted", "created", "updated", "deleted")
+
+
+def _revision_number(call: Call) -> int:
+    given = call.request.match_info["revision"]
+    if not (given.isascii() and given.isdigit() and len(given) < 19):
+        raise NotFound(f"there is no revision {given!r:.60}")
+    return int(given)
+
+
+def _entry(
+    call: Call, revision: Revision, change: list[Document], most_items: int | None, items: int = 0
+) -> Document:
+    """`items` is their number, where `change` has only the first."""
+    items = items or len(change)
+    entry = {
+        "revision": revision.position.revision,
+        "time": time_text(revision.time),
+        "actor": revision.actor,
+        "comment": revision.comment,
+        "change_id": revision.change_id,
+        "change": redacted_change(hidden_now(call), change[:most_items]),
+    }
+    if most_items is not None and items > most_items:
+        entry["more"] = items - most_items
+    return entry
+
+
+async def _entries(call: Call) -> AsyncIterator[Document]:
+    """Refuses a bad request at once, before the first entry is asked for."""
+    store, replica = call.gateway.store, await call.current()
+    start = replica.position
+    node, class_id = call.text("node"), call.text("class")
+    trail = None if node is None else NodeTrail(replica.graph.copy(), names.node_id(node))
+    class_id = None if class_id is None else names.class_name(class_id)
+    members = MembershipTrail(replica.graph, class_id) if class_id and not call.who.reads else None
+    wanted = {key: value for key in ("actor", "change_id") if (value := call.text(key)) is not None}
+    before, most_items = call.number("before", least=1), call.number("items")
+    since = await revision_asked(call, "since", start.revision)
+    if since is not None:
+        await past.require_kept(store, min(since, start.revision), start.revision)
+    if before and before <= start.revision and not (trail or members):
+        kept = await store.revisions(before - 1, before - 1, 1)
+        start = kept[0].position if kept else start._replace(revision=0)
+
+    async def matching() -> AsyncIterator[Document]:
+        async for revision in past.newest_first(store, start, since or 0):
+            change = trail.step_back(revision.change) if trail else revision.change
+            if members:
+                change = members.step_back(change)
+            elif class_id:
+                change = about_class(change, class_id)
+            else:
+                change = narrowed_change(call.who, replica.graph, change)
+            in_page = before is None or revision.position.revision < before
+            if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
+                yield _entry(call, revision, change, most_items)
+
+    async def abridged() -> AsyncIterator[Document]:
+        async for revision, items in call.gateway.abridged.newest_first(start, since or 0):
+            yield _entry(call, revision, revision.change, most_items, items)
+
+    is_filtered = trail or class_id or wanted or not call.who.reads
+    is_short = most_items is not None and most_items <= MOST_ITEMS
+    return abridged() if is_short and not is_filtered else matching()

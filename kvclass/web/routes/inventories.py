@@ -1,0 +1,116 @@
+"""/inventory/ansible and /inventory/prometheus."""
+
+from collections.abc import Iterator, Sequence
+
+from aiohttp import web
+
+from kvclass.access.secrets import without_secrets
+from kvclass.errors import Malformed, NotFound, some
+from kvclass.fleet.lookups import entry_for
+from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
+from kvclass.model import names
+from kvclass.model.nodes import HOST
+from kvclass.pe.conflicts import Conflicts, may_conflict
+from kvclass.query.parser import parse
+from kvclass.render import ansible, prometheus
+from kvclass.render.ansible_names import host_fault, is_setting
+from kvclass.render.identifiers import is_address
+from kvclass.search.doubts import doubts
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import JSON_TYPE, declares_nothing, stream, warning_headers
+from kvclass.web.http.routing import Routes
+from kvclass.web.routes.search import json_list, reading_index
+
+routes = Routes()
+
+_NODE_EXPORTER_PORT = 9100
+
+
+@routes.read("/inventory/ansible", "q", "kind", "host", "allow")
+async def ansible_inventory(call: Call) -> web.StreamResponse:
+    allowed = _allowed_settings(call)
+    graph, chosen = await _chosen(call)
+    if (given := call.text("host")) is not None:
+        chosen = [_one_host(graph, chosen, names.node_id(given))]
+    chosen = await _without_conflicts(call, graph, chosen)
+    # `enc` may look up any host, and so has its secrets already.
+    hidden = frozenset() if call.who.enc else graph.sensitive
+    if hidden:
+        call.warnings.append("sensitive values are left out: the token lacks the scope enc")
+
+    def hosts() -> Iterator[ansible.Host]:
+        for node in map(graph.nodes.__getitem__, chosen):
+            # As for a lookup: a host that has only sent facts must not be given empty variables.
+            if not node.unclassified or graph.parents(node):
+                entry, withheld = without_secrets(hidden, graph.entry(node))
+                yield ansible.Host(entry, graph.ancestors(node), withheld)
+
+    return await _send(call, ansible.inventory(hosts(), allowed))
+
+
+@routes.read("/inventory/prometheus", "q", "kind", "port")
+async def prometheus_targets(call: Call) -> web.StreamResponse:
+    port = call.number("port", least=1) or _NODE_EXPORTER_PORT
+    if port > 65_535:
+        raise Malformed(f"port must be from 1 to 65535, not {port}")
+    graph, chosen = await _chosen(call)
+    # Not even an admin gets secrets here: Prometheus shows labels to all who can open it.
+    groups = (
+        prometheus.target_group(
+            without_secrets(graph.sensitive, graph.entry(node))[0], graph.ancestors(node), port
+        )
+        for node in map(graph.nodes.__getitem__, filter(is_address, chosen))
+    )
+    return await _send(call, json_list(groups))
+
+
+async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:
+    """The fleet, which stands still, and the sorted names that match."""
+    call.choice("format", ("json",), "json")
+    query, kind = parse(call.text("q") or ""), call.kind()
+    async with reading_index(call) as (reading, graph):
+        graph = graph.copy()
+        if not reading.tables.of_kind(HOST):
+            raise NotFound("the store has no hosts, so there is no inventory")
+        if declares_nothing(graph):
+            raise NotFound("the store holds only facts, so there is no inventory")
+        found = await reading.select(query, reading.tables.of_kind(kind))
+        call.warnings += await doubts(reading, query)
+        if not found:
+            call.warnings.append("no host matches the query")
+        return graph, reading.tables.numbering.sorted_names(found)
+
+
+async def _without_conflicts(call: Call, graph: Graph, chosen: Sequence[str]) -> Sequence[str]:
+    """As its lookup fails, a host whose PE groups disagree is given no variables to run with."""
+    if not may_conflict(graph.rule_groups):
+        return chosen
+    conflicts = Conflicts(graph)
+    failing = {name async for name in in_turns(chosen) if conflicts.of(graph.nodes[name])}
+    if failing:
+        call.warnings.append(f"left out, since their PE groups disagree: {some(sorted(failing))}")
+    return [name for name in chosen if name not in failing]
+
+
+def _one_host(graph: Graph, chosen: Sequence[str], name: str) -> str:
+    node = graph.require(name)
+    if node.kind == HOST or name not in chosen:  # Only `kind` lets a group be chosen.
+        entry_for(graph, node)
+    if fault := host_fault(name) or (name not in chosen and "it is not among the matching hosts"):
+        raise NotFound(f"{name!r} is not in the inventory: {fault}")
+    return name
+
+
+def _allowed_settings(call: Call) -> frozenset[str]:
+    allowed = frozenset(filter(None, map(str.strip, (call.text("allow") or "").split(","))))
+    for name in sorted(allowed):
+        if not (is_setting(name) and name.isidentifier()):
+            raise Malformed(f"allow takes whole names such as ansible_become, not {name!r:.60}")
+    return allowed
+
+
+async def _send(call: Call, pieces: Iterator[bytes]) -> web.StreamResponse:
+    # One header, because kvclass-inventory keeps only the last of each name.
+    call.warnings = ["; ".join(call.warnings)] if call.warnings else []
+    return await stream(call, JSON_TYPE, pieces, dict(warning_headers(call)))

@@ -1,0 +1,177 @@
+"""/queue: definitions, runs by hand, and pausing."""
+
+from operator import itemgetter
+from typing import NamedTuple, cast, get_args
+
+from aiohttp import web
+
+from kvclass.changes.by_query import refuse_doubts
+from kvclass.errors import Invalid, NotFound, TooManyAffected, UnknownNodes, some
+from kvclass.formats import documents
+from kvclass.inheritance.graph import Graph
+from kvclass.jobs import limits
+from kvclass.jobs.settings import Settings, check_queue_name, read_settings
+from kvclass.jobs.shapes import Event
+from kvclass.model import names
+from kvclass.model.nodes import HOST, Document
+from kvclass.model.values import Json
+from kvclass.query.parser import parse, parse_stored
+from kvclass.query.tree import And, Not, Query, signed_terms, terms
+from kvclass.search.doubts import doubts
+from kvclass.search.snapshot import Reading
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import page, reply
+from kvclass.web.http.routing import PAGING, Routes
+from kvclass.web.http.writes import options_of, without_revision, written
+from kvclass.web.routes.jobs.common import store_of
+from kvclass.web.routes.jobs.files import checked_sha256
+
+routes = Routes()
+
+
+class _Run(NamedTuple):
+    hosts: list[str]
+    search: str | None
+    check: bool
+    event: Event
+
+
+@routes.read("/queue", *PAGING)
+async def list_queues(call: Call) -> web.Response:
+    shown, headers = page(call, await store_of(call).queues(), itemgetter("name"))
+    return reply(call, shown, headers=headers)
+
+
+@routes.read("/queue/{queue}")
+async def read_queue(call: Call) -> web.Response:
+    return reply(call, await store_of(call).queue(_name(call)))
+
+
+@routes.write("PUT", "/queue/{queue}")
+async def put_queue(call: Call) -> web.Response:
+    name, store = _name(call), store_of(call)
+    settings, manifest = await call.body(_read_queue, text_keys=("when", "description", "manifest"))
+    result = await without_revision(call)
+    try:
+        old = await store.queue(name)
+        changed = any(old[key] != new for key, new in {**settings, "manifest": manifest}.items())
+    except NotFound:
+        changed = True
+    async with call.gateway.index.reading(call.who) as (reading, _):
+        found = await doubts(reading, parse(settings["when"]))
+    call.warnings += (f"when: {doubt}" for doubt in found)
+    created = not call.dry_run and await store.put_queue(name, settings, manifest)
+    return written(call, result, changed=changed, created=created)
+
+
+@routes.write("DELETE", "/queue/{queue}", "force")
+async def delete_queue(call: Call) -> web.Response:
+    result, store = await without_revision(call), store_of(call)
+    await store.delete_queue(_name(call), call.flag("force"), call.dry_run)
+    return written(call, result)
+
+
+@routes.write("POST", "/queue/{queue}/run")
+async def run_queue(call: Call) -> web.Response:
+    name, store = _name(call), store_of(call)
+    run = await call.body(
+        _read_run, text_keys=("host", "q"), max_bytes=limits.RUN_BYTES, optional=True
+    )
+    result = await without_revision(call)
+    hosts, graph, revision = await _chosen_hosts(call, run, (await store.queue(name))["when"])
+    _hold_to_max_affected(call, len(hosts))
+    if not hosts:
+        call.warnings.append("no host matches, so there is no job")
+    if call.dry_run:
+        counts: Document = {"affected": len(hosts), "unaffected": graph.hosts - len(hosts)}
+        return written(call, result, changed=bool(hosts), job=[], **counts)
+    jobs = await store.run(name, graph, revision, hosts, run.event, run.check)
+    return written(call, result, changed=bool(jobs), job=jobs)
+
+
+@routes.write("POST", "/queue/{queue}/pause")
+async def pause_queue(call: Call) -> web.Response:
+    name, store, result = _name(call), store_of(call), await without_revision(call)
+    changed = not (await store.queue(name))["paused"]
+    if changed and not call.dry_run:
+        actor, comment = call.who.name, options_of(call).comment
+        reason = f"paused by {actor}" if actor else "paused by hand"
+        await store.pause(name, f"{reason}: {comment}" if comment else reason)
+    return written(call, result, changed=changed)
+
+
+@routes.write("POST", "/queue/{queue}/confirm", "discard")
+async def confirm_queue(call: Call) -> web.Response:
+    name, store, result = _name(call), store_of(call), await without_revision(call)
+    discard, queue = call.flag("discard"), await store.queue(name)
+    held = queue["count"]["WAITING"] if queue["paused"] else 0
+    _hold_to_max_affected(call, held)
+    if not call.dry_run:
+        held = await store.confirm(name, discard)
+    return written(call, result, changed=bool(queue["paused"]), jobs=held)
+
+
+def _name(call: Call) -> str:
+    return check_queue_name(call.request.match_info["queue"])
+
+
+def _hold_to_max_affected(call: Call, jobs: int) -> None:
+    most = call.max_affected
+    if most is not None and jobs > most:
+        raise TooManyAffected(
+            f"this is about {jobs:,} jobs, and max_affected is {most:,}",
+            affected=jobs,
+            difference=[],
+        )
+
+
+async def _chosen_hosts(call: Call, run: _Run, when: str) -> tuple[list[str], Graph, int]:
+    """With a copy of the fleet that they were chosen from, and its revision."""
+    if run.hosts:
+        replica = await call.current()
+        nodes = replica.graph.nodes
+        if unknown := [n for n in run.hosts if n not in nodes or nodes[n].kind != HOST]:
+            raise UnknownNodes(f"there is no host {some(unknown)}", unknown=unknown)
+        return run.hosts, replica.graph.copy(), replica.position.revision
+    query = parse_stored(when) if run.search is None else parse(run.search)
+    async with call.gateway.index.reading(call.who) as (reading, replica):
+        graph, revision = replica.graph.copy(), replica.position.revision
+        found = await reading.select(query, reading.tables.of_kind(HOST))
+        if run.search is not None:
+            await refuse_doubts(reading, query)
+        else:
+            await _check_when(call, reading, query)
+        return reading.tables.numbering.sorted_names(found), graph, revision
+
+
+async def _check_when(call: Call, reading: Reading, when: Query) -> None:
+    """It may name what is yet to come, but under a negation that would mean every host."""
+    negated = And(tuple(Not(term) for term, is_negated in signed_terms(when) if is_negated))
+    if found := await doubts(reading, negated):
+        raise Invalid(f"when is too doubtful for a run: {some(found, separator='; ')}")
+    call.warnings += (f"when: {doubt}" for doubt in await doubts(reading, when))
+
+
+def _read_queue(document: Json) -> tuple[Settings, str]:
+    if not isinstance(document, dict) or "manifest" not in document:
+        raise Invalid("a queue must be a mapping of its settings and its manifest's SHA-256")
+    settings = {key: value for key, value in document.items() if key != "manifest"}
+    return read_settings(settings), checked_sha256(document["manifest"])
+
+
+def _read_run(document: Json) -> _Run:
+    documents.expect_keys(document, ("host", "q", "check", "event"), "a run")
+    hosts = list(dict.fromkeys(map(names.node_id, documents.one_or_list(document.get("host")))))
+    search = documents.optional_text(document, "q")
+    if "host" in document and "q" in document:
+        raise Invalid("a run takes host or q, not both")
+    # A script's empty variable must not mean the whole fleet.
+    if ("host" in document and not hosts) or (
+        "q" in document and not any(terms(parse(search or "")))
+    ):
+        raise Invalid("host or q is empty; leave it out to mean every host that matches when")
+    event = documents.optional_text(document, "event") or "manual"
+    if event not in get_args(Event):
+        raise Invalid(f"event must be one of {', '.join(get_args(Event))}, not {event!r:.60}")
+    check = bool(documents.optional_flag(document, "check"))
+    return _Run(hosts, search, check, cast(Event, event))

@@ -1,0 +1,79 @@
+"""/work/report and /work/state: for the holder of a lease."""
+
+from aiohttp import web
+
+from kvclass.errors import Malformed, NotFound
+from kvclass.jobs import limits
+from kvclass.model import names
+from kvclass.web.access.credentials import identify
+from kvclass.web.http.body_limits import INLINE_BYTES
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import reply, wants_yaml
+from kvclass.web.http.routing import Routes
+from kvclass.web.routes.jobs.bodies import read_reports
+from kvclass.web.routes.jobs.common import BYTES, job_id_of, store_of
+from kvclass.web.routes.jobs.outputs import has_outputs, with_outputs_written
+
+routes = Routes()
+
+_STATE = "/work/state/{job}"
+
+
+@routes.read("/work/report", methods=("POST",))
+async def report(call: Call) -> web.Response:
+    data, store = await _body(call, limits.REPORT_BYTES), store_of(call)
+    if len(data) <= INLINE_BYTES:
+        sent = read_reports(data)
+    else:
+        sent = await call.gateway.bodies.parse(len(data), lambda: read_reports(data))
+    plain = [each for each in sent.reports if not has_outputs(each)]
+    writing = [each for each in sent.reports if has_outputs(each)]
+    # Extended, so that no lease runs out between a job's write and its report.
+    lost = await store.report(sent.worker, plain, [*sent.extend, *writing], sent.release)
+    if writing:
+        # Outputs go first. If the gateway dies here, the report or the job comes again.
+        settled = [
+            await with_outputs_written(call.gateway, each, call.max_affected) for each in writing
+        ]
+        # A report that is sent twice has no lease to extend, and still is not lost.
+        reported = {each["job_id"] for each in writing}
+        lost = [job_id for job_id in lost if job_id not in reported]
+        lost += await store.report(sent.worker, settled)
+    return reply(call, {"lost": lost})
+
+
+@routes.read(_STATE, "lease", "handler")
+async def read_state(call: Call) -> web.Response:
+    data = await store_of(call).state(*_place(call))
+    if data is None:
+        raise NotFound("this handler has no state for the job's host")
+    return web.Response(body=data, headers={**BYTES, "Cache-Control": "no-store"})
+
+
+@routes.read(_STATE, "lease", "handler", methods=("PUT",))
+async def put_state(call: Call) -> web.Response:
+    data = await _body(call, limits.STATE_BYTES)
+    await store_of(call).put_state(*_place(call), data)
+    return reply(call, {"bytes": len(data)})
+
+
+@routes.read(_STATE, "lease", "handler", methods=("DELETE",))
+async def delete_state(call: Call) -> web.Response:
+    wants_yaml(call)
+    await store_of(call).delete_state(*_place(call))
+    return reply(call, {"bytes": 0})
+
+
+async def _body(call: Call, max_bytes: int) -> bytes:
+    wants_yaml(call)  # A bad format must be refused before the write, not after.
+    data = await call.raw_body(max_bytes)
+    await call.current()
+    identify(call.request, call.gateway)  # It may have been revoked while the body came.
+    return data
+
+
+def _place(call: Call) -> tuple[str, str, str]:
+    lease, handler = call.text("lease"), call.text("handler")
+    if lease is None or handler is None:
+        raise Malformed("state needs the parameters lease and handler")
+    return job_id_of(call), names.plain_name(lease, "lease"), names.plain_name(handler, "handler")

@@ -1,0 +1,45 @@
+"""/lint and /report/exceptions."""
+
+from collections import Counter
+
+from aiohttp import web
+
+from kvclass.access.secrets import hidden_from, redacted_exceptions
+from kvclass.analysis.host_overrides import COLUMNS
+from kvclass.analysis.lint import lint
+from kvclass.facts.packing import Packed
+from kvclass.model.nodes import HOST
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import page, reply
+from kvclass.web.http.routing import Routes
+from kvclass.web.http.tables import table_reply
+
+routes = Routes()
+
+_SAMPLED_HOSTS = 200
+
+
+@routes.read("/lint")
+async def findings(call: Call) -> web.Response:
+    graph = (await call.current()).graph.copy()
+    hosts = [host.node_id for host in graph.of_kind(HOST)]
+    fact_names: set[str] = set()
+    async for chunk in call.gateway.store.facts.scan(hosts[:: 1 + len(hosts) // _SAMPLED_HOSTS]):
+        fact_names.update(*(Packed(blob) for _, blob, _ in chunk if blob))
+    return reply(call, await lint(graph, fact_names, hidden_from(call.who, graph)))
+
+
+@routes.read("/report/exceptions", "view", "limit", "after")
+async def exceptions(call: Call) -> web.Response:
+    """Pages count hosts, so that one host's rows stay together."""
+    view = call.choice("view", ("rows", "count"), "rows")
+    replica = await call.current()
+    hidden = hidden_from(call.who, replica.graph)
+    by_host = await call.gateway.exceptions.by_host(replica)
+    if view == "count":
+        kinds = Counter(row["kind"] for rows in by_host.values() for row in rows)
+        return reply(call, {"hosts": len(by_host), "count": kinds.total(), "kind": dict(kinds)})
+    hosts, headers = page(call, list(by_host))
+    found = (row for name in hosts for row in by_host[name])
+    rows = list(redacted_exceptions(hidden, found))
+    return await table_reply(call, COLUMNS, rows, headers=headers)

@@ -1,0 +1,103 @@
+"""/enc and /cfengine: what a host is to be, in its consumer's own form."""
+
+import functools
+from collections.abc import Collection
+
+import orjson
+from aiohttp import web
+
+from kvclass.fleet.lookups import Render, answer_from, etag_of
+from kvclass.fleet.matcher import host_named
+from kvclass.model.nodes import Entry
+from kvclass.render import cfengine, openvox, puppet
+from kvclass.web.access.secret_lookups import guarded_lookup
+from kvclass.web.http.call import Call
+from kvclass.web.http.enc_clients import is_openvox
+from kvclass.web.http.past import graph_asked
+from kvclass.web.http.ready_reply import ReadyReply, takes_ready_reply
+from kvclass.web.http.replies import (
+    JSON_TYPE,
+    YAML_TYPE,
+    is_unchanged,
+    store_mark,
+    wants_yaml,
+    warning_headers,
+)
+from kvclass.web.http.routing import Routes
+from kvclass.web.routes.group_lookups import asks_for_group, group_asked
+from kvclass.web.routes.lookup_facts import take_facts
+from kvclass.web.routes.metrics import measured
+from kvclass.web.routes.puppet_files import FILE_PARAMETERS
+from kvclass.web.routes.puppet_use import counts_as_puppet
+
+routes = Routes()
+
+STALE = "X-Kvclass-Stale"
+_GET_OR_POST = ("GET", "POST")
+
+
+@routes.read("/v1/classify/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
+@routes.read("/enc/node/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
+@routes.read("/enc/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
+@measured("puppet", STALE)
+@counts_as_puppet
+async def puppet_lookup(call: Call) -> web.StreamResponse:
+    request = call.request
+    is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")
+    if is_plain or wants_yaml(call, default=True):
+        return await answer(call, puppet.enc_yaml, YAML_TYPE)
+    if is_openvox(call) and call.text("format") is None:
+        return await answer(call, openvox.enc_answer, JSON_TYPE)
+    return await answer(call, _enc_json, JSON_TYPE)
+
+
+@routes.read("/cfengine/{node}", "context", "at", "kind")
+@measured("cfengine", STALE)
+async def cfengine_lookup(call: Call) -> web.StreamResponse:
+    given = call.text("context")
+    context = cfengine.DEFAULT_CONTEXT if given is None else cfengine.check_context(given)
+    if call.choice("format", ("module", "augments"), "module") == "augments":
+        return await answer(call, _cfengine_augments(context), JSON_TYPE)
+    return await answer(call, _cfengine_module(context), "text/plain; charset=utf-8")
+
+
+async def answer(call: Call, render: Render, media_type: str) -> web.StreamResponse:
+    if call.request.query_string and asks_for_group(call):
+        graph, entry = await group_asked(call)
+        body, stale = render(entry, graph.tags), False
+        etag = etag_of(body)
+    elif call.request.query_string and call.text("at") is not None:
+        graph = await graph_asked(call)
+        (body, etag), stale = answer_from(graph, host_named(graph, call.node_id), render), False
+    elif call.request.method == "POST" and (upload := (await take_facts(call)).unstored):
+        served = await call.gateway.lookups.work_out(call.node_id, render, upload)
+        (body, etag), call.revision, stale = served
+    elif call.who.enc:
+        served = await call.gateway.lookups.look_up(call.node_id, render)
+        (body, etag), call.revision, stale = served
+    else:
+        (body, etag), call.revision, stale = await guarded_lookup(call, render)
+    unchanged, revision = is_unchanged(call, etag), call.revision
+    if not (stale or unchanged or call.warnings) and revision and takes_ready_reply(call.request):
+        return ReadyReply(body, media_type, etag, revision, store_mark(call))
+    headers = {"Content-Type": media_type, "ETag": etag}
+    if stale:
+        headers[STALE] = "true"
+    if unchanged:
+        return web.Response(status=304, headers=headers)
+    return web.Response(body=body, headers=[*headers.items(), *warning_headers(call)])
+
+
+def _enc_json(entry: Entry, tags: Collection[str]) -> bytes:
+    return orjson.dumps(puppet.enc_document(entry, tags), option=orjson.OPT_APPEND_NEWLINE)
+
+
+# Answers are cached under their render function, so a context must get the same one each time.
+@functools.lru_cache(maxsize=64)
+def _cfengine_module(context: str) -> Render:
+    return lambda entry, tags: cfengine.module(entry, context)
+
+
+@functools.lru_cache(maxsize=64)
+def _cfengine_augments(context: str) -> Render:
+    return lambda entry, tags: orjson.dumps(cfengine.augments(entry, context))

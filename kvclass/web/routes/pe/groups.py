@@ -1,0 +1,144 @@
+"""PE's routes for groups, pins and whole hierarchies."""
+
+import uuid
+
+from aiohttp import web
+
+from kvclass.access.pe_secrets import as_seen_by
+from kvclass.changes.base import Result
+from kvclass.changes.pe import (
+    DeleteGroup,
+    EditGroup,
+    ImportHierarchy,
+    PinNodes,
+    PutGroup,
+    UnpinNodes,
+)
+from kvclass.model import limits, names
+from kvclass.model.values import Json
+from kvclass.pe.errors import Refusal, schema_violation
+from kvclass.pe.groups import Group, read_group, read_id, with_id
+from kvclass.pe.tree import Tree
+from kvclass.web.http.call import Call
+from kvclass.web.http.pe_replies import BASE, pe_reply
+from kvclass.web.http.routing import Routes
+from kvclass.web.http.writes import submit, written
+
+routes = Routes()
+
+
+@routes.read(BASE + "/groups", "inherited", "limit", "offset", "token")
+async def list_groups(call: Call) -> web.Response:
+    offset, limit = call.number("offset"), call.number("limit", 1)
+    tree = await _visible_tree(call)
+    page = list(tree.groups.values())[offset:][:limit]
+    return pe_reply(call, [_shown(call, tree, group) for group in page])
+
+
+@routes.read(BASE + "/groups/{group}", "inherited", "token")
+async def get_group(call: Call) -> web.Response:
+    group_id, tree = _group_id(call), await _visible_tree(call)
+    return pe_reply(call, _shown(call, tree, tree.require(group_id)))
+
+
+@routes.write("POST", BASE + "/groups", "token")
+async def create_group(call: Call) -> web.Response:
+    group = await call.body(_with_new_id)
+    response = _replied(call, await submit(call, PutGroup(group, must_be_new=True)), 303)
+    if not call.dry_run:
+        response.headers["Location"] = f"{BASE}/groups/{read_id(group['id'])}"
+    return response
+
+
+@routes.write("PUT", BASE + "/groups/{group}", "token")
+async def put_group(call: Call) -> web.Response:
+    group_id = _group_id(call)
+    result = await submit(call, PutGroup(await call.body(lambda given: with_id(given, group_id))))
+    return _replied(call, result, 201 if result.is_new else 200)
+
+
+@routes.write("POST", BASE + "/groups/{group}", "token")
+async def apply_delta(call: Call) -> web.Response:
+    change = EditGroup(_group_id(call), await call.body(lambda given: given))
+    return _replied(call, await submit(call, change), 200)
+
+
+@routes.write("DELETE", BASE + "/groups/{group}", "token")
+async def delete_group(call: Call) -> web.Response:
+    return _replied(call, await submit(call, DeleteGroup(_group_id(call))), 204)
+
+
+@routes.write("POST", BASE + "/groups/{group}/pin", "nodes", "token")
+async def pin(call: Call) -> web.Response:
+    return _replied(
+        call, await submit(call, PinNodes(_group_id(call), await _certnames(call))), 204
+    )
+
+
+@routes.write("POST", BASE + "/groups/{group}/unpin", "nodes", "token")
+async def unpin(call: Call) -> web.Response:
+    change = UnpinNodes(_group_id(call), await _certnames(call))
+    return _replied(call, await submit(call, change), 204)
+
+
+@routes.write("POST", BASE + "/commands/unpin-from-all", "nodes", "token")
+async def unpin_from_all(call: Call) -> web.Response:
+    return _replied(call, await submit(call, UnpinNodes(None, await _certnames(call))), 200)
+
+
+@routes.write("POST", BASE + "/import-hierarchy", "token")
+async def import_hierarchy(call: Call) -> web.Response:
+    change = await call.body(ImportHierarchy, max_bytes=limits.BATCH_BYTES)
+    return _replied(call, await submit(call, change), 204)
+
+
+@routes.read(BASE + "/validate/group", "token", methods=("POST",))
+async def validate_group(call: Call) -> web.Response:
+    """A dry run of the PUT, so the two refuse alike."""
+    group = await call.body(_with_new_id)
+    call.dry_run = True
+    await submit(call, PutGroup(group))
+    return pe_reply(call, read_group(group))
+
+
+@routes.read(BASE + "/update-classes", "environment", "token", methods=("POST",))
+async def update_classes(call: Call) -> web.Response:
+    """Deploy scripts call this. kvclass takes any class, so it has no list to refresh."""
+    return pe_reply(call, status=201)
+
+
+def _with_new_id(given: Json) -> Json:
+    needs_id = isinstance(given, dict) and given.get("id") is None
+    return {**given, "id": str(uuid.uuid4())} if needs_id else given
+
+
+def _group_id(call: Call) -> str:
+    return read_id(call.request.match_info["group"])
+
+
+async def _visible_tree(call: Call) -> Tree:
+    return Tree(as_seen_by(call.who, (await call.current()).graph).nodes)
+
+
+def _shown(call: Call, tree: Tree, group: Group) -> Group:
+    return group if call.text("inherited") in (None, "0", "false") else tree.with_inherited(group)
+
+
+async def _certnames(call: Call) -> list[str]:
+    body, in_query = await call.body(lambda given: given, optional=True), call.text("nodes")
+    if not isinstance(body, dict) or body.keys() - {"nodes"}:
+        raise schema_violation('the body must be {"nodes": [NAME, ...]}')
+    if in_query is None and "nodes" not in body:
+        raise Refusal("missing-parameters", "give nodes, in the query or the body", status=400)
+    if not isinstance(body.get("nodes", []), list):
+        raise schema_violation("nodes must be a list of names")
+    certnames = [*filter(None, (in_query or "").split(",")), *body.get("nodes", ())]
+    for name in certnames:
+        names.node_id(name)
+    return certnames
+
+
+def _replied(call: Call, result: Result, status: int) -> web.Response:
+    if call.dry_run:
+        return written(call, result)
+    return pe_reply(call, result.pe_reply if status in (200, 201) else None, status)

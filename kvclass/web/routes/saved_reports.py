@@ -1,0 +1,104 @@
+"""/report/saved: reports with a name."""
+
+from operator import itemgetter
+
+from aiohttp import web
+
+from kvclass.errors import Invalid, NotFound, OverLimit
+from kvclass.formats import documents
+from kvclass.model import limits, names
+from kvclass.model.nodes import GROUP, HOST, Document
+from kvclass.model.values import Json
+from kvclass.query.parser import parse, parse_stored
+from kvclass.store.saved_reports import SavedReport
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import page, reply
+from kvclass.web.http.routing import PAGING, Routes
+from kvclass.web.http.tables import table_reply
+from kvclass.web.http.writes import without_revision, written
+from kvclass.web.routes.search import report_reply
+
+routes = Routes()
+
+_KEYS = ("name", "by", "q", "kind", "description")
+
+
+@routes.read("/report/saved", *PAGING)
+async def list_saved_reports(call: Call) -> web.Response:
+    reports = await call.gateway.saved_reports.all()
+    rows = [_document(name, report) for name, report in reports.items()]
+    shown, headers = page(call, rows, itemgetter("name"))
+    return await table_reply(call, _KEYS, shown, headers=headers)
+
+
+@routes.read("/report/saved/{report}")
+async def read_saved_report(call: Call) -> web.Response:
+    return reply(call, _document(_name(call), await _existing(call)))
+
+
+@routes.read("/report/saved/{report}/result", "limit", "terms")
+async def run_saved_report(call: Call) -> web.StreamResponse:
+    report = await _existing(call)
+    return await report_reply(call, report.by.split(","), parse_stored(report.q), report.kind)
+
+
+@routes.write("PUT", "/report/saved/{report}")
+async def save_report(call: Call) -> web.Response:
+    name = _name(call)
+    report = await call.body(lambda document: _read_report(document, name), text_keys=_KEYS)
+    result = await without_revision(call)
+    # Running it once refuses exactly what a later run would.
+    await report_reply(call, report.by.split(","), parse(report.q), report.kind)
+    before = await call.gateway.saved_reports.get(name)
+    if not call.dry_run:  # Even if it is the same, since the replicas may not have it yet.
+        await call.gateway.saved_reports.put(name, report)
+    return written(call, result, changed=report != before, created=before is None)
+
+
+@routes.write("DELETE", "/report/saved/{report}")
+async def delete_saved_report(call: Call) -> web.Response:
+    name, reports = _name(call), call.gateway.saved_reports
+    remove = reports.exists if call.dry_run else reports.delete
+    result = await without_revision(call)
+    if not await remove(name):
+        raise _missing(name)
+    return written(call, result)
+
+
+def _name(call: Call) -> str:
+    return names.plain_name(call.request.match_info["report"], "a report's name")
+
+
+def _missing(name: str) -> NotFound:
+    return NotFound(f"there is no saved report {name!r}")
+
+
+async def _existing(call: Call) -> SavedReport:
+    report = await call.gateway.saved_reports.get(_name(call))
+    if report is None:
+        raise _missing(_name(call))
+    return report
+
+
+def _document(name: str, report: SavedReport) -> Document:
+    return {"name": name, **vars(report), "by": report.by.split(",")}
+
+
+def _read_report(document: Json, name: str) -> SavedReport:
+    documents.expect_keys(document, _KEYS, "a saved report")
+    if document.get("name", name) != name:
+        raise Invalid(f"the document names {document['name']!r:.80}, but the URL names {name!r}")
+    given = [
+        names.plain_name(item, "a field") for item in documents.one_or_list(document.get("by"))
+    ]
+    fields = [field.strip() for item in given for field in item.split(",")]
+    if not fields or not all(fields):
+        raise Invalid("by must name the fields to group by")
+    kind = (documents.optional_text(document, "kind") or HOST).lower()
+    if kind not in (HOST, GROUP, "all"):
+        raise Invalid(f"kind must be one of host, group, all, not {kind!r:.60}")
+    description = documents.optional_text(document, "description") or ""
+    if len(description.encode()) > limits.COMMENT_BYTES:
+        raise OverLimit(f"description is over the limit of {limits.COMMENT_BYTES} bytes")
+    query = documents.optional_text(document, "q") or ""
+    return SavedReport(",".join(fields), query, kind, description)

@@ -1,0 +1,134 @@
+"""/token, /whoami and /freeze."""
+
+import time
+from operator import itemgetter
+
+from aiohttp import web
+
+from kvclass.access.scopes import Principal, checked_name, checked_scopes
+from kvclass.errors import Conflict, Forbidden, Invalid, NotFound
+from kvclass.formats import documents
+from kvclass.model import names
+from kvclass.model.nodes import Document
+from kvclass.model.times import age_seconds, parse_time, time_text
+from kvclass.model.values import Json
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import page, reply
+from kvclass.web.http.routing import PAGING, Routes
+from kvclass.web.http.tables import table_reply
+from kvclass.web.http.writes import options_of, without_revision, written
+
+routes = Routes()
+
+_COLUMNS = ("name", "scope", "expires", "max_affected", "created", "created_by")
+_MOST_SCOPES = 256
+_LATEST_EXPIRY = 253_402_214_400  # The year 9999.
+
+
+@routes.read("/whoami")
+async def who_am_i(call: Call) -> web.Response:
+    return reply(call, whoami_document(call, call.who))
+
+
+def whoami_document(call: Call, who: Principal) -> Document:
+    return {**_holder(who), "open": not call.gateway.keyring.closed}
+
+
+@routes.read("/token", *PAGING)
+async def list_tokens(call: Call) -> web.Response:
+    await call.current()
+    rows = [
+        _holder(token.principal(name))
+        | {"created": time_text(token.created), "created_by": token.created_by}
+        for name, token in sorted(call.gateway.keyring.tokens.items())
+    ]
+    shown, headers = page(call, rows, itemgetter("name"))
+    return await table_reply(call, _COLUMNS, shown, headers=headers)
+
+
+@routes.write("POST", "/token")
+async def create_token(call: Call) -> web.Response:
+    holder = await call.body(_read_holder, text_keys=("name", "scope", "expires"))
+    result, keyring = await without_revision(call), call.gateway.keyring
+    if not keyring.closed and not (holder.is_admin and holder.expires is None):
+        raise Invalid("the first token closes the gateway, so it must be admin and not expire")
+    most = call.who.max_affected
+    if most is not None and (holder.max_affected is None or holder.max_affected > most):
+        raise Forbidden(f"a token made by {call.who.name} needs a max_affected of {most} or less")
+    if holder.name in keyring.tokens:
+        raise Conflict(f"there is already a token named {holder.name!r}; revoke it first")
+    shown = _holder(holder)
+    if not call.dry_run:
+        shown["token"] = await keyring.stored.create(holder, call.who.name)
+    return written(call, result, created=True, headers={"Cache-Control": "no-store"}, **shown)
+
+
+@routes.write("DELETE", "/token/{token}")
+async def revoke_token(call: Call) -> web.Response:
+    name, keyring = call.request.match_info["token"], call.gateway.keyring
+    result = await without_revision(call)
+    name = names.plain_name(name, "a token's name")
+    if not (name in keyring.tokens if call.dry_run else await keyring.stored.revoke(name)):
+        raise NotFound("there is no token of that name")
+    others = (token.principal(other) for other, token in keyring.tokens.items() if other != name)
+    if not any(holder.is_admin and not holder.has_expired for holder in others):
+        call.warnings.append("no admin token is left; `kvclass token recover` makes one in Redis")
+    return written(call, result)
+
+
+@routes.read("/freeze")
+async def read_freeze(call: Call) -> web.Response:
+    await call.current()
+    freeze = call.gateway.keyring.freeze
+    return reply(call, {"frozen": freeze is not None, **(freeze or {})})
+
+
+@routes.write("PUT POST DELETE", "/freeze")
+async def set_freeze(call: Call) -> web.Response:
+    comment, keyring = options_of(call).comment, call.gateway.keyring
+    result, freezing = await without_revision(call), call.request.method != "DELETE"
+    freeze = {"since": time_text(time.time()), "actor": call.who.name, "comment": comment}
+    changed = freezing != (keyring.freeze is not None)
+    if not call.dry_run:
+        changed = await keyring.stored.set_freeze(freeze if freezing else None)
+        if not freezing:
+            await call.gateway.writer.settle_rules(result, tell_cause=True)
+            call.warnings += result.warnings
+    if freezing and not keyring.closed:
+        call.warnings.append(
+            "this gateway is open, so whoever can write is an admin, and still may"
+        )
+    result.changed = changed
+    return written(call, result, frozen=freezing)
+
+
+def _holder(who: Principal) -> Document:
+    return {
+        "name": who.name,
+        "scope": list(who.scopes),
+        "expires": who.expires and time_text(who.expires),
+        "max_affected": who.max_affected,
+    }
+
+
+def _read_holder(document: Json) -> Principal:
+    documents.expect_keys(document, ("name", "scope", "expires", "max_affected"), "a token")
+    name = checked_name(document.get("name", ""))
+    scopes = documents.one_or_list(document.get("scope"))
+    if len(scopes) > _MOST_SCOPES:
+        raise Invalid(f"{len(scopes)} scopes are over the limit of {_MOST_SCOPES}")
+    most = document.get("max_affected")
+    if most is not None and (type(most) is not int or not 0 <= most < 2**31):
+        raise Invalid("max_affected must be a whole number from 0 up")
+    return Principal(name, checked_scopes(scopes), most, _expiry(document))
+
+
+def _expiry(document: Document) -> float | None:
+    given = documents.optional_text(document, "expires")
+    if given is None:
+        return None
+    age = age_seconds(given)
+    expires = parse_time(given, "expires") if age is None else time.time() + age
+    if not time.time() < expires < _LATEST_EXPIRY:
+        raise Invalid("expires must be a time in the future, or a span such as 90d")
+    return expires
