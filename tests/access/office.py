@@ -85,3 +85,5 @@ class Office(dict):
             rewind.hset(f"{PREFIX}:meta", "store", f"restored-{uuid.uuid4().hex}")
             rewind.execute()
         self["admin"].get("/node").ok()
+        # A new store's job indexes are rebuilt on first use, which must not fall within a test.
+        self["admin"].get("/queue").ok()
