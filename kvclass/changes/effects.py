@@ -54,7 +54,7 @@ async def of_plan(context: Context, plan: Outcome, operation: Operation) -> Effe
     renames = {item["after"]: item["before"] for item in change if "renamed" in item}
     reaches_rules = not impact.reached.isdisjoint(before.rule_groups | after.rule_groups)
     if moves_hosts or (operation.leaves_matching and reaches_rules):
-        await context.rules.foresee(before, after, impact, renames)
+        await context.rules.simulate(before, after, impact, renames)
     return Effect(before, after, impact, renames)
 
 
@@ -63,7 +63,7 @@ async def of_transition(context: Context, transition: Transition) -> Effect:
     impact = await asyncio.to_thread(transition.impact)
     after = transition.after.copy()  # The moves that rules would add are no part of the write.
     renames = {new: old for old, new in transition.renames}
-    await context.rules.foresee(transition.before, after, impact, renames)
+    await context.rules.simulate(transition.before, after, impact, renames)
     return Effect(transition.before, after, impact, renames)
 
 

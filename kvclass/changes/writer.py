@@ -77,7 +77,7 @@ class Writer:
         if result.changed and leaves_matching and not options.dry_run:
             await self.settle_rules(result, tell_cause=who.is_admin)
         if write.nodes:
-            await self._advise(context, write, after)
+            await self._collect_warnings(context, write, after)
         if rules:
             await warn_of_rules(context, rules)
         return result
@@ -147,7 +147,7 @@ class Writer:
             raise OutcomeUnknown(f"Redis took over {write.seconds} s") from None
         return None
 
-    async def _advise(self, context: Context, write: Write, after: Graph | None) -> None:
+    async def _collect_warnings(self, context: Context, write: Write, after: Graph | None) -> None:
         try:
             graph = after or (await self._follower.current()).graph
         except Unavailable:

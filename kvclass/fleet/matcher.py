@@ -6,13 +6,13 @@ The store says what is left to do, so any gateway finishes what a dead one began
 import asyncio
 import contextlib
 import logging
-import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 
-from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge, Unavailable
+from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge
 from kvclass.facts.packing import Packed
 from kvclass.facts.reading import Upload
 from kvclass.fleet import exposure
+from kvclass.fleet.background import LeasedLoop
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.rules import RuleSet
@@ -27,9 +27,7 @@ log = logging.getLogger(__name__)
 ACTOR = "rules"
 
 _HOSTS_PER_WRITE = 10_000
-_LEASE_SECONDS = 3.0
 _PAUSE_SECONDS = 0.05
-_RETRY_SECONDS = 1.0
 
 Matches = list[tuple[str, tuple[str, ...]]]
 
@@ -39,27 +37,21 @@ class Matcher:
         self.moved = 0  # Hosts that any gateway has moved since this one started.
         self._follower = follower
         self._store = follower.store
-        self._owner = secrets.token_hex(8)
         self._rules: RuleSet | None = None
         self._had_rules = False
         self._reported: exposure.Exposures = {}
-        self._wake = asyncio.Event()
+        self._loop = LeasedLoop(self._keep_settled, "hosts could not be matched against the rules")
         self._working = asyncio.Lock()
         follower.listeners.append(self)
-        follower.keyring.listeners.append(self._wake.set)  # A freeze may have been lifted.
+        follower.keyring.listeners.append(self._loop.wake)  # A freeze may have been lifted.
 
-    @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._keep_settled())
-        try:
-            yield
-        finally:
-            task.cancel()
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return self._loop.running()
 
     def on_reset(self, replica: Replica) -> None:
         self._rules, self._had_rules = None, bool(replica.graph.rule_groups)
         self._report_exposure(replica)
-        self._wake.set()
+        self._loop.wake()
 
     def on_revision(self, revision: Revision, impact: Impact) -> None:
         assert self._follower.replica
@@ -74,7 +66,7 @@ class Matcher:
             self.moved += len(impact.edited)
         self._had_rules |= bool(groups)
         if self._had_rules:
-            self._wake.set()
+            self._loop.wake()
 
     def rules(self, replica: Replica) -> RuleSet:
         if self._rules is None:
@@ -148,7 +140,7 @@ class Matcher:
             await asyncio.sleep(_PAUSE_SECONDS)
         return had_work
 
-    async def foresee(
+    async def simulate(
         self, before: Graph, after: Graph, impact: Impact, renames: Mapping[str, str]
     ) -> None:
         """Makes in `after` the moves that would follow a write. `renames` maps new to old."""
@@ -172,20 +164,11 @@ class Matcher:
         ]
         impact.reached.update(after.apply(moves).reached)
 
-    async def _keep_settled(self) -> None:
-        while True:
-            await self._wake.wait()
-            self._wake.clear()
-            try:
-                if self._follower.replica:
-                    self._report_exposure(self._follower.replica)
-                await self.settle()
-            except Exception as error:
-                if not isinstance(error, Unavailable):
-                    log.exception("hosts could not be matched against the rules")
-                self._wake.set()
-                await asyncio.sleep(_RETRY_SECONDS)
-            await asyncio.sleep(_PAUSE_SECONDS)
+    async def _keep_settled(self) -> float:
+        if self._follower.replica:
+            self._report_exposure(self._follower.replica)
+        await self.settle()
+        return _PAUSE_SECONDS
 
     def _report_exposure(self, replica: Replica) -> None:
         exposed = self.rules(replica).exposed if replica.graph.sensitive else {}
@@ -196,21 +179,10 @@ class Matcher:
     async def _work_on(self, work: RuleWork) -> bool:
         """False when another gateway is at it."""
         replica = await self._follower.current()
-        if not await self._store.facts.lease_rule_work(self._owner, _LEASE_SECONDS):
-            return False
-        renewal = asyncio.create_task(self._renew_lease())
-        try:
-            await self._match(work, self._follower.replica or replica)
-        finally:
-            renewal.cancel()
-            await self._store.facts.lease_rule_work(self._owner, 0)
-        return True
-
-    async def _renew_lease(self) -> None:
-        while True:
-            await asyncio.sleep(_LEASE_SECONDS / 3)
-            with contextlib.suppress(Unavailable):
-                await self._store.facts.lease_rule_work(self._owner, _LEASE_SECONDS)
+        async with self._loop.lease(self._store.facts.lease_rule_work, release=True) as is_ours:
+            if is_ours:
+                await self._match(work, self._follower.replica or replica)
+            return is_ours
 
     async def _match(self, work: RuleWork, replica: Replica) -> None:
         if work.store != replica.head.store:
