@@ -78,7 +78,7 @@ class Follower:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     @property
-    def stretch(self) -> int:
+    def connection_epoch(self) -> int:
         """Rises whenever another Redis may have taken over.
 
         That one may lack the last writes of facts and tokens, and reuse their version numbers.
@@ -114,7 +114,7 @@ class Follower:
         return self.replica
 
     async def resolve(self, node_id: str) -> Resolved:
-        """By Lua."""
+        """Has Redis resolve the node, in the next freshness round."""
         if self.state is State.AWAY:
             await self.check()
             if self.state is State.AWAY:
@@ -181,7 +181,7 @@ class Follower:
         if self.state is State.AWAY:
             # For redis-cli: the gateway may not need them itself for long.
             await self.store.functions.load_if_missing()
-        await self.keyring.follow((head.store, self.stretch), access)
+        await self.keyring.follow((head.store, self.connection_epoch), access)
         level = replica is not None and not self._loading
         if replica and level and head != replica.head:
             try:

@@ -10,8 +10,8 @@ from kvclass.access.scopes import Principal
 from kvclass.model.nodes import Document
 from kvclass.store.tokens import Token, Tokens, digest_of
 
-# A store, and a stretch of time in which it cannot have gone back.
-Line = tuple[str, int]
+# A store, and a connection epoch, within which it cannot have gone back.
+StoreEpoch = tuple[str, int]
 
 
 class Keyring:
@@ -20,7 +20,7 @@ class Keyring:
         self.closed = closed  # Never becomes false again.
         self.freeze: Document | None = None
         self.tokens: dict[str, Token] = {}
-        self.mark: tuple[Line, str] | None = None  # With the last change, once loaded.
+        self.access_version: tuple[StoreEpoch, str] | None = None  # None until loaded.
         self.listeners: list[Callable[[], None]] = []
         self._version = 0
         self._holders: dict[str, Principal] = {}
@@ -33,12 +33,16 @@ class Keyring:
         holder = self._holders.get(digest_of(secret))
         return None if holder is None or holder.has_expired else holder
 
-    async def follow(self, line: Line, change: str) -> None:
-        if (line, change) == self.mark:
+    async def follow(self, epoch: StoreEpoch, change: str) -> None:
+        if (epoch, change) == self.access_version:
             return
-        # Anything but a later change on the same line may mean that it went back in time.
+        # Anything but a later change in the same epoch may mean that it went back in time.
         version = int(change.partition("-")[0] or 0)
-        continues = self.mark is not None and self.mark[0] == line and version > self._version
+        continues = (
+            self.access_version is not None
+            and self.access_version[0] == epoch
+            and version > self._version
+        )
         changes = await self.stored.changes_since(self._version if continues else 0)
         if not continues:
             self.tokens, self._holders = {}, {}
@@ -49,6 +53,10 @@ class Keyring:
                 self.tokens[name] = token
                 self._holders[token.digest] = token.principal(name)
         self.closed |= bool(changes.tokens)
-        self.freeze, self._version, self.mark = changes.freeze, changes.version, (line, change)
+        self.freeze, self._version, self.access_version = (
+            changes.freeze,
+            changes.version,
+            (epoch, change),
+        )
         for listener in self.listeners:
             listener()

@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 
 from kvclass.host.events import Event, parse_events
 from kvclass.host.failures import Failure, Refused, Unreachable, is_unclassified
-from kvclass.host.transport import MAX_REPLY_BYTES, Gateway
+from kvclass.host.transport import MAX_REPLY_BYTES, LookupConnection
 
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterator
@@ -27,7 +27,7 @@ class Api:
     """One connection a call, so threads may share it. Redirects are not followed."""
 
     def __init__(self, url: str, token: str, timeout: float, tls: ClientTls | None = None) -> None:
-        self.gateway = Gateway(url, token, timeout, tls)  # Raises Usage for a bad setting.
+        self.gateway = LookupConnection(url, token, timeout, tls)  # Raises Usage for a bad setting.
         self.url = self.gateway.url
         self.timeout = timeout
         self.silence = LONGEST_SILENCE
@@ -35,7 +35,7 @@ class Api:
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     @classmethod
-    def of(cls, gateway: Gateway) -> Api:
+    def of(cls, gateway: LookupConnection) -> Api:
         return cls(gateway.url, gateway.token, gateway.timeout, gateway.tls)
 
     def request(

@@ -6,7 +6,7 @@ from kvclass.host import program, puppet_server
 from kvclass.host.failures import Usage
 from kvclass.host.lookup import Form, look_up
 from kvclass.host.options import SHARED, SHARED_HELP, Options
-from kvclass.host.transport import Gateway, Reply, quote
+from kvclass.host.transport import LookupConnection, Reply, quote
 
 HELP = f"""\
 Usage: kvclass-enc [OPTIONS] NAME
@@ -30,7 +30,7 @@ class EncDocument(Form):
     def path(self, name: str) -> str:
         return f"/enc/{quote(name)}"
 
-    def ask(self, gateway: Gateway, name: str) -> Reply:
+    def ask(self, gateway: LookupConnection, name: str) -> Reply:
         """The file goes as it is, and the gateway parses it."""
         query = [f"written={self._facts.written:.6f}"] if self._facts else []
         if self._trusted:

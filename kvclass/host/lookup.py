@@ -5,7 +5,7 @@ from __future__ import annotations
 from kvclass.host.cache import Cache
 from kvclass.host.failures import Refused, Unreachable, is_unclassified
 from kvclass.host.last_answers import STORE_HEADER, LastAnswers
-from kvclass.host.transport import Gateway, Reply
+from kvclass.host.transport import LookupConnection, Reply
 
 
 class Form:
@@ -17,14 +17,16 @@ class Form:
     def path(self, name: str) -> str:
         raise NotImplementedError
 
-    def ask(self, gateway: Gateway, name: str) -> Reply:
+    def ask(self, gateway: LookupConnection, name: str) -> Reply:
         return gateway.get(self.path(name), self.media_type)
 
     def is_classification(self, body: bytes) -> bool:
         raise NotImplementedError
 
 
-def look_up(gateway: Gateway, cache: Cache, form: Form, name: str, notes: list[str]) -> bytes:
+def look_up(
+    gateway: LookupConnection, cache: Cache, form: Form, name: str, notes: list[str]
+) -> bytes:
     """Adds to `notes` what the operator should hear of, whether or not it raises Failure."""
     answers = LastAnswers(cache, gateway.url)
     try:
@@ -74,7 +76,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.1f} seconds"
 
 
-def describe_reply(gateway: Gateway, reply: Reply) -> str:
+def describe_reply(gateway: LookupConnection, reply: Reply) -> str:
     import json
 
     try:

@@ -8,7 +8,7 @@ from kvclass.host import tls
 from kvclass.host.cache import Cache, default_folder
 from kvclass.host.failures import Usage
 from kvclass.host.tokens import find_token
-from kvclass.host.transport import Gateway
+from kvclass.host.transport import LookupConnection
 
 DEFAULT_URL = "http://127.0.0.1:8150"
 # A gateway takes 3 s to give up on a silent Redis, and then still answers.
@@ -52,9 +52,11 @@ class Options:
             else:
                 self.names.append(word)
 
-    def gateway(self) -> Gateway:
+    def gateway(self) -> LookupConnection:
         files = tls.ClientTls(*map(self.given.get, tls.OPTIONS))
-        return Gateway(self._setting("url") or DEFAULT_URL, self._token(), self._timeout(), files)
+        return LookupConnection(
+            self._setting("url") or DEFAULT_URL, self._token(), self._timeout(), files
+        )
 
     def cache(self) -> Cache:
         return Cache(self._setting("cache-dir") or default_folder())

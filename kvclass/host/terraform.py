@@ -10,7 +10,7 @@ from kvclass.host.failures import Refused, Unreachable, Usage
 from kvclass.host.host_data import host_data, parsed
 from kvclass.host.lookup import describe_reply
 from kvclass.host.options import SHARED, SHARED_HELP, Options
-from kvclass.host.transport import Gateway, Reply, quote
+from kvclass.host.transport import LookupConnection, Reply, quote
 
 HELP = f"""\
 Usage: kvclass-terraform external [OPTIONS]
@@ -26,14 +26,14 @@ An outage is an error: nothing is cached, whatever --cache-dir says.
 _QUERY_KEYS = ("node", "q", "allow_empty")
 
 
-def _get(gateway: Gateway, path: str) -> Reply:
+def _get(gateway: LookupConnection, path: str) -> Reply:
     reply = gateway.get(path, "application/json")
     if reply.status != 200:
         raise (Unreachable if reply.status >= 500 else Refused)(describe_reply(gateway, reply))
     return reply
 
 
-def _host(gateway: Gateway, name: str) -> dict[str, object]:
+def _host(gateway: LookupConnection, name: str) -> dict[str, object]:
     if not name:
         raise Usage("the host's name is empty")
     data = host_data(_get(gateway, f"/terraform/{quote(name)}").body)
@@ -42,7 +42,7 @@ def _host(gateway: Gateway, name: str) -> dict[str, object]:
     return data
 
 
-def _search(gateway: Gateway, text: str, allow_empty: bool) -> dict[str, object]:
+def _search(gateway: LookupConnection, text: str, allow_empty: bool) -> dict[str, object]:
     reply = _get(gateway, f"/search?view=names&q={quote(text)}")
     found, warning = parsed(reply.body), reply.headers.get("x-kvclass-warning", "")
     if not isinstance(found, list) or not all(isinstance(name, str) for name in found):

@@ -28,7 +28,7 @@ class Reply:
         self.body = body
 
 
-class Gateway:
+class LookupConnection:
     def __init__(self, url: str, token: str, timeout: float, tls: ClientTls | None = None) -> None:
         self.url = url.strip().rstrip("/")
         self.timeout = timeout

@@ -14,7 +14,7 @@ from kvclass.jobs.store.packs import Sides, packed
 from kvclass.jobs.store.records import causes_of
 from kvclass.query.parser import parse_stored
 from kvclass.store.records import Position, Revision
-from kvclass.watch.result_changes import Search, Shift, Stepper
+from kvclass.watch.result_changes import ResultChange, Search, Stepper
 
 log = logging.getLogger(__name__)
 
@@ -100,18 +100,18 @@ class Replay:
             if cursor.name not in causes and (settings := cursor.queue.settings(number))["on"]
         }
         stepper = await self._stepper_at(revision.previous)
-        for cursor, shift in (await stepper.step(revision.change, searches)).items():
-            await self._dispatch(cursor, revision, shift, stepper)
+        for cursor, difference in (await stepper.step(revision.change, searches)).items():
+            await self._dispatch(cursor, revision, difference, stepper)
         self._kept = revision.position, stepper
 
     async def _dispatch(
-        self, cursor: Cursor, revision: Revision, shift: Shift, stepper: Stepper
+        self, cursor: Cursor, revision: Revision, difference: ResultChange, stepper: Stepper
     ) -> None:
         settings = cursor.queue.settings(revision.position.revision)
         hosts: dict[Event, list[str]] = {
-            "enter": shift.enter,
-            "leave": shift.leave,
-            "change": shift.change,
+            "enter": difference.enter,
+            "leave": difference.leave,
+            "change": difference.change,
         }
         done = cursor.host if cursor.position == revision.position else ""
         jobs = sorted(

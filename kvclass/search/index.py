@@ -9,7 +9,7 @@ from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance.graph import Impact
 from kvclass.model import limits
-from kvclass.search.indexer import Filing
+from kvclass.search.indexer import Indexer
 from kvclass.search.observed import Observed
 from kvclass.search.pace import Pace
 from kvclass.search.snapshot import Reading
@@ -19,22 +19,22 @@ from kvclass.store.records import Revision
 class Index:
     def __init__(self, follower: Follower) -> None:
         self._observed = Observed(follower.store.facts)
-        self._stretch = follower.stretch
+        self._connection_epoch = follower.connection_epoch
         self._follower = follower
-        self._filing: Filing | None = None
+        self._indexer: Indexer | None = None
         self._lock = asyncio.Lock()
         self._background: asyncio.Task[None] | None = None
         follower.listeners.append(self)
 
     def on_reset(self, replica: Replica) -> None:
-        self._filing = None
+        self._indexer = None
         self._file_soon()
 
     def on_revision(self, revision: Revision, impact: Impact) -> None:
-        if self._filing and self._filing.merges == self._filing.graph.merges:
-            self._filing.note(impact)
+        if self._indexer and self._indexer.merges == self._indexer.graph.merges:
+            self._indexer.note(impact)
         else:
-            self._filing = None
+            self._indexer = None
         self._file_soon()
 
     @contextlib.asynccontextmanager
@@ -45,12 +45,12 @@ class Index:
         """
         await self._follower.current()
         async with self._lock:
-            filing, replica = await self._level()
-            if self._stretch != self._follower.stretch:
-                self._stretch = self._follower.stretch
+            indexer, replica = await self._caught_up()
+            if self._connection_epoch != self._follower.connection_epoch:
+                self._connection_epoch = self._follower.connection_epoch
                 self._observed = Observed(self._follower.store.facts)
             pace = Pace(limits.QUERY_SECONDS)
-            yield Reading(filing.tables, self._observed, pace, replica.graph, who), replica
+            yield Reading(indexer.tables, self._observed, pace, replica.graph, who), replica
 
     def _file_soon(self) -> None:
         if self._background is None or self._background.done():
@@ -58,19 +58,19 @@ class Index:
 
     async def _file(self) -> None:
         async with self._lock:
-            await self._level()
+            await self._caught_up()
 
-    async def _level(self) -> tuple[Filing, Replica]:
+    async def _caught_up(self) -> tuple[Indexer, Replica]:
         pace = Pace()
         while True:
             replica = self._follower.replica
             assert replica
-            filing = self._filing = self._filing or Filing(replica.graph)
+            indexer = self._indexer = self._indexer or Indexer(replica.graph)
             try:
-                if not filing.step():
-                    return filing, replica
+                if not indexer.step():
+                    return indexer, replica
             except Exception:
-                self._filing = None  # Half of a step would give wrong answers from now on.
+                self._indexer = None  # Half of a step would give wrong answers from now on.
                 raise
             if pace.due():
                 await pace.rest()

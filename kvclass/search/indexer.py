@@ -21,7 +21,7 @@ def _to_file(names: Iterable[str]) -> dict[str, None]:
     return dict.fromkeys(sorted(names, reverse=True))
 
 
-class Filing:
+class Indexer:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.tables = Tables()

@@ -24,7 +24,9 @@ class Search(NamedTuple):
     sees_secrets: bool = True
 
 
-class Shift(NamedTuple):
+class ResultChange(NamedTuple):
+    """The hosts that one revision brings into a search's result, takes out, or changes in it."""
+
     enter: list[str]
     leave: list[str]
     change: list[str]
@@ -81,7 +83,7 @@ class Stepper:
 
     async def step(
         self, change: list[Document], searches: Mapping[Key, Search]
-    ) -> dict[Key, Shift]:
+    ) -> dict[Key, ResultChange]:
         """Only for the searches whose result was touched."""
         before, after = self.before, self.after
         before.apply(self._last)
@@ -96,7 +98,7 @@ class Stepper:
         )
         remarked = before.sensitive != after.sensitive
         reached = impact.reached.union(after.nodes if retagged or remarked else ())
-        shifts: dict[Key, Shift] = {}
+        differences: dict[Key, ResultChange] = {}
         async for name in in_turns(sorted(reached)):
             differs = bool(comparison.of(name)) or self._looks_up_otherwise(name, retagged)
             if not (differs or by_ancestry or remarked):
@@ -105,11 +107,9 @@ class Stepper:
             for key, search in searches.items():
                 was, now = old.is_in(search), new.is_in(search)
                 if was != now or (now and differs):
-                    shift = shifts.setdefault(key, Shift([], [], []))
-                    (shift.change if was == now else shift.enter if now else shift.leave).append(
-                        name
-                    )
-        return shifts
+                    enter, leave, change = differences.setdefault(key, ResultChange([], [], []))
+                    (change if was == now else enter if now else leave).append(name)
+        return differences
 
     def _looks_up_otherwise(self, name: str, retagged: frozenset[str]) -> bool:
         old, new = self.before.nodes.get(name), self.after.nodes.get(name)

@@ -66,12 +66,12 @@ class SearchWatchers:
             for watcher, search in self._searches.items()
             if watcher.position and watcher.position.revision < number
         }
-        shifts = await stepper.step(revision.change, {each: each for each in behind.values()})
+        differences = await stepper.step(revision.change, {each: each for each in behind.values()})
         for watcher, search in behind.items():
-            if stepper is self._stepper and watcher in self._searches and search in shifts:
-                shift = (
-                    shifts[search] if watcher.wants_changes else shifts[search]._replace(change=[])
-                )
-                if any(shift):
-                    data = {"revision": number, **shift._asdict()}
+            if stepper is self._stepper and watcher in self._searches and search in differences:
+                difference = differences[search]
+                if not watcher.wants_changes:
+                    difference = difference._replace(change=[])
+                if any(difference):
+                    data = {"revision": number, **difference._asdict()}
                     watcher.send(event("change", data, revision.position))

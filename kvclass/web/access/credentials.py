@@ -20,7 +20,7 @@ _OTHER_ORIGIN = "a page of another origin may not use this gateway"
 
 def identify(request: web.Request, gateway: Gateway) -> Principal:
     keyring = gateway.keyring
-    if keyring.mark is None:
+    if keyring.access_version is None:
         raise gateway.follower.outage()
     if not keyring.closed:
         who = LOCAL_ADMIN if gateway.config.no_auth else local_user(request)
@@ -45,7 +45,7 @@ def identify(request: web.Request, gateway: Gateway) -> Principal:
 
 
 def holder_of(secret: str, gateway: Gateway) -> Principal:
-    if gateway.keyring.mark is None:
+    if gateway.keyring.access_version is None:
         raise gateway.follower.outage()
     holder = gateway.keyring.holder_of(secret)
     if holder is None:

@@ -42,11 +42,11 @@ async def admitted(call: Call, rule: policy.Rule, handler: Handler) -> web.Strea
     gateway = call.gateway
     if rule is policy.lookup and call.request.method == "GET" and is_admitted(call, rule):
         # The lookup's own freshness round also tells of revoked tokens, which saves a second.
-        mark = gateway.keyring.mark
+        access_version = gateway.keyring.access_version
         try:
             return await handler(call)
         finally:
-            if gateway.keyring.mark is not mark or not call.who.enc:
+            if gateway.keyring.access_version is not access_version or not call.who.enc:
                 admit(call, rule)
     await gateway.follower.check()
     call.is_fresh = True

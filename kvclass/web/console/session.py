@@ -55,7 +55,9 @@ def _read_secret(document: Json) -> str:
 
 def _has_dead_cookie(call: Call) -> bool:
     secret, keyring = credentials.cookie_secret(call.request), call.gateway.keyring
-    return secret is not None and keyring.mark is not None and not keyring.holder_of(secret)
+    return (
+        secret is not None and keyring.access_version is not None and not keyring.holder_of(secret)
+    )
 
 
 def _state(call: Call, request: web.Request) -> web.Response:
