@@ -73,7 +73,7 @@ function access.is_frozen(keys)
   return redis.call("EXISTS", keys.freeze) == 1
 end
 
--- For a restore: the live store has the last word on the freeze, and on every token that it has
+-- For a restore: the live store decides on the freeze, and on every token that it has
 -- known. So no revoked token comes back, and a closed store stays closed.
 function access.carry_over(live, staged)
   for _, name in ipairs(redis.call("ZRANGE", live.token_versions, 0, -1)) do

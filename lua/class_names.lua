@@ -37,7 +37,7 @@ local function meant_by(name, spellings)
 end
 
 -- `named` has the classes that a write names as its keys.
-function class_names.refuse_slips(keys, named)
+function class_names.refuse_typos(keys, named)
   local new, spellings = {}, {}
   for _, name in ipairs(lists.sorted_keys(named)) do
     new[#new + 1] = redis.call("HEXISTS", keys.class_settings, name) == 0 and name or nil

@@ -103,7 +103,7 @@ function commit.check(d)
 end
 
 -- Notes in `sets` (key -> ids) each reverse index that holds `ids` for the sake of `part`,
--- which is a difference or all of `node`. Tells whether that includes the outline.
+-- which is a difference or all of `node`. Tells whether that includes the header.
 local function note_indexes(keys, ids, node, part, sets, linked)
   for class, given in pairs(part.class) do
     lists.append_all(sets, (given and keys.declared or keys.cancelled) .. class, ids)
@@ -130,7 +130,7 @@ end
 
 local function store_nodes(d, tag)
   local keys = d.keys
-  local removals, additions, linked, outlines, versions, deleted = {}, {}, {}, {}, {}, {}
+  local removals, additions, linked, headers, versions, deleted = {}, {}, {}, {}, {}, {}
   for _, edit in ipairs(d.edits) do
     local ids = edit.ids
     declarations.store(keys, ids, edit.gone, edit.come)
@@ -140,20 +140,20 @@ local function store_nodes(d, tag)
     if edit.after then
       if note_indexes(keys, ids, edit.after, edit.come, additions, linked)
         or edit.come.unclassified or edit.gone.unclassified then
-        add_fields(outlines, ids, declarations.outline(edit.after))
+        add_fields(headers, ids, declarations.header(edit.after))
       end
       add_fields(versions, ids, tag)
     else
       lists.extend(deleted, ids)
     end
   end
-  bulk.write("HSET", keys.nodes, outlines)
+  bulk.write("HSET", keys.nodes, headers)
   bulk.write("HSET", keys.versions, versions)
   bulk.write("HDEL", keys.nodes, deleted)
   bulk.write("HDEL", keys.versions, deleted)
   bulk.write_each("SREM", removals)
   bulk.write_each("SADD", additions)
-  linked[graph.ORPHANAGE] = nil
+  linked[graph.PARENTLESS] = nil
   for parent in pairs(linked) do
     local has_children = redis.call("EXISTS", keys.children .. parent, keys.subgroups .. parent) > 0
     redis.call(has_children and "SADD" or "SREM", keys.parents, parent)

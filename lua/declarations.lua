@@ -7,9 +7,9 @@
 --   class      name -> true (given) or false (cancelled)
 --   attribute  name -> JSON text, or false (unset)
 --   parameter  class -> JSON text of its parameters
---   field      environment, description, meta, match, priority -> JSON text
+--   field      each plain field of kvclass/model/nodes.py -> JSON text
 --
--- The first four are the node's outline, which one hash holds for all nodes, so that a walk over
+-- The first four are the node's header, which one hash holds for all nodes, so that a walk over
 -- the fleet can read them in bulk. A difference has the same shape, with only what differs.
 local bulk = require("bulk")
 local json = require("json")
@@ -24,20 +24,20 @@ function declarations.new()
 end
 
 -- Node ids hold neither a space nor a "/".
-function declarations.outline(node)
+function declarations.header(node)
   return node.kind .. "/" .. table.concat(node.parent, " ") .. "/"
     .. table.concat(node.matched, " ") .. (node.unclassified and "/unclassified" or "")
 end
 
-function declarations.from_outline(outline)
-  local kind, parent, matched, mark = string.match(outline, "^([^/]*)/([^/]*)/([^/]*)(.*)$")
+function declarations.from_header(header)
+  local kind, parent, matched, flag = string.match(header, "^([^/]*)/([^/]*)/([^/]*)(.*)$")
   return {
-    kind = kind, parent = lists.words(parent), matched = lists.words(matched),
-    unclassified = mark ~= "" or nil, class = {}, attribute = {}, parameter = {}, field = {},
+    kind = kind, parent = lists.split(parent), matched = lists.split(matched),
+    unclassified = flag ~= "" or nil, class = {}, attribute = {}, parameter = {}, field = {},
   }
 end
 
--- Fills in everything but the outline and the attributes' values.
+-- Fills in everything but the header and the attributes' values.
 function declarations.load_classes(keys, id, node)
   local given = redis.call("SMEMBERS", keys.classes .. id)
   for i = 1, #given do
@@ -59,8 +59,8 @@ function declarations.load_classes(keys, id, node)
   return node
 end
 
-function declarations.load(keys, id, outline)
-  local node = declarations.from_outline(outline)
+function declarations.load(keys, id, header)
+  local node = declarations.from_header(header)
   local attributes = redis.call("HGETALL", keys.attributes .. id)
   for i = 1, #attributes, 2 do
     node.attribute[attributes[i]] = attributes[i + 1]
@@ -73,8 +73,8 @@ function declarations.copy(node)
   copy.kind, copy.parent, copy.matched = node.kind, node.parent, node.matched
   copy.unclassified = node.unclassified
   for _, section in ipairs(SECTIONS) do
-    for name, word in pairs(node[section]) do
-      copy[section][name] = word
+    for name, value in pairs(node[section]) do
+      copy[section][name] = value
     end
   end
   return copy
@@ -94,15 +94,15 @@ end
 function declarations.bytes(node)
   local bytes = 0
   for _, section in ipairs(SECTIONS) do
-    for _, word in pairs(node[section]) do
-      bytes = bytes + (type(word) == "string" and #word or 0)
+    for _, value in pairs(node[section]) do
+      bytes = bytes + (type(value) == "string" and #value or 0)
     end
   end
   return bytes
 end
 
 -- redis-cli and the gateway may spell one value in two ways.
-function declarations.same_word(old, new)
+function declarations.same_value(old, new)
   if old == new then
     return true
   end
@@ -130,14 +130,14 @@ function declarations.difference(old, new)
   end
   for _, section in ipairs(SECTIONS) do
     local before, after = old[section], new[section]
-    for name, word in pairs(before) do
-      if not declarations.same_word(word, after[name]) then
-        gone[section][name], come[section][name], differs = word, after[name], true
+    for name, value in pairs(before) do
+      if not declarations.same_value(value, after[name]) then
+        gone[section][name], come[section][name], differs = value, after[name], true
       end
     end
-    for name, word in pairs(after) do
+    for name, value in pairs(after) do
       if before[name] == nil then
-        come[section][name], differs = word, true
+        come[section][name], differs = value, true
       end
     end
   end
@@ -146,17 +146,17 @@ function declarations.difference(old, new)
   end
 end
 
-local function add_words(parts, words, said_key, withheld_key, encode_said)
-  if next(words) == nil then
+local function add_section(parts, section, said_key, withheld_key, encode_said)
+  if next(section) == nil then
     return
   end
   local said, withheld = {}, {}
-  for name, word in pairs(words) do
-    local list = word and said or withheld
+  for name, value in pairs(section) do
+    local list = value and said or withheld
     list[#list + 1] = name
   end
   if #said > 0 then
-    parts[#parts + 1] = said_key .. encode_said(lists.sort(said), words)
+    parts[#parts + 1] = said_key .. encode_said(lists.sort(said), section)
   end
   if #withheld > 0 then
     parts[#parts + 1] = withheld_key .. json.quote_list(lists.sort(withheld))
@@ -178,9 +178,9 @@ function declarations.encode(node, parts)
   if node.unclassified then
     parts[#parts + 1] = '"unclassified":true'
   end
-  add_words(parts, node.class, '"class":', '"cancel":', json.quote_list)
-  add_words(parts, node.attribute, '"attribute":', '"unset":', json.hash)
-  add_words(parts, node.parameter, '"class_parameter":', nil, json.hash)
+  add_section(parts, node.class, '"class":', '"cancel":', json.quote_list)
+  add_section(parts, node.attribute, '"attribute":', '"unset":', json.hash)
+  add_section(parts, node.parameter, '"class_parameter":', nil, json.hash)
   for name, raw in pairs(node.field) do
     parts[#parts + 1] = json.quote(name) .. ":" .. raw
   end
@@ -226,7 +226,7 @@ local function write(keys, ids, node, adding)
   write_each(adding and "HSET" or "HDEL", keys.node, ids, rest)
 end
 
--- Stores a difference for each of `ids`, apart from the outline.
+-- Stores a difference for each of `ids`, apart from the header.
 function declarations.store(keys, ids, gone, come)
   if gone then
     write(keys, ids, gone, false)

@@ -1,5 +1,6 @@
 -- The rules of kvclass/formats/documents.py, for a document that comes straight from redis-cli.
 local declarations = require("declarations")
+local fields = require("fields")
 local json = require("json")
 local limits = require("limits")
 local lists = require("lists")
@@ -7,12 +8,6 @@ local names = require("names")
 local refusal = require("refusal")
 
 local document = {}
-
-local KEYS = {
-  "node_id", "kind", "parent", "parent_id", "class", "class_parameter", "cancel", "attribute",
-  "unset", "environment", "description", "meta", "match", "priority",
-}
-local LARGEST_PRIORITY = 2147483647
 
 local function invalid(detail)
   refusal.raise("invalid", detail)
@@ -36,7 +31,7 @@ end
 
 local function refuse_key(key)
   local advice, nearest = "", 3
-  for _, known in ipairs(KEYS) do
+  for _, known in ipairs(fields.KEYS) do
     local distance = edit_distance(string.lower(string.sub(key, 1, 40)), known)
     if distance < nearest then
       advice, nearest = "; did you mean '" .. known .. "'?", distance
@@ -110,30 +105,27 @@ local function read_parameters(raw)
   return by_class
 end
 
-local function read_fields(given)
-  local field = {}
-  if given.environment then
-    names.plain(text(given.environment, "environment"), "environment")
-    field.environment = given.environment
+-- One for each type of field. It checks the JSON text, and tells whether the value says anything.
+local FIELD_CHECKS = { rule = text }
+
+function FIELD_CHECKS.name(raw, key)
+  return names.plain(text(raw, key), key)
+end
+
+function FIELD_CHECKS.text(raw, key)
+  return text(raw, key) ~= ""
+end
+
+function FIELD_CHECKS.mapping(raw, key)
+  return next(mapping(raw, key)) and json.check(raw, limits.VALUE_NESTING)
+end
+
+function FIELD_CHECKS.integer(raw, key)
+  local number = string.find(raw, "^-?%d+$") and tonumber(raw)
+  if not number or math.abs(number) >= 2 ^ 31 then
+    invalid(key .. " must be a whole number of 32 bits")
   end
-  if given.description and text(given.description, "description") ~= "" then
-    field.description = given.description
-  end
-  if next(mapping(given.meta, "meta")) then
-    field.meta = json.check(given.meta, limits.VALUE_NESTING)
-  end
-  if given.match then
-    text(given.match, "match")
-    field.match = given.match
-  end
-  if given.priority then
-    local priority = string.find(given.priority, "^-?%d+$") and tonumber(given.priority)
-    if not priority or math.abs(priority) > LARGEST_PRIORITY then
-      invalid("priority must be a whole number of 32 bits")
-    end
-    field.priority = priority ~= 0 and given.priority or nil
-  end
-  return field
+  return number ~= 0
 end
 
 local function withhold(section, withheld, message)
@@ -155,7 +147,7 @@ function document.read(id, raw)
     invalid("a node document must be a mapping")
   end
   local order, given = json.split(raw)
-  local known = lists.as_set(KEYS)
+  local known = lists.as_set(fields.KEYS)
   for _, key in ipairs(order) do
     if not known[key] then
       refuse_key(key)
@@ -180,7 +172,10 @@ function document.read(id, raw)
   withhold(node.attribute, name_list(given.unset, "unset", names.attribute),
     id .. " both sets and unsets the attribute")
   node.parameter = read_parameters(given.class_parameter)
-  node.field = read_fields(given)
+  for _, key in ipairs(fields.KEYS) do
+    local check = given[key] and FIELD_CHECKS[fields.TYPES[key]]
+    node.field[key] = check and check(given[key], key) and given[key] or nil
+  end
   return node
 end
 

@@ -1,4 +1,4 @@
--- A write in the making. Operations stage their edits here, and nothing reaches Redis until
+-- A write in the making. Operations put their edits here, and nothing reaches Redis until
 -- lua/commit.lua has checked the whole.
 local bulk = require("bulk")
 local declarations = require("declarations")
@@ -14,8 +14,8 @@ local draft = {}
 local STEPS_PER_EDIT, STEPS_PER_LOAD, STEPS_PER_DECLARATION, STEPS_PER_ANCESTOR = 25, 15, 4, 25
 local COMPARED_BYTES_PER_STEP = 3
 
-local function load_ancestor(keys, id, outline)
-  return declarations.load_classes(keys, id, declarations.from_outline(outline))
+local function load_ancestor(keys, id, header)
+  return declarations.load_classes(keys, id, declarations.from_header(header))
 end
 
 function draft.spend(d, steps)
@@ -54,14 +54,14 @@ function draft.new(keys)
   return d
 end
 
--- The fleet with the edits staged so far.
+-- The fleet with the edits made so far.
 function draft.graph(d)
   return metered(d, graph.edited(d.old, d.edited))
 end
 
--- Stages the same edit of each of `ids`. For nodes without children, `before` and `after` may
+-- Adds the same edit of each of `ids`. For nodes without children, `before` and `after` may
 -- both leave out declarations that the write does not bear on, and so fit many nodes at once.
--- Then `before.known` is the set of classes on which it does have the nodes' word.
+-- Then `before.known` is the set of classes whose state it does have.
 function draft.edit(d, ids, before, after)
   local gone, come = before, after
   if before and after then
@@ -91,7 +91,7 @@ function draft.load(d, ids)
   return nodes
 end
 
-local function stage_record(changes, name, before, after)
+local function edit_record(changes, name, before, after)
   if before ~= after then
     changes[#changes + 1] = { name = name, before = before, after = after }
   end
@@ -100,7 +100,7 @@ end
 -- `given` maps a setting to its JSON text, or is false to take the class off the list.
 function draft.set_class(d, class, given)
   local before = redis.call("HGET", d.keys.class_settings, class)
-  stage_record(d.class_changes, class, before, given and settings.updated(before, given))
+  edit_record(d.class_changes, class, before, given and settings.updated(before, given))
   draft.spend(d, STEPS_PER_EDIT)
   return before
 end
@@ -108,7 +108,7 @@ end
 function draft.set_attribute(d, name, given)
   local before = redis.call("HGET", d.keys.attribute_settings, name)
   local after = settings.updated(before, given)
-  stage_record(d.attribute_changes, name, before, after ~= "{}" and after)
+  edit_record(d.attribute_changes, name, before, after ~= "{}" and after)
 end
 
 return draft

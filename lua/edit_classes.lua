@@ -1,17 +1,17 @@
--- Operations on one class. Each takes a draft and a request, and only stages edits.
+-- Operations on one class. Each takes a draft and a request, and only edits the draft.
 local declarations = require("declarations")
 local draft = require("draft")
 local graph = require("graph")
 local json = require("json")
 local limits = require("limits")
 local lists = require("lists")
-local lots = require("lots")
+local node_batches = require("node_batches")
 local refusal = require("refusal")
 
 local edit_classes = {}
 
 local function load_one(d, class, id)
-  return lots.by_class(d, class, { id })[1]
+  return node_batches.by_class(d, class, { id })[1]
     or refusal.raise("not-found", "there is no node " .. json.quote(id))
 end
 
@@ -23,21 +23,21 @@ end
 
 -- class, node.
 function edit_classes.add_member(d, request)
-  lots.stage_word(d, load_one(d, request.class, request.node), request.class, true)
+  node_batches.set_class_state(d, load_one(d, request.class, request.node), request.class, true)
 end
 
 -- class, node.  cancel: keep the node out, whatever it inherits or a later list says.
 function edit_classes.remove_member(d, request)
   local class, id = request.class, request.node
-  local lot = load_one(d, class, id)
+  local batch = load_one(d, class, id)
   require_class(d, class)
-  local links = graph.links(lot.node)
-  if lot.node.class[class] == false then
+  local links = graph.links(batch.node)
+  if batch.node.class[class] == false then
     return
   elseif request.cancel then
-    lots.stage_word(d, lot, class, false)
+    node_batches.set_class_state(d, batch, class, false)
   elseif not graph.inherits(d.old, links, class) then
-    lots.stage_word(d, lot, class, nil)
+    node_batches.set_class_state(d, batch, class, nil)
   else
     local source = graph.source(d.old, links, class)
     refusal.raise("still-inherited", id .. " would still inherit " .. class .. " from " .. source
@@ -45,31 +45,31 @@ function edit_classes.remove_member(d, request)
   end
 end
 
-local function stage_unlisted_hosts(d, class, listed)
+local function remove_unlisted_hosts(d, class, listed)
   local unlisted, removed = {}, 0
   for _, id in ipairs(redis.call("SMEMBERS", d.keys.declared .. class)) do
     unlisted[#unlisted + 1] = not listed[id] and id or nil
   end
-  for _, lot in ipairs((lots.by_class(d, class, unlisted))) do
-    if lot.node.kind == "host" then
-      lots.stage_word(d, lot, class, nil)
-      removed = removed + #lot.ids
+  for _, batch in ipairs((node_batches.by_class(d, class, unlisted))) do
+    if batch.node.kind == "host" then
+      node_batches.set_class_state(d, batch, class, nil)
+      removed = removed + #batch.ids
     end
   end
   return removed
 end
 
-local function stage_listed_hosts(d, class, listed, to_create)
-  local staged = draft.graph(d)
-  for _, lot in ipairs(listed) do
-    if lot.node.kind == "host" and lot.node.class[class] == nil
-      and not graph.inherits(staged, graph.links(lot.node), class) then
-      lots.stage_word(d, lot, class, true)
+local function add_listed_hosts(d, class, listed, to_create)
+  local new = draft.graph(d)
+  for _, batch in ipairs(listed) do
+    if batch.node.kind == "host" and batch.node.class[class] == nil
+      and not graph.inherits(new, graph.links(batch.node), class) then
+      node_batches.set_class_state(d, batch, class, true)
     end
   end
   if #to_create > 0 then
-    local created = declarations.from_outline("host//")
-    created.class[class] = not graph.inherits(staged, graph.links(created), class) or nil
+    local created = declarations.from_header("host//")
+    created.class[class] = not graph.inherits(new, graph.links(created), class) or nil
     draft.edit(d, to_create, false, created)
   end
 end
@@ -82,9 +82,9 @@ end
 -- A wrong or cut-off list looks just like a wish to remove what it lacks.
 local function check_extent(class, listed, removed)
   local declaring = removed
-  for _, lot in ipairs(listed) do
-    if lot.node.kind == "host" and lot.node.class[class] then
-      declaring = declaring + #lot.ids
+  for _, batch in ipairs(listed) do
+    if batch.node.kind == "host" and batch.node.class[class] then
+      declaring = declaring + #batch.ids
     end
   end
   if removed > math.max(limits.UNFORCED_REMOVALS, declaring / 2) then
@@ -100,7 +100,7 @@ end
 function edit_classes.set_members(d, request)
   local class, ids = request.class, request.member or {}
   d.reply.is_new = tostring(not draft.set_class(d, class, request.settings))
-  local listed, unknown = lots.by_class(d, class, ids)
+  local listed, unknown = node_batches.by_class(d, class, ids)
   local skipped, to_create = {}, {}
   if request.unknown == "create" then
     to_create, unknown = unknown, {}
@@ -108,16 +108,16 @@ function edit_classes.set_members(d, request)
     refusal.raise("unknown-nodes", "unknown nodes: " .. lists.some(unknown, 20)
       .. "; to go on, add unknown=skip or unknown=create", { unknown = json.quote_list(unknown) })
   end
-  for _, lot in ipairs(listed) do
-    if lot.node.class[class] == false then
-      lists.extend(skipped, lot.ids)
-    elseif lot.node.kind == "group" then
-      lots.stage_word(d, lot, class, true)
+  for _, batch in ipairs(listed) do
+    if batch.node.class[class] == false then
+      lists.extend(skipped, batch.ids)
+    elseif batch.node.kind == "group" then
+      node_batches.set_class_state(d, batch, class, true)
     end
   end
   local removed = 0
   if request.member and request.replace then
-    removed = stage_unlisted_hosts(d, class, lists.as_set(ids))
+    removed = remove_unlisted_hosts(d, class, lists.as_set(ids))
   end
   if removed > 0 and not request.allow_empty then
     if #unknown + #skipped == #ids then
@@ -133,7 +133,7 @@ function edit_classes.set_members(d, request)
       end
     end
   end
-  stage_listed_hosts(d, class, listed, to_create)
+  add_listed_hosts(d, class, listed, to_create)
   d.reply.added, d.reply.removed = json.integer(#d.edited_ids - removed), json.integer(removed)
   d.reply.skipped, d.reply.unknown = json.quote_list(lists.sort(skipped)), json.quote_list(unknown)
 end
@@ -145,10 +145,10 @@ function edit_classes.delete_class(d, request)
   draft.set_class(d, class, false)
   local ids = redis.call("SUNION", keys.declared .. class, keys.cancelled .. class,
     keys.parameterised .. class)
-  for _, lot in ipairs((lots.by_class(d, class, ids))) do
-    local after = declarations.copy(lot.node)
+  for _, batch in ipairs((node_batches.by_class(d, class, ids))) do
+    local after = declarations.copy(batch.node)
     after.class[class], after.parameter[class] = nil, nil
-    draft.edit(d, lot.ids, lot.node, after)
+    draft.edit(d, batch.ids, batch.node, after)
   end
 end
 

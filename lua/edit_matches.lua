@@ -6,16 +6,16 @@ local declarations = require("declarations")
 local draft = require("draft")
 local facts = require("facts")
 local json = require("json")
-local lots = require("lots")
+local node_batches = require("node_batches")
 local refusal = require("refusal")
 local rules = require("rules")
 
 local edit_matches = {}
 
-local function stage_matches(d, lot, matched)
-  local after = declarations.copy(lot.node)
+local function set_matched(d, batch, matched)
+  local after = declarations.copy(batch.node)
   after.matched = matched
-  draft.edit(d, lot.ids, lot.node, after)
+  draft.edit(d, batch.ids, batch.node, after)
 end
 
 -- node, matched, rules_at, packed, trusted.  version: of the stored facts, if they were used.
@@ -26,21 +26,21 @@ function edit_matches.put_facts(d, request)
   if request.version and request.version ~= facts.versions(keys, { id })[1] then
     refusal.raise("outdated", "other facts of " .. id .. " arrived meanwhile; try again")
   end
-  local lot = lots.by_outline(d, { id })[1]
-  local is_held = lot and lot.node.kind == "host" and access.is_frozen(keys)
+  local batch = node_batches.by_header(d, { id })[1]
+  local is_held = batch and batch.node.kind == "host" and access.is_frozen(keys)
   local is_held_back = not request.matched
   if is_held_back then
-    request.matched = lot and lot.node.matched or {}
+    request.matched = batch and batch.node.matched or {}
   end
   if is_held then
-    request.matched = lot.node.matched
-  elseif not lot then
+    request.matched = batch.node.matched
+  elseif not batch then
     access.refuse_if_frozen(keys)
-    local host = declarations.from_outline("host///unclassified")
+    local host = declarations.from_header("host///unclassified")
     host.matched = request.matched
     draft.edit(d, { id }, false, host)
-  elseif lot.node.kind == "host" then
-    stage_matches(d, lot, request.matched)
+  elseif batch.node.kind == "host" then
+    set_matched(d, batch, request.matched)
   else
     refusal.raise("invalid", id .. " is a group, and only a host has facts")
   end
@@ -70,9 +70,9 @@ function edit_matches.rematch(d, request)
   end
   local staying = as_read(request.stay)
   for _, move in ipairs(request.move) do
-    for _, lot in ipairs((lots.by_outline(d, as_read(move.ids)))) do
-      if lot.node.kind == "host" then
-        stage_matches(d, lot, move.matched)
+    for _, batch in ipairs((node_batches.by_header(d, as_read(move.ids)))) do
+      if batch.node.kind == "host" then
+        set_matched(d, batch, move.matched)
       end
     end
   end

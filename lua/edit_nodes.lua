@@ -1,14 +1,15 @@
--- Operations on whole nodes. Each takes a draft and a request, and only stages edits.
+-- Operations on whole nodes. Each takes a draft and a request, and only edits the draft.
 local declarations = require("declarations")
 local draft = require("draft")
+local fields = require("fields")
 local json = require("json")
 local lists = require("lists")
-local lots = require("lots")
+local node_batches = require("node_batches")
 local refusal = require("refusal")
 
 local edit_nodes = {}
 
-local WORDS = { give = true, cancel = false }
+local CLASS_STATES = { give = true, cancel = false }
 
 local function without(matched, deleted)
   local kept = {}
@@ -19,33 +20,31 @@ local function without(matched, deleted)
 end
 
 -- A host that only matches a group does not stand in the way of deleting it.
-local function stage_unmatching(d, groups, deleted)
+local function unmatch_hosts(d, groups, deleted)
   local hosts = {}
   for _, group in ipairs(groups) do
     for _, host in ipairs(redis.call("SMEMBERS", d.keys.children .. group)) do
       hosts[host] = d.edited[host] == nil or nil
     end
   end
-  for _, lot in ipairs((lots.by_outline(d, lists.keys(hosts)))) do
-    local after = declarations.copy(lot.node)
+  for _, batch in ipairs((node_batches.by_header(d, lists.keys(hosts)))) do
+    local after = declarations.copy(batch.node)
     after.matched = without(after.matched, deleted)
-    draft.edit(d, lot.ids, lot.node, after)
+    draft.edit(d, batch.ids, batch.node, after)
   end
 end
-
-local NOTES = { "description", "meta", "priority" }
 
 -- Writing or removing a note says nothing of what a host is to be.
 local function stays_unclassified(before, after)
   local notes, had_notes = 0, declarations.count(before) > 0
-  for _, key in ipairs(NOTES) do
+  for _, key in ipairs(fields.NOTES) do
     notes = notes + (after.field[key] and 1 or 0)
   end
   return after.kind == "host" and #after.parent == 0 and declarations.count(after) == notes
     and (had_notes or notes > 0)
 end
 
-local function stage_put(d, id, before, after, may_change_match, deleted)
+local function put_node(d, id, before, after, may_change_match, deleted)
   after.kind = after.kind or (before and before.kind) or "host"
   if before and before.unclassified and not after.matched then -- A revert gives both itself.
     after.unclassified = stays_unclassified(before, after) or nil
@@ -53,7 +52,7 @@ local function stage_put(d, id, before, after, may_change_match, deleted)
   after.matched = after.kind == "host" and (after.matched or before and before.matched) or {}
   after.matched = without(after.matched, deleted)
   local old_match = before and before.field.match or nil
-  if not may_change_match and not declarations.same_word(old_match, after.field.match) then
+  if not may_change_match and not declarations.same_value(old_match, after.field.match) then
     refusal.raise("invalid", "only a gateway can change a match, because Lua cannot evaluate it")
   end
   draft.edit(d, { id }, before, after)
@@ -88,25 +87,26 @@ local function parents_named(request)
   return named
 end
 
-local function stage_lots(d, request, deleted)
-  d.adopting = (request.move or request.word) and parents_named(request)
+local function edit_batches(d, request, deleted)
+  d.new_parents = (request.move or request.class_state) and parents_named(request)
   for _, move in ipairs(request.move or {}) do
-    for _, lot in ipairs((lots.by_outline(d, move.ids))) do
-      local after = declarations.copy(lot.node)
+    for _, batch in ipairs((node_batches.by_header(d, move.ids))) do
+      local after = declarations.copy(batch.node)
       after.parent, after.matched = move.parent, without(move.matched, deleted)
-      draft.edit(d, lot.ids, lot.node, after)
+      draft.edit(d, batch.ids, batch.node, after)
     end
   end
-  for _, change in ipairs(request.word or {}) do
-    for _, lot in ipairs((lots.by_class(d, change.class, change.ids))) do
-      lots.stage_word(d, lot, change.class, WORDS[change.word],
-        without(lot.node.matched, deleted))
+  for _, change in ipairs(request.class_state or {}) do
+    for _, batch in ipairs((node_batches.by_class(d, change.class, change.ids))) do
+      node_batches.set_class_state(d, batch, change.class, CLASS_STATES[change.state],
+        without(batch.node.matched, deleted))
     end
   end
 end
 
 -- put: declarations, each with its `id`.  delete: ids, which `must_exist` or are passed over.
--- move: {ids, parent, matched}.  word: {ids, class, word}.  rename: {from, to}, for the record.
+-- move: {ids, parent, matched}.  class_state: {ids, class, state}.
+-- rename: {from, to}, for the record.
 -- revive: ids of hosts that get back the facts that they had when deleted.
 -- unlist: classes to take off the list, unless they are in use.
 -- class, attribute: name -> settings.  force: `default` may go while hosts depend on it.
@@ -114,7 +114,7 @@ function edit_nodes.batch(d, request)
   d.force, d.renames, d.unlist = request.force, request.rename or {}, request.unlist or {}
   d.revive = request.revive
   local deleted, deleted_groups = lists.as_set(request.delete or {}), {}
-  stage_lots(d, request, deleted)
+  edit_batches(d, request, deleted)
   local ids = {}
   for i, node in ipairs(request.put or {}) do
     ids[i] = node.id
@@ -123,7 +123,7 @@ function edit_nodes.batch(d, request)
     deleted[group] = true
   end
   for i, before in ipairs(draft.load(d, ids)) do
-    stage_put(d, ids[i], before, request.put[i], request.may_change_match, deleted)
+    put_node(d, ids[i], before, request.put[i], request.may_change_match, deleted)
   end
   for i, before in ipairs(draft.load(d, request.delete or {})) do
     local id = request.delete[i]
@@ -136,7 +136,7 @@ function edit_nodes.batch(d, request)
       refusal.raise("not-found", "there is no node " .. json.quote(id))
     end
   end
-  stage_unmatching(d, deleted_groups, deleted)
+  unmatch_hosts(d, deleted_groups, deleted)
   for class, given in pairs(request.class or {}) do
     draft.set_class(d, class, given)
   end

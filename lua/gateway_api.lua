@@ -66,7 +66,7 @@ local function resolver(is_left_out)
   end
 end
 
--- NODE... Gives the store's id, its position, its access mark, the plain tags, then each node's
+-- NODE... Gives the store's id, its position, its access version, the plain tags, then each node's
 -- entry or nil. A lookup also gives nil where the gateway must work the answer out.
 register("kvclass_entries", { "no-writes" }, resolver())
 register("kvclass_lookup", { "no-writes" }, resolver(rules.needs_gateway))

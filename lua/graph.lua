@@ -8,12 +8,12 @@ local graph = { DEFAULT = "default" }
 
 -- Hosts without a parent hang under this nameless group, and it under `default` if there is one.
 -- So making or removing `default` edits no host.
-graph.ORPHANAGE = ""
+graph.PARENTLESS = ""
 
 local NONE = {}
-local UNDER_ORPHANAGE, UNDER_DEFAULT = { graph.ORPHANAGE }, { graph.DEFAULT }
+local UNDER_PARENTLESS, UNDER_DEFAULT = { graph.PARENTLESS }, { graph.DEFAULT }
 
--- `load(keys, id, outline)` reads as much of a node as the caller needs.
+-- `load(keys, id, header)` reads as much of a node as the caller needs.
 function graph.stored(keys, load)
   return { keys = keys, load = load, nodes = {}, class_views = {}, depths = {} }
 end
@@ -30,11 +30,11 @@ function graph.node(g, id)
     return node
   elseif g.under then
     return graph.node(g.under, id)
-  elseif id == graph.ORPHANAGE then
-    node = declarations.from_outline("group//")
+  elseif id == graph.PARENTLESS then
+    node = declarations.from_header("group//")
   else
-    local outline = redis.call("HGET", g.keys.nodes, id)
-    node = outline and g.load(g.keys, id, outline)
+    local header = redis.call("HGET", g.keys.nodes, id)
+    node = header and g.load(g.keys, id, header)
   end
   g.nodes[id] = node
   return node
@@ -48,7 +48,7 @@ end
 -- Matched groups come first, so that what a person declared wins.
 function graph.links(node)
   if #node.matched == 0 then
-    return (#node.parent == 0 and node.kind == "host") and UNDER_ORPHANAGE or node.parent
+    return (#node.parent == 0 and node.kind == "host") and UNDER_PARENTLESS or node.parent
   end
   local declared, links = {}, {}
   for _, parent in ipairs(node.parent) do
@@ -64,7 +64,7 @@ function graph.links(node)
 end
 
 function graph.parents(g, id)
-  if id == graph.ORPHANAGE then
+  if id == graph.PARENTLESS then
     return graph.has_default(g) and UNDER_DEFAULT or NONE
   end
   local node = graph.node(g, id)
@@ -78,12 +78,12 @@ end
 function graph.lay_classes(g, parents, node)
   local view = {}
   for i = 1, #parents do
-    for class, word in pairs(graph.class_view(g, parents[i])) do
-      view[class] = word
+    for class, state in pairs(graph.class_view(g, parents[i])) do
+      view[class] = state
     end
   end
-  for class, word in pairs(node.class) do
-    view[class] = word
+  for class, state in pairs(node.class) do
+    view[class] = state
   end
   return view
 end
@@ -100,12 +100,12 @@ function graph.class_view(g, id)
   return view
 end
 
--- Whether `parents` give the class, and which of them has the last word on it.
+-- Whether `parents` give the class, and which of them decides that.
 function graph.inherits(g, parents, class)
   for i = #parents, 1, -1 do
-    local word = (g.class_views[parents[i]] or graph.class_view(g, parents[i]))[class]
-    if word ~= nil then
-      return word, parents[i]
+    local state = (g.class_views[parents[i]] or graph.class_view(g, parents[i]))[class]
+    if state ~= nil then
+      return state, parents[i]
     end
   end
   return false
@@ -124,7 +124,7 @@ local function refuse_cycle(path, repeated)
   local cycle, reached = {}, false
   for _, id in ipairs(path) do
     reached = reached or id == repeated
-    if reached and id ~= graph.ORPHANAGE then
+    if reached and id ~= graph.PARENTLESS then
       cycle[#cycle + 1] = id
     end
   end
@@ -154,11 +154,11 @@ local function depth(g, id, path)
     if not graph.node(g, parent) then
       refusal.raise("unknown-parent", id .. " has the unknown parent '" .. parent .. "'")
     end
-    local generation = parent == graph.ORPHANAGE and 0 or 1
+    local generation = parent == graph.PARENTLESS and 0 or 1
     deepest = math.max(deepest, depth(g, parent, path) + generation)
   end
   if deepest > limits.INHERITANCE_DEPTH then
-    refuse_depth(id == graph.ORPHANAGE and "a host under default" or id)
+    refuse_depth(id == graph.PARENTLESS and "a host under default" or id)
   end
   g.depths[id], path[#path] = deepest, nil
   return deepest
@@ -186,8 +186,8 @@ function graph.branches(keys, id)
     and redis.call("SISMEMBER", keys.parents, graph.DEFAULT) == 0 then
     branches[#branches + 1] = graph.DEFAULT
   end
-  if id == graph.DEFAULT and redis.call("EXISTS", keys.children .. graph.ORPHANAGE) == 1 then
-    branches[#branches + 1] = graph.ORPHANAGE
+  if id == graph.DEFAULT and redis.call("EXISTS", keys.children .. graph.PARENTLESS) == 1 then
+    branches[#branches + 1] = graph.PARENTLESS
   end
   return branches
 end

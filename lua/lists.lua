@@ -63,12 +63,12 @@ function lists.append_all(lists_by_key, key, items)
   lists_by_key[key] = lists.extend(lists_by_key[key] or {}, items)
 end
 
-function lists.words(text)
-  local words = {}
-  for word in string.gmatch(text, "[^ ]+") do
-    words[#words + 1] = word
+function lists.split(text)
+  local names = {}
+  for name in string.gmatch(text, "[^ ]+") do
+    names[#names + 1] = name
   end
-  return words
+  return names
 end
 
 -- For messages: "a, b, c and 7 more".

@@ -1,12 +1,12 @@
 -- Works out how a draft changes the reverse class index, without resolving every descendant:
 -- only the classes that changed are followed down, and hosts with the same parents go together.
--- Where nearly all go the same way, lua/sweeps.lua takes the bulk.
+-- Where nearly all go the same way, lua/bulk_membership.lua takes the bulk.
 local bulk = require("bulk")
 local declarations = require("declarations")
 local draft = require("draft")
 local graph = require("graph")
 local lists = require("lists")
-local sweeps = require("sweeps")
+local bulk_membership = require("bulk_membership")
 
 local members = {}
 
@@ -16,8 +16,8 @@ local STEPS_PER_DESCENDANT = 2
 -- Adds to `changed` the classes on which the two views differ. Tells whether there are any.
 local function compare_views(old, new, changed)
   local differs = false
-  for class, word in pairs(old) do
-    if new[class] ~= word then
+  for class, state in pairs(old) do
+    if new[class] ~= state then
       changed[class], differs = true, true
     end
   end
@@ -56,13 +56,13 @@ local function changed_parents(d, new)
     end
   end
   if d.edited[graph.DEFAULT] ~= nil then
-    visit(graph.ORPHANAGE)
+    visit(graph.PARENTLESS)
   end
   return parents, lists.keys(classes)
 end
 
--- The hosts under `parents` that are not edited themselves: outline -> their names.
-local function families_under(d, parents)
+-- The hosts under `parents` that are not edited themselves: header -> their names.
+local function hosts_by_header(d, parents)
   local hosts, count, seen = {}, 0, {}
   for _, parent in ipairs(parents) do
     local children = redis.call("SMEMBERS", d.keys.children .. parent)
@@ -75,27 +75,27 @@ local function families_under(d, parents)
       end
     end
   end
-  local families = {}
-  for i, outline in ipairs(bulk.read("HMGET", d.keys.nodes, hosts)) do
-    lists.append(families, outline, hosts[i])
+  local by_header = {}
+  for i, header in ipairs(bulk.read("HMGET", d.keys.nodes, hosts)) do
+    lists.append(by_header, header, hosts[i])
   end
-  return families
+  return by_header
 end
 
--- A host's own word beats what it inherits, so those in `key_prefix .. class` are taken out.
-local function drop_own_words(hosts_by_class, key_prefix)
+-- A host's own declaration beats what it inherits, so those in `key_prefix .. class` are taken out.
+local function drop_overriding(hosts_by_class, key_prefix)
   for class, hosts in pairs(hosts_by_class) do
     local key = key_prefix .. class
     local size, kept = redis.call("SCARD", key), {}
     if size > #hosts then
-      for i, has_word in ipairs(bulk.read("SMISMEMBER", key, hosts)) do
-        kept[#kept + 1] = has_word == 0 and hosts[i] or nil
+      for i, overrides in ipairs(bulk.read("SMISMEMBER", key, hosts)) do
+        kept[#kept + 1] = overrides == 0 and hosts[i] or nil
       end
       hosts_by_class[class] = kept
     elseif size > 0 then
-      local has_word, count = lists.as_set(redis.call("SMEMBERS", key)), 0
+      local overrides, count = lists.as_set(redis.call("SMEMBERS", key)), 0
       for i = 1, #hosts do
-        if not has_word[hosts[i]] then
+        if not overrides[hosts[i]] then
           count = count + 1
           kept[count] = hosts[i]
         end
@@ -106,39 +106,39 @@ local function drop_own_words(hosts_by_class, key_prefix)
 end
 
 local function plan_descendants(d, new, parents, classes, plan)
-  for outline, family in pairs(families_under(d, parents)) do
-    local links = graph.links(declarations.from_outline(outline))
+  for header, hosts in pairs(hosts_by_header(d, parents)) do
+    local links = graph.links(declarations.from_header(header))
     draft.spend(d, 4 + #classes * #links / 4)
     for _, class in ipairs(classes) do
       local is_in = graph.inherits(new, links, class)
       if is_in ~= graph.inherits(d.old, links, class) then
-        draft.spend(d, #family)
-        lists.append_all(is_in and plan.join or plan.leave, class, family)
+        draft.spend(d, #hosts)
+        lists.append_all(is_in and plan.join or plan.leave, class, hosts)
       end
     end
   end
 end
 
--- Gives the sweeps, and adds to `plan` the hosts that they leave.
+-- Gives the bulk updates, and adds to `plan` the hosts that they leave.
 local function plan_inheritance(d, new, parents, classes, plan)
-  local planned, unswept = {}, {}
+  local planned, remaining = {}, {}
   for _, class in ipairs(classes) do
-    -- `check_members` counts the hosts that a plan names, and a sweep names none.
-    local sweep = not d.check_members and sweeps.plan(d, new, parents, class)
-    if sweep then
-      planned[#planned + 1] = sweep
-      plan_descendants(d, new, sweep.dissenters, { class }, plan)
+    -- `check_members` counts the hosts that a plan names, and a bulk update names none.
+    local update = not d.check_members and bulk_membership.plan(d, new, parents, class)
+    if update then
+      planned[#planned + 1] = update
+      plan_descendants(d, new, update.opposing, { class }, plan)
     else
-      unswept[#unswept + 1] = class
+      remaining[#remaining + 1] = class
     end
   end
-  if #unswept > 0 then
-    plan_descendants(d, new, parents, unswept, plan)
+  if #remaining > 0 then
+    plan_descendants(d, new, parents, remaining, plan)
   end
   return planned
 end
 
--- Where the hosts' own word on the class was not read, the change is only what they inherit.
+-- Where the hosts' own state of the class was not read, the change is only what they inherit.
 local function record(plans, edit, class, joins)
   local known = edit.before and edit.before.known
   local plan = known and not known[class] and plans.inherited or plans.certain
@@ -146,14 +146,14 @@ local function record(plans, edit, class, joins)
 end
 
 local function is_member(g, node, class)
-  local word = node.class[class]
-  if word == nil then
+  local state = node.class[class]
+  if state == nil then
     return (graph.inherits(g, graph.links(node), class))
   end
-  return word
+  return state
 end
 
--- A host that stays where it is can change only in `classes` and in its own edited words.
+-- A host that stays where it is can change only in `classes` and in its own edited ones.
 local function plan_in_place(d, new, edit, classes, plans)
   local candidates = lists.as_set(classes)
   compare_views(edit.gone.class, edit.come.class, candidates)
@@ -194,12 +194,12 @@ local function plan_moved(d, new, edit, plans)
   draft.spend(d, steps)
 end
 
--- Gives {sweeps, join, leave}. The last two map a class to hosts.
+-- Gives {bulk, join, leave}. The last two map a class to hosts.
 function members.plan(d, new)
   local plan, inherited = { join = {}, leave = {} }, { join = {}, leave = {} }
   local plans = { certain = plan, inherited = inherited }
   local parents, classes = changed_parents(d, new)
-  plan.sweeps = plan_inheritance(d, new, parents, classes, inherited)
+  plan.bulk = plan_inheritance(d, new, parents, classes, inherited)
   for _, edit in ipairs(d.edits) do
     local come = edit.come
     if not come or come.kind or come.parent or come.matched then
@@ -208,8 +208,8 @@ function members.plan(d, new)
       plan_in_place(d, new, edit, classes, plans)
     end
   end
-  drop_own_words(inherited.join, d.keys.cancelled)
-  drop_own_words(inherited.leave, d.keys.declared)
+  drop_overriding(inherited.join, d.keys.cancelled)
+  drop_overriding(inherited.leave, d.keys.declared)
   for direction, hosts_by_class in pairs(inherited) do
     for class, hosts in pairs(hosts_by_class) do
       plan[direction][class] = lists.extend(hosts, plan[direction][class] or {})
@@ -219,8 +219,8 @@ function members.plan(d, new)
 end
 
 function members.store(keys, plan)
-  for _, sweep in ipairs(plan.sweeps) do
-    sweeps.store(sweep)
+  for _, update in ipairs(plan.bulk) do
+    bulk_membership.store(update)
   end
   for class, hosts in pairs(plan.leave) do
     bulk.write("SREM", keys.members .. class, hosts)

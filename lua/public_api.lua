@@ -89,10 +89,10 @@ end)
 register("kvclass_put", {}, { "NODE", "JSON" }, NOTE_OPTIONS, function(keys, options, node, raw)
   local id = names.node_id(node)
   local declared = document.read(id, raw)
-  local outline = round_trip.looks_resolved(raw) and redis.call("HGET", keys.nodes, id)
-  if outline then
+  local header = round_trip.looks_resolved(raw) and redis.call("HGET", keys.nodes, id)
+  if header then
     local resolved = document.read(id, resolve.entry(resolve.session(keys), id, parent_uris))
-    if round_trip.is_sent_back(id, declared, resolved, declarations.load(keys, id, outline)) then
+    if round_trip.is_sent_back(id, declared, resolved, declarations.load(keys, id, header)) then
       return run(keys, "batch", {}, options)
     end
   end
@@ -101,7 +101,7 @@ register("kvclass_put", {}, { "NODE", "JSON" }, NOTE_OPTIONS, function(keys, opt
   for class in pairs(declared.parameter) do
     named[class] = true
   end
-  class_names.refuse_slips(keys, named)
+  class_names.refuse_typos(keys, named)
   return run(keys, "batch", { put = { declared } }, options)
 end)
 
@@ -117,7 +117,7 @@ register("kvclass_delete", { "allow-oom" }, { "NODE" }, DELETION_OPTIONS,
 register("kvclass_add_member", {}, { "CLASS", "NODE" }, NOTE_OPTIONS,
   function(keys, options, class, node)
     local request = { class = names.class(class), node = names.node_id(node) }
-    class_names.refuse_slips(keys, { [request.class] = true })
+    class_names.refuse_typos(keys, { [request.class] = true })
     return run(keys, "add_member", request, options)
   end)
 

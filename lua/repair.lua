@@ -42,7 +42,7 @@ function repair.scan_keys(keys, cursor)
   return { scan[1], names, types }
 end
 
--- The next cursor, and for some nodes the id, the outline and the three keys as they are.
+-- The next cursor, and for some nodes the id, the header and the three keys as they are.
 function repair.scan_nodes(keys, cursor)
   local scan, nodes = redis.call("HSCAN", keys.nodes, cursor, "COUNT", NODES_PER_SCAN), {}
   for i = 1, #scan[2], 2 do

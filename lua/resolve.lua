@@ -1,6 +1,7 @@
 -- A node's resolved entry: each parent's view, first to last, then its own declarations.
 -- kvclass/inheritance/resolver.py must give the same answers.
 local declarations = require("declarations")
+local fields = require("fields")
 local graph = require("graph")
 local json = require("json")
 local lists = require("lists")
@@ -8,8 +9,6 @@ local merge = require("merge")
 local settings = require("settings")
 
 local resolve = {}
-
-local OWN_FIELDS = { "description", "match", "priority" }
 
 -- Shared by all the nodes of one call, so that each ancestor is resolved once.
 function resolve.session(keys)
@@ -57,10 +56,10 @@ local function value_view(session, id)
 end
 
 -- The sorted names that are in, or set. With `with_values`, as the members of a hash.
-local function encode_words(session, words, with_values)
+local function encode_names(session, section, with_values)
   local names, count, quoted = {}, 0, session.quoted
-  for name, word in pairs(words) do
-    if word then
+  for name, value in pairs(section) do
+    if value then
       count = count + 1
       names[count] = name
     end
@@ -74,7 +73,7 @@ local function encode_words(session, words, with_values)
       quoted[name] = text
     end
     if with_values then
-      text = text .. ":" .. (session.merges[name] and merge.text(words[name]) or words[name])
+      text = text .. ":" .. (session.merges[name] and merge.text(section[name]) or section[name])
     end
     names[i] = text
   end
@@ -89,15 +88,15 @@ function resolve.entry(session, id, encode_parents)
     return false
   end
   local parents = graph.links(node)
-  if parents[1] == graph.ORPHANAGE then
-    parents = graph.parents(g, graph.ORPHANAGE)
+  if parents[1] == graph.PARENTLESS then
+    parents = graph.parents(g, graph.PARENTLESS)
   end
   local classes, view = graph.class_view(g, id), value_view(session, id)
   local parts = {
     '{"node_id":', json.quote(id), node.kind == "group" and ',"kind":"group"' or "",
     ',"parent":', encode_parents(parents),
-    ',"class":[', encode_words(session, classes), "]",
-    ',"attribute":{', encode_words(session, view.attribute, true), "}",
+    ',"class":[', encode_names(session, classes), "]",
+    ',"attribute":{', encode_names(session, view.attribute, true), "}",
   }
   local parameters = {}
   for class, given in pairs(view.parameter) do
@@ -109,7 +108,7 @@ function resolve.entry(session, id, encode_parents)
   if view.environment then
     parts[#parts + 1] = ',"environment":' .. view.environment
   end
-  for _, name in ipairs(OWN_FIELDS) do
+  for _, name in ipairs(fields.IN_ENTRY) do
     parts[#parts + 1] = node.field[name] and ',"' .. name .. '":' .. node.field[name]
   end
   return table.concat(parts) .. "}"

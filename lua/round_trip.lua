@@ -37,8 +37,8 @@ function round_trip.is_sent_back(id, given, resolved, own)
   local said, shown, stored = statements(given), statements(resolved), statements(own)
   local inherits, repeats, is_unseen = false, false, own.field.meta
   for key, value in pairs(shown) do
-    if not declarations.same_word(value, stored[key]) then
-      inherits, repeats = true, repeats or declarations.same_word(value, said[key])
+    if not declarations.same_value(value, stored[key]) then
+      inherits, repeats = true, repeats or declarations.same_value(value, said[key])
     end
   end
   for key in pairs(stored) do

@@ -35,9 +35,9 @@ local function check_deletions(d, new)
   end
   if d.edited[graph.DEFAULT] ~= nil and not d.force and graph.has_default(d.old)
     and not graph.has_default(new) then
-    local orphans = remaining_children(d, graph.ORPHANAGE)
-    if #orphans > 0 then
-      refuse_children(graph.DEFAULT, orphans,
+    local parentless = remaining_children(d, graph.PARENTLESS)
+    if #parentless > 0 then
+      refuse_children(graph.DEFAULT, parentless,
         "; they have no other parent. To leave them with none, add force=true")
     end
   end

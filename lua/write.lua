@@ -1,4 +1,4 @@
--- The one way to write: check the guards, stage the operation, check the draft, commit.
+-- The one way to write: check the guards, draft the operation, check the draft, commit.
 local access = require("access")
 local bulk = require("bulk")
 local commit = require("commit")

@@ -61,10 +61,10 @@ def _batch(who: Principal, graph: Graph, request: Document) -> None:
             # Refused here, since a later check would suggest the names of others' groups.
             if parent not in graph.nodes and parent not in written:
                 raise UnknownParent(f"{put['id']} has the unknown parent {parent}")
-    for lot in (*request.get("move", ()), *request.get("word", ())):
-        for name in lot["ids"]:
+    for batch in (*request.get("move", ()), *request.get("class_state", ())):
+        for name in batch["ids"]:
             _node(who, graph, name)
-            _parents(who, graph, name, lot.get("parent", ()))
+            _parents(who, graph, name, batch.get("parent", ()))
 
 
 def _node(who: Principal, graph: Graph, name: str) -> None:

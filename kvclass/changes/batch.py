@@ -17,7 +17,15 @@ from kvclass.formats.fingerprint import GUARD_KEY, fingerprint
 from kvclass.inheritance.changes import replacement
 from kvclass.inheritance.graph import Graph
 from kvclass.model import limits, names, values
-from kvclass.model.nodes import HOST, UNSAID_SETTINGS, BatchItem, Deletion, Document, Node
+from kvclass.model.nodes import (
+    HOST,
+    NOTE_FIELDS,
+    UNSAID_SETTINGS,
+    BatchItem,
+    Deletion,
+    Document,
+    Node,
+)
 from kvclass.model.values import Json
 from kvclass.store import operations
 from kvclass.store.operations import Operation
@@ -177,11 +185,11 @@ def _history_item(graph: Graph, item: BatchItem) -> Document:
 
 
 def _has_notes(node: Node) -> bool:
-    return bool(node.description or node.meta or node.priority)
+    return any(getattr(node, key) for key in NOTE_FIELDS)
 
 
 def _notes_only(node: Node) -> bool:
-    bare = node._replace(description=None, meta=None, priority=0, matched=())
+    bare = node._replace(matched=(), **{key: Node._field_defaults[key] for key in NOTE_FIELDS})
     return bare == Node(node.node_id, HOST)
 
 

@@ -9,7 +9,7 @@ from kvclass.changes.base import Context
 from kvclass.errors import Invalid, some
 from kvclass.formats.documents import one_or_list
 from kvclass.model import values
-from kvclass.model.nodes import GROUP, Document, Entry, Node
+from kvclass.model.nodes import ENTRY_FIELDS, GROUP, Document, Entry, Node
 
 _ALWAYS_THERE = frozenset({"node_id", "parent", "class", "attribute"})
 _NEVER_THERE = frozenset({"cancel", "unset", "meta"})
@@ -67,5 +67,5 @@ def _statements(document: Document) -> dict[str, str]:
 
 
 def _same_fields(given: Node, entry: Entry) -> bool:
-    keys = ("kind", "description", "match", "priority")
+    keys = ("kind", *ENTRY_FIELDS)
     return all((getattr(given, key) or None) == entry.get(key) for key in keys)

@@ -8,8 +8,10 @@ import orjson
 from kvclass.errors import Invalid, OverLimit, TooLarge, did_you_mean
 from kvclass.model import limits, names, values
 from kvclass.model.nodes import (
+    FIELDS,
     GROUP,
     HOST,
+    NODE_KEYS,
     AttributeSettings,
     BatchItem,
     ClassSettings,
@@ -20,19 +22,13 @@ from kvclass.model.nodes import (
 from kvclass.model.values import Json
 from kvclass.query.rule import check_rule
 
-NODE_KEYS = frozenset({
-    "node_id", "kind", "parent", "parent_id", "class", "class_parameter", "cancel", "attribute",
-    "unset", "environment", "description", "meta", "match", "priority",
-})  # fmt: skip
-
 # Keys that hold names or prose, so that YAML must not read `no` or `0417` as anything but text.
 TEXT_KEYS = frozenset({
-    "node_id", "parent", "parent_id", "class", "cancel", "unset", "environment", "description",
-    "match", "class_id", "attribute_id", "member", "to",
+    "node_id", "parent", "parent_id", "class", "cancel", "unset", "class_id", "attribute_id",
+    "member", "to", *(key for key, it in FIELDS.items() if it.type in ("name", "text", "rule")),
 })  # fmt: skip
 
 MERGES = ("replace", "deep", "unique")
-_LARGEST_PRIORITY = 2**31 - 1
 
 
 def read_node(document: Json, node_id: str | None = None) -> Node:
@@ -47,11 +43,11 @@ def read_node(document: Json, node_id: str | None = None) -> Node:
         _class_parameters(document.get("class_parameter")),
         _name_set(document.get("cancel"), names.class_name),
         _name_set(document.get("unset"), names.attribute_name),
-        _environment(document.get("environment")),
-        optional_text(document, "description") or None,
-        _meta(document.get("meta")),
-        _match(document),
-        _priority(document.get("priority")),
+        **{
+            key: value
+            for key in FIELDS
+            if document.get(key) is not None and (value := _field(document, key))
+        },
     )
     if node.cancel and (both := set(node.classes).intersection(node.cancel)):
         raise Invalid(f"{node.node_id} both gives and cancels the class {min(both)!r}")
@@ -209,25 +205,17 @@ def _class_parameters(given: Json) -> dict[str, Document]:
     return {name: parameters for name, parameters in by_class.items() if parameters}
 
 
-def _environment(given: Json) -> str | None:
-    return None if given is None else names.plain_name(given, "environment")
-
-
-def _meta(given: Json) -> Document | None:
-    values.check(_mapping(given, "meta"), "meta")
-    return given or None
-
-
-def _match(document: Document) -> str | None:
-    match = optional_text(document, "match")
-    if match is not None:
-        check_rule(match)
-    return match
-
-
-def _priority(given: Json) -> int:
-    if given is None:
-        return 0
-    if type(given) is not int or abs(given) > _LARGEST_PRIORITY:
-        raise Invalid(f"priority must be a whole number of 32 bits, not {given!r:.60}")
+def _field(document: Document, key: str) -> Json:
+    given, kind = document[key], FIELDS[key].type
+    if kind == "name":
+        return names.plain_name(given, key)
+    if kind == "mapping":
+        values.check(_mapping(given, key), key)
+    elif kind == "integer":
+        if type(given) is not int or abs(given) >= 2**31:
+            raise Invalid(f"{key} must be a whole number of 32 bits, not {given!r:.60}")
+    else:
+        optional_text(document, key)
+        if kind == "rule":
+            check_rule(given)
     return given

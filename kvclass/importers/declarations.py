@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from kvclass.model.nodes import OPPOSITES, Document, Node
+from kvclass.model.nodes import FIELDS, OPPOSITES, Document, Node
 from kvclass.model.values import Json
 
 # A document key and the names under it: ("class", "ntp"), ("environment",), ...
 Declaration = tuple[str, ...]
 
 _LISTS = ("parent", "class", "cancel", "unset")
-_SINGLE = ("environment", "description", "match", "priority")
+_SINGLE = tuple(key for key in FIELDS if key != "meta")
 
 
 def declarations_of(node: Node) -> dict[Declaration, Json]:

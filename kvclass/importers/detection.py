@@ -4,11 +4,11 @@ import os
 from importlib import import_module
 
 from kvclass.errors import Invalid
-from kvclass.formats.documents import NODE_KEYS
 from kvclass.importers import own
 from kvclass.importers.formats import FORMATS
 from kvclass.importers.inputs import STDIN
 from kvclass.importers.reading import Request, Site
+from kvclass.model.nodes import NODE_KEYS
 from kvclass.model.values import Json
 
 OWN = "kvclass"

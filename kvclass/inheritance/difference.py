@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from kvclass.model import values
-from kvclass.model.nodes import Entry
+from kvclass.model.nodes import ENTRY_FIELDS, Entry
 from kvclass.model.values import Json
 
 ABSENT: Any = object()
 
-_OTHER_KEYS = ("kind", "description", "match", "priority")
+_OTHER_KEYS = ("kind", *ENTRY_FIELDS)
 
 
 class Difference(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from kvclass.model import values
-from kvclass.model.nodes import GROUP, Entry, Node, by_name
+from kvclass.model.nodes import ENTRY_FIELDS, GROUP, Entry, Node, by_name
 from kvclass.model.values import Json
 
 UNSET: Any = object()
@@ -96,10 +96,7 @@ def entry_of(node: Node, parents: Iterable[str], view: View) -> Entry:
         entry["class_parameter"] = {name: by_name(view.parameter[name]) for name in live}
     if view.environment:
         entry["environment"] = view.environment
-    if node.description:
-        entry["description"] = node.description
-    if node.match:
-        entry["match"] = node.match
-    if node.priority:
-        entry["priority"] = node.priority
+    for key in ENTRY_FIELDS:
+        if value := getattr(node, key):
+            entry[key] = value
     return entry

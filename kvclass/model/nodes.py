@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from kvclass.model.names import node_path
 from kvclass.model.values import Json
@@ -19,11 +19,19 @@ NAME_LISTS = ("class", "cancel", "unset")
 OPPOSITES = {"class": "cancel", "cancel": "class", "attribute": "unset", "unset": "attribute"}
 
 # A resolved node. Always `node_id`, `parent` (a list of names), `class` (sorted) and `attribute`
-# (sorted by name); `kind`, `class_parameter`, `environment`, `description`, `match` and
-# `priority` only when they say something.
+# (sorted by name); `kind`, `class_parameter`, `environment` and the ENTRY_FIELDS
+# only when they say something.
 Entry = dict[str, Any]
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class Field(NamedTuple):
+    """Describes a field of a node that holds one value. Python and Lua both follow it."""
+
+    type: Literal["name", "text", "rule", "mapping", "integer"]
+    in_entry: bool = False  # The node's own value is in its resolved entry, and is not inherited.
+    is_note: bool = False  # Writing it does not classify a host.
 
 
 class Node(NamedTuple):
@@ -37,13 +45,14 @@ class Node(NamedTuple):
     class_parameter: Mapping[str, Mapping[str, Json]] = _NOTHING
     cancel: tuple[str, ...] = ()
     unset: tuple[str, ...] = ()
-    environment: str | None = None
-    description: str | None = None
-    meta: Mapping[str, Json] | None = None
-    match: str | None = None
-    priority: int = 0
     matched: tuple[str, ...] = ()  # The groups whose rules a host matches. Never in a document.
     unclassified: bool = False  # The host has only sent facts. Never in a document either.
+    # The plain fields. One more line here is all that the code needs for a new one.
+    environment: Annotated[str | None, Field("name")] = None
+    description: Annotated[str | None, Field("text", in_entry=True, is_note=True)] = None
+    meta: Annotated[Mapping[str, Json] | None, Field("mapping", is_note=True)] = None
+    match: Annotated[str | None, Field("rule", in_entry=True)] = None
+    priority: Annotated[int, Field("integer", in_entry=True, is_note=True)] = 0
 
     @classmethod
     def from_stored(cls, document: Document) -> "Node":
@@ -58,13 +67,9 @@ class Node(NamedTuple):
             get("class_parameter") or _NOTHING,
             tuple(sorted(get("cancel", ()))),
             tuple(sorted(get("unset", ()))),
-            get("environment"),
-            get("description"),
-            get("meta") or None,
-            get("match"),
-            get("priority", 0),
             tuple(get("matched", ())),
             get("unclassified", False),
+            *map(get, FIELDS, _FIELD_DEFAULTS),
         )
 
     def stored(self) -> Document:
@@ -88,10 +93,24 @@ class Node(NamedTuple):
             document["cancel"] = list(self.cancel)
         if self.unset:
             document["unset"] = list(self.unset)
-        for key in ("environment", "description", "meta", "match", "priority"):
+        for key in FIELDS:
             if value := getattr(self, key):
                 document[key] = value
         return document
+
+
+_FIRST_FIELD = Node._fields.index("environment")
+# Fails on import for a plain field without its `Field`, which would otherwise never be stored.
+FIELDS: dict[str, Field] = {
+    key: Node.__annotations__[key].__metadata__[0] for key in Node._fields[_FIRST_FIELD:]
+}
+_FIELD_DEFAULTS = Node("")[_FIRST_FIELD:]
+ENTRY_FIELDS = tuple(key for key, field in FIELDS.items() if field.in_entry)
+NOTE_FIELDS = tuple(key for key, field in FIELDS.items() if field.is_note)
+NODE_KEYS = (
+    "node_id", "kind", "parent", "parent_id", "class", "class_parameter", "cancel", "attribute",
+    "unset", *FIELDS,
+)  # fmt: skip
 
 
 class Deletion(NamedTuple):

@@ -26,7 +26,7 @@ class Mend(NamedTuple):
 
 class RawNode(NamedTuple):
     node_id: str
-    outline: str
+    header: str
     classes: list[str]
     attributes: dict[str, str]
     rest: dict[str, str]
@@ -71,12 +71,12 @@ class Inspection:
             cursor, nodes = await self._store.functions.read(
                 "kvclass_inspect_nodes", cursor or 0, seconds=BULK_SECONDS
             )
-            for name, outline, *keys in nodes:
+            for name, header, *keys in nodes:
                 readable = all(isinstance(content, list) for content in keys)
                 classes, attributes, rest = keys if readable else ([], [], [])
                 yield RawNode(
                     _text(name),
-                    _text(outline),
+                    _text(header),
                     list(map(_text, classes)),
                     _pairs(attributes),
                     _pairs(rest),
@@ -100,9 +100,9 @@ class Inspection:
 
     async def mend(self, mends: Sequence[Mend], position: Position, note: Note) -> Position:
         """One revision. Raises Outdated unless the store is at `position`."""
-        words = [_raw(word) for mend in mends for word in mend]
+        arguments = [_raw(argument) for mend in mends for argument in mend]
         reply = await self._store.functions.write(
-            "kvclass_repair", str(position), orjson.dumps(note._asdict()), *words
+            "kvclass_repair", str(position), orjson.dumps(note._asdict()), *arguments
         )
         return Position.parse(reply.decode())
 

@@ -5,8 +5,9 @@ import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from kvclass.model import limits
+from kvclass.model import limits, nodes
 
 # What is stored. A change needs a step in upgrade.py; docs/redis.md describes the format.
 STORE_FORMAT = 2
@@ -34,15 +35,25 @@ def module(name: str) -> str:
     return _read(_folder(), name)
 
 
-def _limits_module() -> str:
-    numbers = {name: value for name, value in vars(limits).items() if name.isupper()}
-    numbers["STORE_FORMAT"] = STORE_FORMAT
-    return "return {" + ", ".join(f"{name} = {value}" for name, value in numbers.items()) + "}"
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name} = {_literal(it)}" for name, it in value.items()) + "}"
+    return "{" + ", ".join(map(repr, value)) + "}" if isinstance(value, tuple) else repr(value)
 
 
 @functools.cache
 def _modules() -> str:
-    return joined(_folder(), _ENTRY_POINTS, limits=_limits_module())
+    """With the modules `limits` and `fields`, which are made of Python's tables."""
+    numbers = {name: value for name, value in vars(limits).items() if name.isupper()}
+    fields = {
+        "KEYS": nodes.NODE_KEYS,
+        "TYPES": {key: field.type for key, field in nodes.FIELDS.items()},
+        "IN_ENTRY": nodes.ENTRY_FIELDS,
+        "NOTES": nodes.NOTE_FIELDS,
+    }
+    tables = {"limits": {**numbers, "STORE_FORMAT": STORE_FORMAT}, "fields": fields}
+    made = {name: f"return {_literal(table)}" for name, table in tables.items()}
+    return joined(_folder(), _ENTRY_POINTS, **made)
 
 
 def joined(folder: Path, entry_points: Iterable[str], **sources: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from kvclass.model import values
 from kvclass.model.nodes import (
+    FIELDS,
     AttributeSettings,
     BatchItem,
     ClassSettings,
@@ -13,8 +14,6 @@ from kvclass.model.nodes import (
     Node,
     by_name,
 )
-
-_FIELDS = ("environment", "description", "meta", "match", "priority")
 
 
 class Operation(NamedTuple):
@@ -48,7 +47,7 @@ def _declarations(node: Node) -> dict[str, Any]:
         "class": classes,
         "attribute": attributes,
         "parameter": {name: text(by_name(given)) for name, given in node.class_parameter.items()},
-        "field": {key: text(value) for key in _FIELDS if (value := getattr(node, key))},
+        "field": {key: text(value) for key in FIELDS if (value := getattr(node, key))},
     }
     if node.kind:
         declared["kind"] = node.kind
@@ -99,19 +98,19 @@ def transition(
 ) -> Operation:
     """Takes each node from its old state to its new, and gives settings their whole records.
 
-    Nodes that only move, or change their word on one class, are sent as lists of names, which
+    Nodes that only move, or change their state of one class, are sent as lists of names, which
     Lua takes at a fraction of the cost.
     """
     items: list[BatchItem] = []
     moves: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
-    words: dict[tuple[str, str], list[str]] = {}
+    states: dict[tuple[str, str], list[str]] = {}
     for name, old, new in nodes:
         if new is None:
             items.append(Deletion(name))
         elif old and _differ_only_in(old, new, "parent", "matched"):
             moves.setdefault((new.parent, new.matched), []).append(name)
-        elif old and _differ_only_in(old, new, "classes", "cancel") and (word := _word(old, new)):
-            words.setdefault(word, []).append(name)
+        elif old and _differ_only_in(old, new, "classes", "cancel") and (state := _state(old, new)):
+            states.setdefault(state, []).append(name)
         else:
             items.append(new)
     unlisted = [name for name, record in (classes or {}).items() if record is None]
@@ -124,7 +123,7 @@ def transition(
         items.append(AttributeSettings(name, record.get("merge", "replace"), *flags))
     request = batch(items, force=True, keep_matched=False).request | {
         "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
-        "word": [{"class": c, "word": word, "ids": ids} for (c, word), ids in words.items()],
+        "class_state": [{"class": c, "state": s, "ids": ids} for (c, s), ids in states.items()],
         "unlist": unlisted,
         "revive": list(revive),
         "rename": [{"from": old, "to": new} for old, new in renames],
@@ -137,8 +136,8 @@ def _differ_only_in(old: Node, new: Node, *fields: str) -> bool:
     return patched == new and values.same(patched.document(), new.document())
 
 
-def _word(old: Node, new: Node) -> tuple[str, str] | None:
-    """The one class on which the two differ, with the new word on it."""
+def _state(old: Node, new: Node) -> tuple[str, str] | None:
+    """The one class on which the two differ, with its new state."""
     differing = {*old.classes} ^ {*new.classes} | {*old.cancel} ^ {*new.cancel}
     if len(differing) != 1:
         return None

@@ -1,7 +1,7 @@
 """Knows which server is the primary, by asking the Sentinels or the Cluster in the background.
 
 A primary that was paused or cut off still calls itself one, and so may a Sentinel beside it.
-So all witnesses are asked, all the time, and the claim with the highest epoch wins.
+So all of them are asked, all the time, and the report with the highest epoch wins.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from kvclass.errors import Unavailable
 from kvclass.store.location import Kind, Location, Node
-from kvclass.store.primary_discovery import Claim, ask_cluster_node, ask_sentinel
+from kvclass.store.primary_discovery import PrimaryReport, ask_cluster_node, ask_sentinel
 from kvclass.store.server import Server
 
 log = logging.getLogger(__name__)
@@ -26,20 +26,20 @@ class Primary:
     def __init__(self, location: Location, key: str, on_move: Callable[[Node], None]) -> None:
         self._location, self._key, self._on_move = location, key, on_move
         Server(location.seed_url(location.seeds[0]))  # Refuses bad options at once.
-        self._claim: Claim | None = None
+        self._report: PrimaryReport | None = None
         self._confirmed_at = 0.0
-        self._heard: dict[Node, Claim | str] = {}  # Or why the witness gave none.
+        self._heard: dict[Node, PrimaryReport | str] = {}  # Or why the node gave none.
         self._news = asyncio.Event()
         self._watches: dict[Node, asyncio.Task[None]] = {}
 
     async def find(self) -> None:
         """Returns once `on_move` has been called. From then on it is called for each move."""
         self._watch(*self._location.seeds)
-        while self._claim is None:
+        while self._report is None:
             if len(self._heard) == len(self._watches):
                 reasons = "; ".join(f"{node}: {why}" for node, why in self._heard.items())
-                witness = "Sentinel" if self._location.kind is Kind.SENTINEL else "Cluster node"
-                raise Unavailable(f"no {witness} names the primary ({reasons})")
+                source = "Sentinel" if self._location.kind is Kind.SENTINEL else "Cluster node"
+                raise Unavailable(f"no {source} names the primary ({reasons})")
             self._news.clear()
             await self._news.wait()
 
@@ -54,14 +54,14 @@ class Primary:
             if node not in self._watches:
                 self._watches[node] = asyncio.create_task(self._keep_asking(node))
 
-    def _is_witness(self, node: Node) -> bool:
-        others = self._claim.others_to_ask if self._claim else ()
+    def _is_asked(self, node: Node) -> bool:
+        others = self._report.others_to_ask if self._report else ()
         return node in self._watches and (node in self._location.seeds or node in others)
 
     async def _keep_asking(self, node: Node) -> None:
         server = Server(self._location.seed_url(node))
         try:
-            while self._is_witness(node):
+            while self._is_asked(node):
                 self._heard[node] = await self._ask(server, node)
                 self._decide()
                 self._news.set()
@@ -71,22 +71,22 @@ class Primary:
             self._heard.pop(node, None)
             await server.close()
 
-    async def _ask(self, server: Server, node: Node) -> Claim | str:
+    async def _ask(self, server: Server, node: Node) -> PrimaryReport | str:
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
                 if self._location.kind is Kind.SENTINEL:
                     return await ask_sentinel(server, self._location.name)
                 return await ask_cluster_node(server, node, self._key)
-        except Exception as error:  # Whatever one witness does, the watch must go on.
+        except Exception as error:  # Whatever one node does, the watch must go on.
             return str(error) or "no reply"
 
     def _decide(self) -> None:
-        claims = [claim for claim in self._heard.values() if isinstance(claim, Claim)]
-        if not claims or not self._watches:
+        reports = [report for report in self._heard.values() if isinstance(report, PrimaryReport)]
+        if not reports or not self._watches:
             return
-        known, now = self._claim, time.monotonic()
-        has_majority = 2 * len(claims) > len(self._watches)
-        best = max(claims, key=lambda one: (one.epoch, known and one.primary == known.primary))
+        known, now = self._report, time.monotonic()
+        has_majority = 2 * len(reports) > len(self._watches)
+        best = max(reports, key=lambda one: (one.epoch, known and one.primary == known.primary))
         if known is None:
             believed = has_majority or len(self._heard) == len(self._watches)
         elif best.epoch > known.epoch or best[:2] == known[:2]:
@@ -97,7 +97,7 @@ class Primary:
             believed = now - self._confirmed_at > _FORGET_SECONDS
         if not believed:
             return
-        self._claim, self._confirmed_at = best, now
+        self._report, self._confirmed_at = best, now
         self._watch(*best.others_to_ask)
         if known is None or best.primary != known.primary:
             if known:

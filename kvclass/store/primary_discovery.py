@@ -11,21 +11,21 @@ from kvclass.store.server import Server, as_hash
 _OTHER_PRIMARIES = 2
 
 
-class Claim(NamedTuple):
+class PrimaryReport(NamedTuple):
     epoch: int  # Rises with each failover, and with each move of a slot.
     primary: Node
     others_to_ask: tuple[Node, ...] = ()
 
 
-async def ask_sentinel(sentinel: Server, name: str) -> Claim:
+async def ask_sentinel(sentinel: Server, name: str) -> PrimaryReport:
     # During a failover, only the second reply has the address that goes with the new epoch.
     state, (host, port) = await sentinel.ask(
         ("SENTINEL", "MASTER", name), ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", name)
     )
-    return Claim(int(as_hash(state)[b"config-epoch"]), Node(host.decode(), int(port)))
+    return PrimaryReport(int(as_hash(state)[b"config-epoch"]), Node(host.decode(), int(port)))
 
 
-async def ask_cluster_node(server: Server, asked: Node, key: str) -> Claim:
+async def ask_cluster_node(server: Server, asked: Node, key: str) -> PrimaryReport:
     slot = key_slot(key.encode())
     # SLOTS names nodes as the Cluster wants clients to, but only NODES has their epochs.
     table, ranges = await server.ask(("CLUSTER", "NODES"), ("CLUSTER", "SLOTS"))
@@ -37,7 +37,7 @@ async def ask_cluster_node(server: Server, asked: Node, key: str) -> Claim:
             # SLOTS leaves out a new or failed replica, which may still take over. So other
             # primaries are asked too: they vote on it.
             voters = sorted(primaries - {primary})[:_OTHER_PRIMARIES]
-            return Claim(epochs[shard[0][2]], primary, (primary, *replicas, *voters))
+            return PrimaryReport(epochs[shard[0][2]], primary, (primary, *replicas, *voters))
     raise Unavailable(f"no node of the Cluster serves slot {slot}")
 
 

@@ -99,7 +99,7 @@ class _Staging:
         await self._live.functions.write("kvclass_restore_swap", self._id, self._prefix, int(force))
 
     async def discard(self) -> None:
-        # The claim goes first, so that a swap still on its way cannot take half a store.
+        # The owner key goes first, so that a swap still on its way cannot take half a store.
         with contextlib.suppress(Conflict):
             await self._live.functions.write("kvclass_restore_clear", self._id, self._owner)
         async for keys in backup_keys.scan(self._link, self._prefix):

@@ -75,7 +75,7 @@ class Store:
         return (await self.probe())[0]
 
     async def probe(self) -> tuple[Head, str]:
-        """With a mark that changes whenever a token or the freeze does."""
+        """With the access version, which changes whenever a token or the freeze does."""
         store, position, stored_format, access = await self.link.read(
             "HMGET", f"{self.prefix}:meta", "store", "position", "format", "access"
         )

@@ -98,8 +98,8 @@ async def _groups(plan: Plan) -> set[str]:
     groups, cursor = set(), None
     while cursor != b"0":
         cursor, some = await plan.peek("HSCAN", "nodes", cursor or 0, "COUNT", 1000)
-        outlines = as_hash(some).items()
-        groups |= {name.decode() for name, it in outlines if it.startswith(GROUP.encode())}
+        headers = as_hash(some).items()
+        groups |= {name.decode() for name, it in headers if it.startswith(GROUP.encode())}
     return groups
 
 

@@ -10,13 +10,13 @@ from kvclass.errors import KvclassError
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import MERGES
 from kvclass.model import limits
-from kvclass.model.nodes import Document, Node
+from kvclass.model.nodes import FIELDS, Document, Node
 from kvclass.model.values import Json
 from kvclass.store.inspection import Mend, RawNode
 from kvclass.store.store import Damaged
 
-_OUTLINE = re.compile(r"(host|group)/([^/]*)/([^/]*)(/unclassified)?")
-_FIELD_TYPES = {"environment": str, "description": str, "match": str, "meta": dict, "priority": int}
+_HEADER = re.compile(r"(host|group)/([^/]*)/([^/]*)(/unclassified)?")
+_TYPES = {"name": str, "text": str, "rule": str, "mapping": dict, "integer": int}
 
 # A node's declarations, its resolved entry, its having children, a class, an attribute, or all.
 Subject = Literal["node", "entry", "parent", "class", "attribute", "store"]
@@ -34,13 +34,13 @@ class Problem(NamedTuple):
 def read_node(raw: RawNode) -> tuple[Node, list[Problem]]:
     """The node as Lua reads it once it is mended. Raises Damaged if there is no such reading."""
     name, problems = raw.node_id, []
-    outline = _OUTLINE.fullmatch(raw.outline)
+    header = _HEADER.fullmatch(raw.header)
     if not raw.readable:
         raise Damaged("one of its keys has the wrong type")
-    if not outline:
-        raise Damaged(f"its field in nodes is {raw.outline!r:.80}, not KIND/PARENTS/MATCHED")
-    _require_utf8("".join((name, raw.outline, *raw.classes, *raw.attributes, *raw.rest)), "a name")
-    parents, matched = outline[2].split(), outline[3].split()
+    if not header:
+        raise Damaged(f"its field in nodes is {raw.header!r:.80}, not KIND/PARENTS/MATCHED")
+    _require_utf8("".join((name, raw.header, *raw.classes, *raw.attributes, *raw.rest)), "a name")
+    parents, matched = header[2].split(), header[3].split()
     if len(set(parents)) < len(parents) or len(set(matched)) < len(matched):
         raise Damaged("it lists a parent twice")
 
@@ -62,8 +62,9 @@ def read_node(raw: RawNode) -> tuple[Node, list[Problem]]:
             document[section].append(key)
         elif colon and section == "class_parameter":
             document[section][key] = _typed(value_of("node", field, text), dict, field)
-        elif field in _FIELD_TYPES:
-            document[field] = _typed(value_of("node", field, text), _FIELD_TYPES[field], field)
+        elif field in FIELDS:
+            expected = _TYPES[FIELDS[field].type]
+            document[field] = _typed(value_of("node", field, text), expected, field)
         else:
             raise Damaged(f"node:{name} has the unknown field {field!r:.80}")
     classes = set(raw.classes)
@@ -75,8 +76,8 @@ def read_node(raw: RawNode) -> tuple[Node, list[Problem]]:
         sentence = f"{name} both sets and unsets the attribute {both}; the unset wins"
         problems.append(Problem(sentence, "node", name))
         del attribute[both]
-    document.update(node_id=name, kind=outline[1], parent=parents, matched=matched)
-    document["unclassified"] = bool(outline[4])
+    document.update(node_id=name, kind=header[1], parent=parents, matched=matched)
+    document["unclassified"] = bool(header[4])
     return Node.from_stored({**document, "class": classes, "attribute": attribute}), problems
 
 
