@@ -200,7 +200,7 @@ def _checked_tls(
     cert: str | None, key: str | None, ca: str | None, crl: str | None, grants: tuple[str, ...]
 ) -> "TlsConfig | None":
     from kvclass.access.certificate_scopes import parse_grant
-    from kvclass.web.access.certificates import Certificates
+    from kvclass.web.certificates import Certificates
     from kvclass.web.config import TlsConfig
 
     if "" in (cert, key, ca, crl):  # An unset shell variable must not turn a check off.

@@ -1,83 +1,38 @@
-"""Puts the routes together, and runs one gateway."""
+"""Assembles the app from its routes, background services and metrics, and runs one gateway."""
 
 import asyncio
 import contextlib
 import gc
+import importlib
+import pkgutil
 import socket
 from collections.abc import Callable
 
 from aiohttp import web
 
+from kvclass.jobs.dispatcher import Dispatcher
 from kvclass.model import limits
-from kvclass.web import extension, openapi
+from kvclass.server.runner import QuietRunner, server_log
+from kvclass.web import routes
+from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.config import GatewayConfig
 from kvclass.web.console import files as console_files
-from kvclass.web.console import session
 from kvclass.web.gateway import Gateway
-from kvclass.web.http.body_limits import INLINE_BYTES
-from kvclass.web.http.routing import Route, install
-from kvclass.web.http.runner import QuietRunner, server_log
 from kvclass.web.http.slow_clients import ImpatientSite
-from kvclass.web.routes import (
-    attributes,
-    backup,
-    bulk,
-    check,
-    class_members,
-    classes,
-    completion,
-    data_lookups,
-    explain,
-    facts,
-    history,
-    host_list,
-    inventories,
-    lint,
-    lookups,
-    metrics,
-    nodes,
-    probes,
-    saved_reports,
-    search,
-    tokens,
-    watch,
-)
-from kvclass.web.routes.pe import classify as pe_classify
-from kvclass.web.routes.pe import groups as pe_groups
-from kvclass.web.routes.pe import rules as pe_rules
+from kvclass.web.routes import openapi
+from kvclass.web.routes.jobs.metrics import queue_metrics
+from kvclass.web.routing import Route, install
 
-EXTENSIONS = (extension.load("kvclass.server.jobs"),)
-
+# The `routes` of every module under web/routes.
 ROUTES: list[Route] = [
-    *lookups.routes,
-    *data_lookups.routes,
-    *inventories.routes,
-    *lint.routes,
-    *metrics.routes,
-    *nodes.routes,
-    *explain.routes,
-    *tokens.routes,
-    *session.routes,
-    *facts.routes,
-    *history.routes,
-    *classes.routes,
-    *class_members.routes,
-    *host_list.routes,
-    *attributes.routes,
-    *search.routes,
-    *completion.routes,
-    *watch.routes,
-    *saved_reports.routes,
-    *bulk.routes,
-    *backup.routes,
-    *check.routes,
-    *pe_classify.routes,
-    *pe_groups.routes,
-    *pe_rules.routes,
-    *probes.routes,
-    *openapi.routes,
-    *(route for each in EXTENSIONS for route in each.routes),
+    route
+    for module in pkgutil.walk_packages(routes.__path__, f"{routes.__name__}.")
+    for route in getattr(importlib.import_module(module.name), "routes", ())
 ]
+ROUTES += openapi.describing(tuple(ROUTES))
+# Each is made from the gateway, and its `running()` spans all requests.
+SERVICES = (Dispatcher,)
+METRICS = (queue_metrics,)
 
 _KEEPALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 5
@@ -92,7 +47,7 @@ async def serve(
     """Serves on `sock` until `stop` is set."""
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    gateway = Gateway(config, EXTENSIONS)
+    gateway = Gateway(config, METRICS)
     app = web.Application()
     console_files.install(app)
     install(app, gateway, ROUTES)
@@ -114,7 +69,9 @@ async def serve(
     following_crl = (
         tls.following_crl(gateway.keyring.listeners) if tls else contextlib.nullcontext()
     )
-    async with gateway.running(), following_crl:
+    async with gateway.running(), following_crl, contextlib.AsyncExitStack() as services:
+        for service in SERVICES:
+            await services.enter_async_context(service(gateway).running())
         await runner.setup()
         try:
             await ImpatientSite(runner, sock, tls.context if tls else None).start()

@@ -12,7 +12,7 @@ from functools import partial
 from kvclass.errors import KvclassError
 from kvclass.server import processes
 from kvclass.web.config import GatewayConfig
-from kvclass.web.http.counters import Row, shared_rows
+from kvclass.web.counters import Row, shared_rows
 
 READY = b"ready\n"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kvclass.access.certificate_scopes import Grant
 from kvclass.model import limits
 from kvclass.store.connection import Address
-from kvclass.web.http.counters import Row
+from kvclass.web.counters import Row
 
 # Room for a whole fleet that reconnects at once. The kernel lowers it to its own limit.
 BACKLOG = 65_535

@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
-from typing import TypeVar, cast
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
 
 from kvclass.analysis.host_overrides import Exceptions
 from kvclass.changes.writer import Writer
@@ -13,6 +13,7 @@ from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
 from kvclass.history.summary import Abridged
+from kvclass.jobs.store import JobStore
 from kvclass.search.index import Index
 from kvclass.store.puppet_use import PuppetUse
 from kvclass.store.saved_reports import saved_reports
@@ -20,22 +21,24 @@ from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
 from kvclass.store.writability import Writability
 from kvclass.watch.hub import Hub
-from kvclass.web.access.certificates import Certificates
+from kvclass.web.body_limits import Bodies
+from kvclass.web.certificates import Certificates
 from kvclass.web.config import GatewayConfig
-from kvclass.web.extension import Extension
-from kvclass.web.http.body_limits import Bodies
-from kvclass.web.http.counters import Counters
+from kvclass.web.counters import Counters
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+MetricSource = Callable[["Gateway"], Awaitable[Sequence["Metric"]]]
 
 WRITES_FAIL = "writes-fail"
 STORE_STATES = (*(state.name.lower() for state in State), WRITES_FAIL)
 
 
 class Gateway:
-    def __init__(self, config: GatewayConfig, extensions: tuple[Extension, ...] = ()) -> None:
+    def __init__(self, config: GatewayConfig, metrics: Sequence[MetricSource] = ()) -> None:
         self.config = config
-        self.extensions = extensions
+        self.metrics = metrics
         self.stopping = asyncio.Event()  # Tells requests that wait to answer now.
         self.certificates = Certificates(config.tls) if config.tls else None
         self.bodies = Bodies()
@@ -53,17 +56,13 @@ class Gateway:
         self.index = Index(self.follower)
         self.writer = Writer(self.follower, self.rules, self.index)
         self.watches = Hub(self.follower, self.rules)
-        self._services: dict[type, object] = {}
+        self.jobs = JobStore(self.store)
 
     def store_state(self) -> str:
         """One of STORE_STATES."""
         state = self.follower.state
         is_hindered = state is State.CURRENT and self.writability.hindrance
         return WRITES_FAIL if is_hindered else state.name.lower()
-
-    def service(self, kind: type[T]) -> T:
-        """What an extension's `running` yielded."""
-        return cast(T, self._services[kind])
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -73,9 +72,5 @@ class Gateway:
                 await self.store.limit_history(
                     self.config.history_revisions, self.config.history_bytes
                 )
-            async with contextlib.AsyncExitStack() as started:
-                await started.enter_async_context(self.writability.running())
-                for extension in self.extensions:
-                    service = await started.enter_async_context(extension.running(self))
-                    self._services[type(service)] = service
+            async with self.writability.running():
                 yield

@@ -104,7 +104,7 @@ def test_no_read_shows_a_secret_but_to_admins_and_in_lookups(site):
         if route.method != "GET" or route.path == "/watch":
             continue
         path = re.sub(r"\{(\w+)\}", lambda found: NAMES.get(found[1], "app1"), route.path)
-        is_lookup = policy.POLICY.get(f"GET {route.path}") is policy.lookup
+        is_lookup = route.access is policy.lookup
         queries = [{}, *({key: it} for key in route.query for it in QUERIES.get(key, ()))]
         if "at" in route.query and "view" in route.query:
             queries.append({"at": "1", "view": "declared"})

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import serialization
 from kvclass.access.revocations import Revocations
 from kvclass.client import Client, Unreachable
 from kvclass.errors import KvclassError
-from kvclass.web.access.certificates import Certificates
+from kvclass.web.certificates import Certificates
 from kvclass.web.config import TlsConfig
 from tests.consumers.agents import Puppet
 from tests.server.support import refusal

@@ -4,8 +4,8 @@ import uuid
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
-from kvclass.server.app import EXTENSIONS, ROUTES
-from kvclass.web.openapi.expansion import document
+from kvclass.server.app import ROUTES
+from kvclass.web.description import document
 from tests.jobs import by_http
 from tests.support import BIN
 
@@ -41,23 +41,18 @@ jobs = {values = ["1", "2"]}
 def operations():
     return {
         f"{method.upper()} {path}": operation
-        for path, by_method in document(EXTENSIONS)["paths"].items()
+        for path, by_method in document(ROUTES)["paths"].items()
         for method, operation in by_method.items()
     }
 
 
 def query_names(operation):
-    shared = document(EXTENSIONS)["components"]["parameters"]
-    parameters = [
-        shared[given["$ref"].rpartition("/")[2]] if "$ref" in given else given
-        for given in operation["parameters"]
-    ]
-    return {parameter["name"] for parameter in parameters if parameter["in"] == "query"}
+    return {each["name"] for each in operation["parameters"] if each["in"] == "query"}
 
 
 def test_the_served_description_is_valid(gateway):
     served = gateway.get("/openapi.json").ok()
-    assert served == document(EXTENSIONS)
+    assert served == document(ROUTES)
     OpenAPIV31SpecValidator(served).validate()
 
 
@@ -69,7 +64,8 @@ def test_routes_and_description_agree():
         for name in sorted(routed | described)
         if routed.get(name) != described.get(name)
     ]
-    assert not differences, "\n".join(["edit kvclass/web/openapi/*.yaml:", *differences])
+    assert not differences, "\n".join(differences)
+    assert all(operation["summary"] for operation in operations().values())
 
 
 # Reads have a fleet to themselves, which no generated write has emptied.

@@ -13,15 +13,12 @@ from kvclass.web.http.call import Call
 Handler = Callable[[Call], Awaitable[web.StreamResponse]]
 
 
-def rule_for(method: str, path: str) -> policy.Rule:
-    return policy.POLICY.get(f"{method} {path}", policy.admin)
-
-
 def admit(call: Call, rule: policy.Rule) -> None:
     """By the tokens and the fleet as this gateway knows them right now."""
     call.who = who = identify(call.request, call.gateway)
-    if not who.is_admin and not rule(call):
-        raise Forbidden(f"the scopes of {who.name} ({', '.join(who.scopes)}) do not allow this")
+    if not who.is_admin and not rule.allows(call):
+        held = f"the scopes of {who.name} ({', '.join(who.scopes)})"
+        raise Forbidden(f"{held} do not allow this; it needs the scope {rule.needed(call)}")
     if who.max_affected is not None and (
         call.max_affected is None or call.max_affected > who.max_affected
     ):

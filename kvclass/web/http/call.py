@@ -13,8 +13,8 @@ from kvclass.formats import reading
 from kvclass.model import limits, names
 from kvclass.model.nodes import GROUP, HOST
 from kvclass.model.values import Json
+from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.gateway import Gateway
-from kvclass.web.http.body_limits import INLINE_BYTES
 
 T = TypeVar("T")
 

@@ -10,17 +10,35 @@ from kvclass.changes.by_query import SetAttributeByQuery
 from kvclass.errors import NotFound
 from kvclass.formats import documents
 from kvclass.search.pace import Pace
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
-from kvclass.web.http.routing import PAGING, Routes
-from kvclass.web.http.writes import submit, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    ATTRIBUTE_SETTINGS,
+    COUNT,
+    NAME,
+    VALUE,
+    WRITTEN,
+    all_of,
+)
 from kvclass.web.routes.search import reading_index
+from kvclass.web.routing import Routes
+from kvclass.web.writes import submit, written
 
 routes = Routes()
 
 
-@routes.read("/attribute", "kind", *PAGING)
+@routes.read(
+    "/attribute",
+    params.KIND,
+    *params.PAGING,
+    access=policy.read,
+    reply=[{"attribute_id": NAME, "count": COUNT}],
+)
 async def list_attributes(call: Call) -> web.Response:
+    """List attributes and count the nodes that have each."""
     async with reading_index(call) as (reading, graph):
         known = sorted({*graph.attribute_settings, *reading.attributes})
         nodes, rows = reading.tables.of_kind(call.kind()), []
@@ -35,8 +53,21 @@ async def list_attributes(call: Call) -> web.Response:
     return reply(call, shown, headers=headers)
 
 
-@routes.read("/attribute/{attribute}", "kind", *PAGING)
+@routes.read(
+    "/attribute/{attribute}",
+    params.KIND,
+    *params.PAGING,
+    access=policy.read,
+    reply={
+        "attribute_id": NAME,
+        "value": dict,
+        "merge?": str,
+        "sensitive?": bool,
+        "by_facts?": bool,
+    },
+)
 async def read_attribute(call: Call) -> web.Response:
+    """Read an attribute's resolved value on each node."""
     name = call.attribute_id
     async with reading_index(call) as (reading, graph):
         key = reading.attributes.get(name)
@@ -55,14 +86,22 @@ async def read_attribute(call: Call) -> web.Response:
     return reply(call, {"attribute_id": name, "value": value, **settings}, headers=headers)
 
 
-@routes.write("PUT", "/attribute/{attribute}")
+@routes.write("PUT", "/attribute/{attribute}", body=ATTRIBUTE_SETTINGS)
 async def put_attribute_settings(call: Call) -> web.Response:
+    """Change an attribute's settings."""
     settings = await call.body(lambda given: given, text_keys=documents.TEXT_KEYS)
     return written(call, await submit(call, SetAttributeSettings(call.attribute_id, settings)))
 
 
-@routes.write("PUT", "/attribute/{attribute}/value", "q")
+@routes.write(
+    "PUT",
+    "/attribute/{attribute}/value",
+    Param("q", "The hosts to change; name:* is all", example="class:ntp", required=True),
+    body=VALUE,
+    reply=all_of(WRITTEN, {"hosts": COUNT, "updated": COUNT}),
+)
 async def put_value_on_matches(call: Call) -> web.Response:
+    """Set an attribute on every host that matches a query."""
     name, value = call.attribute_id, await call.body(lambda given: given)
     result = await submit(call, SetAttributeByQuery(name, call.text("q") or "", value))
     return written(call, result, "hosts", "updated")

@@ -12,18 +12,26 @@ from aiohttp import web
 from kvclass.errors import Malformed, TooLarge, Unavailable
 from kvclass.store import backup, backup_file
 from kvclass.store.restore import restore
-from kvclass.web.http.body_limits import chunks
+from kvclass.web.body_limits import chunks
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import REVISION, reply, wants_yaml
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    WRITTEN,
+    Schema,
+    all_of,
+)
+from kvclass.web.routing import Routes
 
 routes = Routes()
 
 _MOST_GIB = 8
 
 
-@routes.read("/backup")
+@routes.read("/backup", media={"application/gzip": Schema(str, format="binary")}, formats="gzip")
 async def take_backup(call: Call) -> web.StreamResponse:
+    """A consistent copy of the whole store."""
     replica = await call.current()
     graph, versions = replica.graph.copy(), replica.versions.copy()
     settings = (graph.class_settings, graph.attribute_settings)
@@ -48,8 +56,15 @@ async def take_backup(call: Call) -> web.StreamResponse:
     return response
 
 
-@routes.write("POST", "/restore", "force")
+@routes.write(
+    "POST",
+    "/restore",
+    params.FORCE,
+    reply=all_of(WRITTEN, {"time": str, "nodes": COUNT, "replaced": COUNT, "dry_run": bool}),
+    upload=True,
+)
 async def restore_backup(call: Call) -> web.Response:
+    """Replace the whole store with a backup; max_affected is refused."""
     wants_yaml(call)  # A bad format must be refused before the restore, not after.
     force, dry_run = call.flag("force"), call.flag("dry_run")
     if call.max_affected is not None:

@@ -12,22 +12,81 @@ from kvclass.formats import documents
 from kvclass.inheritance.graph import Graph
 from kvclass.model import limits
 from kvclass.model.nodes import Document, with_parent_uris
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import stream
-from kvclass.web.http.routing import Routes
-from kvclass.web.http.writes import submit, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.schemas import (
+    ATTRIBUTE_SETTINGS,
+    COUNT,
+    DRY_RUN,
+    NAME,
+    ONE_OR_MORE_NAMES,
+    OPTIONAL_TEXT,
+    VALUE,
+    WRITTEN,
+    Schema,
+    all_of,
+    any_of,
+    enum,
+)
+from kvclass.web.routing import Routes
+from kvclass.web.writes import submit, written
+
+_BATCH_NODE = Schema({
+    "node_id?": NAME, "kind?": enum("host", "group", None), "parent?": ONE_OR_MORE_NAMES,
+    "parent_id?": ONE_OR_MORE_NAMES, "class?": ONE_OR_MORE_NAMES, "cancel?": ONE_OR_MORE_NAMES,
+    "unset?": ONE_OR_MORE_NAMES, "attribute?": any_of(dict, None),
+    "class_parameter?": Schema(type=["object", "null"], additionalProperties=any_of(dict, None)),
+    "environment?": OPTIONAL_TEXT, "description?": OPTIONAL_TEXT, "meta?": any_of(dict, None),
+    "match?": OPTIONAL_TEXT, "priority?": Schema(type=["integer", "null"], minimum=-2147483647,
+    maximum=2147483647), "if_fingerprint?": OPTIONAL_TEXT,
+}, name="BatchNode", additionalProperties=False)  # fmt: skip
+_BATCH_ITEM = Schema(
+    name="BatchItem",
+    anyOf=[
+        all_of(_BATCH_NODE, Schema(required=["node_id"])),
+        Schema(
+            {"node_id": NAME, "delete": Schema(const=True), "if_fingerprint?": OPTIONAL_TEXT},
+            additionalProperties=False,
+        ),
+        Schema(
+            {"class_id": NAME, "description?": OPTIONAL_TEXT, "puppet?": bool | None},
+            additionalProperties=False,
+        ),
+        all_of(ATTRIBUTE_SETTINGS, Schema(required=["attribute_id"])),
+    ],
+)
 
 routes = Routes()
 
 
-@routes.write("POST", "/batch", "force")
+@routes.write(
+    "POST",
+    "/batch",
+    params.FORCE,
+    access=policy.any_node,
+    body=[_BATCH_ITEM],
+    reply=all_of(WRITTEN, {"created": COUNT, "updated": COUNT, "deleted": COUNT}),
+)
 async def write_batch(call: Call) -> web.Response:
+    """Write many documents as one revision."""
     return await _write(call, Batch, limits.BATCH_BYTES)
 
 
-@routes.write("POST", "/batch/preview", "force")
+@routes.write(
+    "POST",
+    "/batch/preview",
+    params.FORCE,
+    access=policy.any_node,
+    body=[_BATCH_ITEM],
+    reply=DRY_RUN,
+)
 async def preview_batches(call: Call) -> web.Response:
-    """The dry run of more documents than one batch may hold."""
+    """The dry run of more documents than one batch may hold.
+
+    The dry run of more documents than one batch may hold.
+    """
     call.dry_run = True
     return await _write(call, Import, limits.PREVIEW_BYTES)
 
@@ -39,8 +98,16 @@ async def _write(call: Call, kind: type[Batch | Import], max_bytes: int) -> web.
     return written(call, await submit(call, change), "created", "updated", "deleted")
 
 
-@routes.read("/export", "view", "kind")
+@routes.read(
+    "/export",
+    params.VIEW,
+    params.KIND,
+    access=policy.read | policy.any_node,
+    media={"application/jsonl": VALUE},
+    formats="jsonl",
+)
 async def export(call: Call) -> web.StreamResponse:
+    """Every declaration or resolved entry, one JSON document a line."""
     call.choice("format", ("jsonl",), "jsonl")
     kind, view = call.kind("all"), call.choice("view", ("declared", "resolved"), "declared")
     graph = (await call.current()).graph.copy()

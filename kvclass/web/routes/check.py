@@ -8,23 +8,34 @@ from kvclass.history.preview import nothing
 from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import Document
 from kvclass.store.records import Note, Position
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.http.routing import Routes
-from kvclass.web.http.writes import options_of, written
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    WRITTEN,
+    Schema,
+    all_of,
+)
+from kvclass.web.routing import Routes
+from kvclass.web.writes import options_of, written
+
+_CHECKED = Schema({"revision": COUNT, "nodes": COUNT, "problem": [str]}, name="Checked")
 
 routes = Routes()
 
 _MOST_PROBLEMS = 100
 
 
-@routes.read("/check")
+@routes.read("/check", access=policy.read, reply=_CHECKED)
 async def check_store(call: Call) -> web.Response:
+    """Compare the store's indexes with its declarations."""
     return reply(call, _document(call, await check.check(call.gateway.follower)))
 
 
-@routes.write("POST", "/check")
+@routes.write("POST", "/check", reply=all_of(_CHECKED, WRITTEN, {"repaired": COUNT}))
 async def repair_store(call: Call) -> web.Response:
+    """Repair the store's indexes."""
     options, follower, repaired = options_of(call), call.gateway.follower, 0
     if call.dry_run:
         report = await check.check(follower)

@@ -10,11 +10,22 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model import names
 from kvclass.model.nodes import HOST, Document, Node
 from kvclass.search.snapshot import Reading
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page
-from kvclass.web.http.routing import PAGING, Routes
 from kvclass.web.http.tables import table_reply
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    NAME,
+    OPTIONAL_TEXT,
+    Schema,
+)
 from kvclass.web.routes.search import reading_index
+from kvclass.web.routing import Routes
+
+_MEMBERSHIP = Schema(name="Membership", enum=["direct", "inherited", "cancelled"])
 
 routes = Routes()
 
@@ -22,8 +33,27 @@ _WAYS = ("direct", "inherited", "cancelled")
 _COLUMNS = ("name", "how", "inherits", "source")
 
 
-@routes.read("/class/{class}/member", "how", "contains", "offset", *PAGING)
+@routes.read(
+    "/class/{class}/member",
+    Param("how", "Only these hosts; without it the direct and the inherited", _MEMBERSHIP),
+    Param("contains", "Only hosts with this in their name"),
+    params.OFFSET,
+    *params.PAGING,
+    access=policy.read | policy.own_class,
+    reply={
+        "class_id": NAME,
+        "count": COUNT,
+        "direct": COUNT,
+        "inherited": COUNT,
+        "cancelled": COUNT,
+        "member": [{"name": NAME, "how": _MEMBERSHIP, "inherits": bool, "source": OPTIONAL_TEXT}],
+        "description?": str,
+        "puppet?": bool,
+    },
+    formats="json yaml csv",
+)
 async def list_members(call: Call) -> web.Response:
+    """List a class's hosts, with how each comes to be in it."""
     class_id, how = call.class_id, call.choice("how", _WAYS, "")
     part = names.fold(call.text("contains") or "")
     async with reading_index(call) as (reading, graph):

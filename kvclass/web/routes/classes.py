@@ -14,19 +14,46 @@ from kvclass.errors import Forbidden, NotFound, StillInherited, some
 from kvclass.formats import documents
 from kvclass.model import limits
 from kvclass.model.nodes import GROUP, HOST, UNSAID_SETTINGS, Document
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
-from kvclass.web.http.routing import PAGING, Routes
 from kvclass.web.http.tables import table_reply
-from kvclass.web.http.writes import submit, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    NAME,
+    ONE_OR_MORE_NAMES,
+    OPTIONAL_TEXT,
+    WRITTEN,
+    Schema,
+    all_of,
+    enum,
+)
+from kvclass.web.routing import Routes
+from kvclass.web.writes import submit, written
+
+_UNKNOWN = Param("unknown", "What to do with unknown members", enum("refuse", "skip", "create"))
+_ALLOW_EMPTY = Param("allow_empty", "Lets a PUT leave no members", bool)
 
 routes = Routes()
 
 _UNSAID = {name: UNSAID_SETTINGS[name] for name in ("description", "puppet")}
 
 
-@routes.read("/class", "kind", "contains", "settings", "offset", *PAGING)
+@routes.read(
+    "/class",
+    params.KIND,
+    Param("contains", "Only classes with this in their name"),
+    Param("settings", "Adds each class's description and puppet", bool),
+    params.OFFSET,
+    *params.PAGING,
+    access=policy.read | policy.any_class,
+    reply=[{"class_id": NAME, "count": COUNT, "description?": str, "puppet?": bool}],
+    formats="json yaml csv",
+)
 async def list_classes(call: Call) -> web.Response:
+    """List classes and count their members."""
     kind, part = _kind(call, HOST), (call.text("contains") or "").lower()
     graph = (await call.current()).graph
     counts = Counter(dict.fromkeys(graph.class_settings, 0))
@@ -50,8 +77,23 @@ async def list_classes(call: Call) -> web.Response:
     return await table_reply(call, columns, shown, headers=headers)
 
 
-@routes.read("/class/{class}", "kind", "view", "offset", *PAGING)
+@routes.read(
+    "/class/{class}",
+    params.KIND,
+    params.VIEW,
+    params.OFFSET,
+    *params.PAGING,
+    access=policy.read | policy.own_class,
+    reply={
+        "class_id": NAME,
+        "count": COUNT,
+        "member": [NAME],
+        "description?": str,
+        "puppet?": bool,
+    },
+)
 async def read_class(call: Call) -> web.Response:
+    """Read a class and its members."""
     class_id = call.class_id
     graph = (await call.current()).graph
     settings = graph.class_settings.get(class_id)
@@ -72,9 +114,57 @@ async def read_class(call: Call) -> web.Response:
     return reply(call, document, headers=headers | tag)
 
 
-@routes.write("POST", "/class/{class}", "unknown", "allow_empty", "q")
-@routes.write("PUT", "/class/{class}", "unknown", "allow_empty", "force")
+@routes.write(
+    "POST",
+    "/class/{class}",
+    _UNKNOWN,
+    _ALLOW_EMPTY,
+    Param("q", "Adds the hosts that match; not with member"),
+    access=policy.add_members,
+    summary="Create or edit a class, adding the listed members or the hosts that match a query",
+    etag=True,
+    optional_body=Schema(
+        {
+            "class_id?": NAME,
+            "member?": ONE_OR_MORE_NAMES,
+            "description?": OPTIONAL_TEXT,
+            "puppet?": bool | None,
+            "count?": COUNT,
+        },
+        additionalProperties=False,
+    ),
+    reply=all_of(
+        WRITTEN,
+        {"added": COUNT, "removed": COUNT, "skipped": [NAME], "unknown": [NAME], "hosts?": COUNT},
+    ),
+    status=201,
+)
+@routes.write(
+    "PUT",
+    "/class/{class}",
+    _UNKNOWN,
+    _ALLOW_EMPTY,
+    params.FORCE,
+    access=policy.own_class,
+    etag=True,
+    optional_body=Schema(
+        {
+            "class_id?": NAME,
+            "member?": ONE_OR_MORE_NAMES,
+            "description?": OPTIONAL_TEXT,
+            "puppet?": bool | None,
+            "count?": COUNT,
+        },
+        additionalProperties=False,
+    ),
+    reply=all_of(
+        WRITTEN,
+        {"added": COUNT, "removed": COUNT, "skipped": [NAME], "unknown": [NAME], "hosts?": COUNT},
+    ),
+    status=201,
+)
 async def write_class(call: Call) -> web.Response:
+    """Create or edit a class, replacing the hosts that declare it."""
     class_id, q = call.class_id, call.text("q")
     unknown = call.choice("unknown", ("refuse", "skip", "create"), "refuse")
     replace, allow_empty = call.request.method == "PUT", call.flag("allow_empty")
@@ -101,18 +191,26 @@ async def write_class(call: Call) -> web.Response:
     return written(call, result, *fields, created=result.is_new)
 
 
-@routes.write("DELETE", "/class/{class}")
+@routes.write("DELETE", "/class/{class}", etag=True)
 async def delete_class(call: Call) -> web.Response:
+    """Remove a class from every node."""
     return written(call, await submit(call, DeleteClass(call.class_id)))
 
 
-@routes.write("PUT", "/class/{class}/member/{node}")
+@routes.write("PUT", "/class/{class}/member/{node}", access=policy.edit_membership)
 async def add_member(call: Call) -> web.Response:
+    """Declare a class on a node."""
     return written(call, await submit(call, AddMember(call.class_id, call.node_id)))
 
 
-@routes.write("DELETE", "/class/{class}/member/{node}", "cancel")
+@routes.write(
+    "DELETE",
+    "/class/{class}/member/{node}",
+    Param("cancel", "Makes the node cancel the class", bool),
+    access=policy.edit_membership,
+)
 async def remove_member(call: Call) -> web.Response:
+    """Take a class from a node."""
     removal = RemoveMember(call.class_id, call.node_id, call.flag("cancel"))
     try:
         return written(call, await submit(call, removal))

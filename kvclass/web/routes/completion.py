@@ -14,11 +14,23 @@ from kvclass.query.tree import EVERYTHING, PLAIN_FIELDS, Field
 from kvclass.search import completion
 from kvclass.search.doubts import doubts
 from kvclass.search.pace import Pace
+from kvclass.web.access import policy
 from kvclass.web.access.policy import CLASS_SCOPE_FIELDS
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    VALUE,
+    Schema,
+    enum,
+)
 from kvclass.web.routes.search import reading_index
+from kvclass.web.routing import Routes
+
+_PREFIX = Param("prefix", "What has been typed; case is ignored")
+_SUGGESTION_LIMIT = Param("limit", "The most to suggest", Schema(int, minimum=1, default=20))
 
 routes = Routes()
 
@@ -26,8 +38,20 @@ _USUAL_LIMIT = 20
 _KINDS = ("built-in", "attribute", "fact", "trusted")
 
 
-@routes.read("/search/fields", "prefix", "limit")
+@routes.read(
+    "/search/fields",
+    _PREFIX,
+    _SUGGESTION_LIMIT,
+    access=policy.read | policy.any_class,
+    reply={
+        "field": [
+            {"name": str, "kind": enum("built-in", "attribute", "fact", "trusted"), "term": str}
+        ],
+        "more": COUNT,
+    },
+)
 async def complete_field(call: Call) -> web.Response:
+    """Complete the name of a field."""
     prefix, limit = _prefix_and_limit(call)
     known = set(map(Field, PLAIN_FIELDS if call.who.reads else CLASS_SCOPE_FIELDS))
     if call.who.reads:
@@ -43,8 +67,21 @@ async def complete_field(call: Call) -> web.Response:
     return reply(call, {"field": rows, "more": len(found) - len(rows)})
 
 
-@routes.read("/search/values", "field", "prefix", "limit", "kind")
+@routes.read(
+    "/search/values",
+    Param("field", "A field's name", example="rack", required=True),
+    _PREFIX,
+    _SUGGESTION_LIMIT,
+    params.KIND,
+    access=policy.complete_value,
+    reply={
+        "value": [{"value": VALUE, "count": COUNT, "term": str}],
+        "more": COUNT,
+        "warning": [str],
+    },
+)
 async def complete_value(call: Call) -> web.Response:
+    """Complete a field's value, the commonest first."""
     (prefix, limit), kind = _prefix_and_limit(call), call.kind()
     if not (name := call.text("field")):
         raise Malformed("field takes the name of a field, as in field=site")

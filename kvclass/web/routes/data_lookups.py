@@ -12,34 +12,72 @@ from kvclass.formats import yaml_text
 from kvclass.model import names
 from kvclass.model.nodes import GROUP, Document, Entry
 from kvclass.render import host_data, salt
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import JSON_TYPE, YAML_TYPE, wants_yaml
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    CLASS_PARAMETERS,
+    NAME,
+    Schema,
+)
 from kvclass.web.routes.lookups import STALE, answer
 from kvclass.web.routes.metrics import measured
+from kvclass.web.routing import Routes
+
+_SALT_TOP = Schema({"classes": [str], "environment": str}, name="SaltTop")
+_HOST_DATA = Schema({
+    "kvclass": {"node_id": NAME, "environment": Schema(type=["string", "null"]), "class": [str],
+    "attribute": dict, "class_parameter": CLASS_PARAMETERS, "classified": bool},
+}, name="HostData")  # fmt: skip
+_FOLD = Param("fold", "Lets a minion id match in another letter case or with a final dot", bool)
 
 routes = Routes()
 
 Shape = Callable[[Entry, Collection[str]], Document]
 
 
-@routes.read("/salt/pillar/{node}", "fold", "at", "kind")
+@routes.read(
+    "/salt/pillar/{node}",
+    _FOLD,
+    params.AT,
+    params.KIND,
+    access=policy.lookup,
+    etag=True,
+    reply=_HOST_DATA,
+)
 @measured("salt", STALE)
 async def salt_pillar(call: Call) -> web.StreamResponse:
+    """A minion's pillar, for Salt."""
     await _refuse_namesake(call)
     return await _answer_with(call, host_data.document)
 
 
-@routes.read("/salt/top/{node}", "saltenv", "production", "fold", "at", "kind")
+@routes.read(
+    "/salt/top/{node}",
+    Param("saltenv", "The Salt environment of every host"),
+    Param("production", "The Salt environment of hosts in `production`"),
+    _FOLD,
+    params.AT,
+    params.KIND,
+    access=policy.lookup,
+    etag=True,
+    reply=_SALT_TOP,
+)
 @measured("salt", STALE)
 async def salt_top(call: Call) -> web.StreamResponse:
+    """A minion's states, for Salt's ext_nodes."""
     await _refuse_namesake(call)
     return await _answer_with(call, _top(_saltenv(call, "saltenv"), _saltenv(call, "production")))
 
 
-@routes.read("/terraform/{node}", "at", "kind")
+@routes.read(
+    "/terraform/{node}", params.AT, params.KIND, access=policy.lookup, etag=True, reply=_HOST_DATA
+)
 @measured("terraform", STALE)
 async def terraform_variables(call: Call) -> web.StreamResponse:
+    """A host's .tfvars.json file, which is never stale."""
     response = await _answer_with(call, host_data.document)
     # A plan can wait, and one made from old values could undo a newer apply.
     if STALE in response.headers:

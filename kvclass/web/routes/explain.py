@@ -11,16 +11,66 @@ from kvclass.facts.subject import subject
 from kvclass.inheritance.cancels import cancelled_above
 from kvclass.model import names
 from kvclass.query.evaluate import Lookup
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.past import graph_asked, hidden_now
 from kvclass.web.http.replies import reply
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    NAME,
+    NODE_KIND,
+    VALUE,
+    Schema,
+    any_of,
+    enum,
+)
+from kvclass.web.routing import Routes
+
+_DECLARATION = Schema({
+    "node_id": NAME, "action": enum("give", "cancel", "set", "unset"), "value?": VALUE,
+    "path?": [NAME],
+}, name="Declaration")  # fmt: skip
+_EXPLAINED_RULE = Schema({
+    "node_id": NAME, "state": enum("matched", "skipped", "unmatched"), "match": any_of(str, None),
+    "held?": bool, "undecided?": bool, "condition?": [{"text": str, "held": bool,
+    "undecided?": bool, "value": [VALUE], "values": COUNT}],
+}, name="ExplainedRule")  # fmt: skip
+_EXPLAINED = Schema({
+    "name": str, "parameter?": NAME, "state": enum("member", "cancelled", "set", "unset", "absent",
+    "inactive"), "value?": VALUE, "winner": any_of(_DECLARATION, None), "overrode": [_DECLARATION],
+    "merge?": str, "merged?": [_DECLARATION], "elsewhere?": {"groups": COUNT, "hosts": COUNT,
+    "group": [NAME]}, "unmatched?": {"rule": [_EXPLAINED_RULE], "rules": COUNT},
+}, name="Explained")  # fmt: skip
 
 routes = Routes()
 
 
-@routes.read("/node/{node}/explain", "class", "key", "at")
+@routes.read(
+    "/node/{node}/explain",
+    params.CLASS,
+    Param("key", "A class, an attribute, CLASS::PARAMETER or environment", NAME),
+    params.AT,
+    access=policy.read,
+    reply={
+        "node_id": NAME,
+        "class": [_EXPLAINED],
+        "attribute": [_EXPLAINED],
+        "class_parameter": [_EXPLAINED],
+        "environment?": _EXPLAINED,
+        "rule": [_EXPLAINED_RULE],
+        "ancestry": [
+            {
+                "node_id": NAME,
+                "kind": NODE_KIND,
+                "parent": [{"node_id": NAME, "link": enum("declared", "default", "matched")}],
+            }
+        ],
+    },
+)
 async def explain_node(call: Call) -> web.Response:
+    """Where a node's classes and values come from."""
     node_id, class_name, key = call.node_id, call.text("class"), call.text("key")
     if class_name is not None:
         class_name = names.class_name(class_name)
@@ -35,8 +85,9 @@ async def explain_node(call: Call) -> web.Response:
     return reply(call, redacted_explanation(hidden_now(call), explanation))
 
 
-@routes.read("/node/{node}/cancelled")
+@routes.read("/node/{node}/cancelled", access=policy.read_own, reply=[str])
 async def read_cancelled(call: Call) -> web.Response:
+    """The classes that a node's parents cancel."""
     graph = (await call.current()).graph
     return reply(call, sorted(cancelled_above(graph, graph.require(call.node_id))))
 

@@ -14,19 +14,31 @@ from kvclass.facts.aside import SMALL_BYTES, aside
 from kvclass.facts.reading import Upload, read_facts, read_foreman, read_packed
 from kvclass.model import limits
 from kvclass.model.times import time_text
+from kvclass.web.access import policy
 from kvclass.web.access.policy import sends_facts
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.http.routing import Routes
-from kvclass.web.http.writes import submit, written
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    NAME,
+    enum,
+)
+from kvclass.web.routing import Routes
+from kvclass.web.writes import submit, written
 
 routes = Routes()
 
 _PLAIN_JSON = re.compile(rb'\s*(\{\s*["}]|\Z)')
 
 
-@routes.read("/node/{node}/facts", "view")
+@routes.read(
+    "/node/{node}/facts",
+    Param("view", "With full: `{fact, trusted, seen}`", enum("facts", "full")),
+    access=policy.read_own,
+    reply=dict,
+)
 async def read_node_facts(call: Call) -> web.Response:
+    """The facts that a host last sent."""
     name, view = call.node_id, call.choice("view", ("facts", "full"), "facts")
     (await call.current()).graph.require(name)
     stored = await call.gateway.store.facts.read(name)
@@ -39,8 +51,16 @@ async def read_node_facts(call: Call) -> web.Response:
     return reply(call, {"fact": facts, "trusted": stored.trusted, "seen": seen})
 
 
-@routes.write("PUT", "/node/{node}/facts", "source")
+@routes.write(
+    "PUT",
+    "/node/{node}/facts",
+    Param("source", "Whose facts these replace", enum("agent", "puppet")),
+    access=policy.enc | policy.own_host,
+    body=dict,
+    status=201,
+)
 async def put_node_facts(call: Call) -> web.Response:
+    """Store a host's facts, register it if it is new, and match it against the rules."""
     source = call.choice("source", ("agent", "puppet"), "agent")
     upload = await read_upload(call, read_facts)
     if source == "puppet":
@@ -49,8 +69,15 @@ async def put_node_facts(call: Call) -> web.Response:
     return written(call, result, "matched", created=result.created > 0)
 
 
-@routes.write("POST", "/api/hosts/facts")
+@routes.write(
+    "POST",
+    "/api/hosts/facts",
+    access=policy.enc | policy.any_host,
+    body={"facts": dict, "certname?": NAME, "name?": NAME},
+    status=201,
+)
 async def post_foreman_facts(call: Call) -> web.Response:
+    """Store facts as Foreman's ENC script sends them, for the host `certname`, else `name`."""
     upload = await read_upload(call, read_foreman)
     result = await store_upload(call, upload.host, upload)
     return written(call, result, "matched", created=result.created > 0)

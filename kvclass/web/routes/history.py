@@ -15,17 +15,49 @@ from kvclass.model import names
 from kvclass.model.nodes import Document
 from kvclass.model.times import time_text
 from kvclass.store.records import Revision
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.past import hidden_now, revision_asked
 from kvclass.web.http.replies import reply, stream_list
-from kvclass.web.http.routing import Routes
-from kvclass.web.http.writes import submit, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    NAME,
+    VALUE,
+    WRITTEN,
+    Schema,
+    all_of,
+    any_of,
+)
+from kvclass.web.routing import Routes
+from kvclass.web.writes import submit, written
 
-routes = Routes()
+_REVISION = Schema({
+    "revision": COUNT, "time": Schema(str, format="date-time"), "actor": str, "comment": str,
+    "change_id": str, "more?": COUNT, "change": [{"node_id?": NAME, "class_id?": NAME,
+    "attribute_id?": NAME, "renamed?": bool, "before": VALUE, "after": VALUE}],
+}, name="Revision")  # fmt: skip
+_ITEMS = Param("items", "The most items to give of each change", COUNT)
+
+routes = Routes(Param("revision", "", COUNT, example=1))
 
 
-@routes.read("/history", "node", "class", "actor", "change_id", "since", "limit", "before", "items")
+@routes.read(
+    "/history",
+    Param("node", "Only what concerns this node or its ancestors", NAME),
+    params.CLASS,
+    Param("actor", "Only this actor's writes"),
+    Param("change_id", "Only this job's writes"),
+    Param("since", "Only after this revision or time", any_of(COUNT, str)),
+    params.LIMIT,
+    Param("before", "Only before this revision", Schema(int, minimum=1)),
+    _ITEMS,
+    access=policy.history,
+    reply=[_REVISION],
+)
 async def list_history(call: Call) -> web.StreamResponse:
+    """List revisions, newest first."""
     limit = call.number("limit", least=1)
     entries = await _entries(call)
     if limit is None:
@@ -39,15 +71,24 @@ async def list_history(call: Call) -> web.StreamResponse:
     return reply(call, shown)
 
 
-@routes.read("/history/{revision}", "items")
+@routes.read("/history/{revision}", _ITEMS, access=policy.read, reply=_REVISION)
 async def read_revision(call: Call) -> web.Response:
+    """Read one revision."""
     newest = (await call.current()).position.revision
     revision = await past.one_revision(call.gateway.store, _revision_number(call), newest)
     return reply(call, _entry(call, revision, revision.change, call.number("items")))
 
 
-@routes.write("POST", "/history/{revision}/revert", "force")
+@routes.write(
+    "POST",
+    "/history/{revision}/revert",
+    params.FORCE,
+    reply=all_of(
+        WRITTEN, {"reverted": [COUNT], "created": COUNT, "updated": COUNT, "deleted": COUNT}
+    ),
+)
 async def revert(call: Call) -> web.Response:
+    """Undo a revision with a new one."""
     result = await submit(call, Revert(_revision_number(call)))
     return written(call, result, "reverted", "created", "updated", "deleted")
 

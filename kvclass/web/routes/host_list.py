@@ -14,17 +14,44 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model import limits, names
 from kvclass.model.near_names import NearNames
 from kvclass.model.nodes import HOST, Document
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    NAME,
+    enum,
+)
+from kvclass.web.routing import Routes
 
 routes = Routes()
 
 _MOST_REMARKS = 100
 
 
-@routes.read("/host-list", "name", "class", *Choices._fields, methods=("POST",))
+@routes.read(
+    "/host-list",
+    Param("name", "The file's name; without one the body is pasted text"),
+    Param("class", "Leaves out the rows that say no to this class"),
+    Param("sheet", "The workbook's sheet"),
+    Param("host_column", "The heading of the column that names the host"),
+    Param(
+        "hidden_rows",
+        "What to do with a workbook's hidden and filtered rows",
+        enum("skip", "include"),
+    ),
+    methods="POST",
+    access=policy.list_nodes,
+    reply={
+        "host": [NAME],
+        "unknown": [{"name": NAME, "did_you_mean": [NAME]}],
+        "invalid": [str],
+        "warning": [str],
+    },
+    upload=True,
+)
 async def check_host_list(call: Call) -> web.Response:
+    """Check pasted names or a CSV, TSV or xlsx file against the fleet; stores nothing."""
     name, sheet = call.text("name") or None, call.text("sheet") or None
     if name:
         names.plain_name(name, "the file's name")

@@ -17,18 +17,35 @@ from kvclass.render import ansible, prometheus
 from kvclass.render.ansible_names import host_fault, is_setting
 from kvclass.render.identifiers import is_address
 from kvclass.search.doubts import doubts
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import JSON_TYPE, declares_nothing, stream, warning_headers
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    NAME,
+    Schema,
+)
 from kvclass.web.routes.search import json_list, reading_index
+from kvclass.web.routing import Routes
 
 routes = Routes()
 
 _NODE_EXPORTER_PORT = 9100
 
 
-@routes.read("/inventory/ansible", "q", "kind", "host", "allow")
+@routes.read(
+    "/inventory/ansible",
+    params.Q,
+    params.KIND,
+    Param("host", "Only this host", NAME),
+    Param("allow", "The ansible_* attributes to trust, with commas between"),
+    access=policy.read,
+    media={"application/json": {"_meta": {"hostvars": dict}, "all": {"hosts": [NAME]}}},
+    formats="json",
+)
 async def ansible_inventory(call: Call) -> web.StreamResponse:
+    """Ansible's dynamic inventory; a 404 while the store has no hosts."""
     allowed = _allowed_settings(call)
     graph, chosen = await _chosen(call)
     if (given := call.text("host")) is not None:
@@ -49,8 +66,19 @@ async def ansible_inventory(call: Call) -> web.StreamResponse:
     return await _send(call, ansible.inventory(hosts(), allowed))
 
 
-@routes.read("/inventory/prometheus", "q", "kind", "port")
+@routes.read(
+    "/inventory/prometheus",
+    params.Q,
+    params.KIND,
+    Param("port", "The port to scrape", Schema(int, minimum=1, maximum=65535, default=9100)),
+    access=policy.read,
+    media={
+        "application/json": [{"targets": [str], "labels": Schema(dict, additionalProperties=str)}]
+    },
+    formats="json",
+)
 async def prometheus_targets(call: Call) -> web.StreamResponse:
+    """Targets for Prometheus's http_sd; a 404 while the store has no hosts."""
     port = call.number("port", least=1) or _NODE_EXPORTER_PORT
     if port > 65_535:
         raise Malformed(f"port must be from 1 to 65535, not {port}")

@@ -9,18 +9,32 @@ from kvclass.analysis.host_overrides import COLUMNS
 from kvclass.analysis.lint import lint
 from kvclass.facts.packing import Packed
 from kvclass.model.nodes import HOST
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
-from kvclass.web.http.routing import Routes
 from kvclass.web.http.tables import table_reply
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    NAME,
+    VALUE,
+    Schema,
+    any_of,
+    enum,
+)
+from kvclass.web.routing import Routes
+
+_FINDING = Schema({"check": str, "message": str, "node": [NAME], "count": COUNT}, name="Finding")
 
 routes = Routes()
 
 _SAMPLED_HOSTS = 200
 
 
-@routes.read("/lint")
+@routes.read("/lint", access=policy.read, reply=[_FINDING])
 async def findings(call: Call) -> web.Response:
+    """Declarations that are probably mistakes."""
     graph = (await call.current()).graph.copy()
     hosts = [host.node_id for host in graph.of_kind(HOST)]
     fact_names: set[str] = set()
@@ -29,9 +43,31 @@ async def findings(call: Call) -> web.Response:
     return reply(call, await lint(graph, fact_names, hidden_from(call.who, graph)))
 
 
-@routes.read("/report/exceptions", "view", "limit", "after")
+@routes.read(
+    "/report/exceptions",
+    Param("view", "What to give", enum("rows", "count")),
+    *params.PAGING,
+    access=policy.read,
+    reply=any_of(
+        [
+            {
+                "host": NAME,
+                "kind": str,
+                "name": str,
+                "value": VALUE,
+                "inherited": VALUE,
+                "source": NAME,
+            }
+        ],
+        {"hosts": COUNT, "count": COUNT, "kind": Schema(dict, additionalProperties=COUNT)},
+    ),
+    formats="json yaml csv",
+)
 async def exceptions(call: Call) -> web.Response:
-    """Pages count hosts, so that one host's rows stay together."""
+    """Where hosts depart from what they inherit; a page counts hosts.
+
+    Pages count hosts, so that one host's rows stay together.
+    """
     view = call.choice("view", ("rows", "count"), "rows")
     replica = await call.current()
     hidden = hidden_from(call.who, replica.graph)

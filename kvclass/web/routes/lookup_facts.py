@@ -5,7 +5,7 @@ from typing import NamedTuple
 from kvclass.errors import Forbidden, KvclassError, OutcomeUnknown
 from kvclass.facts.reading import Upload
 from kvclass.model import limits
-from kvclass.web.http.body_limits import let_go
+from kvclass.web.body_limits import let_go
 from kvclass.web.http.call import Call
 from kvclass.web.http.outages import as_told_to
 from kvclass.web.routes.facts import parse_upload, require_sender, store_upload

@@ -10,6 +10,7 @@ from kvclass.fleet.lookups import Render, answer_from, etag_of
 from kvclass.fleet.matcher import host_named
 from kvclass.model.nodes import Entry
 from kvclass.render import cfengine, openvox, puppet
+from kvclass.web.access import policy
 from kvclass.web.access.secret_lookups import guarded_lookup
 from kvclass.web.http.call import Call
 from kvclass.web.http.enc_clients import is_openvox
@@ -23,25 +24,69 @@ from kvclass.web.http.replies import (
     wants_yaml,
     warning_headers,
 )
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    ENC,
+    Schema,
+)
 from kvclass.web.routes.group_lookups import asks_for_group, group_asked
 from kvclass.web.routes.lookup_facts import take_facts
 from kvclass.web.routes.metrics import measured
-from kvclass.web.routes.puppet_files import FILE_PARAMETERS
 from kvclass.web.routes.puppet_use import counts_as_puppet
+from kvclass.web.routing import Routes
+
+_WRITTEN = Param(
+    "written",
+    "With POST: when Puppet Server wrote the body to its fact cache, in seconds since 1970",
+)
+_TRUSTED = Param("trusted", "With POST: the trusted facts from the host's certificate, as JSON")
 
 routes = Routes()
 
 STALE = "X-Kvclass-Stale"
-_GET_OR_POST = ("GET", "POST")
 
 
-@routes.read("/v1/classify/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
-@routes.read("/enc/node/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
-@routes.read("/enc/{node}", "at", "kind", "dry_run", *FILE_PARAMETERS, methods=_GET_OR_POST)
+@routes.read(
+    "/v1/classify/{node}",
+    params.AT,
+    params.KIND,
+    params.DRY_RUN,
+    _WRITTEN,
+    _TRUSTED,
+    methods="GET POST",
+    access=policy.lookup,
+    etag=True,
+    reply=ENC,
+)
+@routes.read(
+    "/enc/node/{node}",
+    params.AT,
+    params.KIND,
+    params.DRY_RUN,
+    _WRITTEN,
+    _TRUSTED,
+    methods="GET POST",
+    access=policy.lookup,
+    etag=True,
+    reply=ENC,
+)
+@routes.read(
+    "/enc/{node}",
+    params.AT,
+    params.KIND,
+    params.DRY_RUN,
+    _WRITTEN,
+    _TRUSTED,
+    methods="GET POST",
+    access=policy.lookup,
+    etag=True,
+    reply=ENC,
+)
 @measured("puppet", STALE)
 @counts_as_puppet
 async def puppet_lookup(call: Call) -> web.StreamResponse:
+    """Puppet's ENC document for a host, YAML by default."""
     request = call.request
     is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")
     if is_plain or wants_yaml(call, default=True):
@@ -51,9 +96,25 @@ async def puppet_lookup(call: Call) -> web.StreamResponse:
     return await answer(call, _enc_json, JSON_TYPE)
 
 
-@routes.read("/cfengine/{node}", "context", "at", "kind")
+@routes.read(
+    "/cfengine/{node}",
+    Param("context", "The bundle that holds the variables"),
+    params.AT,
+    params.KIND,
+    access=policy.lookup,
+    etag=True,
+    media={
+        "text/plain": str,
+        "application/json": {
+            "variables": dict,
+            "classes": Schema(dict, additionalProperties=[str]),
+        },
+    },
+    formats="module augments",
+)
 @measured("cfengine", STALE)
 async def cfengine_lookup(call: Call) -> web.StreamResponse:
+    """CFEngine's module protocol or augments file for a host."""
     given = call.text("context")
     context = cfengine.DEFAULT_CONTEXT if given is None else cfengine.check_context(given)
     if call.choice("format", ("module", "augments"), "module") == "augments":

@@ -15,10 +15,11 @@ from kvclass.fleet.follower import State
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import HOST
+from kvclass.web import counters
+from kvclass.web.access import policy
 from kvclass.web.gateway import STORE_STATES
-from kvclass.web.http import counters
 from kvclass.web.http.call import Call
-from kvclass.web.http.routing import Routes
+from kvclass.web.routing import Routes
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -54,8 +55,9 @@ def measured(consumer: str, stale_header: str) -> Callable[[Lookup], Lookup]:
     return wrap
 
 
-@routes.read("/metrics")
+@routes.read("/metrics", access=policy.read, media={"text/plain": str}, formats="text")
 async def metrics(call: Call) -> web.Response:
+    """Metrics for Prometheus."""
     from prometheus_client import generate_latest
     from prometheus_client.core import GaugeMetricFamily as Gauge
     from prometheus_client.registry import Collector
@@ -74,10 +76,10 @@ async def metrics(call: Call) -> web.Response:
         for name, count in sorted(by_class.items()):
             members.add_metric([name], count)
         families += [Gauge("kvclass_hosts", "Hosts.", hosts), members]
-    for extension in call.gateway.extensions:
-        if extension.metrics and follower.state is not State.AWAY:
+    for source in call.gateway.metrics:
+        if follower.state is not State.AWAY:
             with contextlib.suppress(Unavailable):
-                families += await extension.metrics(call.gateway)
+                families += await source(call.gateway)
 
     class Scrape(Collector):
         def collect(self) -> "list[Metric]":

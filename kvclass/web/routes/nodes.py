@@ -16,19 +16,63 @@ from kvclass.model import limits, names
 from kvclass.model.nodes import Document, Entry, Node, with_parent_uris
 from kvclass.model.values import Json
 from kvclass.store.store import parse_stored
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.enc_clients import is_enc_client, is_openvox
 from kvclass.web.http.past import graph_asked, hidden_now
 from kvclass.web.http.replies import page, reply, tagged_reply
-from kvclass.web.http.routing import PAGING, Routes
-from kvclass.web.http.writes import submit, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    ENC,
+    ENTRY,
+    NAME,
+    NODE_KIND,
+    ONE_OR_MORE_NAMES,
+    OPTIONAL_TEXT,
+    VALUE,
+    Schema,
+    any_of,
+    enum,
+)
 from kvclass.web.routes import lookups
+from kvclass.web.routing import Routes
+from kvclass.web.writes import submit, written
+
+_NODE_DOCUMENT = Schema({
+    "node_id?": NAME, "kind?": enum("host", "group", None), "parent?": ONE_OR_MORE_NAMES,
+    "parent_id?": ONE_OR_MORE_NAMES, "class?": ONE_OR_MORE_NAMES, "cancel?": ONE_OR_MORE_NAMES,
+    "unset?": ONE_OR_MORE_NAMES, "attribute?": any_of(dict, None),
+    "class_parameter?": Schema(type=["object", "null"], additionalProperties=any_of(dict, None)),
+    "environment?": OPTIONAL_TEXT, "description?": OPTIONAL_TEXT, "meta?": any_of(dict, None),
+    "match?": OPTIONAL_TEXT, "priority?": Schema(type=["integer", "null"], minimum=-2147483647,
+    maximum=2147483647),
+}, name="NodeDocument", additionalProperties=False)  # fmt: skip
+_DECLARED_NODE = Schema(
+    name="Declared",
+    allOf=[
+        _NODE_DOCUMENT,
+        {"node_id": NAME, "kind": NODE_KIND, "parent": [NAME], "class": [NAME], "attribute": dict},
+    ],
+)
+_PATCH_STEP = Schema({
+    "op": enum("add", "remove", "replace", "move", "copy", "test"), "path": str, "from?": str,
+    "value?": VALUE,
+}, name="PatchStep")  # fmt: skip
 
 routes = Routes()
 
 
-@routes.read("/node", "kind", "view", *PAGING)
+@routes.read(
+    "/node",
+    params.KIND,
+    Param("view", "How each node is given", enum("uris", "names")),
+    *params.PAGING,
+    access=policy.list_nodes,
+    reply=[str],
+)
 async def list_nodes(call: Call) -> web.Response:
+    """List nodes."""
     graph = (await call.current()).graph
     nodes, who = graph.of_kind(call.kind("all")), call.who
     shown, headers = page(call, [node.node_id for node in nodes if may_list(who, graph, node)])
@@ -38,8 +82,17 @@ async def list_nodes(call: Call) -> web.Response:
     return reply(call, shown, headers=headers)
 
 
-@routes.read("/node/{node}", "view", "at", "kind")
+@routes.read(
+    "/node/{node}",
+    params.VIEW,
+    params.AT,
+    params.KIND,
+    access=policy.read_node,
+    etag=True,
+    reply=any_of(ENTRY, _DECLARED_NODE, ENC),
+)
 async def read_node(call: Call) -> web.StreamResponse:
+    """Read a node, resolved or as declared."""
     node_id = call.node_id
     if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
         node = (await graph_asked(call)).require(node_id)
@@ -55,25 +108,60 @@ async def read_node(call: Call) -> web.StreamResponse:
     return tagged_reply(call, with_parent_uris(entry, call.origin), etag_of(orjson.dumps(entry)))
 
 
-@routes.write("PUT POST", "/node/{node}", "force")
+@routes.write(
+    "PUT",
+    "/node/{node}",
+    params.FORCE,
+    access=policy.edit_node,
+    etag=True,
+    body=_NODE_DOCUMENT,
+    status=201,
+)
+@routes.write(
+    "POST",
+    "/node/{node}",
+    params.FORCE,
+    access=policy.post_node,
+    etag=True,
+    body=_NODE_DOCUMENT,
+    status=201,
+)
 async def put_node(call: Call) -> web.StreamResponse:
+    """Create or replace a node."""
     if call.request.method == "POST" and is_openvox(call):
         return await lookups.puppet_lookup(call)
     return await _write_node(call, PutNode(call.node_id, await _document(call)))
 
 
-@routes.write("PATCH", "/node/{node}", "force")
+@routes.write(
+    "PATCH",
+    "/node/{node}",
+    params.FORCE,
+    access=policy.edit_node,
+    etag=True,
+    body=any_of(_NODE_DOCUMENT, [_PATCH_STEP]),
+)
 async def patch_node(call: Call) -> web.Response:
+    """Edit a node with a JSON Merge Patch or a JSON Patch."""
     return await _write_node(call, PatchNode(call.node_id, await _document(call)))
 
 
-@routes.write("DELETE", "/node/{node}", "force")
+@routes.write("DELETE", "/node/{node}", params.FORCE, access=policy.edit_node, etag=True)
 async def delete_node(call: Call) -> web.Response:
+    """Remove a node that has no children."""
     return written(call, await submit(call, DeleteNode(call.node_id)))
 
 
-@routes.write("POST", "/node/{node}/rename", "force")
+@routes.write(
+    "POST",
+    "/node/{node}/rename",
+    params.FORCE,
+    access=policy.edit_node,
+    etag=True,
+    body=Schema({"to": NAME}, additionalProperties=False),
+)
 async def rename_node(call: Call) -> web.Response:
+    """Rename a node; its children follow."""
     old, origin, document = call.node_id, call.origin, await _document(call)
     documents.expect_keys(document, ("to",), "a rename")
     if "to" not in document:
@@ -83,16 +171,20 @@ async def rename_node(call: Call) -> web.Response:
     return written(call, result, headers={"Location": origin + names.node_path(new)})
 
 
-@routes.write("PUT", "/node/{node}/attribute/{attribute}")
+@routes.write(
+    "PUT", "/node/{node}/attribute/{attribute}", access=policy.edit_node, etag=True, body=VALUE
+)
 async def put_attribute(call: Call) -> web.Response:
+    """Set one attribute of a node."""
     name = call.attribute_id
     value = await call.body(lambda given: given, max_bytes=limits.DOCUMENT_TEXT_BYTES)
     call.warnings = [f"attribute.{name}: {warning}" for warning in call.warnings]
     return await _write_node(call, SetAttribute(call.node_id, name, value))
 
 
-@routes.write("DELETE", "/node/{node}/attribute/{attribute}")
+@routes.write("DELETE", "/node/{node}/attribute/{attribute}", access=policy.edit_node, etag=True)
 async def delete_attribute(call: Call) -> web.Response:
+    """Remove one attribute that a node sets."""
     return await _write_node(call, RemoveAttribute(call.node_id, call.attribute_id))
 
 

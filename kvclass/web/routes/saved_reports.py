@@ -11,39 +11,86 @@ from kvclass.model.nodes import GROUP, HOST, Document
 from kvclass.model.values import Json
 from kvclass.query.parser import parse, parse_stored
 from kvclass.store.saved_reports import SavedReport
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
-from kvclass.web.http.routing import PAGING, Routes
 from kvclass.web.http.tables import table_reply
-from kvclass.web.http.writes import without_revision, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    NAME,
+    OPTIONAL_TEXT,
+    REPORT,
+    Schema,
+    any_of,
+    enum,
+)
 from kvclass.web.routes.search import report_reply
+from kvclass.web.routing import Routes
+from kvclass.web.writes import without_revision, written
 
-routes = Routes()
+_SAVED_REPORT = Schema({
+    "name": NAME, "by": [NAME], "q": str, "kind": enum("host", "group", "all"), "description": str,
+}, name="SavedReport")  # fmt: skip
+
+routes = Routes(Param("report", "", NAME, example="racks"))
 
 _KEYS = ("name", "by", "q", "kind", "description")
 
 
-@routes.read("/report/saved", *PAGING)
+@routes.read(
+    "/report/saved",
+    *params.PAGING,
+    access=policy.read,
+    reply=[_SAVED_REPORT],
+    formats="json yaml csv",
+)
 async def list_saved_reports(call: Call) -> web.Response:
+    """List saved reports."""
     reports = await call.gateway.saved_reports.all()
     rows = [_document(name, report) for name, report in reports.items()]
     shown, headers = page(call, rows, itemgetter("name"))
     return await table_reply(call, _KEYS, shown, headers=headers)
 
 
-@routes.read("/report/saved/{report}")
+@routes.read("/report/saved/{report}", access=policy.read, reply=_SAVED_REPORT)
 async def read_saved_report(call: Call) -> web.Response:
+    """Read a saved report's definition."""
     return reply(call, _document(_name(call), await _existing(call)))
 
 
-@routes.read("/report/saved/{report}/result", "limit", "terms")
+@routes.read(
+    "/report/saved/{report}/result",
+    params.ROW_LIMIT,
+    params.ROW_TERMS,
+    access=policy.read,
+    reply=REPORT,
+    formats="json yaml csv",
+)
 async def run_saved_report(call: Call) -> web.StreamResponse:
+    """Run a saved report."""
     report = await _existing(call)
     return await report_reply(call, report.by.split(","), parse_stored(report.q), report.kind)
 
 
-@routes.write("PUT", "/report/saved/{report}")
+@routes.write(
+    "PUT",
+    "/report/saved/{report}",
+    body=Schema(
+        {
+            "by": any_of(NAME, [NAME]),
+            "name?": NAME,
+            "q?": OPTIONAL_TEXT,
+            "kind?": enum("host", "group", "all", None),
+            "description?": OPTIONAL_TEXT,
+        },
+        additionalProperties=False,
+        examples=[{"by": ["rack"]}],
+    ),
+    status=201,
+)
 async def save_report(call: Call) -> web.Response:
+    """Save a report under a name."""
     name = _name(call)
     report = await call.body(lambda document: _read_report(document, name), text_keys=_KEYS)
     result = await without_revision(call)
@@ -57,6 +104,7 @@ async def save_report(call: Call) -> web.Response:
 
 @routes.write("DELETE", "/report/saved/{report}")
 async def delete_saved_report(call: Call) -> web.Response:
+    """Remove a saved report."""
     name, reports = _name(call), call.gateway.saved_reports
     remove = reports.exists if call.dry_run else reports.delete
     result = await without_revision(call)

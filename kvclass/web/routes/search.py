@@ -30,6 +30,7 @@ from kvclass.search.pace import Pace
 from kvclass.search.row_terms import row_terms
 from kvclass.search.snapshot import Reading
 from kvclass.store.facts import FactStore
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import (
     JSON_TYPE,
@@ -41,8 +42,18 @@ from kvclass.web.http.replies import (
     wants_yaml,
     warning_headers,
 )
-from kvclass.web.http.routing import PAGING, Routes
 from kvclass.web.http.tables import table_reply
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    ENTRY,
+    NAME,
+    REPORT,
+    any_of,
+    enum,
+)
+from kvclass.web.routing import Routes
 
 routes = Routes()
 
@@ -55,8 +66,20 @@ async def reading_index(call: Call) -> AsyncIterator[tuple[Reading, Graph]]:
         yield reading, replica.graph
 
 
-@routes.read("/search", "q", "kind", "view", "fields", "offset", *PAGING)
+@routes.read(
+    "/search",
+    params.Q,
+    params.KIND,
+    Param("view", "What to give", enum("entries", "names", "count")),
+    Param("fields", "Columns to give, with commas between"),
+    params.OFFSET,
+    *params.PAGING,
+    access=policy.search,
+    reply=any_of([ENTRY], [NAME], [{"name": NAME}], {"count": COUNT, "warning?": [str]}),
+    formats="json yaml csv",
+)
 async def search(call: Call) -> web.StreamResponse:
+    """Find the nodes that match a query."""
     query, kind = parse(call.text("q") or ""), call.kind()
     view = call.choice("view", ("entries", "names", "count"), "entries")
     given = call.text("fields")
@@ -95,8 +118,19 @@ async def search(call: Call) -> web.StreamResponse:
     return await stream(call, YAML_TYPE if as_yaml else JSON_TYPE, json_list(values), all_headers)
 
 
-@routes.read("/report", "by", "q", "kind", "limit", "terms")
+@routes.read(
+    "/report",
+    Param("by", "Fields to group by, with commas between", example="rack", required=True),
+    params.Q,
+    params.KIND,
+    params.ROW_LIMIT,
+    params.ROW_TERMS,
+    access=policy.read,
+    reply=REPORT,
+    formats="json yaml csv",
+)
 async def report(call: Call) -> web.StreamResponse:
+    """Count the matching nodes by the values of some fields."""
     by = (call.text("by") or "").split(",")
     return await report_reply(call, by, parse(call.text("q") or ""), call.kind())
 

@@ -12,21 +12,28 @@ from kvclass.model import names
 from kvclass.model.nodes import Document
 from kvclass.model.times import age_seconds, parse_time, time_text
 from kvclass.model.values import Json
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
-from kvclass.web.http.routing import PAGING, Routes
 from kvclass.web.http.tables import table_reply
-from kvclass.web.http.writes import options_of, without_revision, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    NAME,
+)
+from kvclass.web.routing import Routes
+from kvclass.web.writes import options_of, without_revision, written
 
-routes = Routes()
+routes = Routes(Param("token", "", NAME, example="billing"))
 
 _COLUMNS = ("name", "scope", "expires", "max_affected", "created", "created_by")
 _MOST_SCOPES = 256
 _LATEST_EXPIRY = 253_402_214_400  # The year 9999.
 
 
-@routes.read("/whoami")
+@routes.read("/whoami", access=policy.signed_in, reply={"name": str, "scope": [str], "open": bool})
 async def who_am_i(call: Call) -> web.Response:
+    """The caller's name and scopes."""
     return reply(call, whoami_document(call, call.who))
 
 
@@ -34,8 +41,14 @@ def whoami_document(call: Call, who: Principal) -> Document:
     return {**_holder(who), "open": not call.gateway.keyring.closed}
 
 
-@routes.read("/token", *PAGING)
+@routes.read(
+    "/token",
+    *params.PAGING,
+    reply=[{"name": str, "scope": [str], "created": str, "created_by": str}],
+    formats="json yaml csv",
+)
 async def list_tokens(call: Call) -> web.Response:
+    """List tokens, without their secrets."""
     await call.current()
     rows = [
         _holder(token.principal(name))
@@ -46,8 +59,14 @@ async def list_tokens(call: Call) -> web.Response:
     return await table_reply(call, _COLUMNS, shown, headers=headers)
 
 
-@routes.write("POST", "/token")
+@routes.write(
+    "POST",
+    "/token",
+    body={"name": NAME, "scope": [str], "expires?": str, "max_affected?": int},
+    status=201,
+)
 async def create_token(call: Call) -> web.Response:
+    """Create a token, whose secret is shown only in this reply."""
     holder = await call.body(_read_holder, text_keys=("name", "scope", "expires"))
     result, keyring = await without_revision(call), call.gateway.keyring
     if not keyring.closed and not (holder.is_admin and holder.expires is None):
@@ -65,6 +84,7 @@ async def create_token(call: Call) -> web.Response:
 
 @routes.write("DELETE", "/token/{token}")
 async def revoke_token(call: Call) -> web.Response:
+    """Revoke a token on every gateway."""
     name, keyring = call.request.match_info["token"], call.gateway.keyring
     result = await without_revision(call)
     name = names.plain_name(name, "a token's name")
@@ -76,15 +96,18 @@ async def revoke_token(call: Call) -> web.Response:
     return written(call, result)
 
 
-@routes.read("/freeze")
+@routes.read("/freeze", access=policy.signed_in, reply={"frozen": bool})
 async def read_freeze(call: Call) -> web.Response:
+    """Whether the store is frozen, since when and why."""
     await call.current()
     freeze = call.gateway.keyring.freeze
     return reply(call, {"frozen": freeze is not None, **(freeze or {})})
 
 
-@routes.write("PUT POST DELETE", "/freeze")
+@routes.write("PUT POST", "/freeze")
+@routes.write("DELETE", "/freeze", summary="Lift the freeze")
 async def set_freeze(call: Call) -> web.Response:
+    """Freeze the store: only admins write, and rules move no host."""
     comment, keyring = options_of(call).comment, call.gateway.keyring
     result, freezing = await without_revision(call), call.request.method != "DELETE"
     freeze = {"since": time_text(time.time()), "actor": call.who.name, "comment": comment}

@@ -11,10 +11,17 @@ from kvclass.search.doubts import doubts
 from kvclass.store.records import Position
 from kvclass.watch.result_changes import Search, parse_followed
 from kvclass.watch.watcher import Watcher
-from kvclass.web.access.gate import is_admitted, rule_for
+from kvclass.web.access import policy
+from kvclass.web.access.gate import is_admitted
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import REVISION, warning_headers
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    NAME,
+    enum,
+)
+from kvclass.web.routing import Routes
 
 routes = Routes()
 
@@ -25,8 +32,17 @@ _HEADERS = {
 }
 
 
-@routes.read("/watch", "node", "q", "view")
+@routes.read(
+    "/watch",
+    Param("node", "Only when this host's classification changes", NAME),
+    params.Q,
+    Param("view", "A notice leaves the entry out", enum("entry", "notice")),
+    access=policy.watch,
+    media={"text/event-stream": str},
+    endless=True,
+)
 async def watch(call: Call) -> web.StreamResponse:
+    """Follow changes as server-sent events."""
     request, node = call.request, call.text("node")
     name = None if node is None else names.node_id(node)
     text = call.text("q")
@@ -51,7 +67,7 @@ async def watch(call: Call) -> web.StreamResponse:
     watcher.wants_entry = view == "entry"
     watcher.sees_secrets = call.who.is_admin
     watcher.wants_changes = call.who.reads or call.who.enc
-    watcher.is_allowed = functools.partial(is_admitted, call, rule_for("GET", "/watch"))
+    watcher.is_allowed = functools.partial(is_admitted, call, policy.watch)
     if not watcher.is_allowed():  # Revoked meanwhile, before the hub knew of the watcher.
         return response
     watcher.expires = call.who.expires

@@ -10,12 +10,28 @@ from kvclass.access.scopes import fits
 from kvclass.access.secrets import redacted, without_secrets
 from kvclass.errors import Forbidden, KvclassError, did_you_mean
 from kvclass.jobs.shapes import Job
+from kvclass.web.access import policy
 from kvclass.web.access.credentials import identify
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply, wants_yaml
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    JOB_ENTRY,
+    JOB_EVENT,
+    NAME,
+    SECONDS,
+    SHA256,
+    Schema,
+)
 from kvclass.web.routes.jobs.bodies import Claim, read_claim
 from kvclass.web.routes.jobs.common import store_of
+from kvclass.web.routing import Routes
+
+_CLAIMED_JOB = Schema({
+    "job_id": str, "lease": str, "lease_seconds": SECONDS, "secrets": bool, "queue": NAME,
+    "manifest": SHA256, "host": NAME, "event": JOB_EVENT, "revision": COUNT, "before": JOB_ENTRY,
+    "after": JOB_ENTRY, "attempt": COUNT, "dry_run": bool, "timeout": SECONDS,
+}, name="ClaimedJob")  # fmt: skip
 
 routes = Routes()
 
@@ -25,8 +41,25 @@ _TURN_SECONDS = 1.0
 _giving_back: set[asyncio.Task[None]] = set()
 
 
-@routes.read("/work/claim", methods=("POST",))
+@routes.read(
+    "/work/claim",
+    methods="POST",
+    access=policy.worker,
+    body=Schema(
+        {
+            "worker": NAME,
+            "count?": Schema(int, minimum=1),
+            "wait?": SECONDS,
+            "queue?": [NAME],
+            "local?": bool,
+        },
+        additionalProperties=False,
+    ),
+    reply={"job": [_CLAIMED_JOB], "warning?": [str]},
+    endless=True,
+)
 async def claim_jobs(call: Call) -> web.Response:
+    """Take jobs to run, waiting for some."""
     wants_yaml(call)  # A bad format must be refused before jobs are taken, not after.
     claim = await call.body(read_claim, text_keys=("worker", "queue"))
     if claim.local and not call.who.is_admin:

@@ -8,7 +8,7 @@ BYTES = {"Content-Type": "application/octet-stream", "X-Content-Type-Options": "
 
 
 def store_of(call: Call) -> JobStore:
-    return call.gateway.service(JobStore)
+    return call.gateway.jobs
 
 
 def job_id_of(call: Call) -> str:

@@ -11,19 +11,28 @@ from aiohttp import web
 from kvclass.access.scopes import fits
 from kvclass.errors import Forbidden, Invalid, NotFound
 from kvclass.jobs import limits
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
-from kvclass.web.http.routing import Routes
-from kvclass.web.http.writes import without_revision, written
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    FILE,
+    SHA256,
+    WRITTEN,
+    all_of,
+)
 from kvclass.web.routes.jobs.common import BYTES, store_of
+from kvclass.web.routing import Routes
+from kvclass.web.writes import without_revision, written
 
-routes = Routes()
+routes = Routes(Param("sha256", "", SHA256))
 
 _MOST_MANIFESTS = 256
 _files_by_manifest: dict[str, frozenset[str]] = {}
 
 
-@routes.write("PUT", "/handler/{sha256}")
+@routes.write("PUT", "/handler/{sha256}", reply=all_of(WRITTEN, {"sha256": SHA256}), upload=True)
 async def put_file(call: Call) -> web.Response:
+    """Store a queue's file or manifest."""
     expected = checked_sha256(call.request.match_info["sha256"])
     data = await call.raw_body(limits.FILE_BYTES)
     actual = (await asyncio.to_thread(hashlib.sha256, data)).hexdigest()
@@ -35,8 +44,9 @@ async def put_file(call: Call) -> web.Response:
     return written(call, result, sha256=actual)
 
 
-@routes.read("/handler/{sha256}")
+@routes.read("/handler/{sha256}", access=policy.worker, media={"application/octet-stream": FILE})
 async def read_file(call: Call) -> web.Response:
+    """Fetch a queue's file or manifest."""
     sha256 = checked_sha256(call.request.match_info["sha256"])
     if not call.who.is_admin and not await _is_needed(call, sha256):
         raise Forbidden(f"no queue that {call.who.name} may run has the file {sha256}")

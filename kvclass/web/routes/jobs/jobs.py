@@ -11,20 +11,52 @@ from kvclass.jobs.settings import check_queue_name
 from kvclass.jobs.shapes import Status
 from kvclass.model import names
 from kvclass.model.nodes import Document
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.http.routing import Routes
-from kvclass.web.http.writes import without_revision, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    HANDLER_REPORT,
+    JOB_ENTRY,
+    JOB_EVENT,
+    NAME,
+    OPTIONAL_TEXT,
+    Schema,
+    all_of,
+)
 from kvclass.web.routes.jobs.common import job_id_of, store_of
+from kvclass.web.routing import Routes
+from kvclass.web.writes import without_revision, written
 
-routes = Routes()
+_JOB_STATUS = Schema(name="JobStatus", enum=["WAITING", "RUNNING", "PASSED", "FAILED"])
+_JOB_SUMMARY = Schema({
+    "job_id": str, "queue": NAME, "host": NAME, "event": JOB_EVENT, "revision": COUNT,
+    "status": _JOB_STATUS, "attempt": COUNT, "dry_run": bool, "worker": OPTIONAL_TEXT,
+    "created": str, "started": OPTIONAL_TEXT, "finished": OPTIONAL_TEXT, "message": str,
+    "secrets": bool,
+    "withheld?": Schema(description="Only admins see what this job was given and said", const=True),
+}, name="JobSummary")  # fmt: skip
+
+routes = Routes(Param("job", "", NAME, example="1"))
 
 _STATUSES = [status.lower() for status in get_args(Status)]
 _DEFAULT_PAGE = 100
 
 
-@routes.read("/job", "queue", "host", "status", "limit", "before")
+@routes.read(
+    "/job",
+    Param("queue", "Only this queue's jobs", NAME),
+    Param("host", "Only this host's jobs", NAME),
+    Param("status", "Only jobs with this status", _JOB_STATUS),
+    params.LIMIT,
+    Param("before", "From the Link to the next page"),
+    access=policy.read,
+    reply=[_JOB_SUMMARY],
+)
 async def list_jobs(call: Call) -> web.Response:
+    """List jobs, newest first."""
     queue, host = call.text("queue"), call.text("host")
     jobs, following = await store_of(call).jobs(
         None if queue is None else check_queue_name(queue),
@@ -40,8 +72,16 @@ async def list_jobs(call: Call) -> web.Response:
     return reply(call, [_summary_for(call, job) for job in jobs], headers=headers)
 
 
-@routes.read("/job/{job}")
+@routes.read(
+    "/job/{job}",
+    access=policy.read,
+    reply=all_of(
+        _JOB_SUMMARY,
+        {"before": JOB_ENTRY, "after": JOB_ENTRY, "handler": [HANDLER_REPORT], "outputs": dict},
+    ),
+)
 async def read_job(call: Call) -> web.Response:
+    """Read a job with its entries and what each handler did."""
     hidden = hidden_from(call.who, (await call.current()).graph)
     job = _summary_for(call, await store_of(call).job(job_id_of(call)))
     if job.get("withheld"):
@@ -55,6 +95,7 @@ async def read_job(call: Call) -> web.Response:
 
 @routes.write("POST", "/job/{job}/retry")
 async def retry_job(call: Call) -> web.Response:
+    """Run a FAILED job again."""
     result, store, job_id = await without_revision(call), store_of(call), job_id_of(call)
     if not call.dry_run:
         await store.retry(job_id)
@@ -65,6 +106,7 @@ async def retry_job(call: Call) -> web.Response:
 
 @routes.write("DELETE", "/job/{job}")
 async def delete_job(call: Call) -> web.Response:
+    """Remove a job."""
     result, store, job_id = await without_revision(call), store_of(call), job_id_of(call)
     if not call.dry_run:
         await store.delete_job(job_id)

@@ -5,7 +5,6 @@ from kvclass.changes.base import Actor, Options
 from kvclass.changes.nodes import SetOutputs
 from kvclass.errors import Conflict, Forbidden, Invalid, TooLarge
 from kvclass.jobs.shapes import Report
-from kvclass.jobs.store import JobStore
 from kvclass.web.gateway import Gateway
 from kvclass.web.routes.jobs.bodies import with_outputs_refused
 
@@ -18,7 +17,7 @@ async def with_outputs_written(
     gateway: Gateway, report: Report, max_affected: int | None
 ) -> Report:
     """The report to store. An outage is no refusal: it is raised, and the worker sends again."""
-    jobs, lease = gateway.service(JobStore), (report["job_id"], report["lease"])
+    jobs, lease = gateway.jobs, (report["job_id"], report["lease"])
     job = await jobs.leased(*lease)
     if not job or job.dry_run:
         return report

@@ -19,14 +19,47 @@ from kvclass.query.parser import parse, parse_stored
 from kvclass.query.tree import And, Not, Query, signed_terms, terms
 from kvclass.search.doubts import doubts
 from kvclass.search.snapshot import Reading
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
-from kvclass.web.http.routing import PAGING, Routes
-from kvclass.web.http.writes import options_of, without_revision, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    JOB_EVENT,
+    NAME,
+    SECONDS,
+    SHA256,
+    WRITTEN,
+    Schema,
+    all_of,
+    any_of,
+    enum,
+)
 from kvclass.web.routes.jobs.common import store_of
 from kvclass.web.routes.jobs.files import checked_sha256
+from kvclass.web.routing import Routes
+from kvclass.web.writes import options_of, without_revision, written
 
-routes = Routes()
+_QUEUE_SETTINGS = Schema({
+    "when": str, "on?": [enum("enter", "leave", "change")], "remote?": bool, "retries?": COUNT,
+    "timeout?": SECONDS, "limit?": COUNT, "secrets?": bool, "description?": str,
+}, name="QueueSettings")  # fmt: skip
+_QUEUE = Schema(
+    name="Queue",
+    allOf=[
+        _QUEUE_SETTINGS,
+        {
+            "name": NAME,
+            "manifest": SHA256,
+            "handler": [str],
+            "paused": any_of(None, {"reason": str, "since": str}),
+            "count": {"WAITING": COUNT, "RUNNING": COUNT, "PASSED": COUNT, "FAILED": COUNT},
+        },
+    ],
+)
+
+routes = Routes(Param("queue", "", NAME, example="dns"))
 
 
 class _Run(NamedTuple):
@@ -36,19 +69,24 @@ class _Run(NamedTuple):
     event: Event
 
 
-@routes.read("/queue", *PAGING)
+@routes.read("/queue", *params.PAGING, access=policy.read, reply=[_QUEUE])
 async def list_queues(call: Call) -> web.Response:
+    """List queues."""
     shown, headers = page(call, await store_of(call).queues(), itemgetter("name"))
     return reply(call, shown, headers=headers)
 
 
-@routes.read("/queue/{queue}")
+@routes.read("/queue/{queue}", access=policy.read, reply=_QUEUE)
 async def read_queue(call: Call) -> web.Response:
+    """Read a queue and count its jobs."""
     return reply(call, await store_of(call).queue(_name(call)))
 
 
-@routes.write("PUT", "/queue/{queue}")
+@routes.write(
+    "PUT", "/queue/{queue}", body=all_of(_QUEUE_SETTINGS, {"manifest": SHA256}), status=201
+)
 async def put_queue(call: Call) -> web.Response:
+    """Create or replace a queue whose files are stored."""
     name, store = _name(call), store_of(call)
     settings, manifest = await call.body(_read_queue, text_keys=("when", "description", "manifest"))
     result = await without_revision(call)
@@ -64,15 +102,26 @@ async def put_queue(call: Call) -> web.Response:
     return written(call, result, changed=changed, created=created)
 
 
-@routes.write("DELETE", "/queue/{queue}", "force")
+@routes.write("DELETE", "/queue/{queue}", params.FORCE)
 async def delete_queue(call: Call) -> web.Response:
+    """Remove a queue with its jobs; one that keeps states needs force."""
     result, store = await without_revision(call), store_of(call)
     await store.delete_queue(_name(call), call.flag("force"), call.dry_run)
     return written(call, result)
 
 
-@routes.write("POST", "/queue/{queue}/run")
+@routes.write(
+    "POST",
+    "/queue/{queue}/run",
+    optional_body=Schema(
+        {"host?": [NAME], "q?": str, "check?": bool, "event?": JOB_EVENT},
+        additionalProperties=False,
+        examples=[{"host": ["web1"], "check": True}],
+    ),
+    reply=all_of(WRITTEN, {"job": [str]}),
+)
 async def run_queue(call: Call) -> web.Response:
+    """Start jobs by hand; without host or q, for all hosts that match when."""
     name, store = _name(call), store_of(call)
     run = await call.body(
         _read_run, text_keys=("host", "q"), max_bytes=limits.RUN_BYTES, optional=True
@@ -91,6 +140,7 @@ async def run_queue(call: Call) -> web.Response:
 
 @routes.write("POST", "/queue/{queue}/pause")
 async def pause_queue(call: Call) -> web.Response:
+    """Hold a queue's jobs."""
     name, store, result = _name(call), store_of(call), await without_revision(call)
     changed = not (await store.queue(name))["paused"]
     if changed and not call.dry_run:
@@ -100,8 +150,14 @@ async def pause_queue(call: Call) -> web.Response:
     return written(call, result, changed=changed)
 
 
-@routes.write("POST", "/queue/{queue}/confirm", "discard")
+@routes.write(
+    "POST",
+    "/queue/{queue}/confirm",
+    Param("discard", "Drops the held jobs", bool),
+    reply=all_of(WRITTEN, {"jobs": COUNT}),
+)
 async def confirm_queue(call: Call) -> web.Response:
+    """Let a paused queue go on."""
     name, store, result = _name(call), store_of(call), await without_revision(call)
     discard, queue = call.flag("discard"), await store.queue(name)
     held = queue["count"]["WAITING"] if queue["paused"] else 0

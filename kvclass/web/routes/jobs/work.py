@@ -5,22 +5,50 @@ from aiohttp import web
 from kvclass.errors import Malformed, NotFound
 from kvclass.jobs import limits
 from kvclass.model import names
+from kvclass.web.access import policy
 from kvclass.web.access.credentials import identify
-from kvclass.web.http.body_limits import INLINE_BYTES
+from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply, wants_yaml
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    FILE,
+    HANDLER_REPORT,
+    NAME,
+    Schema,
+    enum,
+)
 from kvclass.web.routes.jobs.bodies import read_reports
 from kvclass.web.routes.jobs.common import BYTES, job_id_of, store_of
 from kvclass.web.routes.jobs.outputs import has_outputs, with_outputs_written
+from kvclass.web.routing import Routes
 
-routes = Routes()
+_LEASE = Schema({"job_id": NAME, "lease": NAME}, name="Lease")
+_JOB_REPORT = Schema({
+    "job_id": NAME, "lease": NAME, "status": enum("PASSED", "FAILED"), "handler": [HANDLER_REPORT],
+    "outputs?": dict,
+}, name="JobReport")  # fmt: skip
+_LEASE_ID = Param("lease", "From the claim", NAME, required=True)
+_STATE_HANDLER = Param("handler", "The handler's path", NAME, required=True)
+
+routes = Routes(Param("job", "", NAME, example="1"))
 
 _STATE = "/work/state/{job}"
 
 
-@routes.read("/work/report", methods=("POST",))
+@routes.read(
+    "/work/report",
+    methods="POST",
+    access=policy.worker,
+    body=Schema(
+        {"worker": NAME, "report?": [_JOB_REPORT], "extend?": [_LEASE], "release?": [_LEASE]},
+        additionalProperties=False,
+    ),
+    reply={"lost": [str]},
+)
 async def report(call: Call) -> web.Response:
+    """Report on jobs, and extend or give back leases."""
     data, store = await _body(call, limits.REPORT_BYTES), store_of(call)
     if len(data) <= INLINE_BYTES:
         sent = read_reports(data)
@@ -42,23 +70,47 @@ async def report(call: Call) -> web.Response:
     return reply(call, {"lost": lost})
 
 
-@routes.read(_STATE, "lease", "handler")
+@routes.read(
+    _STATE,
+    _LEASE_ID,
+    _STATE_HANDLER,
+    access=policy.worker,
+    media={"application/octet-stream": FILE},
+)
 async def read_state(call: Call) -> web.Response:
+    """Read a handler's state for the job's host."""
     data = await store_of(call).state(*_place(call))
     if data is None:
         raise NotFound("this handler has no state for the job's host")
     return web.Response(body=data, headers={**BYTES, "Cache-Control": "no-store"})
 
 
-@routes.read(_STATE, "lease", "handler", methods=("PUT",))
+@routes.read(
+    _STATE,
+    _LEASE_ID,
+    _STATE_HANDLER,
+    methods="PUT",
+    access=policy.worker,
+    reply={"bytes": COUNT},
+    upload=True,
+)
 async def put_state(call: Call) -> web.Response:
+    """Store a handler's state for the job's host."""
     data = await _body(call, limits.STATE_BYTES)
     await store_of(call).put_state(*_place(call), data)
     return reply(call, {"bytes": len(data)})
 
 
-@routes.read(_STATE, "lease", "handler", methods=("DELETE",))
+@routes.read(
+    _STATE,
+    _LEASE_ID,
+    _STATE_HANDLER,
+    methods="DELETE",
+    access=policy.worker,
+    reply={"bytes": COUNT},
+)
 async def delete_state(call: Call) -> web.Response:
+    """Remove a handler's state for the job's host."""
     wants_yaml(call)
     await store_of(call).delete_state(*_place(call))
     return reply(call, {"bytes": 0})

@@ -18,17 +18,23 @@ from kvclass.pe.errors import Refusal
 from kvclass.pe.explanation import conflict_details, explanation
 from kvclass.render import openvox
 from kvclass.render.puppet import AGENT_SPECIFIED
+from kvclass.web.access import policy
 from kvclass.web.access.policy import sends_facts
 from kvclass.web.http.call import Call
 from kvclass.web.http.enc_clients import is_openvox
 from kvclass.web.http.pe_replies import BASE, PREFIX, pe_reply
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi import params
+from kvclass.web.openapi.schemas import (
+    CLASS_PARAMETERS,
+    NAME,
+)
 from kvclass.web.routes.facts import read_upload
 from kvclass.web.routes.group_lookups import asks_for_group, group_asked
 from kvclass.web.routes.lookup_facts import Brought, take_facts
 from kvclass.web.routes.lookups import STALE
 from kvclass.web.routes.metrics import measured
 from kvclass.web.routes.puppet_use import counts_as_puppet
+from kvclass.web.routing import Routes
 
 routes = Routes()
 
@@ -37,11 +43,43 @@ _NODE_V2 = PREFIX + "v2/classified/nodes/{node}"
 _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
 
 
-@routes.read(_NODE_V2, "dry_run", "kind", "token", methods=("POST",))
-@routes.read(_NODE, "dry_run", "kind", "token", methods=("GET", "POST"))
+@routes.read(
+    _NODE_V2,
+    params.DRY_RUN,
+    params.KIND,
+    params.TOKEN,
+    methods="POST",
+    access=policy.lookup,
+    summary="A host's classification in PE's form, with its groups' names",
+    reply={
+        "name": NAME,
+        "groups": [{"id": str, "name": str}],
+        "classes": CLASS_PARAMETERS,
+        "parameters": dict,
+        "config_data": dict,
+        "environment?": NAME,
+    },
+)
+@routes.read(
+    _NODE,
+    params.DRY_RUN,
+    params.KIND,
+    params.TOKEN,
+    methods="GET POST",
+    access=policy.lookup,
+    reply={
+        "name": NAME,
+        "groups": [str],
+        "classes": CLASS_PARAMETERS,
+        "parameters": dict,
+        "config_data": dict,
+        "environment?": NAME,
+    },
+)
 @measured("puppet", STALE)
 @counts_as_puppet
 async def classify(call: Call) -> web.Response:
+    """A host's classification in PE's form; a POST may bring its facts."""
     name, is_post = call.node_id, call.request.method == "POST"
     upload, body = await take_facts(call) if is_post else Brought(None)
     is_terminus = is_post and not is_openvox(call) and not _OPENVOX_BODY.match(body)
@@ -70,9 +108,28 @@ async def classify(call: Call) -> web.Response:
     return response
 
 
-@routes.read(_NODE + "/explanation", "token", methods=("POST",))
+@routes.read(
+    _NODE + "/explanation",
+    params.TOKEN,
+    methods="POST",
+    access=policy.read,
+    optional_body={"fact?": dict, "trusted?": dict},
+    reply={
+        "node_as_received": dict,
+        "match_explanations": dict,
+        "leaf_groups": dict,
+        "inherited_classifications": dict,
+        "individual_classification": dict,
+        "final_classification?": dict,
+        "classification_sources?": dict,
+        "conflicts?": dict,
+    },
+)
 async def explain(call: Call) -> web.Response:
-    """Stores nothing, so any reader may try facts out."""
+    """How a host comes by its classification; stores nothing.
+
+    Stores nothing, so any reader may try facts out.
+    """
     upload = await _completed(call, await read_upload(call, read_posted))
     replica, node = await call.gateway.rules.as_matched(call.node_id, upload)
     disputed = Conflicts(replica.graph).of(node)

@@ -19,30 +19,64 @@ from kvclass.model.values import Json
 from kvclass.pe.errors import Refusal, schema_violation
 from kvclass.pe.groups import Group, read_group, read_id, with_id
 from kvclass.pe.tree import Tree
+from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.pe_replies import BASE, pe_reply
-from kvclass.web.http.routing import Routes
-from kvclass.web.http.writes import submit, written
+from kvclass.web.openapi import params
+from kvclass.web.openapi.params import Param
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    NAME,
+    OPTIONAL_TEXT,
+    Schema,
+)
+from kvclass.web.routing import Routes
+from kvclass.web.writes import submit, written
 
-routes = Routes()
+_PE_GROUP_PARTS = Schema({
+    "id?": str, "name?": str, "parent?": str, "environment?": str, "environment_trumps?": bool,
+    "description?": OPTIONAL_TEXT, "rule?": Schema(type=["array", "null"]), "classes?": dict,
+    "config_data?": dict, "variables?": dict, "serial_number?": int, "last_edited?": str,
+}, name="PeGroupParts")  # fmt: skip
+_PE_GROUP = Schema(
+    name="PeGroup",
+    allOf=[_PE_GROUP_PARTS, Schema(dict, required=["id", "name", "parent", "classes"])],
+)
+_NODES = Param("nodes", "Names with commas between them")
+_INHERITED = Param("inherited", "Folds in the ancestors' values, unless 0 or false")
+
+routes = Routes(Param("group", "", example="00000000-0000-4000-8000-000000000000"))
 
 
-@routes.read(BASE + "/groups", "inherited", "limit", "offset", "token")
+@routes.read(
+    BASE + "/groups",
+    _INHERITED,
+    Param("limit", "The most groups to give", Schema(int, minimum=1)),
+    Param("offset", "How many groups to skip", COUNT),
+    params.TOKEN,
+    access=policy.read,
+    reply=[_PE_GROUP],
+)
 async def list_groups(call: Call) -> web.Response:
+    """Every PE group."""
     offset, limit = call.number("offset"), call.number("limit", 1)
     tree = await _visible_tree(call)
     page = list(tree.groups.values())[offset:][:limit]
     return pe_reply(call, [_shown(call, tree, group) for group in page])
 
 
-@routes.read(BASE + "/groups/{group}", "inherited", "token")
+@routes.read(
+    BASE + "/groups/{group}", _INHERITED, params.TOKEN, access=policy.read, reply=_PE_GROUP
+)
 async def get_group(call: Call) -> web.Response:
+    """One PE group."""
     group_id, tree = _group_id(call), await _visible_tree(call)
     return pe_reply(call, _shown(call, tree, tree.require(group_id)))
 
 
-@routes.write("POST", BASE + "/groups", "token")
+@routes.write("POST", BASE + "/groups", params.TOKEN, body=_PE_GROUP_PARTS, status=303)
 async def create_group(call: Call) -> web.Response:
+    """Creates a PE group, and points to it in Location."""
     group = await call.body(_with_new_id)
     response = _replied(call, await submit(call, PutGroup(group, must_be_new=True)), 303)
     if not call.dry_run:
@@ -50,60 +84,104 @@ async def create_group(call: Call) -> web.Response:
     return response
 
 
-@routes.write("PUT", BASE + "/groups/{group}", "token")
+@routes.write(
+    "PUT", BASE + "/groups/{group}", params.TOKEN, body=_PE_GROUP_PARTS, reply=_PE_GROUP, status=201
+)
 async def put_group(call: Call) -> web.Response:
+    """Creates or overwrites a PE group."""
     group_id = _group_id(call)
     result = await submit(call, PutGroup(await call.body(lambda given: with_id(given, group_id))))
     return _replied(call, result, 201 if result.is_new else 200)
 
 
-@routes.write("POST", BASE + "/groups/{group}", "token")
+@routes.write("POST", BASE + "/groups/{group}", params.TOKEN, body=_PE_GROUP_PARTS, reply=_PE_GROUP)
 async def apply_delta(call: Call) -> web.Response:
+    """Applies a delta to a PE group."""
     change = EditGroup(_group_id(call), await call.body(lambda given: given))
     return _replied(call, await submit(call, change), 200)
 
 
-@routes.write("DELETE", BASE + "/groups/{group}", "token")
+@routes.write("DELETE", BASE + "/groups/{group}", params.TOKEN, status=204)
 async def delete_group(call: Call) -> web.Response:
+    """Deletes a PE group."""
     return _replied(call, await submit(call, DeleteGroup(_group_id(call))), 204)
 
 
-@routes.write("POST", BASE + "/groups/{group}/pin", "nodes", "token")
+@routes.write(
+    "POST",
+    BASE + "/groups/{group}/pin",
+    _NODES,
+    params.TOKEN,
+    optional_body={"nodes": [NAME]},
+    status=204,
+)
 async def pin(call: Call) -> web.Response:
+    """Adds names to a PE group's rule."""
     return _replied(
         call, await submit(call, PinNodes(_group_id(call), await _certnames(call))), 204
     )
 
 
-@routes.write("POST", BASE + "/groups/{group}/unpin", "nodes", "token")
+@routes.write(
+    "POST",
+    BASE + "/groups/{group}/unpin",
+    _NODES,
+    params.TOKEN,
+    optional_body={"nodes": [NAME]},
+    status=204,
+)
 async def unpin(call: Call) -> web.Response:
+    """Takes names out of a PE group's rule."""
     change = UnpinNodes(_group_id(call), await _certnames(call))
     return _replied(call, await submit(call, change), 204)
 
 
-@routes.write("POST", BASE + "/commands/unpin-from-all", "nodes", "token")
+@routes.write(
+    "POST",
+    BASE + "/commands/unpin-from-all",
+    _NODES,
+    params.TOKEN,
+    optional_body={"nodes": [NAME]},
+    reply={"nodes": [{"name": NAME, "groups": [dict]}]},
+)
 async def unpin_from_all(call: Call) -> web.Response:
+    """Takes names out of every PE group's rule."""
     return _replied(call, await submit(call, UnpinNodes(None, await _certnames(call))), 200)
 
 
-@routes.write("POST", BASE + "/import-hierarchy", "token")
+@routes.write("POST", BASE + "/import-hierarchy", params.TOKEN, body=[_PE_GROUP], status=204)
 async def import_hierarchy(call: Call) -> web.Response:
+    """Replaces all PE groups."""
     change = await call.body(ImportHierarchy, max_bytes=limits.BATCH_BYTES)
     return _replied(call, await submit(call, change), 204)
 
 
-@routes.read(BASE + "/validate/group", "token", methods=("POST",))
+@routes.read(
+    BASE + "/validate/group", params.TOKEN, methods="POST", body=_PE_GROUP_PARTS, reply=_PE_GROUP
+)
 async def validate_group(call: Call) -> web.Response:
-    """A dry run of the PUT, so the two refuse alike."""
+    """Checks a PE group against the others; stores nothing.
+
+    A dry run of the PUT, so the two refuse alike.
+    """
     group = await call.body(_with_new_id)
     call.dry_run = True
     await submit(call, PutGroup(group))
     return pe_reply(call, read_group(group))
 
 
-@routes.read(BASE + "/update-classes", "environment", "token", methods=("POST",))
+@routes.read(
+    BASE + "/update-classes",
+    Param("environment", "A Puppet environment"),
+    params.TOKEN,
+    methods="POST",
+    status=201,
+)
 async def update_classes(call: Call) -> web.Response:
-    """Deploy scripts call this. kvclass takes any class, so it has no list to refresh."""
+    """Does nothing, since kvclass keeps no list of Puppet's classes.
+
+    Deploy scripts call this. kvclass takes any class, so it has no list to refresh.
+    """
     return pe_reply(call, status=201)
 
 

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 
 from kvclass.model import limits
-from kvclass.web.http.routing import with_shortcut
+from kvclass.web.routing import with_shortcut
 
 server_log = logging.getLogger("aiohttp.server")
 

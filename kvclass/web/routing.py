@@ -2,68 +2,93 @@
 
 import logging
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import NamedTuple, TypedDict, Unpack
 
 from aiohttp import web
 
 from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
-from kvclass.web.access.gate import Handler, admitted, rule_for
-from kvclass.web.access.policy import Rule, signed_in
+from kvclass.web.access.gate import Handler, admitted
+from kvclass.web.access.policy import Rule, admin, signed_in
+from kvclass.web.body_limits import let_go
 from kvclass.web.gateway import Gateway
-from kvclass.web.http.body_limits import let_go
 from kvclass.web.http.call import Call
 from kvclass.web.http.outages import as_told_to
 from kvclass.web.http.pe_replies import PREFIX as PE_PREFIX
 from kvclass.web.http.pe_replies import pe_problem
 from kvclass.web.http.replies import REVISION, STORE, problem, store_mark
+from kvclass.web.openapi.params import WRITE_OPTIONS, Param
 
 log = logging.getLogger(__name__)
 
 AiohttpHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Dispatch = Callable[..., Awaitable[web.StreamResponse]]  # Also takes a node, if not routed.
 
-PAGING = ("limit", "after")
-WRITE_OPTIONS = (
-    "comment",
-    "change_id",
-    "dry_run",
-    "max_affected",
-    "if_effect",
-    "examples",
-    "format",
-)
-
+Params = tuple[Param, ...]
 
 BUSIEST: web.AppKey[Dispatch] = web.AppKey("busiest")
 _BUSIEST_TARGET = re.compile(r"/enc/([A-Za-z0-9][A-Za-z0-9_.-]*)").fullmatch
+
+
+class About(TypedDict, total=False):
+    """What a route's description holds besides its parameters. Schemas are as in schemas.py."""
+
+    summary: str  # Unless it is the first line of the handler's docstring.
+    body: object
+    optional_body: object
+    upload: bool  # The body is a file.
+    reply: object  # As JSON or YAML. That of a write is WRITTEN unless given.
+    media: Mapping[str, object]  # Other replies, by media type.
+    formats: str  # The values of `format`, unless they are "json yaml".
+    status: int  # A success besides 200.
+    etag: bool  # It takes If-None-Match, and as a write also If-Match.
+    endless: bool  # It streams or waits, so it is not fuzzed.
 
 
 class Route(NamedTuple):
     method: str
     path: str
     handler: Handler
-    query: tuple[str, ...]
+    access: Rule
     writes: bool
+    parameters: Params
+    in_path: Params
+    about: About
+    query: tuple[str, ...]
 
 
 class Routes(list[Route]):
-    """`query` names the parameters that a route takes, and a request with others is refused:
-    a mistyped option must not make a write, or a read, mean something else."""
+    """The routes of one file. Each is for admins alone unless `access` says otherwise.
+
+    A request with a parameter that is not in `query` is refused: a mistyped option must not make
+    a write, or a read, mean something else."""
+
+    def __init__(self, *in_path: Param) -> None:
+        self._in_path = in_path
 
     def read(
-        self, path: str, *query: str, methods: Collection[str] = ("GET",)
+        self,
+        path: str,
+        *query: Param,
+        methods: str = "GET",
+        access: Rule = admin,
+        **about: Unpack[About],
     ) -> Callable[[Handler], Handler]:
-        return self._adder(methods, path, (*query, "format"), writes=False)
+        return self._adder(methods, path, access, False, query, about)
 
-    def write(self, methods: str, path: str, *query: str) -> Callable[[Handler], Handler]:
-        return self._adder(methods.split(), path, (*query, *WRITE_OPTIONS), writes=True)
+    def write(
+        self, methods: str, path: str, *query: Param, access: Rule = admin, **about: Unpack[About]
+    ) -> Callable[[Handler], Handler]:
+        """A route that also takes the options of a write, such as dry_run."""
+        return self._adder(methods, path, access, True, (*query, *WRITE_OPTIONS), about)
 
     def _adder(
-        self, methods: Collection[str], path: str, query: tuple[str, ...], *, writes: bool
+        self, methods: str, path: str, access: Rule, writes: bool, query: Params, about: About
     ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
-            self.extend(Route(method, path, handler, query, writes) for method in methods)
+            names = (*(each.name for each in query), "format")
+            rest = (path, handler, access, writes, query, self._in_path, about, names)
+            self.extend(Route(method, *rest) for method in methods.split())
             return handler
 
         return add
@@ -75,7 +100,8 @@ def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> 
         if route.method in by_path.get(route.path, ()):
             raise ValueError(f"{route.method} {route.path} is declared twice")
         by_path.setdefault(route.path, {})[route.method] = route
-    for path, by_method in by_path.items():
+    # A fixed segment goes before a variable one in the same place, which would also match it.
+    for path, by_method in sorted(by_path.items()):
         if "GET" in by_method:
             by_method["HEAD"] = by_method["GET"]
         # aiohttp's own pattern for a name leaves out braces.
@@ -99,17 +125,8 @@ def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandle
     return handle
 
 
-def _rule(gateway: Gateway, route: Route) -> Rule:
-    for extension in gateway.extensions:
-        if rule := extension.policy.get(f"{route.method} {route.path}"):
-            return rule
-    return rule_for(route.method, route.path)
-
-
 def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
     """Stands in for middleware, which would cost each lookup several more calls."""
-
-    rules = {method: _rule(gateway, route) for method, route in by_method.items()}
 
     async def dispatch(request: web.Request, node: str = "") -> web.StreamResponse:
         call = Call(request, gateway, node)
@@ -122,7 +139,7 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
             except KvclassError:
                 await admitted(call, signed_in, _nothing)  # Strangers learn nothing of routes.
                 raise
-            response = await admitted(call, rules[request.method], route.handler)
+            response = await admitted(call, route.access, route.handler)
         except Exception as error:
             if request.writer.output_size:
                 raise  # Half of a reply is out, and only a cut connection can say so.

@@ -8,11 +8,20 @@ from kvclass.access.scopes import Principal
 from kvclass.errors import Invalid, KvclassError, Unauthenticated
 from kvclass.formats import documents
 from kvclass.model.values import Json
-from kvclass.web.access import credentials
+from kvclass.web.access import credentials, policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.http.routing import Routes
+from kvclass.web.openapi.schemas import (
+    OPTIONAL_TEXT,
+    Schema,
+)
 from kvclass.web.routes.tokens import whoami_document
+from kvclass.web.routing import Routes
+
+_SESSION = Schema({
+    "signed_in": bool, "name?": str, "scope?": [str], "expires?": OPTIONAL_TEXT,
+    "max_affected?": int | None, "open?": bool, "detail?": str,
+}, name="Session")  # fmt: skip
 
 routes = Routes()
 
@@ -20,16 +29,18 @@ _BODY_BYTES = 2048
 _NOT_KEPT = {"Cache-Control": "no-store"}
 
 
-@routes.read("/session")
+@routes.read("/session", access=policy.public, reply=_SESSION)
 async def read_session(call: Call) -> web.Response:
+    """Whether the caller is signed in, and as whom."""
     await call.gateway.follower.check()
     if _has_dead_cookie(call):
         return _without_cookie(call)  # Left in place, it would hide a client certificate.
     return _state(call, call.request)
 
 
-@routes.read("/session", methods=("POST",))
+@routes.read("/session", methods="POST", access=policy.public, body={"token": str}, reply=_SESSION)
 async def sign_in(call: Call) -> web.Response:
+    """Sign a browser in, by setting a cookie that stands for the token."""
     credentials.refuse_other_pages(call.request)
     secret = await call.body(_read_secret, text_keys=("token",), max_bytes=_BODY_BYTES)
     await call.gateway.follower.check()
@@ -38,8 +49,9 @@ async def sign_in(call: Call) -> web.Response:
     return response
 
 
-@routes.read("/session", methods=("DELETE",))
+@routes.read("/session", methods="DELETE", access=policy.public, reply=_SESSION)
 async def sign_out(call: Call) -> web.Response:
+    """Sign a browser out, by removing its cookie."""
     credentials.refuse_other_pages(call.request)
     await call.gateway.follower.check()
     return _without_cookie(call)

@@ -1,0 +1,103 @@
+"""How a route describes a body or a reply, and the schemas that several route files share.
+
+Where a schema is expected, these will do: a `Schema`; `str`, `int`, `bool`, `dict` or `None`; `[X]`
+for a list of X; `{"a": X, "b?": Y}` for an object that has a and may have b; a msgspec struct.
+"""
+
+from typing import Any
+
+
+class Schema:
+    """JSON Schema keywords, added to those of `base`. With a name, it is listed as a component."""
+
+    def __init__(self, base: object = ..., name: str = "", **keywords: Any) -> None:
+        self.base, self.name, self.keywords = base, name, keywords
+
+
+def all_of(*schemas: object) -> Schema:
+    return Schema(allOf=schemas)
+
+
+def any_of(*schemas: object) -> Schema:
+    return Schema(anyOf=schemas)
+
+
+def enum(*values: object) -> Schema:
+    return Schema(enum=values)
+
+
+NAME = Schema(str, name="Name", minLength=1, maxLength=255)
+COUNT = Schema(int, name="Count", minimum=0)
+VALUE = Schema(name="Value", description="Any JSON value")
+ATTRIBUTE_SETTINGS = Schema({
+    "attribute_id?": NAME, "merge?": enum("replace", "deep", "unique", None),
+    "sensitive?": bool | None, "by_facts?": bool | None,
+}, name="AttributeSettings", additionalProperties=False)  # fmt: skip
+ONE_OR_MORE_NAMES = Schema(name="OneOrMoreNames", anyOf=[str, [str], None])
+OPTIONAL_TEXT = Schema(name="OptionalText", type=["string", "null"])
+WRITTEN = Schema(
+    {"revision": COUNT, "changed": bool, "warning": [str], "affected?": COUNT}, name="Written"
+)
+DIFFERENCE = Schema({
+    "kind": enum("created", "deleted", "gain_class", "lose_class", "set_attribute",
+    "change_attribute", "lose_attribute", "class_parameter", "environment", "parent", "other",
+    "renamed", "classified", "unclassified", "plain_tag", "puppet_class"), "name?": str,
+    "parameter?": str, "count": COUNT, "example": [{"node_id": NAME, "before?": VALUE,
+    "after?": VALUE}], "summary": str,
+}, name="Difference")  # fmt: skip
+DRY_RUN = Schema(
+    name="DryRun",
+    allOf=[
+        WRITTEN,
+        {
+            "dry_run": Schema(const=True),
+            "affected": COUNT,
+            "unaffected": COUNT,
+            "difference": [DIFFERENCE],
+            "more_differences?": COUNT,
+            "effect": str,
+        },
+    ],
+)
+PROBLEM = Schema(
+    {
+        "type": str,
+        "title": str,
+        "status": int,
+        "detail": str,
+        "code": str,
+        "allow?": [str],
+        "child?": [NAME],
+        "source?": NAME,
+        "unknown?": [str],
+        "position?": COUNT,
+        "later?": [COUNT],
+        "affected?": COUNT,
+        "difference?": [DIFFERENCE],
+    },
+    name="Problem",
+    description="RFC 9457. `code` is stable, and decides which other members there are.",
+)
+CLASS_PARAMETERS = Schema(dict, name="ClassParameters", additionalProperties=dict)
+ENC = Schema({"classes": CLASS_PARAMETERS, "parameters": dict, "environment?": NAME}, name="Enc")
+NODE_KIND = Schema(name="Kind", enum=["host", "group"])
+ENTRY = Schema({
+    "node_id": NAME, "parent": Schema(description="A URI, or a list for none or several",
+    anyOf=[str, [str]]), "class": [NAME], "attribute": dict, "kind?": NODE_KIND,
+    "class_parameter?": CLASS_PARAMETERS, "environment?": NAME, "description?": str, "match?": str,
+    "priority?": int,
+}, name="Entry")  # fmt: skip
+PE_PROBLEM = Schema({"kind": str, "msg": str, "details": VALUE}, name="PeProblem")
+REPORT = Schema({
+    "total": COUNT, "row": [{"count": COUNT}], "more?": COUNT, "term?": [OPTIONAL_TEXT],
+    "warning?": [str],
+}, name="Report")  # fmt: skip
+SHA256 = Schema(str, name="Sha256", pattern="^[0-9a-f]{64}$")
+FILE = Schema(str, name="Bytes", format="binary")
+SECONDS = Schema(float, name="Seconds", minimum=0)
+JOB_EVENT = Schema(name="JobEvent", enum=["enter", "leave", "change", "manual"])
+JOB_ENTRY = Schema(name="JobEntry", description="The resolved host", type=["object", "null"])
+HANDLER_REPORT = Schema({
+    "name": str, "status": enum("PASSED", "FAILED"), "message": str, "output": str,
+    "seconds": SECONDS,
+}, name="HandlerReport")  # fmt: skip
