@@ -1,4 +1,4 @@
-"""Runs `ansible-inventory`, apart from the user's configuration, and reads its complaints."""
+"""Asks `ansible-inventory` for a staged inventory, and reads its complaints."""
 
 import json
 import os
@@ -6,27 +6,13 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
+from kvclass.importers.ansible.command import PROGRAM, SECONDS, clean_environment, run_command
+from kvclass.importers.ansible.staging import Stage
 from kvclass.importers.reading import Site
 from kvclass.model.nodes import Document
 from kvclass.model.values import Json
 
-if TYPE_CHECKING:
-    from kvclass.importers.ansible.staging import Stage
-
-_PROGRAM = "ansible-inventory"
-_SECONDS = 1800
-_SETTINGS = {
-    "ANSIBLE_INVENTORY_ENABLED": "yaml,ini",
-    "ANSIBLE_VARS_ENABLED": "host_group_vars",
-    "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS": "ignore",
-    "ANSIBLE_DEPRECATION_WARNINGS": "false",
-    "ANSIBLE_DEVEL_WARNING": "false",
-    "ANSIBLE_NOCOLOR": "true",
-    "LC_ALL": "C.UTF-8",
-    "PYTHONWARNINGS": "ignore",
-}
 _PLACES = ("HOME", "LOCAL_TEMP", "INVENTORY_PLUGINS", "VARS_PLUGINS", "COLLECTIONS_PATH")
 _MESSAGE_START = re.compile(r"^(?:\[WARNING\]:|\[ERROR\]:|ERROR!)", re.M)
 # With these, nothing was left out. Every other warning is an error.
@@ -47,25 +33,25 @@ _CULPRIT = re.compile(r"(?:assignment, got: |Expected key=value, got: |for the t
 _LINE = re.compile(r"(?:\.hosts:|\.yml:|\bline (?=\d+,))(\d+)")
 
 
-def ask(stage: "Stage", settings: dict[str, str], site: Site) -> tuple[Document, Document] | None:
+def ask(stage: Stage, settings: dict[str, str], site: Site) -> tuple[Document, Document] | None:
     """The inventory as it is declared, and as each host gets it."""
     first = stage.inventories[0][0]
-    if not (program := shutil.which(_PROGRAM)):
-        site.errors.append(f"{first}:1: {_PROGRAM} is needed to read it; install ansible-core")
+    if not (program := shutil.which(PROGRAM)):
+        site.errors.append(f"{first}:1: {PROGRAM} is needed to read it; install ansible-core")
         return None
     # Ansible also reads group_vars in the folder that it runs in.
     (empty := stage.root / "empty").mkdir()
     (config := stage.root / "ansible.cfg").touch()
-    environment = _environment() | {f"ANSIBLE_{name}": str(empty) for name in _PLACES}
+    environment = clean_environment() | {f"ANSIBLE_{name}": str(empty) for name in _PLACES}
     environment |= {"ANSIBLE_CONFIG": str(config), **settings}
     command = [os.path.abspath(program), "--list", *(f"--inventory={s}" for s in stage.sources)]
     try:
         with ThreadPoolExecutor() as pool:
             commands = ([*command, "--export"], command)
-            runs = list(pool.map(lambda line: _run(line, environment, str(empty)), commands))
+            runs = list(pool.map(lambda line: run_command(line, environment, str(empty)), commands))
     except (OSError, subprocess.TimeoutExpired) as error:
-        cause = getattr(error, "strerror", None) or f"no answer in {_SECONDS} s"
-        site.errors.append(f"{first}:1: {_PROGRAM} failed: {cause}")
+        cause = getattr(error, "strerror", None) or f"no answer in {SECONDS} s"
+        site.errors.append(f"{first}:1: {PROGRAM} failed: {cause}")
         return None
     if errors := [error for run in runs for error in _complaints(run, stage)]:
         site.errors += dict.fromkeys(errors)
@@ -73,37 +59,9 @@ def ask(stage: "Stage", settings: dict[str, str], site: Site) -> tuple[Document,
     try:
         declared, resolved = (json.loads(run.stdout, object_hook=_plain) for run in runs)
     except (ValueError, RecursionError) as error:
-        site.errors.append(f"{first}:1: the answer of {_PROGRAM} cannot be read: {error}")
+        site.errors.append(f"{first}:1: the answer of {PROGRAM} cannot be read: {error}")
         return None
     return declared, resolved
-
-
-def reads_ini_in_folders() -> bool:
-    try:
-        said = _run([_PROGRAM, "--version"], _environment() | {"ANSIBLE_CONFIG": ""}, "/").stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return False  # `ask` reports it.
-    version = re.search(rb"(\d+)\.(\d+)", said)
-    return bool(version and (int(version[1]), int(version[2])) >= (2, 19))
-
-
-def _environment() -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if "ANSIBLE_" not in name}
-    return kept | _SETTINGS
-
-
-def _run(
-    command: list[str], environment: dict[str, str], folder: str
-) -> subprocess.CompletedProcess[bytes]:
-    return subprocess.run(
-        command,
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=_SECONDS,
-        check=False,
-    )
 
 
 def _plain(mapping: Document) -> Json:
@@ -113,7 +71,7 @@ def _plain(mapping: Document) -> Json:
     return dict(sorted(mapping.items()))
 
 
-def _complaints(run: subprocess.CompletedProcess[bytes], stage: "Stage") -> list[str]:
+def _complaints(run: subprocess.CompletedProcess[bytes], stage: Stage) -> list[str]:
     said = _MESSAGE_START.split(run.stderr.decode(errors="replace"))
     if not run.returncode:
         del said[0]  # What a library printed; Ansible's own messages are marked.
@@ -122,11 +80,11 @@ def _complaints(run: subprocess.CompletedProcess[bytes], stage: "Stage") -> list
     messages = [message for message in messages if message and not _HARMLESS.match(message)]
     causes = [m for m in messages if not _ONLY_FOLLOWS.match(m) and not _INI_ON_YAML.search(m)]
     if run.returncode and not messages:
-        messages = [f"{_PROGRAM} exited with {run.returncode}"]
+        messages = [f"{PROGRAM} exited with {run.returncode}"]
     return [_located(message, stage) for message in causes or messages]
 
 
-def _located(message: str, stage: "Stage") -> str:
+def _located(message: str, stage: Stage) -> str:
     """`FILE:LINE: cause`, in terms of the user's files."""
     copies = sorted((copy for copy in stage.originals if copy in message), key=len, reverse=True)
     file = stage.originals[copies[0]] if copies else stage.inventories[0][0]
@@ -144,13 +102,13 @@ def _located(message: str, stage: "Stage") -> str:
     return f"{file}:{line}: Ansible says: {message}"
 
 
-def _line_with(word: str, stage: "Stage", file: str) -> int:
+def _line_with(word: str, stage: Stage, file: str) -> int:
     text = next((scan.text for name, scan in stage.inventories if name == file), "")
     found = re.search(rf"^[^#;\n]*?(?<!\S){re.escape(word)}(?!\S)", text, re.M)
     return text.count("\n", 0, found.end()) + 1 - stage.added_lines.get(file, 0) if found else 1
 
 
-def _mention(message: str, stage: "Stage", file: str | None) -> tuple[str, int] | None:
+def _mention(message: str, stage: Stage, file: str | None) -> tuple[str, int] | None:
     """Where the group or host stands that a message names."""
     named = re.findall(r"""[('"]([^\s()'"]+)[)'"]""", message)
     return next(

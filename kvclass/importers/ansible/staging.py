@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kvclass.errors import Invalid
 from kvclass.formats import source
-from kvclass.importers.ansible import program
+from kvclass.importers.ansible.command import reads_ini_in_folders
 from kvclass.importers.ansible.recognition import is_neighbour, is_roles_folder
 from kvclass.importers.ansible.scanning import Kind, Scan, scan_ini, scan_yaml
 from kvclass.importers.inputs import STDIN, bytes_of, name_of
@@ -85,7 +85,7 @@ class Stage:
             else:
                 files.append(file)
         others = [file for file in files if file.suffix != ".ini"]
-        if others and others != files and not program.reads_ini_in_folders():
+        if others and others != files and not reads_ini_in_folders():
             for file in files:
                 if file.suffix == ".ini":
                     self._skip(file, "this Ansible ignores .ini in a folder; name it as a PATH")
