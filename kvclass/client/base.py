@@ -11,9 +11,8 @@ from kvclass.client.transport import Transport
 from kvclass.errors import Invalid
 from kvclass.host.tls import ClientTls
 from kvclass.host.tokens import find_token
+from kvclass.host.transport import DEFAULT_URL
 from kvclass.model import names
-
-DEFAULT_URL = "http://127.0.0.1:8150"
 
 File = str | os.PathLike[str] | None
 

@@ -8,11 +8,13 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from kvclass import __version__
 from kvclass.client.replies import Reply, Unreachable, lost_write
+from kvclass.host.api import http_connection
 from kvclass.host.tls import ClientTls
+from kvclass.host.transport import split_url
 
 _CONNECT_SECONDS = 10.0
 _CHUNK_BYTES = 256 * 1024
@@ -27,7 +29,12 @@ _WRITE_IDLE_SECONDS = 2.0
 
 class Transport:
     def __init__(self, url: str, token: str | None, timeout: float, tls: ClientTls) -> None:
-        secure, self._host, self._port, self._prefix = _split(url)
+        if "@" in url.partition("//")[2].partition("/")[0]:
+            raise ValueError("the gateway's URL must not hold a password; set KVCLASS_TOKEN")
+        if not (parts := split_url(url)):
+            raise ValueError(f"the gateway's URL must look like http://HOST:PORT, not {url!r}")
+        secure, self._host, self._port, path = parts
+        self._prefix = quote(path, safe="/%")
         self._tls, self._tls_context = tls, tls.context(secure)
         self.url = url.rstrip("/")
         self._timeout = timeout
@@ -51,10 +58,8 @@ class Transport:
                 raise Unreachable(self._no_reply(error)) from error
             except _NETWORK_ERRORS:
                 pass
-        try:
+        with self._reading():
             return self._exchange(self._connect(), "GET", target)
-        except _NETWORK_ERRORS as error:
-            raise Unreachable(self._no_reply(error)) from error
 
     def write(
         self, method: str, target: str, body: bytes | None, headers: Mapping[str, str]
@@ -80,35 +85,33 @@ class Transport:
         read: Callable[[http.client.HTTPResponse], Iterator[bytes]],
         silence: float,
     ) -> Iterator[bytes]:
-        with contextlib.closing(self._connect()) as connection:
-            try:
-                connection.sock.settimeout(silence)
-                connection.request(
-                    "GET", self._prefix + target, headers={**self._headers, **headers}
-                )
-                with connection.getresponse() as response:
-                    head = Reply(self.url, response.status, response.headers, b"")
-                    if not head.succeeded:
-                        raise head._replace(body=response.read()).error(writing=False)
-                    yield from read(response)
-            except _NETWORK_ERRORS as error:
-                raise Unreachable(self._no_reply(error)) from error
+        with contextlib.closing(self._connect()) as connection, self._reading():
+            connection.sock.settimeout(silence)
+            with self._open(connection, target, headers) as response:
+                yield from read(response)
 
     def download(self, target: str, file: IO[bytes]) -> Reply:
         """Writes the body to `file` as it arrives, and gives the rest of the reply."""
         with contextlib.closing(self._connect()) as connection:
             with self._reading():
-                connection.request("GET", self._prefix + target, headers=self._headers)
-                response = connection.getresponse()
-                head = Reply(self.url, response.status, response.headers, b"")
-                if not head.succeeded:
-                    raise head._replace(body=response.read()).error(writing=False)
+                response = self._open(connection, target, {})
             while True:
                 with self._reading():  # Not around the write: a full disk is no network error.
                     chunk = response.read(_CHUNK_BYTES)
                 if not chunk:
-                    return head
+                    return Reply(self.url, response.status, response.headers, b"")
                 file.write(chunk)
+
+    def _open(
+        self, connection: http.client.HTTPConnection, target: str, headers: Mapping[str, str]
+    ) -> http.client.HTTPResponse:
+        """A successful reply to a GET, with its body still to be read."""
+        connection.request("GET", self._prefix + target, headers={**self._headers, **headers})
+        response = connection.getresponse()
+        head = Reply(self.url, response.status, response.headers, b"")
+        if not head.succeeded:
+            raise head._replace(body=response.read()).error(writing=False)
+        return response
 
     def upload(self, target: str, file: IO[bytes]) -> Reply:
         connection = self._connect()
@@ -162,13 +165,7 @@ class Transport:
 
     def _connect(self) -> http.client.HTTPConnection:
         timeout = min(self._timeout, _CONNECT_SECONDS)
-        connection: http.client.HTTPConnection
-        if self._tls_context:
-            connection = http.client.HTTPSConnection(
-                self._host, self._port, timeout=timeout, context=self._tls_context
-            )
-        else:
-            connection = http.client.HTTPConnection(self._host, self._port, timeout=timeout)
+        connection = http_connection(self._host, self._port, timeout, self._tls_context)
         try:
             connection.connect()
         except (OSError, UnicodeError) as error:
@@ -184,22 +181,6 @@ class Transport:
 
     def _why(self, error: Exception) -> str:
         return (self._tls_context and self._tls.explain(error)) or _cause(error)
-
-
-def _split(url: str) -> tuple[bool, str, int, str]:
-    try:
-        parts = urlsplit(url)
-        port = parts.port
-    except ValueError as error:
-        raise ValueError(f"the gateway's URL cannot be read: {error}") from None
-    if "@" in url.partition("//")[2].partition("/")[0]:
-        raise ValueError("the gateway's URL must not hold a password; set KVCLASS_TOKEN")
-    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\0- ?#]", url):
-        raise ValueError(f"the gateway's URL must look like http://HOST:PORT, not {url!r}")
-    secure = parts.scheme == "https"
-    if port is None:
-        port = http.client.HTTPS_PORT if secure else http.client.HTTP_PORT
-    return secure, parts.hostname, port, quote(parts.path.rstrip("/"), safe="/%")
 
 
 def _is_open(connection: http.client.HTTPConnection) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 
 from kvclass.client.base import BaseClient, with_query
 from kvclass.errors import Unavailable
+from kvclass.host.backoff import pauses
 from kvclass.host.events import Event, parse_events
 
-_FIRST_PAUSE_SECONDS = 0.2
-_LONGEST_PAUSE_SECONDS = 15.0
+
+def _waits() -> Iterator[float]:
+    return pauses(0.4, 15)
 
 
 class WatchMethods(BaseClient):
@@ -26,17 +28,17 @@ class WatchMethods(BaseClient):
         Once it has connected, it reconnects and resumes by itself.
         """
         target = with_query("/watch", {"node": node, "q": q})
-        pause = None
+        waits = None
         while True:
             headers = {"Last-Event-ID": last_id} if last_id else {}
             try:
                 for event in parse_events(self._transport.events(target, headers)):
-                    last_id, pause = event.id or last_id, _FIRST_PAUSE_SECONDS
+                    last_id, waits = event.id or last_id, _waits()
                     yield event
             except Unavailable as error:
-                if pause is None:
+                if waits is None:
                     raise
                 if on_outage:
                     on_outage(error)
-            pause = min(2 * (pause or _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
-            time.sleep(random.uniform(pause / 2, pause))
+            waits = waits or _waits()
+            time.sleep(next(waits) * random.uniform(0.5, 1))

@@ -7,20 +7,27 @@ import http.client
 import json
 import socket
 from typing import TYPE_CHECKING
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from kvclass.host.events import Event, parse_events
-from kvclass.host.failures import Failure, Refused, Unreachable, is_unclassified
+from kvclass.host.failures import Failure, Refused, Unreachable
 from kvclass.host.transport import MAX_REPLY_BYTES, LookupConnection
 
 if TYPE_CHECKING:
+    import ssl
     from collections.abc import Generator, Iterator
 
     from kvclass.host.tls import ClientTls
 
-__all__ = ["Api", "Refused", "Unreachable", "is_unclassified"]
-
 LONGEST_SILENCE = 60.0  # Two missed heartbeats, and a little more.
+
+
+def http_connection(
+    host: str, port: int, timeout: float, context: ssl.SSLContext | None
+) -> http.client.HTTPConnection:
+    if context:
+        return http.client.HTTPSConnection(host, port, timeout=timeout, context=context)
+    return http.client.HTTPConnection(host, port, timeout=timeout)
 
 
 class Api:
@@ -31,7 +38,6 @@ class Api:
         self.url = self.gateway.url
         self.timeout = timeout
         self.silence = LONGEST_SILENCE
-        self._parts = urlsplit(self.url)
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     @classmethod
@@ -41,24 +47,30 @@ class Api:
     def request(
         self, method: str, path: str, body: object = None, **query: object
     ) -> tuple[int, dict[str, str], bytes]:
-        """A whole reply of any status: the status, the headers by lower-case name, the body.
-
-        `path` is already quoted. `body` goes as JSON, unless it is bytes.
-        """
+        """A whole reply of any status. `path` is quoted, and `body` goes as JSON unless bytes."""
         headers = {"Accept": "application/json"}
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, separators=(",", ":")).encode()
             headers["Content-Type"] = "application/json"
         with self._connection() as connection:
-            connection.request(
-                method, self._target(path, query), body, {**self._headers, **headers}
-            )
-            with connection.getresponse() as response:
-                content = response.read(MAX_REPLY_BYTES)
-                if response.length or response.read(1):
-                    raise http.client.HTTPException("it was cut short or is too long")
-                named = {name.lower(): value for name, value in response.getheaders()}
-                return response.status, named, content
+            return self.exchange(connection, method, _target(path, query), headers, body)
+
+    def exchange(
+        self,
+        connection: http.client.HTTPConnection,
+        method: str,
+        target: str,
+        headers: dict[str, str],
+        body: bytes | None = None,
+    ) -> tuple[int, dict[str, str], bytes]:
+        """The status, the headers by lower-case name, and the body. Raises as http.client does."""
+        connection.request(method, self.gateway.prefix + target, body, {**self._headers, **headers})
+        with connection.getresponse() as response:
+            content = response.read(MAX_REPLY_BYTES)
+            if response.length or response.read(1):
+                raise http.client.HTTPException("it was cut short or is too long")
+            named = {name.lower(): value for name, value in response.getheaders()}
+            return response.status, named, content
 
     def call(self, method: str, path: str, body: object = None, **query: object) -> bytes:
         """The body of a reply that must succeed."""
@@ -75,7 +87,7 @@ class Api:
         if last_id:
             headers["Last-Event-ID"] = last_id
         with self._connection() as connection:
-            connection.request("GET", self._target(path, query), headers=headers)
+            connection.request("GET", self.gateway.prefix + _target(path, query), headers=headers)
             stream = connection.sock
             with connection.getresponse() as response:
                 if response.status != 200:
@@ -99,16 +111,10 @@ class Api:
         kind = Unreachable if status >= 500 or status == 429 else Refused
         return kind(f"{self.url} answered {status}{detail}")
 
-    def _target(self, path: str, query: dict[str, object]) -> str:
-        given = urlencode({name: value for name, value in query.items() if value is not None})
-        return self._parts.path + path + (f"?{given}" if given else "")
-
     def connect(self) -> http.client.HTTPConnection:
         """For a caller that keeps it. It is opened by its first request."""
-        where, context = self._parts.netloc, self.gateway.tls_context
-        if context:
-            return http.client.HTTPSConnection(where, timeout=self.timeout, context=context)
-        return http.client.HTTPConnection(where, timeout=self.timeout)
+        gateway = self.gateway
+        return http_connection(gateway.host, gateway.port, self.timeout, gateway.tls_context)
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[http.client.HTTPConnection]:
@@ -121,3 +127,8 @@ class Api:
             raise self.gateway.unreachable(error) from None
         except (http.client.HTTPException, ValueError) as error:
             raise Unreachable(f"{self.url} sent a broken reply: {error}") from None
+
+
+def _target(path: str, query: dict[str, object]) -> str:
+    given = urlencode({name: value for name, value in query.items() if value is not None})
+    return path + (f"?{given}" if given else "")

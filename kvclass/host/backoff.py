@@ -7,7 +7,15 @@ import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
+
+
+def pauses(first: float, longest: float, factor: float = 2) -> Iterator[float]:
+    """Seconds to wait, each longer than the last, up to `longest`."""
+    seconds = min(first, longest)
+    while True:
+        yield seconds
+        seconds = min(seconds * factor, longest)
 
 
 class Backoff:
@@ -16,10 +24,10 @@ class Backoff:
         self.reset()
 
     def reset(self) -> None:
-        self._ceiling = min(self._first, self._longest)
+        self._ceilings = pauses(self._first, self._longest)
 
     def wait(self, reason: object) -> None:
-        seconds = random.uniform(self._ceiling / 10, self._ceiling)
-        self._ceiling = min(self._ceiling * 2, self._longest)
+        ceiling = next(self._ceilings)
+        seconds = random.uniform(ceiling / 10, ceiling)
         self._say(f"{reason}; trying again in {seconds:.1f} s")
         time.sleep(seconds)

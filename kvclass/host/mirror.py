@@ -17,7 +17,8 @@ from kvclass.host.cache import Cache
 from kvclass.host.events import Event
 from kvclass.host.failures import Failure, Refused, Unreachable, Usage
 from kvclass.host.mirror_copies import Copies
-from kvclass.host.options import CONNECTION, DEFAULT_URL, TLS_HELP, Options
+from kvclass.host.options import CONNECTION, TLS_HELP, Options
+from kvclass.host.transport import DEFAULT_URL
 
 HELP = f"""\
 Usage: kvclass mirror [OPTIONS] DIR
@@ -65,7 +66,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _lock(folder: str) -> None:
-    """Held until the process ends."""
+    """Keeps a second mirror out of the folder, until this process ends."""
     os.makedirs(folder, 0o700, exist_ok=True)
     if os.stat(folder).st_uid != os.geteuid():
         raise Refused(f"{folder} belongs to another user; run as the user that runs kvclass-enc")

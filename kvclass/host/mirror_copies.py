@@ -12,10 +12,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote, urlsplit
 
-from kvclass.host.api import Api, is_unclassified
+from kvclass.host.api import Api
 from kvclass.host.cache import Cache
 from kvclass.host.enc import EncDocument
-from kvclass.host.failures import Refused, Unreachable
+from kvclass.host.failures import Refused, Unreachable, is_unclassified
 from kvclass.host.last_answers import STORE_HEADER, LastAnswers
 
 _CONNECTIONS = 4  # One can look up while another waits for the disk.
@@ -38,7 +38,7 @@ class Copies:
         return f"full sync: {summary}"
 
     def sync(self, names: set[str]) -> str:
-        """Says what it did."""
+        """Brings the copies of these hosts up to date, and gives a summary for the log."""
         ordered, stop = sorted(names), threading.Event()
         self.refusals = []
         shares = [ordered[start::_CONNECTIONS] for start in range(_CONNECTIONS)]
@@ -82,34 +82,28 @@ class Copies:
         return names
 
     def _sync_share(self, names: list[str], stop: threading.Event) -> list[str]:
-        url = urlsplit(self._api.url)
         with contextlib.closing(self._api.connect()) as connection:
-            return [self._sync_one(connection, url.path, n) for n in names if not stop.is_set()]
+            return [self._sync_one(connection, n) for n in names if not stop.is_set()]
 
-    def _sync_one(self, connection: http.client.HTTPConnection, prefix: str, name: str) -> str:
-        api = self._api
-        headers = {"Accept": _FORM.media_type}
-        if api.gateway.token:
-            headers["Authorization"] = f"Bearer {api.gateway.token}"
+    def _sync_one(self, connection: http.client.HTTPConnection, name: str) -> str:
+        api, accept = self._api, {"Accept": _FORM.media_type}
         try:
-            connection.request("GET", prefix + _FORM.path(name), headers=headers)
-            response = connection.getresponse()
-            has_length = response.length is not None or response.chunked
-            body = response.read()
+            status, headers, body = api.exchange(connection, "GET", _FORM.path(name), accept)
         except (OSError, http.client.HTTPException) as error:
             raise Unreachable(f"no whole answer for {name} from {api.url}: {error}") from None
-        if response.getheader("X-Kvclass-Stale") == "true":
+        if headers.get("x-kvclass-stale") == "true":
             raise Unreachable(f"{api.url} cannot reach its store, so its answers may be stale")
-        mark = response.getheader(STORE_HEADER, "")
-        if is_unclassified(response.status, body):
+        mark = headers.get(STORE_HEADER, "")
+        if is_unclassified(status, body):
             return "gone" if self._answers.drop(_FORM.key, name, mark) else "kept"
-        if response.status == 409:  # That is about this host, and must not hold up the others.
-            self.refusals.append(f"{name}: {api.failure(response.status, body)}")
+        if status == 409:  # That is about this host, and must not hold up the others.
+            self.refusals.append(f"{name}: {api.failure(status, body)}")
             return "refused"
-        if response.status != 200:
-            failure = api.failure(response.status, body)
+        if status != 200:
+            failure = api.failure(status, body)
             kind = Refused if isinstance(failure, Refused) else Unreachable
             raise kind(f"{name}: {failure}")
+        has_length = "content-length" in headers or headers.get("transfer-encoding") == "chunked"
         if not has_length or not _FORM.is_classification(body):
             raise Unreachable(f"{api.url} sent no whole classification for {name}")
         self._answers.keep(_FORM.key, name, body, mark, keep_old=True)

@@ -8,9 +8,8 @@ from kvclass.host import tls
 from kvclass.host.cache import Cache, default_folder
 from kvclass.host.failures import Usage
 from kvclass.host.tokens import find_token
-from kvclass.host.transport import LookupConnection
+from kvclass.host.transport import DEFAULT_URL, LookupConnection
 
-DEFAULT_URL = "http://127.0.0.1:8150"
 # A gateway takes 3 s to give up on a silent Redis, and then still answers.
 DEFAULT_TIMEOUT = "10"
 LONGEST_TIMEOUT = 3600

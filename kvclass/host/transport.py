@@ -8,6 +8,7 @@ import time
 from kvclass.host.failures import Unreachable, Usage
 from kvclass.host.tls import ClientTls
 
+DEFAULT_URL = "http://127.0.0.1:8150"
 MAX_REPLY_BYTES = 128 * 1024 * 1024
 MAX_HEAD_BYTES = 64 * 1024
 
@@ -21,6 +22,21 @@ def quote(text: str) -> str:
     return "".join(chr(byte) if byte in _UNRESERVED else f"%{byte:02X}" for byte in raw)
 
 
+def split_url(url: str) -> tuple[bool, str, int, str] | None:
+    """A gateway's URL as: whether it is HTTPS, host, port and path. None if it is malformed."""
+    scheme, _, rest = url.partition("://")
+    scheme = scheme.lower()
+    authority, slash, path = rest.partition("/")
+    host, colon, port = authority.rpartition(":")
+    if not colon or port.endswith("]"):
+        host, port = authority, str(_PORTS.get(scheme))
+    host = host.strip("[]")
+    is_port = port.isascii() and port.isdigit() and len(port) <= 5 and 0 < int(port) < 65_536
+    if scheme in _PORTS and host and is_port and url.isprintable() and not set(" ?#") & set(url):
+        return scheme == "https", host, int(port), (slash + path).rstrip("/")
+    return None
+
+
 class Reply:
     def __init__(self, status: int, headers: dict[str, str], body: bytes) -> None:
         self.status = status
@@ -29,37 +45,25 @@ class Reply:
 
 
 class LookupConnection:
+    """Where a gateway is and how to ask it. Each request opens a socket of its own."""
+
     def __init__(self, url: str, token: str, timeout: float, tls: ClientTls | None = None) -> None:
         self.url = url.strip().rstrip("/")
         self.timeout = timeout
         self.token = token
-        if not _is_one_word(token):
+        if not (token.isascii() and token.isprintable()) or " " in token:
             raise Usage("the token must be one word of printable ASCII")
 
-        scheme, _, rest = self.url.partition("://")
-        self._scheme = scheme.lower()
-        self._authority, slash, prefix = rest.partition("/")
-        self._prefix = slash + prefix
         if "@" in self.url:
             raise Usage("the URL must not hold a password; use --token-file or KVCLASS_TOKEN")
-        host, colon, port = self._authority.rpartition(":")
-        if not colon or port.endswith("]"):
-            host, port = self._authority, str(_PORTS.get(self._scheme))
-        self._host = host.strip("[]")
-        if not (
-            self._scheme in _PORTS
-            and self._host
-            and _is_one_word(self.url)
-            and not {"?", "#"} & set(rest)
-            and port.isdigit()
-            and len(port) <= 5
-            and 0 < int(port) < 65_536
-        ):
+        parts = split_url(self.url)
+        if not (parts and self.url.isascii()):
             raise Usage(f"the URL {url!r} must look like http://HOST:PORT or https://HOST:PORT")
-        self._port = int(port)
+        secure, self.host, self.port, self.prefix = parts
+        self._authority = self.url.split("/")[2]
         self.tls = tls or ClientTls()
         try:
-            self.tls_context = self.tls.context(self._scheme == "https")
+            self.tls_context = self.tls.context(secure)
         except ValueError as error:
             raise Usage(str(error)) from None
 
@@ -69,7 +73,7 @@ class LookupConnection:
     def request(self, path: str, accept: str, body: bytes | None) -> Reply:
         """A whole reply, of any status. Redirects are not followed: they would carry the token."""
         method = "GET" if body is None else "POST"
-        lines = [f"{method} {self._prefix}{path} HTTP/1.1", f"Host: {self._authority}"]
+        lines = [f"{method} {self.prefix}{path} HTTP/1.1", f"Host: {self._authority}"]
         if body is not None:
             lines.append(f"Content-Length: {len(body)}")
         lines += [f"Accept: {accept}", "Accept-Encoding: identity", "Connection: close"]
@@ -96,7 +100,7 @@ class LookupConnection:
 
     def _connect(self, deadline: float) -> socket.socket:
         # The host as bytes spares the import of the IDNA codec.
-        addresses = socket.getaddrinfo(self._host.encode(), self._port, type=socket.SOCK_STREAM)
+        addresses = socket.getaddrinfo(self.host.encode(), self.port, type=socket.SOCK_STREAM)
         failure = OSError("the name has no address")
         for tried, (family, kind, protocol, _, address) in enumerate(addresses):
             connection = None
@@ -107,7 +111,7 @@ class LookupConnection:
                 connection.connect(address)
                 connection.settimeout(_time_left(deadline))
                 if self.tls_context:
-                    return self.tls_context.wrap_socket(connection, server_hostname=self._host)
+                    return self.tls_context.wrap_socket(connection, server_hostname=self.host)
                 return connection
             except OSError as error:
                 # An address that is merely dead must not hide why a live one failed.
@@ -189,7 +193,3 @@ def _time_left(deadline: float) -> float:
     if seconds <= 0:
         raise socket.timeout  # noqa: UP041
     return seconds
-
-
-def _is_one_word(text: str) -> bool:
-    return text.isascii() and text.isprintable() and " " not in text

@@ -10,6 +10,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from kvclass.errors import KvclassError
+from kvclass.fleet.background import in_background
+from kvclass.host.backoff import pauses
 
 STOP_PATIENCE_S = 20
 FIRST_PAUSE_S = 0.1
@@ -68,25 +70,22 @@ async def kept_running(name: str, start: Callable[[], Awaitable[Process]]) -> As
 
     async def replace_when_ended() -> None:
         nonlocal process
-        pause_s = FIRST_PAUSE_S
+        waits = pauses(FIRST_PAUSE_S, LONGEST_PAUSE_S)
         while True:
             started = time.monotonic()
             log.warning("%s %s; starting it again", name, describe_exit(await process.wait()))
             if time.monotonic() - started > LONGEST_PAUSE_S:
-                pause_s = FIRST_PAUSE_S
+                waits = pauses(FIRST_PAUSE_S, LONGEST_PAUSE_S)
             while process.returncode is not None:
-                await asyncio.sleep(pause_s)
-                pause_s = min(pause_s * 2, LONGEST_PAUSE_S)
+                await asyncio.sleep(next(waits))
                 try:
                     process = await start()
                 except (KvclassError, OSError) as error:
                     log.error("%s", error)
             log.info("%s is running again", name)
 
-    watcher = asyncio.create_task(replace_when_ended())
     try:
-        yield
+        async with in_background(replace_when_ended()):
+            yield
     finally:
-        watcher.cancel()
-        await asyncio.wait([watcher])
         await stop(process)

@@ -13,6 +13,7 @@ from kvclass.cli.queries import pointing_into
 from kvclass.cli.writing import can_ask
 from kvclass.client.shapes import Document
 from kvclass.errors import KvclassError
+from kvclass.host.backoff import pauses
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.shapes import Event
 
@@ -94,7 +95,7 @@ def _wait(jobs: Jobs, name: str, job_ids: list[str]) -> None:
 
 def _outcome(jobs: Jobs, job_id: str) -> tuple[Document, str | None]:
     """The job once it has ended, or as it is, with the reason why waiting would be for ever."""
-    pause, hint_at = _FIRST_PAUSE, time.monotonic() + _PATIENCE_SECONDS
+    waits, hint_at = pauses(_FIRST_PAUSE, _LONGEST_PAUSE, 1.5), time.monotonic() + _PATIENCE_SECONDS
     while (job := jobs.job(job_id))["status"] not in ("PASSED", "FAILED"):
         if job["status"] == "WAITING":
             if obstacle := _obstacle(jobs, job):
@@ -102,8 +103,7 @@ def _outcome(jobs: Jobs, job_id: str) -> tuple[Document, str | None]:
             if not job["attempt"] and time.monotonic() > hint_at:
                 output.note(f"job {job_id} has not started; is `kvclass worker` running?")
                 hint_at = float("inf")
-        time.sleep(pause)
-        pause = min(pause * 1.5, _LONGEST_PAUSE)
+        time.sleep(next(waits))
     return job, None
 
 

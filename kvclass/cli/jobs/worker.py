@@ -17,9 +17,9 @@ from kvclass.access.scopes import Principal, fits
 from kvclass.cli import output
 from kvclass.cli.options import gateway_options, given_token, shared
 from kvclass.client import Client
-from kvclass.client.base import DEFAULT_URL
 from kvclass.errors import Forbidden, Unavailable
 from kvclass.host import tls
+from kvclass.host.transport import DEFAULT_URL
 from kvclass.jobs.worker import cache
 from kvclass.jobs.worker.config import MOST_WORKERS, Config, read_config
 from kvclass.jobs.worker.loop import Pauses

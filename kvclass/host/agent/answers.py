@@ -7,10 +7,9 @@ from argparse import Namespace
 
 from kvclass.host.agent.log import log
 from kvclass.host.agent.settings import FORMS
-from kvclass.host.api import is_unclassified
 from kvclass.host.cfengine import Augments, Module
 from kvclass.host.enc import EncDocument
-from kvclass.host.failures import Unreachable
+from kvclass.host.failures import Unreachable, is_unclassified
 from kvclass.host.last_answers import STORE_HEADER, LastAnswers
 
 UNCLASSIFIED = "unclassified"
