@@ -26,23 +26,46 @@ function edit_classes.add_member(d, request)
   node_batches.set_class_state(d, load_one(d, request.class, request.node), request.class, true)
 end
 
+local function refuse_if_inherited(g, batch, class)
+  local links = graph.links(batch.node)
+  if graph.inherits(g, links, class) then
+    local source = graph.source(g, links, class)
+    refusal.raise("still-inherited", batch.ids[1] .. " would still inherit " .. class .. " from "
+      .. source .. "; to make it an exception, cancel the class", { source = json.quote(source) })
+  end
+end
+
+-- Gives how many nodes it edits. One that cancels the class goes on doing so.
+local function remove_listed(d, class, leaving, cancel)
+  local edited, state = #d.edited_ids, nil
+  if cancel then
+    state = false
+  end
+  for _, batch in ipairs(leaving) do
+    if batch.node.class[class] ~= false then
+      node_batches.set_class_state(d, batch, class, state)
+    end
+  end
+  return #d.edited_ids - edited
+end
+
+-- After all edits are in the draft, so that a parent and its child can leave together.
+local function check_left(d, class, leaving, cancel)
+  local new = draft.graph(d)
+  for _, batch in ipairs(cancel and {} or leaving) do
+    if batch.node.class[class] ~= false then
+      refuse_if_inherited(new, batch, class)
+    end
+  end
+end
+
 -- class, node.  cancel: keep the node out, whatever it inherits or a later list says.
 function edit_classes.remove_member(d, request)
-  local class, id = request.class, request.node
-  local batch = load_one(d, class, id)
+  local class = request.class
+  local leaving = { load_one(d, class, request.node) }
   require_class(d, class)
-  local links = graph.links(batch.node)
-  if batch.node.class[class] == false then
-    return
-  elseif request.cancel then
-    node_batches.set_class_state(d, batch, class, false)
-  elseif not graph.inherits(d.old, links, class) then
-    node_batches.set_class_state(d, batch, class, nil)
-  else
-    local source = graph.source(d.old, links, class)
-    refusal.raise("still-inherited", id .. " would still inherit " .. class .. " from " .. source
-      .. "; to make it an exception, cancel the class", { source = json.quote(source) })
-  end
+  remove_listed(d, class, leaving, request.cancel)
+  check_left(d, class, leaving, request.cancel)
 end
 
 local function remove_unlisted_hosts(d, class, listed)
@@ -96,15 +119,21 @@ end
 
 -- class, settings.  member: distinct ids, if any.  replace: unlisted hosts lose their declaration.
 -- unknown: "refuse", "skip" or "create".  allow_empty: a replacement may leave nobody.
--- force: it may remove most of the hosts.
+-- force: it may remove most of the hosts.  remove, cancel: other ids, as for `remove_member`.
 function edit_classes.set_members(d, request)
   local class, ids = request.class, request.member or {}
+  local leaving, absent = node_batches.by_class(d, class, request.remove or {})
+  if request.remove and #ids == 0 then
+    require_class(d, class)
+  end
   d.reply.is_new = tostring(not draft.set_class(d, class, request.settings))
   local listed, unknown = node_batches.by_class(d, class, ids)
   local skipped, to_create = {}, {}
   if request.unknown == "create" then
     to_create, unknown = unknown, {}
-  elseif request.unknown == "refuse" and #unknown > 0 then
+  end
+  lists.extend(unknown, absent)
+  if request.unknown == "refuse" and #unknown > 0 then
     refusal.raise("unknown-nodes", "unknown nodes: " .. lists.some(unknown, 20)
       .. "; to go on, add unknown=skip or unknown=create", { unknown = json.quote_list(unknown) })
   end
@@ -133,22 +162,38 @@ function edit_classes.set_members(d, request)
       end
     end
   end
+  removed = removed + remove_listed(d, class, leaving, request.cancel)
   add_listed_hosts(d, class, listed, to_create)
+  check_left(d, class, leaving, request.cancel)
   d.reply.added, d.reply.removed = json.integer(#d.edited_ids - removed), json.integer(removed)
   d.reply.skipped, d.reply.unknown = json.quote_list(lists.sort(skipped)), json.quote_list(unknown)
 end
 
--- class.
+local function keys_naming(keys, class)
+  return keys.declared .. class, keys.cancelled .. class, keys.parameterised .. class
+end
+
+-- class.  to: the class that takes its place, if any.
 function edit_classes.delete_class(d, request)
-  local class, keys = request.class, d.keys
+  local class = request.class
   require_class(d, class)
   draft.set_class(d, class, false)
-  local ids = redis.call("SUNION", keys.declared .. class, keys.cancelled .. class,
-    keys.parameterised .. class)
+  local ids = redis.call("SUNION", keys_naming(d.keys, class))
   for _, batch in ipairs((node_batches.by_class(d, class, ids))) do
-    local after = declarations.copy(batch.node)
-    after.class[class], after.parameter[class] = nil, nil
-    draft.edit(d, batch.ids, batch.node, after)
+    node_batches.replace_class(d, batch, class, request.to)
+  end
+end
+
+-- class, to.  settings: of the new class.  attribute: name -> settings.
+function edit_classes.rename_class(d, request)
+  local to = request.to
+  if draft.set_class(d, to, request.settings)
+    or redis.call("EXISTS", keys_naming(d.keys, to)) > 0 then
+    refusal.raise("conflict", "there is already a class " .. json.quote(to))
+  end
+  edit_classes.delete_class(d, request)
+  for name, given in pairs(request.attribute) do
+    draft.set_attribute(d, name, given)
   end
 end
 

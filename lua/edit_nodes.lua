@@ -98,14 +98,18 @@ local function edit_batches(d, request, deleted)
   end
   for _, change in ipairs(request.class_state or {}) do
     for _, batch in ipairs((node_batches.by_class(d, change.class, change.ids))) do
-      node_batches.set_class_state(d, batch, change.class, CLASS_STATES[change.state],
-        without(batch.node.matched, deleted))
+      local matched = without(batch.node.matched, deleted)
+      if change.to then
+        node_batches.replace_class(d, batch, change.class, change.to, matched)
+      else
+        node_batches.set_class_state(d, batch, change.class, CLASS_STATES[change.state], matched)
+      end
     end
   end
 end
 
 -- put: declarations, each with its `id`.  delete: ids, which `must_exist` or are passed over.
--- move: {ids, parent, matched}.  class_state: {ids, class, state}.
+-- move: {ids, parent, matched}.  class_state: {ids, class, and state or to}.
 -- rename: {from, to}, for the record.
 -- revive: ids of hosts that get back the facts that they had when deleted.
 -- unlist: classes to take off the list, unless they are in use.

@@ -61,4 +61,18 @@ function node_batches.set_class_state(d, batch, class, state, matched)
   draft.edit(d, batch.ids, batch.node, after)
 end
 
+-- Takes `class` from the nodes. What they said of it goes to `to`, on which they must be silent.
+function node_batches.replace_class(d, batch, class, to, matched)
+  if to and batch.node.known then
+    batch.node.known[to] = true
+  end
+  local after = declarations.copy(batch.node)
+  after.matched = matched or after.matched
+  if to then
+    after.class[to], after.parameter[to] = after.class[class], after.parameter[class]
+  end
+  after.class[class], after.parameter[class] = nil, nil
+  draft.edit(d, batch.ids, batch.node, after)
+end
+
 return node_batches

@@ -20,6 +20,7 @@ local OPERATIONS = {
   remove_member = edit_classes.remove_member,
   set_members = edit_classes.set_members,
   delete_class = edit_classes.delete_class,
+  rename_class = edit_classes.rename_class,
   put_facts = edit_matches.put_facts,
   rematch = edit_matches.rematch,
 }

@@ -8,7 +8,7 @@ from kvclass.model import names
 from kvclass.query.matchers import Glob
 
 ADMIN = "admin"
-_PLAIN = (ADMIN, "read", "enc", "worker")
+_PLAIN = (ADMIN, "read", "plan", "enc", "worker")
 _NAMED = ("class", "node", "host", "self-class", "worker")
 _OWN_ACTORS = ("rules", "redis-cli")
 JOB_ACTOR = "job:"  # Followed by its id.
@@ -61,7 +61,7 @@ class Principal:
 
     __slots__ = (
         "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes",
-        "queues", "reads", "scopes", "self_classes",
+        "plans", "queues", "reads", "scopes", "self_classes",
     )  # fmt: skip
 
     def __init__(
@@ -77,7 +77,8 @@ class Principal:
         self.name, self.scopes = name, scopes
         self.max_affected, self.expires = max_affected, expires
         self.is_admin = ADMIN in scopes
-        self.reads = self.is_admin or "read" in scopes
+        self.plans = self.is_admin or "plan" in scopes
+        self.reads = self.plans or "read" in scopes
         self.enc = self.is_admin or "enc" in scopes
         self.classes, self.nodes = named("class"), named("node")
         self.hosts, self.self_classes = named("host"), named("self-class")

@@ -85,6 +85,12 @@ def _parents(who: Principal, graph: Graph, name: str, parents: Iterable[str]) ->
 
 
 def _members(who: Principal, graph: Graph, request: Document) -> None:
+    if who.nodes and not request["settings"] and "replace" not in request:
+        listed = [*request.get("member", ()), *request.get("remove", ())]
+        if listed and all(
+            it in graph.nodes and reach.may_edit_node(who, graph, it) for it in listed
+        ):
+            return
     if not fits(who.classes, request["class"]):
         raise Forbidden(f"{who.name} may not change the members of {request['class']}")
     stored = graph.class_settings.get(request["class"], {})
@@ -96,7 +102,7 @@ def _members(who: Principal, graph: Graph, request: Document) -> None:
     unknown = [name for name in request.get("member", ()) if name not in graph.nodes]
     if unknown and request["unknown"] == "create":
         raise Forbidden(f"a class: scope cannot create hosts, such as {unknown[0]}")
-    for name in request.get("member", ()):
+    for name in (*request.get("member", ()), *request.get("remove", ())):
         if name in graph.nodes and graph.nodes[name].kind != HOST:
             raise Forbidden(f"a class: scope covers hosts, and {name} is a group")
 

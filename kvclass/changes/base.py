@@ -115,11 +115,17 @@ class Context:
         """The names whose values the actor may not see."""
         return hidden_from(self.who, self.graph)
 
+    @property
+    def only_plans(self) -> bool:
+        """Whether this is a dry run by someone who may try any change."""
+        return self.options.dry_run and self.who.plans
+
     def warn(self, *warnings: str) -> None:
         self.result.warnings += warnings
 
     def authorise(self, operation: Operation) -> None:
-        authorise(self.who, self.graph, operation)
+        if not self.only_plans:
+            authorise(self.who, self.graph, operation)
 
     def versions(self, names: Iterable[str]) -> dict[str, str | None]:
         return {name: self.replica.versions.get(name) for name in names}

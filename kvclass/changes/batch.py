@@ -91,7 +91,7 @@ class Import(_Documents):
     most = limits.PREVIEW_DOCUMENTS
 
     async def build(self, context: Context) -> Write:
-        if not context.who.is_admin:
+        if not (context.who.is_admin or context.only_plans):
             if not context.options.dry_run:
                 raise Forbidden("more than one batch at once takes the scope admin")
             context.authorise(await asyncio.to_thread(operations.batch, self.read.items))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from kvclass.changes.base import Change, Context, Write, nodes_among
 from kvclass.changes.batch import Batch, Import
+from kvclass.changes.class_rename import RenameClass
 from kvclass.changes.classes import SetMembers, read_class
 from kvclass.errors import Invalid, some
 from kvclass.formats.fingerprint import GUARD_KEY
@@ -48,6 +49,8 @@ def check(context: Context, change: Change, write: Write) -> None:
 def _named(write: Write) -> set[str]:
     if write.operation and write.operation.name in ("add_member", "set_members"):
         return {write.operation.request["class"]}
+    if write.operation and write.operation.name == "rename_class":
+        return {write.operation.request["to"]}
     return _named_by(write.nodes)
 
 
@@ -64,6 +67,8 @@ def _made(change: Change) -> dict[str, bool]:
     exported = set()
     if isinstance(change, SetMembers) and change.replace:
         items = [read_class(change.given, names.class_name(change.class_id))[0]]
+    elif isinstance(change, RenameClass):
+        items = [ClassSettings(names.class_name(change.to), None, None)]
     elif isinstance(change, Batch | Import):
         items = change.read.items
         exported = {names.node_id(it["node_id"]) for it in change.documents if _is_exported(it)}

@@ -6,7 +6,7 @@ import msgspec
 
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.preconditions import check_class
-from kvclass.errors import Invalid, OverLimit
+from kvclass.errors import Invalid, OverLimit, some
 from kvclass.formats import documents
 from kvclass.model import limits, names
 from kvclass.model.nodes import ClassSettings, Document, Node
@@ -16,6 +16,8 @@ from kvclass.store import operations
 
 # `count` comes with a GET, so that what was read can be sent back.
 _CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")
+
+Unknown = Annotated[str, msgspec.Meta(pattern="^(refuse|skip|create)$")]
 
 
 class AddMember(Change):
@@ -46,7 +48,7 @@ class SetMembers(Change):
     class_id: str
     given: Json
     replace: bool = False  # Hosts that are not listed lose their declaration.
-    unknown: Annotated[str, msgspec.Meta(pattern="^(refuse|skip|create)$")] = "refuse"
+    unknown: Unknown = "refuse"
     allow_empty: bool = False
     force: bool = False  # The list may remove most of the hosts.
 
@@ -57,6 +59,30 @@ class SetMembers(Change):
         keys = ("replace", "unknown", "allow_empty", "force")
         how: Document = {key: getattr(self, key) for key in keys}
         return Write(operations.set_members(settings, members, how), position=position)
+
+
+class PatchMembers(Change):
+    """Takes `{add, remove}`. It adds as `SetMembers` does, and removes as `RemoveMember` does."""
+
+    class_id: str
+    given: Json
+    unknown: Unknown = "refuse"
+    cancel: bool = False
+
+    async def build(self, context: Context) -> Write:
+        class_id = names.class_name(self.class_id)
+        documents.expect_keys(self.given, ("add", "remove"), "a class's patch")
+        add, remove = (_read_members(self.given.get(key, []), key) for key in ("add", "remove"))
+        if both := sorted(set(add).intersection(remove)):
+            raise Invalid(f"{some(both)} cannot be both added and removed")
+        position = check_class(context, class_id)
+        how: Document = {"unknown": self.unknown}
+        if remove:
+            how |= {"remove": remove, "cancel": self.cancel}
+        if add or not remove:
+            warn_of_name(context, class_id)
+        operation = operations.set_members(ClassSettings(class_id, None, None), add, how)
+        return Write(operation._replace(only_removes=bool(remove) and not add), position=position)
 
 
 class DeleteClass(Change):
@@ -74,13 +100,17 @@ def read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] 
     settings = documents.read_class_settings(document, class_id)
     if "member" not in document:
         return settings, None
-    given = documents.one_or_list(document["member"])
+    return settings, _read_members(document["member"], "member")
+
+
+def _read_members(listed: Json, key: str) -> list[str]:
+    given = documents.one_or_list(listed)
     if len(given) > limits.CLASS_MEMBERS:
         raise OverLimit(f"{len(given)} members are over the limit of {limits.CLASS_MEMBERS:,}")
     try:
-        return settings, list(dict.fromkeys(map(names.node_reference, given)))
+        return list(dict.fromkeys(map(names.node_reference, given)))
     except Invalid as error:
-        raise type(error)(f"in member: {error.detail}") from None
+        raise type(error)(f"in {key}: {error.detail}") from None
 
 
 def warn_of_name(context: Context, class_id: str) -> None:

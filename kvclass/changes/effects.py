@@ -9,7 +9,7 @@ from kvclass.changes.base import Context, Options
 from kvclass.changes.transition import Transition
 from kvclass.errors import EffectChanged, TooManyAffected, some
 from kvclass.history import past
-from kvclass.history.preview import digest_of, preview
+from kvclass.history.preview import Preview, digest_of, preview
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model.nodes import GROUP, Document
 from kvclass.store.operations import Operation
@@ -77,22 +77,27 @@ async def enforce_limits(context: Context, effect: Effect) -> None:
     found = context.result.effect = found._replace(difference=shown)
     if options.dry_run or options.if_effect is not None:
         found = context.result.effect = found._replace(digest=await digest_of(found, after, hidden))
-    summary = some([group["summary"] for group in shown], 3, "; ")
+    if options.if_effect not in (None, found.digest):
+        # An admin may carry out what someone previewed who does not see secrets.
+        secrets = before.sensitive | after.sensitive
+        require_effect(options, found, await digest_of(found, after, secrets))
     most, affected = options.max_affected, len(found.affected)
-    # An admin may carry out what someone previewed who does not see secrets.
-    secrets = before.sensitive | after.sensitive
-    if options.if_effect not in (None, found.digest) and (
-        options.if_effect != await digest_of(found, after, secrets)
-    ):
-        raise EffectChanged(
-            f"this would no longer do what was previewed; now {summary or 'no host changes'}",
-            **found.document(),
-        )
     if most is not None and affected > most:
         raise TooManyAffected(
-            f"this would affect {affected:,} hosts, and max_affected is {most:,}: {summary}",
+            f"this would affect {affected:,} hosts, and max_affected is {most:,}: {_told(found)}",
             **found.document(),
         )
+
+
+def require_effect(options: Options, found: Preview, digest: str) -> None:
+    if options.if_effect not in (None, digest):
+        raise EffectChanged(
+            f"this would no longer do what was previewed; now {_told(found)}", **found.document()
+        )
+
+
+def _told(found: Preview) -> str:
+    return some([group["summary"] for group in found.difference], 3, "; ") or "no host changes"
 
 
 def _may_match_anew(item: Document) -> bool:

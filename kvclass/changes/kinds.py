@@ -4,7 +4,8 @@ import msgspec
 
 from kvclass.changes.batch import Batch, Import, SetAttributeSettings
 from kvclass.changes.by_query import AddMembersByQuery, SetAttributeByQuery
-from kvclass.changes.classes import AddMember, DeleteClass, RemoveMember, SetMembers
+from kvclass.changes.class_rename import RenameClass
+from kvclass.changes.classes import AddMember, DeleteClass, PatchMembers, RemoveMember, SetMembers
 from kvclass.changes.facts import PutFacts
 from kvclass.changes.nodes import (
     DeleteNode,
@@ -30,7 +31,8 @@ from kvclass.model.values import Json
 AnyChange = (
     PutNode | PatchNode | DeleteNode | RenameNode | SetAttribute | RemoveAttribute | SetOutputs
     | Batch | Import | SetAttributeSettings | SetAttributeByQuery | Revert | PutFacts
-    | AddMember | RemoveMember | SetMembers | AddMembersByQuery | DeleteClass
+    | AddMember | RemoveMember | SetMembers | PatchMembers | AddMembersByQuery
+    | DeleteClass | RenameClass
     | PutGroup | EditGroup | DeleteGroup | PinNodes | UnpinNodes | ImportHierarchy
 )  # fmt: skip
 

@@ -40,7 +40,7 @@ class Revert(Change):
         revisions = await _with_siblings(store, start, self.revision)
         conflicts: dict[Subject, set[Key] | None] = {}
         for revision in revisions:
-            step = [_without_matches(item) for item in inverse(revision.change)]
+            step = [_without_matches(item) for item in inverse(_keeping_marks(revision.change))]
             async for item in in_turns(step):
                 subject = _subject(item)
                 if subject and (keys := _conflict(transition.after, subject, item)) != set():
@@ -72,6 +72,17 @@ async def _with_siblings(store: Store, start: Position, number: int) -> list[Rev
 def _same_change(one: Revision, other: Revision) -> bool:
     """Callers choose their own ids, so two of them may choose the same."""
     return (one.change_id, one.actor) == (other.change_id, other.actor)
+
+
+def _keeping_marks(change: list[Document]) -> list[Document]:
+    """The marks that came with a class's new name stay, since history has values under it."""
+    if any("class_id" in item and item["after"] is None for item in change):
+        return [it for it in change if not ("attribute_id" in it and _is_marked(it["after"]))]
+    return change
+
+
+def _is_marked(settings: Document | None) -> bool:
+    return bool(settings and settings.get("sensitive"))
 
 
 def _subject(item: Document) -> Subject | None:

@@ -43,6 +43,7 @@ def as_previewed(hidden: frozenset[str], graph: Graph, node: Node) -> Node:
     given = {"attribute": node.attribute, "class_parameter": node.class_parameter}
     if hidden:
         given = with_values(given, _masker(hidden))
+        node = node._replace(meta=with_values({"meta": node.meta}, _masker(hidden))["meta"])
     given = with_values(given, _keeper(graph, node.node_id))
     return node._replace(attribute=given["attribute"], class_parameter=given["class_parameter"])
 
@@ -106,7 +107,11 @@ def _rewritten(
             )
             for class_id, text in put["parameter"].items()
         }
-        return put | {"attribute": attribute, "parameter": parameter}
+        field = dict(put["field"])
+        if "meta" in field:  # A PE group's config_data.
+            meta = with_values({"meta": orjson.loads(field["meta"])}, replace)["meta"]
+            field["meta"] = values.text(meta)
+        return put | {"attribute": attribute, "parameter": parameter, "field": field}
 
     puts = [rewrite(put) if put["id"] in node_ids else put for put in operation.request["put"]]
     return operation._replace(request=operation.request | {"put": puts})

@@ -62,6 +62,7 @@ class Writer:
         write = await change.build(context)
         if not (write.operation or write.transition):
             result.changed, result.effect = False, nothing(replica.graph)
+            effects.require_effect(options, result.effect, result.effect.digest)
             return result
         if actor.confirm:
             await actor.confirm()
@@ -69,7 +70,7 @@ class Writer:
             context.authorise(write.operation)
             context.warn(*revocations(who, self._follower.keyring, write.operation))
         await checks.check_write(context, change, write)
-        is_admin = who.is_admin and not actor.obeys_freeze
+        is_admin = (who.is_admin or context.only_plans) and not actor.obeys_freeze
         note = Note(who.name, options.comment or write.comment, options.change_id, is_admin)
         rules = new_rules(context.graph, write.nodes)
         after = await self._commit(context, change, write, note, head)
@@ -128,7 +129,8 @@ class Writer:
         guard = Guard({**context.versions(kept), **write.versions}, position, head)
         is_shown = options.dry_run or effects.is_limited(options)
         if is_shown or checks.needs_effect(context, change, write):
-            masked = masked_for_preview(context.hidden, given) if is_shown else given
+            may_guess = is_shown and not change.restores
+            masked = masked_for_preview(context.hidden, given) if may_guess else given
             planned = operation if masked is given else keeping_stored(graph, masked)[0]
             # Lua plans the write as it would make it, so a preview cannot tell another story.
             plan = await self._store.plan(planned, note, guard)

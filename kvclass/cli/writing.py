@@ -10,7 +10,7 @@ import click
 from kvclass.cli import output, preview
 from kvclass.cli.options import Decorated, gateway_options, shared, shared_option, wants_json
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import KvclassError, TooManyAffected, UnsentFact
+from kvclass.errors import EffectChanged, KvclassError, TooManyAffected, UnsentFact
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -27,6 +27,17 @@ def write_options(command: Decorated) -> Decorated:
             type=click.IntRange(0),
             metavar="N",
             help="Refuse the write if it would change more than N hosts.",
+        ),
+        shared_option(
+            "--if-effect",
+            metavar="DIGEST",
+            help="Refuse the write unless it does just what the dry run with this effect did.",
+        ),
+        shared_option(
+            "--examples",
+            type=click.IntRange(0),
+            metavar="N",
+            help="List N hosts for each difference in a preview. Default: 3.",
         ),
         shared_option("--dry-run", is_flag=True, help="Show what would change; write nothing."),
         shared_option("--comment", "-m", metavar="TEXT", help="Why, for the history."),
@@ -58,7 +69,12 @@ def write(
 
     `send` may be called twice, first for a dry run.
     """
-    options = WriteOptions(comment=shared("comment"), max_affected=shared("max_affected"))
+    options = WriteOptions(
+        comment=shared("comment"),
+        max_affected=shared("max_affected"),
+        if_effect=shared("if_effect"),
+        examples=shared("examples"),
+    )
     if force:
         options["force"] = True
     try:
@@ -66,12 +82,12 @@ def write(
             options["dry_run"] = True
         elif can_ask() and not shared("yes"):
             foreseen = send({**options, "dry_run": True})
-            options["max_affected"] = _agreed_limit(foreseen, always_ask)
+            options |= _agreed(foreseen, always_ask)
         result = send(options)
     except UnsentFact as error:
         error.detail += " (here: --force)"
         raise
-    except TooManyAffected as error:
+    except (TooManyAffected, EffectChanged) as error:
         for line in preview.lines(error.extra):
             output.note(line)
         raise
@@ -81,6 +97,8 @@ def write(
     elif options.get("dry_run"):
         for line in preview.lines(result):
             output.say(line)
+        if makes_revision and result.get("affected"):
+            output.note(f"to make just this change: --if-effect {result['effect']}")
         output.say(f"dry run, nothing was written: {describe(result)}")
     else:
         # Otherwise the reply's revision is an earlier write's, and reverting it would undo that.
@@ -90,18 +108,18 @@ def write(
     return result
 
 
-def _agreed_limit(foreseen: Mapping[str, Any], always_ask: bool) -> int:
-    """The write carries this limit, since the fleet may change before it is sent."""
+def _agreed(foreseen: Mapping[str, Any], always_ask: bool) -> WriteOptions:
+    """The write carries these limits, since the fleet may change before it is sent."""
     affected: int = foreseen.get("affected", 0)
     if affected <= _MOST_HOSTS_UNASKED and not (always_ask and foreseen["changed"]):
-        given: int | None = shared("max_affected")
-        return _MOST_HOSTS_UNASKED if given is None else min(given, _MOST_HOSTS_UNASKED)
+        limits = {_MOST_HOSTS_UNASKED, shared("max_affected")} - {None}
+        return {"max_affected": min(limits)}
     _warn(foreseen)
     for line in preview.lines(foreseen):
         output.note(line)
     if not click.confirm(f"Change {output.count(affected, 'host')}?", err=True):
         raise KvclassError("not confirmed; nothing was written")
-    return affected
+    return {"max_affected": affected, "if_effect": foreseen["effect"]}
 
 
 def _warn(result: Mapping[str, Any]) -> None:

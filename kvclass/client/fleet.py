@@ -102,19 +102,10 @@ class FleetMethods(BaseClient):
         return self._write("POST", "/batch", options, list(documents))
 
     def preview_batch(
-        self,
-        documents: Iterable[Mapping[str, Any]],
-        *,
-        max_affected: int | None = None,
-        force: bool = False,
+        self, documents: Iterable[Mapping[str, Any]], **options: Unpack[WriteOptions]
     ) -> WriteResult:
         """The dry run of more documents than one batch takes."""
-        return self._write(
-            "POST",
-            "/batch/preview",
-            {"max_affected": max_affected, "force": force},
-            list(documents),
-        )
+        return self._write("POST", "/batch/preview", options, list(documents))
 
     # Classes
 
@@ -174,6 +165,27 @@ class FleetMethods(BaseClient):
         return self._write(
             "POST", class_path(name), options, body, if_match=if_match, unknown=unknown
         )
+
+    def patch_class(
+        self,
+        name: str,
+        *,
+        add: Iterable[str] = (),
+        remove: Iterable[str] = (),
+        cancel: bool = False,
+        unknown: str | None = None,
+        if_match: str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> WriteResult:
+        """`add_members` and `remove_member` for any number of nodes, as one revision."""
+        path, body = class_path(name), {"add": _listed(add), "remove": _listed(remove)}
+        return self._write(
+            "PATCH", path, options, body, if_match=if_match, cancel=cancel, unknown=unknown
+        )
+
+    def rename_class(self, name: str, to: str, **options: Unpack[WriteOptions]) -> WriteResult:
+        """`force` renames it though a queue or a saved report asks for it."""
+        return self._write("POST", class_path(name) + "/rename", options, {"to": to})
 
     def add_member(self, name: str, node: str, **options: Unpack[WriteOptions]) -> WriteResult:
         """Unlike `add_members`, this clears the node's cancel."""
@@ -249,6 +261,9 @@ class FleetMethods(BaseClient):
 def _class_body(
     members: Iterable[str] | None, description: str | None, puppet: bool | None
 ) -> Document:
-    if members is not None:
-        members = [members] if isinstance(members, str) else list(members)
-    return without_none(member=members, description=description, puppet=puppet)
+    listed = None if members is None else _listed(members)
+    return without_none(member=listed, description=description, puppet=puppet)
+
+
+def _listed(members: Iterable[str]) -> list[str]:
+    return [members] if isinstance(members, str) else list(members)

@@ -15,6 +15,8 @@ class WriteOptions(TypedDict, total=False):
     change_id: str | None  # Marks several writes as one change.
     dry_run: bool  # Store nothing, and say what would change.
     max_affected: int | None  # Refuse a write that would change more hosts.
+    if_effect: str | None  # A dry run's `effect`: refuse a write that would do anything else.
+    examples: int | None  # How many hosts a dry run lists for each difference.
     force: bool  # Override a guard, for the writes that have one.
 
 
@@ -38,6 +40,7 @@ class WriteResult(TypedDict):
     unaffected: NotRequired[int]
     difference: NotRequired[list[Document]]
     more_differences: NotRequired[int]
+    effect: NotRequired[str]
 
 
 class CheckResult(TypedDict):

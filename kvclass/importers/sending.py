@@ -12,6 +12,7 @@ from kvclass.importers.plan import Plan
 from kvclass.model import limits
 
 _MOST_PLANS = 8
+_UNLIMITED = WriteOptions(max_affected=None, if_effect=None)
 
 
 class Sender:
@@ -54,12 +55,12 @@ class Sender:
         return self._send_plan(options)
 
     def _send_plan(self, options: WriteOptions) -> WriteResult:
-        """A limit on affected hosts holds for the plan as a whole."""
+        """`max_affected` and `if_effect` hold for the plan as a whole."""
         parts = list(batches(self._plan.writes))
-        if options.get("max_affected") is not None:
+        if any(options.get(limit) is not None for limit in _UNLIMITED):
             self.total["affected"] = preview(self._client, self._plan, options)["affected"]
             if len(parts) > 1:  # A state in between may differ for hosts that end as they were.
-                options = {**options, "max_affected": None}
+                options = options | _UNLIMITED
         for batch in parts:
             self._send(batch, {**options, "change_id": self.change_id})
         return self.total
@@ -76,7 +77,7 @@ class Sender:
             self._record(result, batch)
             return
         half = len(batch) // 2
-        options = {**options, "max_affected": None}
+        options = options | _UNLIMITED
         self._send(batch[:half], options)
         self._send(batch[half:], options)
 
@@ -97,9 +98,7 @@ class Sender:
 def preview(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
     """The dry run of the whole plan, however many batches it needs."""
     documents = [source.document for source in plan.writes]
-    result = client.preview_batch(
-        documents, max_affected=options.get("max_affected"), force=options.get("force", False)
-    )
+    result = client.preview_batch(documents, **options)
     _count_settings(result, plan.writes)
     written = result["created"] + result["updated"] + result["deleted"]
     result["unchanged"] = plan.unchanged + len(documents) - written

@@ -103,7 +103,7 @@ def transition(
     """
     items: list[BatchItem] = []
     moves: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
-    states: dict[tuple[str, str], list[str]] = {}
+    states: dict[tuple[str, str, str], list[str]] = {}
     for name, old, new in nodes:
         if new is None:
             items.append(Deletion(name))
@@ -123,7 +123,7 @@ def transition(
         items.append(AttributeSettings(name, record.get("merge", "replace"), *flags))
     request = batch(items, force=True, keep_matched=False).request | {
         "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
-        "class_state": [{"class": c, "state": s, "ids": ids} for (c, s), ids in states.items()],
+        "class_state": [{"class": c, key: s, "ids": ids} for (c, key, s), ids in states.items()],
         "unlist": unlisted,
         "revive": list(revive),
         "rename": [{"from": old, "to": new} for old, new in renames],
@@ -136,13 +136,19 @@ def _differ_only_in(old: Node, new: Node, *fields: str) -> bool:
     return patched == new and values.same(patched.document(), new.document())
 
 
-def _state(old: Node, new: Node) -> tuple[str, str] | None:
-    """The one class on which the two differ, with its new state."""
-    differing = {*old.classes} ^ {*new.classes} | {*old.cancel} ^ {*new.cancel}
-    if len(differing) != 1:
-        return None
-    name = differing.pop()
-    return name, "give" if name in new.classes else "cancel" if name in new.cancel else "none"
+def _state(old: Node, new: Node) -> tuple[str, str, str] | None:
+    """The one class on which the two differ, with its new `state`, or the class it changes `to`."""
+    given, cancelled = {*old.classes} ^ {*new.classes}, {*old.cancel} ^ {*new.cancel}
+    differing = given | cancelled
+    if len(differing) == 1:
+        name = differing.pop()
+        state = "give" if name in new.classes else "cancel" if name in new.cancel else "none"
+        return name, "state", state
+    gone = differing.intersection(old.classes + old.cancel)
+    is_swap = len(differing) == 2 and len(gone) == 1 and not (given and cancelled)
+    if is_swap and differing.isdisjoint(old.class_parameter):
+        return min(gone), "to", min(differing - gone)
+    return None
 
 
 def put_facts(
@@ -192,13 +198,17 @@ def remove_member(class_id: str, node_id: str, *, cancel: bool) -> Operation:
     return Operation("remove_member", request, only_removes=True)
 
 
-def set_members(
-    settings: ClassSettings, members: list[str] | None, options: Mapping[str, str | bool]
-) -> Operation:
-    """`options` are replace, unknown, allow_empty and force, as in lua/edit_classes.lua."""
+def set_members(settings: ClassSettings, members: list[str] | None, options: Document) -> Operation:
+    """`options` are the other keys of the request in lua/edit_classes.lua."""
     request = {"class": settings.class_id, "settings": _settings(settings), **options}
     return Operation("set_members", request if members is None else {**request, "member": members})
 
 
 def delete_class(class_id: str) -> Operation:
     return Operation("delete_class", {"class": class_id}, only_removes=True)
+
+
+def rename_class(old: str, new: ClassSettings, marks: Iterable[AttributeSettings]) -> Operation:
+    request = {"class": old, "to": new.class_id, "settings": _settings(new)}
+    attributes = {mark.attribute_id: _settings(mark) for mark in marks}
+    return Operation("rename_class", {**request, "attribute": attributes})

@@ -42,7 +42,7 @@ function announce({ data: { changed, revision }, warnings }, alreadyShown) {
 function SaveDialog({ write, close }) {
   const { title, detail, confirmLabel = "Save", danger, handBack = [] } = write;
   const [comment, setComment] = useState(unsentComments.get(write.path) ?? write.comment ?? "");
-  const [{ busy, failure, hasGrown }, setProgress] = useState({});
+  const [{ busy, failure, hasChanged }, setProgress] = useState({});
   const [forced, setForced] = useState({});
   const preview = useLoad((signal) => send(write, { ...forced, dry_run: true }, signal), [forced]);
   const effect = preview.loading ? undefined : preview.data?.data;
@@ -57,7 +57,7 @@ function SaveDialog({ write, close }) {
     if (!canSave) return;
     setProgress({ busy: true });
     try {
-      const options = { ...forced, comment: comment.trim(), max_affected: effect.affected };
+      const options = { ...forced, comment: comment.trim(), if_effect: effect.effect };
       const reply = await send(write, options);
       unsentComments.delete(write.path);
       announce(reply, preview.data.warnings);
@@ -66,8 +66,8 @@ function SaveDialog({ write, close }) {
       unsentComments.set(write.path, comment);
       if (isForCaller(error)) {
         close({ error });
-      } else if (error.code === "too-many-affected") {
-        setProgress({ hasGrown: true });
+      } else if (["effect-changed", "too-many-affected"].includes(error.code)) {
+        setProgress({ hasChanged: true });
         preview.reload();
       } else {
         setProgress({ failure: error });
@@ -92,8 +92,8 @@ function SaveDialog({ write, close }) {
   `;
   return html`<${Modal} title=${title} footer=${footer} onClose=${cancel} onSubmit=${submit} wide>
     ${typeof detail === "function" ? effect && detail(effect) : detail}
-    ${hasGrown && html`<${Notice} tone="warn" title="Nothing was saved">
-      The fleet changed meanwhile, and this now reaches more hosts. Check the new effect.
+    ${hasChanged && html`<${Notice} tone="warn" title="Nothing was saved">
+      The fleet changed meanwhile, and this would now do something else. Check the new effect.
     <//>`}
     <div class="stack" role="group" aria-label="Effect" aria-live="polite" tabindex="0">
       <${Preview} ...${preview} />
