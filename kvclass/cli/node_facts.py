@@ -8,9 +8,9 @@ from kvclass.cli import output
 from kvclass.cli.options import connect, wants_json
 from kvclass.cli.writing import write, write_options
 from kvclass.errors import NotFound
-from kvclass.facts.paths import fact_values
 from kvclass.facts.reading import read_facts
 from kvclass.formats import yaml_text
+from kvclass.host.fact_paths import fact_values
 from kvclass.model.values import Json
 
 

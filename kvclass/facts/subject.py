@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from kvclass.facts.paths import fact_values
+from kvclass.host.fact_paths import fact_values
 from kvclass.model.values import Json
 from kvclass.query.evaluate import Lookup, Unsent
 from kvclass.query.tree import Field

@@ -8,7 +8,7 @@ import re
 import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from kvclass.host.legacy_facts import LEGACY
+from kvclass.host.fact_paths import fact_values
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
@@ -51,7 +51,7 @@ def classes_for(rules: Iterable[Rule], facts: Mapping[str, Any]) -> set[str]:
     return {
         name
         for rule in rules
-        if any(map(rule.compiled.search, _texts(_values(facts, rule.fact))))
+        if any(map(rule.compiled.search, _texts(fact_values(facts, rule.fact))))
         for name in rule.classes
     }
 
@@ -134,25 +134,6 @@ def _compiled(pattern: str) -> re.Pattern[str]:
             return re.compile(translated, re.ASCII)
     except (re.error, OverflowError) as error:
         raise ValueError(f"bad regex /{pattern}/: {error}") from None
-
-
-def _values(facts: Mapping[str, Any], path: str) -> list[Any]:
-    found = list(_reach(dict(facts), path))
-    return list(_reach(dict(facts), LEGACY[path])) if not found and path in LEGACY else found
-
-
-def _reach(value: object, path: str) -> Iterator[Any]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            if path == key:
-                yield inner
-            elif path.startswith(f"{key}."):
-                yield from _reach(inner, path[len(str(key)) + 1 :])
-    elif isinstance(value, list):
-        yield from _reach({str(index): item for index, item in enumerate(value)}, path)
-        for item in value:
-            if isinstance(item, dict):
-                yield from _reach(item, path)
 
 
 def _texts(values: list[Any]) -> Iterator[str]:

@@ -1,14 +1,17 @@
-"""Looks up a dotted path in a host's facts."""
+"""Looks up a dotted path in a host's facts, for the gateway's rules and the agent's alike."""
+
+from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from kvclass.host.legacy_facts import LEGACY
-from kvclass.model.values import Json
-from kvclass.query.leaves import steps
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 
-def fact_values(facts: Mapping[str, Json], path: str) -> list[Json]:
+def fact_values(facts: Mapping[str, Any], path: str) -> list[Any]:
     """As for attributes, and a number also picks a list's item. Legacy names fall back."""
     found = _from_top(facts, path)
     return _from_top(facts, LEGACY[path]) if not found and path in LEGACY else found
@@ -16,20 +19,21 @@ def fact_values(facts: Mapping[str, Json], path: str) -> list[Json]:
 
 @functools.lru_cache(maxsize=1024)
 def _first_steps(path: str) -> list[tuple[str, str | None]]:
-    parts = path.split(".")
-    return list(steps(path, (".".join(parts[:count]) for count in range(1, len(parts) + 1))))
+    """Each key that `path` can start with, and the rest. A key may itself hold dots."""
+    dots = [at for at, character in enumerate(path) if character == "."]
+    return [*((path[:at], path[at + 1 :]) for at in dots), (path, None)]
 
 
-def _from_top(facts: Mapping[str, Json], path: str) -> list[Json]:
+def _from_top(facts: Mapping[str, Any], path: str) -> list[Any]:
     """By key and not by walking them all, since stored facts are parsed only as they are read."""
-    found: list[Json] = []
+    found: list[Any] = []
     for key, rest in _first_steps(path):
         if key in facts:
             found += [facts[key]] if rest is None else _below(facts[key], rest)
     return found
 
 
-def _below(value: Json, path: str) -> list[Json]:
+def _below(value: Any, path: str) -> list[Any]:
     if isinstance(value, dict):
         return _from_top(value, path)
     if not isinstance(value, list):
