@@ -95,7 +95,8 @@ def read_server_files(data: bytes, written: float | None, trusted: Document | No
     except (Invalid, Malformed, OverLimit) as error:
         detail = f"cannot read the host's file in Puppet's fact cache: {error.detail}"
         raise type(error)(detail, **error.extra) from None
-    return Upload(facts, trusted, warnings[:1], puppet_time=min(written, _gathered(given)))
+    # Not by its timestamp: a host whose clock is set back would keep its old facts.
+    return Upload(facts, trusted, warnings[:1], puppet_time=min(written, time.time()))
 
 
 def read_foreman(data: bytes) -> Upload:

@@ -94,7 +94,7 @@ def test_the_newer_of_the_two_caches_is_sent_and_no_file_sends_nothing(puppet):
 
 
 @pytest.mark.parametrize("kind", ["json", "yaml"])
-@pytest.mark.parametrize(("age", "stamped"), [(600, 600), (0, 600), (600, -86_400)])
+@pytest.mark.parametrize(("age", "stamped"), [(600, 600), (600, -86_400)])
 def test_an_older_file_replaces_nothing(puppet, kind, age, stamped):
     puppet.cache("Debian", kind, age=60)
     assert puppet.classes() == ["apt"]
@@ -107,6 +107,13 @@ def test_clocks_that_ran_ahead_hold_nothing_back(puppet):
     puppet.cache("Debian", age=-86_400)
     assert puppet.classes() == ["apt"]
     puppet.cache("RedHat")
+    assert puppet.classes() == ["yum"]
+
+
+def test_a_host_whose_clock_is_set_back_gets_its_new_facts(puppet):
+    puppet.cache("Debian", age=60)
+    assert puppet.classes() == ["apt"]
+    puppet.cache("RedHat", stamped=86_400)
     assert puppet.classes() == ["yum"]
 
 
