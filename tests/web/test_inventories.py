@@ -28,10 +28,17 @@ def test_the_program_lists_selects_and_gives_one_host(gateway):
     }
     assert json.loads(gateway.run("kvclass-inventory", "--host", "WEB1").stdout) == web1
 
-    done = gateway.run("kvclass-inventory", "--list", "--query", "stie:ams")
+    done = gateway.run("kvclass-inventory", "--list", "--query", "site:tokyo")
     assert json.loads(done.stdout)["all"] == {"hosts": []}
-    assert "'stie'" in done.stderr
     assert "no host matches" in done.stderr
+
+
+@pytest.mark.parametrize("path", [ANSIBLE, PROMETHEUS])
+@pytest.mark.parametrize(("query", "meant"), [("stie:ams", "'site'"), ("-class:ntpp", "'ntp'")])
+def test_a_doubtful_query_is_refused(gateway, path, query, meant):
+    gateway.load(*FLEET)
+    reply = gateway.get(path, q=query)
+    assert (reply.status, meant in reply.json()["detail"]) == (422, True)
 
 
 @pytest.mark.parametrize(

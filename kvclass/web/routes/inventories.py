@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from aiohttp import web
 
 from kvclass.access.secrets import without_secrets
-from kvclass.errors import Malformed, NotFound, some
+from kvclass.errors import Invalid, Malformed, NotFound, some
 from kvclass.fleet.lookups import entry_for
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
@@ -104,7 +104,9 @@ async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:
         if declares_nothing(graph):
             raise NotFound("the store holds only facts, so there is no inventory")
         found = await reading.select(query, reading.tables.of_kind(kind))
-        call.warnings += await doubts(reading, query)
+        # Neither Ansible nor Prometheus would show a warning, and both would act on the hosts.
+        if doubted := await doubts(reading, query):
+            raise Invalid(f"q is too doubtful for an inventory: {some(doubted, separator='; ')}")
         if not found:
             call.warnings.append("no host matches the query")
         return graph, reading.tables.numbering.sorted_names(found)
