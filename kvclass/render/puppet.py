@@ -82,6 +82,15 @@ def faults(entry: Entry, tags: Collection[str]) -> Iterator[str]:
         yield f"{one!r} and {other!r} both have parameters, and to Puppet they are one class"
 
 
+def oversized(attributes: Mapping[str, Json]) -> set[str]:
+    """The attributes that Puppet's answer would lack because of their value."""
+    return {
+        name
+        for name, value in attributes.items()
+        if type(value) is not str and not _fits(value) and not _parameter_name_fault(name)
+    }
+
+
 def omissions(entry: Entry, tags: Collection[str] = ()) -> Iterator[str]:
     """A plain tag is no omission: Puppet gets it, in `kvclass_tags`."""
     for name, value in entry["attribute"].items():

@@ -101,3 +101,15 @@ def test_the_parameters_of_a_plain_tag_are_no_fault(gateway):
     assert gateway.put("/node/web1", node).ok()["warning"] == []
     assert "my-port" not in gateway.get("/lint").text
     assert gateway.get("/enc/web1").status == 200
+
+
+def test_a_store_that_puppet_uses_takes_no_new_attribute_that_it_would_lack(gateway, store):
+    gateway.load({"node_id": "base", "kind": "group", "attribute": {"old": 2**63}}, FLEET[-1])
+    assert gateway.get("/enc/web1").status == 200
+    wait_until(lambda: store.client.ttl(f"{PREFIX}:used_by_puppet") > 0, "the mark")
+    big = {"attribute": {"serial": [2**63]}}
+    with unchanged(store):
+        problem(gateway.patch("/node/web1", big), 409, "Puppet uses", "'serial'")
+    gateway.patch("/node/base", {"attribute": {"serial": 2**63 - 1}}).ok()
+    gateway.put("/node/web2", {"parent": "base"}).ok()
+    gateway.patch("/node/web1", big, force="true").ok()
