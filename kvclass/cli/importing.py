@@ -26,6 +26,8 @@ from kvclass.importers.merging import Manner, Merged, merge
 from kvclass.importers.plan import BadInput, Plan, make_plan
 from kvclass.importers.reading import Request, Site
 from kvclass.importers.sending import Sender, preview
+from kvclass.model.names import DEFAULT_GROUP
+from kvclass.model.nodes import GROUP
 
 _SOURCE_NAME = re.compile(r"[\w.:/@-]{1,100}")
 
@@ -62,7 +64,7 @@ _SOURCE_NAME = re.compile(r"[\w.:/@-]{1,100}")
 @click.option(
     "--force",
     is_flag=True,
-    help="Write what looks like a mistake. With --prune, only let most of the source go.",
+    help="Write what looks like a mistake, such as a prune of most of the source.",
 )
 @write_options
 def import_documents(
@@ -127,7 +129,14 @@ def import_documents(
         return result
 
     # Agreeing to a large prune is not agreeing to lose `default` under its hosts.
-    _offer_undo(write(send, _summary, force=force and not prune))
+    _offer_undo(write(send, _summary, force=force and not (prune and _drops_default(merged.plan))))
+
+
+def _drops_default(plan: Plan) -> bool:
+    return any(
+        document.get("node_id") == DEFAULT_GROUP and document.get("kind") != GROUP
+        for document, _ in plan.writes
+    )
 
 
 def write_plan(

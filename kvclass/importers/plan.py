@@ -133,7 +133,9 @@ def plan_for(given: Input, store: Stored, *, guarded: bool = False) -> Plan:
     ]:
         raise BadInput(list(dict.fromkeys(mistakes)))
 
-    changed.sort(key=after.depth.__getitem__)
+    # Groups go with the settings: a later batch could not put a marked secret under a fact rule.
+    early = {name for name, node in final.items() if node.kind == GROUP}.union(after.children)
+    changed.sort(key=lambda name: (name not in early, after.depth[name]))
     deleted.sort(key=lambda name: -before.depth.get(name, 0))
     writes = [
         entry.source
