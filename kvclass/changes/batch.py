@@ -30,6 +30,8 @@ from kvclass.model.values import Json
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 
+_EXPORTED_KEYS = {"node_id", "kind", "parent", "class", "attribute"}
+
 
 class _Read(NamedTuple):
     items: list[BatchItem]
@@ -114,6 +116,15 @@ class SetAttributeSettings(Change):
     async def build(self, context: Context) -> Write:
         name = names.attribute_name(self.attribute_id)
         return context.write([documents.read_attribute_settings(self.settings, name)])
+
+
+def exported_nodes(change: Change) -> set[str]:
+    """Those given as an export has them, which must import whole. One that merges is guarded."""
+    return {
+        names.node_id(document["node_id"])
+        for document in (change.documents if isinstance(change, _Documents) else ())
+        if document.keys() >= _EXPORTED_KEYS and GUARD_KEY not in document
+    }
 
 
 def _read(given: Json, most: int) -> _Read:

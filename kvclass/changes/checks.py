@@ -5,6 +5,7 @@ Checks see a dry run and a real write alike. Lua checks the hierarchy itself.
 
 from kvclass.changes import class_names, puppet_faults, unsets
 from kvclass.changes.base import Change, Context, Write
+from kvclass.changes.batch import exported_nodes
 from kvclass.changes.effects import Effect
 from kvclass.changes.typos import typos
 from kvclass.changes.unsent_facts import refuse_moves_by_unsent_facts
@@ -37,7 +38,9 @@ async def check_effect(context: Context, change: Change, effect: Effect) -> None
     """Also runs for every write that is previewed or limited."""
     context.warn(*exposure.refuse_new_exposures(effect.before, effect.after))
     if not (context.options.force or change.restores):
-        unsets.refuse_keys_of_hashes(effect.before, effect.after, effect.impact.edited)
+        # Another store's export may hold one, and its hosts get here what they got there.
+        copied = exported_nodes(change) - effect.before.nodes.keys()
+        unsets.refuse_keys_of_hashes(effect.before, effect.after, effect.impact.edited - copied)
         await puppet_faults.refuse_new(context, effect)
 
 

@@ -7,16 +7,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from kvclass.changes.base import Change, Context, Write, nodes_among
-from kvclass.changes.batch import Batch, Import
+from kvclass.changes.batch import Batch, Import, exported_nodes
 from kvclass.changes.class_rename import RenameClass
 from kvclass.changes.classes import SetMembers, read_class
 from kvclass.errors import Invalid, some
-from kvclass.formats.fingerprint import GUARD_KEY
 from kvclass.model import names
-from kvclass.model.nodes import BatchItem, ClassSettings, Document, Node
+from kvclass.model.nodes import BatchItem, ClassSettings, Node
 from kvclass.render.puppet import TAGS_PARAMETER, is_loadable
 
-_EXPORTED_KEYS = {"node_id", "kind", "parent", "class", "attribute"}
 _STRAY = re.compile(r"""\A[\s"'\u200b\ufeff]+|[\s"'\u200b\ufeff.:]+\Z""")
 _LIST_SEPARATOR = re.compile("[,;]")
 
@@ -64,23 +62,17 @@ def _named_by(nodes: Iterable[Node]) -> set[str]:
 def _made(change: Change) -> dict[str, bool]:
     """The classes that the author clearly means, each with whether it is meant for Puppet."""
     items: Sequence[BatchItem] = ()
-    exported = set()
     if isinstance(change, SetMembers) and change.replace:
         items = [read_class(change.given, names.class_name(change.class_id))[0]]
     elif isinstance(change, RenameClass):
         items = [ClassSettings(names.class_name(change.to), None, None)]
     elif isinstance(change, Batch | Import):
         items = change.read.items
-        exported = {names.node_id(it["node_id"]) for it in change.documents if _is_exported(it)}
+    exported = exported_nodes(change)  # An export has no document for a class without settings.
     made = dict.fromkeys(_named_by(it for it in nodes_among(items) if it.node_id in exported), True)
     return made | {
         it.class_id: it.puppet is not False for it in items if isinstance(it, ClassSettings)
     }
-
-
-def _is_exported(document: Document) -> bool:
-    """An export has no document for a class without settings. An import that merges is guarded."""
-    return document.keys() >= _EXPORTED_KEYS and GUARD_KEY not in document
 
 
 def _key(name: str) -> str:

@@ -27,3 +27,13 @@ def test_force_reaches_the_gateway_with_prune_but_keeps_default(gateway):
     assert load(gateway, [default, rest], *sync, "--force").returncode == 0
     done = load(gateway, [group("other")], *sync, "--force")
     assert (done.returncode, gateway.get("/node/default").status) == (1, 200)
+
+
+def test_a_dotted_unset_is_copied_but_not_added(gateway):
+    bare = {"kind": "host", "parent": [], "class": [], "attribute": {}}
+    base = bare | group("base", attribute={"users": {"bo": 1}})
+    old, plain = (bare | {"node_id": name, "parent": ["base"]} for name in ("old", "plain"))
+    done = load(gateway, [base, old | {"unset": ["users.bo"]}, plain])
+    assert done.returncode == 0, done.stderr
+    refused = gateway.post("/batch", [plain | {"unset": ["users.bo"]}])
+    assert (refused.status, "users.bo" in refused.text) == (422, True)
