@@ -8,7 +8,7 @@ from kvclass.errors import Invalid, some
 from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.overrides import Overrides, reconcile
 from kvclass.importers.ownership import Source
-from kvclass.importers.plan import Input, Plan, Stored, plan_for
+from kvclass.importers.plan import BadInput, Input, Plan, Stored, plan_for
 from kvclass.importers.reading import Coverage, Site
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.hierarchy import Hierarchy
@@ -156,7 +156,10 @@ def _check_extent(given: Input, store: Stored, source: Source, named: set[str]) 
 
 
 def _kept_in_spite_of(denied: Mapping[str, list[str]], given: Input, store: Stored) -> list[str]:
-    """One warning a class, at the first row that says no in vain."""
+    """One message a class, at the first row that says no in vain.
+
+    What another writer declares is theirs to keep. An inherited class is a mistake of the input.
+    """
     if not denied:
         return []
     final = store.unseen | store.nodes | {node.node_id: node for node, _ in given.puts()}
@@ -167,11 +170,19 @@ def _kept_in_spite_of(denied: Mapping[str, list[str]], given: Input, store: Stor
         resolved = graph.view(node).classes
         for class_id in filter(resolved.get, classes):
             keeping.setdefault((class_id, class_id in node.classes), []).append(name)
-    return [
-        f"{given.nodes[ids[0]].source.where}: {class_id} is marked no but stays on {some(ids)}: "
-        + ("it is declared elsewhere" if is_declared else "it is inherited; use a cancel column")
-        for (class_id, is_declared), ids in keeping.items()
-    ]
+    warnings, mistakes = [], []
+    for (class_id, is_declared), ids in keeping.items():
+        start = f"{given.nodes[ids[0]].source.where}: {class_id} is marked no but"
+        if is_declared:
+            warnings.append(f"{start} stays on {some(ids)}: it is declared elsewhere")
+        else:
+            mistakes.append(
+                f"{start} would stay on {some(ids)}: it is inherited; to take it away, "
+                "name it in a cancel column, and to keep it, leave the cell blank"
+            )
+    if mistakes:
+        raise BadInput(mistakes)
+    return warnings
 
 
 def _losses(given: Input, store: Stored) -> list[str]:

@@ -32,17 +32,19 @@ def test_one_hosts_files_do_not_prune_the_other_hosts(gateway):
     assert gateway.get("/class/ntp").ok()["member"] == ["a"]
 
 
-def test_a_no_without_effect_is_warned_of(gateway):
+def test_a_no_without_effect_is_refused_or_warned_of(gateway):
     gateway.load(
         {"node_id": "g", "kind": "group", "class": ["web"]},
         *({"node_id": name, "parent": ["g"]} for name in ("heir", "blank", "cancelled")),
         {"node_id": "theirs", "class": ["web"]},
     )
     sheet = "host,class:web,cancel\nnew,no,\nheir,No,\nblank,,\ncancelled,no,web\ntheirs,0,\n"
-    done = gateway.run("kvclass", "import", "-", "--from", "csv", "--source", "s", input=sheet)
+    command = ("kvclass", "import", "-", "--from", "csv", "--source", "s")
+    done = gateway.run(*command, input=sheet)
+    assert (done.returncode, gateway.get("/node/new").status) == (1, 404)
+    assert "input:3: web is marked no but would stay on heir: it is inherited" in done.stderr
+    done = gateway.run(*command, input=sheet.replace("No", ""))
     assert [line for line in done.stderr.splitlines() if line.startswith("warning")] == [
-        "warning: standard input:3: web is marked no but stays on heir: it is inherited;"
-        " use a cancel column",
         "warning: standard input:6: web is marked no but stays on theirs: it is declared elsewhere",
     ]
 
