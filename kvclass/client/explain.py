@@ -18,3 +18,7 @@ class ExplainMethods(BaseClient):
         """Who won each class and value. `at` is a revision, a time, or an age such as "2h"."""
         query = {"key": key, "class": class_name, "at": at}
         return cast(Document, self._get(node_path(name) + "/explain", **query))
+
+    def cancelled(self, name: str) -> list[str]:
+        """The classes that the node's parents cancel."""
+        return cast(list[str], self._get(node_path(name) + "/cancelled"))
