@@ -25,7 +25,7 @@ from kvclass.jobs.worker.config import MOST_WORKERS, Config, read_config
 from kvclass.jobs.worker.loop import Pauses
 from kvclass.jobs.worker.orders import Orders, hide_memory
 from kvclass.jobs.worker.remote import check_token, ssh_command
-from kvclass.jobs.worker.supervisor import LONGEST_SILENCE_SECONDS, Launch, Supervisor
+from kvclass.jobs.worker.supervisor import JOBS_FAILED, LONGEST_SILENCE_SECONDS, Launch, Supervisor
 
 Answer = TypeVar("Answer")
 
@@ -42,7 +42,7 @@ _WORKER = [sys.executable, "-P", "-m", "kvclass.cli.jobs.worker_process"]
 )
 @click.option("--queue", "queues", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
 @click.option("--remote", is_flag=True, help="Take no jobs of queues with `remote: false`.")
-@click.option("--until-idle", is_flag=True, help="End when no job is ready to run.")
+@click.option("--until-idle", is_flag=True, help="End when no job is ready; exit 1 if one failed.")
 @click.option(
     "--cache-dir",
     type=click.Path(file_okay=False, path_type=Path),
@@ -115,8 +115,11 @@ def worker(
         launches += [Launch("a worker", _WORKER, json.dumps(settings))] * count
     over_ssh = f" and {sum(host.count for host in config.remote)} over SSH" if commands else ""
     _say(f"starting {output.count(count, 'worker')} here{over_ssh}, for {url}")
-    if not Supervisor(launches, _environment_without(tokens), orders, until_idle, _say).run():
+    supervisor = Supervisor(launches, _environment_without(tokens), orders, until_idle, _say)
+    if not supervisor.run():
         click.get_current_context().exit(1)
+    if supervisor.jobs_failed:
+        click.get_current_context().exit(JOBS_FAILED if attached else 1)
 
 
 def _say(message: str) -> None:

@@ -13,6 +13,7 @@ from kvclass.errors import KvclassError
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.worker.loop import Worker
 from kvclass.jobs.worker.orders import Orders, hide_memory
+from kvclass.jobs.worker.supervisor import JOBS_FAILED
 
 _REPLY_SECONDS = 20
 
@@ -33,7 +34,8 @@ def main() -> int:
 
     try:
         with Client(**settings["client"], timeout=_REPLY_SECONDS) as client:
-            Worker(Jobs(client), name, orders, say).work(
+            worker = Worker(Jobs(client), name, orders, say)
+            worker.work(
                 Path(settings["cache_dir"]),
                 settings["queues"],
                 settings["local"],
@@ -42,7 +44,7 @@ def main() -> int:
     except KvclassError as error:
         say(f"error: {error.detail}")
         return os.EX_CONFIG
-    return 0
+    return JOBS_FAILED if worker.failed else 0
 
 
 if __name__ == "__main__":

@@ -52,6 +52,7 @@ class Worker:
         self._pauses = Pauses(longest=10)
         self._stopping_since: float | None = None
         self._warned: set[str] = set()
+        self.failed: set[str] = set()  # With `until_idle`: the jobs whose last attempt here failed.
 
     def work(self, cache_dir: Path, queues: Sequence[str], local: bool, until_idle: bool) -> None:
         """Raises only when the credential is refused, or the cache cannot be used."""
@@ -67,7 +68,7 @@ class Worker:
                     if not claimed and until_idle:
                         return
                     self._leases.hold(claimed)
-                    size = self._run_batch(cache)
+                    size = self._run_batch(cache, until_idle)
                     self._pauses.reset()
                 except KvclassError as error:
                     if is_refusal(error) or (error.status < 500 and error.status != 429):
@@ -78,13 +79,16 @@ class Worker:
                 # Before the next claim, as a host's next job is free only after this report.
                 self._leases.settle(self._is_out_of_time)
 
-    def _run_batch(self, cache: Cache) -> int:
+    def _run_batch(self, cache: Cache, until_idle: bool) -> int:
         done, started = 0, time.monotonic()
         while not self._orders.stopping and (lease := self._leases.start_next()):
             report = self._run(lease, cache)
             self._leases.finish(report)
             done += 1
+            self.failed.discard(lease.job["job_id"])
             if report["status"] == "FAILED":
+                if until_idle:
+                    self.failed.add(lease.job["job_id"])
                 job, last = lease.job, report["handler"][-1]
                 where = f"job {job['job_id']} ({job['queue']}, {job['host']})"
                 self._say(f"{where} failed in {last['name']}")  # Its message may hold a secret.

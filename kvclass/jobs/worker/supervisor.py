@@ -12,6 +12,7 @@ from kvclass.jobs.worker.orders import STILL_HERE, STOP, Orders
 from kvclass.jobs.worker.processes import describe_exit
 
 LONGEST_SILENCE_SECONDS = 60  # A cut connection may never be closed.
+JOBS_FAILED = os.EX_DATAERR  # How a worker ends that became idle after a job failed.
 
 _HEARTBEAT_SECONDS = 10
 _STEADY_SECONDS = 10
@@ -66,6 +67,7 @@ class Supervisor:
         self._slots = [_Slot(launch) for launch in launches]
         self._env, self._orders, self._until_idle, self._say = env, orders, until_idle, say
         self._gave_up = False
+        self.jobs_failed = False
 
     def run(self) -> bool:
         """False if it gave up on any worker."""
@@ -104,7 +106,8 @@ class Supervisor:
             return
         slot.hang_up()
         slot.process = None
-        if status == 0 and self._until_idle:
+        if status in (0, JOBS_FAILED) and self._until_idle:
+            self.jobs_failed |= status == JOBS_FAILED
             self._slots.remove(slot)
             return
         # One that was killed says nothing about the next one's chances.

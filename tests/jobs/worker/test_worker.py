@@ -179,6 +179,15 @@ def test_only_an_admins_worker_is_local_and_no_handler_sees_a_token(start_gatewa
         assert "PATH=" in output and admin not in output and limited not in output
 
 
+def test_until_idle_tells_of_a_failed_job(gateway, queue, capfd):
+    queue(gateway, {"1": "#!/bin/sh\necho FAILED"}, retries=0)
+    run(gateway, "q")
+    for status in (1, 0):
+        with running_worker(gateway, "--until-idle") as supervisor:
+            assert supervisor.wait(30) == status
+    assert "starting it again" not in capfd.readouterr().err
+
+
 def test_a_revoked_token_ends_the_worker(start_gateway, capfd):
     gateway = start_gateway()
     close_gateway(gateway)
