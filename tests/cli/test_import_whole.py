@@ -20,9 +20,10 @@ def test_groups_are_written_before_hosts_that_are_less_deep():
 
 
 def test_force_reaches_the_gateway_with_prune_but_keeps_default(gateway):
-    gateway.put("/node/h/facts", {"tier": "prod"}).ok()
+    for host in "hk":
+        gateway.put(f"/node/{host}/facts", {"tier": "prod"}).ok()
     sync, default = ("--source", "git", "--prune"), group("default", **{"class": ["base"]})
-    rest = group("rest", match="-fact.tierr:prod")
+    rest = group("rest", match="-fact.tierr:prod name:h")
     assert load(gateway, [default, rest], *sync).returncode == 1
     assert load(gateway, [default, rest], *sync, "--force").returncode == 0
     done = load(gateway, [group("other")], *sync, "--force")
