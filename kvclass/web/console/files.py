@@ -10,7 +10,6 @@ from typing import NamedTuple
 from aiohttp import web
 
 from kvclass.errors import KvclassError, MethodNotAllowed, NoRoute
-from kvclass.web.console.linking import linked
 from kvclass.web.http.replies import lists_etag, problem
 
 STATIC = Path(__file__).parent / "static"
@@ -88,22 +87,14 @@ def _find(name: str) -> _File | None:
         return None
     path = STATIC / name
     try:
-        sources = sorted(STATIC.rglob("*.js")) if _is_entry(path) else [path]
-        return _read(path, tuple((it.st_size, it.st_ctime_ns) for it in map(Path.stat, sources)))
+        stat = path.stat()
+        return _read(path, (stat.st_size, stat.st_ctime_ns))
     except OSError:
         return None
-
-
-def _is_entry(path: Path) -> bool:
-    return path.name in ("shell.js", "page.js")
-
-
-def _stays_apart(path: Path) -> bool:
-    return _is_entry(path) or path.parent.name == "vendor"
 
 
 @functools.lru_cache(maxsize=512)
 def _read(path: Path, stamp: object) -> _File:
     """`stamp` makes an edited file a new entry of the cache."""
-    plain = linked(path, _stays_apart).encode() if _is_entry(path) else path.read_bytes()
+    plain = path.read_bytes()
     return _File(plain, gzip.compress(plain, mtime=0), hashlib.sha256(plain).hexdigest()[:32])

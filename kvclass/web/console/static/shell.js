@@ -1,4 +1,4 @@
-// All that pages share. They import nothing else of it, or they would get a copy: see linking.py.
+// All that pages share. They import nothing else from lib/ or components/.
 export * from "./lib/preact.js";
 export * as json from "./lib/json.js";
 export { api, ApiError, path, url } from "./lib/api.js";
