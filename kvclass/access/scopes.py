@@ -23,7 +23,7 @@ def checked_name(given: object) -> str:
 
 
 def checked_scope(scope: object) -> str:
-    """In its one spelling."""
+    """Checks a scope, and gives it in the form that is stored and compared."""
     kind, colon, name = names.plain_name(scope, "a scope").partition(":")
     if kind in _PLAIN and not colon:
         return kind

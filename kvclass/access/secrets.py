@@ -89,7 +89,7 @@ def without_secrets(hidden: frozenset[str], entry: Entry) -> tuple[Entry, list[s
 
 
 def redacted_change(hidden: frozenset[str], change: list[Document]) -> list[Document]:
-    """Of a revision's items."""
+    """A revision's items, with their sensitive values hidden."""
 
     def of_node(item: Document) -> Document:
         sides = {side: redacted(hidden, item[side]) for side in ("before", "after") if item[side]}
@@ -107,7 +107,7 @@ def is_secret_difference(
 
 
 def redacted_differences(hidden: frozenset[str], groups: list[Document]) -> list[Document]:
-    """Of a preview."""
+    """A preview's groups of differences, with their sensitive values hidden."""
     return [
         group | {"example": [_masked(example, "before", "after") for example in group["example"]]}
         if is_secret_difference(hidden, group["kind"], group.get("name"), group.get("parameter"))

@@ -1,4 +1,4 @@
-"""Watches the resolver lay out one node, and remembers where each last word came from."""
+"""Records, while the resolver works on one node, which declaration decided each thing."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

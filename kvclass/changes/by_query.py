@@ -57,7 +57,7 @@ async def refuse_doubts(reading: Reading, query: Query) -> None:
 
 
 async def _hosts_found(context: Context, q: str) -> tuple[list[Node], dict[str, str | None]]:
-    """With the version of each."""
+    """The hosts that a query selects, and their versions, which guard the write."""
     query = parse(q)
     if not any(terms(query)):
         raise Invalid("a write needs a q that is not empty; to mean every host, write name:*")

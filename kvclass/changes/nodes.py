@@ -15,7 +15,7 @@ from kvclass.store import operations
 
 
 class PutNode(Change):
-    """Creates or replaces it."""
+    """Creates a node, or replaces all that it declares."""
 
     node_id: str
     node: Json

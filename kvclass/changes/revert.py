@@ -56,7 +56,7 @@ class Revert(Change):
 
 
 async def _with_siblings(store: Store, start: Position, number: int) -> list[Revision]:
-    """Newest first."""
+    """A revision and the others of the same change, newest first."""
     asked = await past.one_revision(store, number, start.revision)
     if not asked.change_id:
         return [asked]

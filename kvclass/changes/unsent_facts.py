@@ -51,7 +51,7 @@ async def refuse_moves_by_unsent_facts(
 
 
 def _facts_in(rule: str | None) -> set[tuple[Field, bool]]:
-    """Each with whether it is negated."""
+    """The facts that a rule tests, each with whether the test is negated."""
     signed = signed_terms(parse_rule(rule)) if rule else ()
     return {(term.field, is_negated) for term, is_negated in signed if term.field.kind != "name"}
 

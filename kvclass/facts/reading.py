@@ -1,4 +1,4 @@
-"""Reads uploaded facts. They are what a machine printed, so they are mended, not refused."""
+"""Reads uploaded facts. They are what a machine printed, so they are repaired, not refused."""
 
 import base64
 import json

@@ -52,7 +52,7 @@ class Typist:
         self._typed: dict[tuple[int, int, bool], tuple[Branch, Json]] = {}
 
     def warnings(self) -> list[tuple[int, str]]:
-        """Each with its line."""
+        """The warnings about the types of values, each with its line number."""
         if not self._unlisted:
             return self._warnings
         more = f"{self._unlisted} more unquoted values could be read in two ways"

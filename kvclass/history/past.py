@@ -73,7 +73,7 @@ async def revision_at(store: Store, time: float, newest: int) -> int:
 
 
 async def graph_at(store: Store, replica: Replica, revision: int) -> Graph:
-    """A graph of the caller's own."""
+    """The fleet as it was at `revision`, in a copy that the caller may change."""
     graph, start = replica.graph.copy(), replica.position
     await require_kept(store, revision, start.revision)
     reached, undo = start.revision, []

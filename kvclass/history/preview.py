@@ -178,7 +178,7 @@ async def preview(
 
 
 def nothing(graph: Graph) -> Preview:
-    """Of a write that affects no host."""
+    """The preview of a write that affects no host."""
     return Preview({}, graph.hosts, [], hashlib.sha256().hexdigest()[:32])
 
 

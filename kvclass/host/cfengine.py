@@ -58,7 +58,7 @@ FORMS = {"module": Module, "augments": Augments}
 
 
 def full_host_name() -> str:
-    """As `hostname -f` finds it."""
+    """This host's fully qualified name, as `hostname -f` finds it."""
     name = socket.gethostname()
     if "." in name:
         return name

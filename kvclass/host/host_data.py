@@ -6,7 +6,7 @@ import json
 
 
 def parsed(body: bytes) -> object:
-    """None for what is not JSON."""
+    """A reply's body as JSON, or None if it is something else."""
     try:
         return json.loads(body)
     except (ValueError, RecursionError):

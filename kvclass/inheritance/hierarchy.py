@@ -30,7 +30,7 @@ class Hierarchy:
         return [name for name, node in self.nodes.items() if node.kind == HOST and not node.parent]
 
     def longest_path(self, name: str) -> list[str]:
-        """From the node up to a root."""
+        """The longest chain of parents, from the node up to a root."""
         path = [name]
         while self.depth[path[-1]]:
             path.append(max(self.parents(path[-1]), key=lambda above: self.depth.get(above, -1)))

@@ -23,7 +23,7 @@ class Manifest(TypedDict):
 
 
 class Job(TypedDict):
-    """As a worker claims it."""
+    """A job, as the gateway gives it to the worker that claims it."""
 
     job_id: str
     lease: str  # New with each attempt. Only its holder may report, or touch the host's state.

@@ -20,7 +20,7 @@ _DOLLAR = re.compile(rf"(\\?)\$(?=({_STARTS_NAME})?)")
 
 
 def literal(value: Json) -> Json:
-    """As a host gets it."""
+    """A value as a host gets it, with its dollar signs unescaped."""
     return _with_texts(value, lambda text: text.replace("\\$", "$"))
 
 

@@ -98,7 +98,7 @@ def pinned(rule: Json, certnames: Iterable[str]) -> Json:
 
 
 def unpinned(rule: Json, certnames: Iterable[str]) -> Json:
-    """None when nothing is left."""
+    """The rule without its pins of these hosts, or None when nothing is left."""
     gone, had = set(map(names.fold, certnames)), _alternatives(rule)
     kept = [part for part in had if not (_is_pin(part) and names.fold(part[2]) in gone)]
     if len(kept) == len(had):

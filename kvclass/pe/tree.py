@@ -30,7 +30,7 @@ class Tree:
         return self.groups[group_id]
 
     def lineage(self, group: Group) -> list[Group]:
-        """From the root down to `group`."""
+        """The groups from the root down to `group`."""
         line = {group["id"]: group}
         while group["id"] != ROOT_ID:
             if group["parent"] not in self.groups:

@@ -47,7 +47,7 @@ def items(value: Json) -> Iterator[Json]:
 
 
 def scalars(value: Json) -> Iterator[Json]:
-    """Also from inside hashes."""
+    """Every scalar in a value, inside lists and hashes too."""
     for item in items(value):
         if isinstance(item, dict):
             yield from scalars(list(item.values()))

@@ -20,7 +20,7 @@ class Exact:
     text: str
 
     def leaves(self) -> set[Leaf]:
-        """All that match."""
+        """Every leaf that matches, so that the index can look each up directly."""
         found: set[Leaf] = {self.text}
         if self.text in ("true", "false", "null"):
             found.add(self.text.encode())

@@ -64,7 +64,7 @@ def check_full_text(text: str) -> None:
 
 
 def check_field(field: str, term: str) -> None:
-    """For one that is not quoted."""
+    """Refuses an unquoted field name that looks like a mistake."""
     if needs_quotes(field):
         _check_start(term)
         raise ValueError(f"write FIELD:VALUE, or {quoted(field)}:VALUE for a field of that name")

@@ -58,7 +58,7 @@ def _parser() -> "Lark":
 
 
 def parse(text: str) -> Query:
-    """Raises Malformed, with `position`."""
+    """A query's text as a tree. Raises Malformed, with `position`."""
     check_length(text)
     return parse_stored(text)
 

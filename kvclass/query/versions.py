@@ -14,7 +14,7 @@ is_plain_number = re.compile(r"[0-9]+(\.[0-9]+)?").fullmatch
 
 
 def order(text: str) -> Order | None:
-    """None for text that is no version."""
+    """The key by which versions sort, or None for text that is no version."""
     if not (found := _VERSION.fullmatch(text)):
         return None
     numbers = list(map(int, found[1].split(".")))

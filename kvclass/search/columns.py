@@ -1,4 +1,4 @@
-"""Sets of nodes, filed by value."""
+"""Sets of nodes, indexed by value."""
 
 from collections.abc import Iterable, Iterator
 

@@ -18,7 +18,7 @@ Cell = tuple[tuple[Leaf, ...], BitMap]
 async def count_by(
     reading: Reading, fields: Sequence[Field], nodes: BitMap
 ) -> list[tuple[tuple[Leaf, ...], int]]:
-    """Largest first, then by value."""
+    """Each combination of the fields' values with its count, largest first, then by value."""
     pace = reading.pace
     cells: list[Cell] = [((), nodes)]
     for field in fields:

@@ -1,4 +1,4 @@
-"""Brings the tables level with a graph, a node at a time. The graph may move between steps."""
+"""Updates the tables from a graph, a node at a time. The graph may change between steps."""
 
 from collections.abc import Iterable, Iterator
 
@@ -51,7 +51,7 @@ class Indexer:
             )
 
     def step(self) -> bool:
-        """False when nothing was left to do."""
+        """Indexes one more piece of the graph. False when nothing was left to do."""
         if self._stale_nodes:
             self._file_node(self._stale_nodes.popitem()[0])
         elif self._stale_offers:

@@ -1,4 +1,4 @@
-"""What the index holds: each node's own word on each key, and what each parent passes on.
+"""What the index holds: what each node declares for each key, and what each parent passes on.
 
 Inherited values are not filed host by host. `Tables.resolve` works them out for all hosts at once,
 so a change to the root refiles only the nodes that have children.

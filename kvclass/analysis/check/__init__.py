@@ -1,4 +1,4 @@
-"""Compares all that is derived from the declarations with the declarations, and mends it."""
+"""Compares all that is derived from the declarations with the declarations, and repairs it."""
 
 from kvclass.analysis.check.examination import Examination, Report
 from kvclass.errors import Outdated

@@ -1,4 +1,4 @@
-"""One pass over the store, and the mending of what it found.
+"""One pass over the store, and the repair of what it found.
 
 Writes go on meanwhile. So each problem names its subject, and is dropped if a revision made
 during the check touched that subject.

@@ -48,7 +48,7 @@ def _distribution(kernel: str) -> dict[str, object]:
 
 
 def _addresses() -> dict[str, object]:
-    """From the kernel's own tables."""
+    """The host's network addresses, read from the Linux kernel's tables."""
     if not sys.platform.startswith("linux"):
         return {}
     interfaces = {}

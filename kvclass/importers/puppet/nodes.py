@@ -99,7 +99,7 @@ class Nodes:
         return None
 
     def _evaluate(self, definition: _Definition) -> None:
-        """Its ancestors first."""
+        """Evaluates a node definition, after those that it inherits from."""
         line: list[_Definition] = []
         next_up: _Definition | None = definition
         while next_up and next_up not in self._scopes:

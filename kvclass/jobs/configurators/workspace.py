@@ -30,7 +30,7 @@ def find(root: Path, name: str) -> Path:
 
 
 def is_inline(text: str) -> bool:
-    """As against a path."""
+    """Whether a setting holds the content itself, and not the path of a file."""
     return "\n" in text or "{" in text
 
 

@@ -16,7 +16,7 @@ class Round:
         self._store_id = store_id
 
     async def write(self, action: str, *arguments: object, replicated: bool = True) -> bool:
-        """Tells whether it was taken."""
+        """Runs one action of the jobs' script, and tells whether the store accepted it."""
         taken = await self._script.write(action, self._store_id, *arguments, replicated=replicated)
         return bool(taken)
 
@@ -58,7 +58,7 @@ class Cursor:
         await self._move("dispatch", to, batch, pack.data, int(revision.time), uncounted)
 
     async def pass_to(self, position: Position) -> None:
-        """Over revisions that make no jobs."""
+        """Moves the cursor past revisions that make no jobs."""
         await self._move("pass", str(position))
 
     async def skip_to(self, position: Position, reason: str) -> None:

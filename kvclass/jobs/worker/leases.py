@@ -62,7 +62,7 @@ class Leases:
             self._reports.append(report)
 
     def give_back(self) -> None:
-        """All that has no report."""
+        """Returns to the gateway every job that has no report yet."""
         with self._changed:
             if self._running:
                 self._unstarted.appendleft(self._running)

@@ -44,7 +44,7 @@ def ssh_command(remote: Remote, own_url: str, queues: Sequence[str], until_idle:
 
 
 def check_token(host: str, holder: Client) -> None:
-    """Before it leaves this machine."""
+    """Checks a remote worker's token before it is sent to that machine."""
     try:
         who = holder.whoami()
     except Unauthenticated as error:

@@ -12,7 +12,7 @@ from kvclass.web.http.call import Call
 
 
 async def guarded_lookup(call: Call, render: Render) -> Served:
-    """For a caller without `enc`."""
+    """A lookup for a caller without the scope `enc`, who must not get sensitive values."""
     while True:
         hidden = _hidden(call)
         guarded = _refusing(render, hidden) if hidden else render
