@@ -35,6 +35,13 @@ function keys.under(prefix)
     held_back = prefix .. ":held_back",
     rule_lease = prefix .. ":rule_lease",
 
+    runs = prefix .. ":runs:",
+    run_versions = prefix .. ":run_versions",
+    applied = prefix .. ":applied",
+    looked_up = prefix .. ":looked_up",
+    puppet_lookups = prefix .. ":puppet_lookups",
+    created = prefix .. ":created",
+
     token = prefix .. ":record:token:",
     token_versions = prefix .. ":token_versions",
     host_tokens = prefix .. ":host_tokens:",

@@ -6,6 +6,7 @@ from kvclass.client.facts import FactMethods
 from kvclass.client.fleet import FleetMethods
 from kvclass.client.history import HistoryMethods
 from kvclass.client.lint import LintMethods
+from kvclass.client.runs import RunMethods
 from kvclass.client.search import SearchMethods
 from kvclass.client.tokens import TokenMethods
 from kvclass.client.watch import WatchMethods
@@ -18,6 +19,7 @@ class Client(
     FleetMethods,
     LintMethods,
     HistoryMethods,
+    RunMethods,
     SearchMethods,
     TokenMethods,
     WatchMethods,

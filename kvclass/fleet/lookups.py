@@ -70,6 +70,8 @@ class Lookups:
         self._matcher = matcher
         self._cache: dict[Render, dict[str, Answer]] = {}
         self._room = cache_bytes
+        # The last lookup's revision and groups, of hosts whose groups were not yet stored.
+        self.unstored_matches: dict[str, tuple[int, tuple[str, ...]]] = {}
         self.hits = self.misses = 0
         follower.listeners.append(self)
 
@@ -114,6 +116,9 @@ class Lookups:
             replica, node = await self._matcher.as_matched(node_id, upload)
         except Unavailable:
             return await self._last_matched(node_id, upload)
+        stored = replica.graph.nodes.get(node_id)
+        if stored and stored.matched != node.matched:
+            self.unstored_matches[node_id] = replica.position.revision, node.matched
         return Matched(replica.graph, node, replica.position.revision)
 
     async def _last_matched(self, node_id: str, upload: Upload | None = None) -> Matched:

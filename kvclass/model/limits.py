@@ -25,6 +25,11 @@ REPORT_ROWS = 500_000
 HOST_LIST_BYTES = 8 * MIB
 SHEET_BYTES = 64 * MIB
 SHEET_CELLS = 5_000_000
+KEPT_RUNS = 20
+RUN_MESSAGE_BYTES = 1024
+FAILED_CLASSES = 100
+RUN_REPORT_BYTES = 16 * MIB  # Puppet's own, which may list every resource.
+RUN_REPORT_VALUES = 2 * MIB
 
 # A parsed value takes some hundred bytes, however short its text.
 BODY_VALUES = MIB

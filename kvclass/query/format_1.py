@@ -1,7 +1,7 @@
 """Respells a query from a store of format 1, so that it selects what it did there.
 
 A comparison with a number never compared versions there. Commas, networks and the spellings
-that `mistakes` refuses were plain text.
+that `mistakes` refuses were plain text. The fields of runs were attributes.
 """
 
 import re
@@ -11,12 +11,16 @@ from kvclass.query.matchers import Glob, WordGlob
 from kvclass.query.mistakes import is_foreign_operator
 from kvclass.query.quoting import decimal, needs_quotes, quoted
 from kvclass.query.terms import FIELD, TERM, BadTerm, normalised, read_term, unquoted
-from kvclass.query.tree import FULL_TEXT, Field, Term
+from kvclass.query.tree import FULL_TEXT, RUN_FIELDS, Field, Term
 
 
 def respelled(query: str) -> str:
     """Only the terms that need it change."""
     return re.sub(TERM, lambda found: _term(found[0]), query)
+
+
+def respelled_field(name: str) -> str:
+    return f"attribute.{name}" if name in RUN_FIELDS else name
 
 
 def _term(text: str) -> str:
@@ -25,6 +29,8 @@ def _term(text: str) -> str:
     if not (named := re.match(FIELD, text)):
         return quoted(text) if is_foreign_operator(text) else _value("", FULL_TEXT, text)
     name = named[0][:-1]
+    if unquoted(name) in RUN_FIELDS:
+        name = respelled_field(unquoted(name))
     if not name.startswith('"') and needs_quotes(name):
         name = quoted(name)
     return _value(f"{name}:", Field.named(unquoted(name)), text[named.end() :])

@@ -3,10 +3,13 @@
 from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import HOST, Node
 
-UNCLASSIFIED, ONLY_DEFAULT = STATES = ("unclassified", "default")
+UNCLASSIFIED, ONLY_DEFAULT = "unclassified", "default"
+FAILING, BEHIND, APPLIED = RUN_STATES = ("failing", "behind", "applied")
+STATES = (UNCLASSIFIED, ONLY_DEFAULT, *RUN_STATES)
 
 
 def states(node: Node) -> list[str]:
+    """Those that follow from its declarations."""
     if node.kind != HOST or node.matched or node.parent not in ((), (DEFAULT_GROUP,)):
         return []
     if node.unclassified:

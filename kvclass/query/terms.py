@@ -7,6 +7,7 @@ import re
 import orjson
 
 from kvclass.model import names
+from kvclass.model.runs import STATUSES
 from kvclass.model.times import UNIT_SECONDS
 from kvclass.query import mistakes, versions
 from kvclass.query.leaves import leaf_of, number, words
@@ -26,7 +27,7 @@ from kvclass.query.matchers import (
 )
 from kvclass.query.quoting import quoted
 from kvclass.query.states import STATES
-from kvclass.query.tree import FULL_TEXT, NODE_FIELDS, Field, Term
+from kvclass.query.tree import AGES, FAILED_CLASS, FULL_TEXT, LAST_STATUS, NODE_FIELDS, Field, Term
 
 _QUOTED = r'"(?:[^"\\]|\\[\s\S])*"'
 _REGEX = r"/(?:[^/\\]|\\[\s\S])*/"
@@ -62,7 +63,7 @@ def read_term(text: str) -> Term:
 def normalised(field: Field, text: str) -> str:
     if field.kind in NODE_FIELDS:
         return names.fold(text)
-    return text.removeprefix("::") if field.kind == "class" else text
+    return text.removeprefix("::") if field.kind in ("class", FAILED_CLASS) else text
 
 
 def _full_text(value: str) -> Matcher:
@@ -83,14 +84,18 @@ def _full_text(value: str) -> Matcher:
 
 
 def _matcher(field: Field, name: str, value: str) -> Matcher:
-    if field.kind == "seen":
+    if field.kind in AGES:
         if not (age := re.fullmatch(r"([<>]=?)([0-9]{1,12}(?:\.[0-9]+)?)([smhdw])", value)):
-            raise ValueError("seen takes a comparison with an age, as in seen:>2h")
+            kind = field.kind
+            hint = "" if kind == "seen" else f"; for an attribute, write attribute.{kind}"
+            raise ValueError(f"{kind} takes a comparison with an age, as in {kind}:>2h{hint}")
         return Comparison(age[1], float(age[2]) * UNIT_SECONDS[age[3]])
     if value.startswith('="'):
         return _counted(unquoted(value[1:]))
     if field.kind == "is" and unquoted(value) not in STATES:
         raise ValueError(f"is takes {' or '.join(STATES)}; for an attribute, write attribute.is")
+    if field.kind == LAST_STATUS and not {*unquoted(value).split(",")} <= {*STATUSES, "*"}:
+        raise ValueError(f"{LAST_STATUS} takes {' or '.join(STATUSES)}")
     if value.startswith("/"):
         return _regex(value, ignore_case=field.kind in NODE_FIELDS)
     if re.fullmatch(NAME_LIST, value):

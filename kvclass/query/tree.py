@@ -8,9 +8,12 @@ from typing import NamedTuple
 from kvclass.query.matchers import Matcher
 
 NODE_FIELDS = ("name", "parent", "under")
-PLAIN_FIELDS = (*NODE_FIELDS, "class", "environment", "has", "is", "seen")
+LAST_STATUS, LAST_AGE, FAILED_CLASS = "last_run.status", "last_run.age", "last_run.failed_class"
+RUN_FIELDS = (LAST_STATUS, LAST_AGE, FAILED_CLASS, "looked_up", "created")
+AGES = ("seen", LAST_AGE, "looked_up", "created")
+PLAIN_FIELDS = (*NODE_FIELDS, "class", "environment", "has", "is", "seen", *RUN_FIELDS)
 FACTS = ("fact", "trusted")
-OBSERVED = (*FACTS, "seen")  # Told by hosts, not declared.
+OBSERVED = (*FACTS, "seen", *RUN_FIELDS)  # Told by hosts, not declared.
 
 
 class Field(NamedTuple):

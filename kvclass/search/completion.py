@@ -13,7 +13,7 @@ from kvclass.query.leaves import Leaf, spelling, value_of
 from kvclass.query.quoting import term, term_start
 from kvclass.query.states import STATES
 from kvclass.query.terms import read_term
-from kvclass.query.tree import Field
+from kvclass.query.tree import AGES, Field
 from kvclass.search.columns import Branch
 from kvclass.search.pace import Pace
 from kvclass.search.snapshot import Reading
@@ -85,9 +85,9 @@ async def value_counts(
 
     if field.kind == "name":
         return dict.fromkeys(filter(is_wanted, reading.tables.numbering.sorted_names(nodes)), 1)
-    if field.kind == "seen":
-        ages = filter(is_wanted, _AGES)
-        return {age: len(await reading.select(read_term(f"seen:{age!s}"), nodes)) for age in ages}
+    if field.kind in AGES:
+        ages = {age: read_term(f"{field.kind}:{age!s}") for age in filter(is_wanted, _AGES)}
+        return {age: len(await reading.select(query, nodes)) for age, query in ages.items()}
     if field.kind == "attribute" and field.path in reading.hidden:
         return {}
     counts: dict[Leaf, int] = dict.fromkeys(filter(is_wanted, STATES * (field.kind == "is")), 0)
@@ -99,7 +99,7 @@ async def value_counts(
 
 def commonest(field: Field, counts: Mapping[Leaf, int], limit: int) -> list[Document]:
     def as_term(text: str) -> str:
-        return term_start(field) + text if field.kind == "seen" else term(field, text)
+        return term_start(field) + text if field.kind in AGES else term(field, text)
 
     leaves = heapq.nsmallest(limit, counts, key=lambda leaf: (-counts[leaf], spelling(leaf)))
     return [

@@ -25,7 +25,17 @@ from kvclass.query.matchers import (
     VersionComparison,
 )
 from kvclass.query.quoting import decimal, field_name, term_start
-from kvclass.query.tree import FACTS, PLAIN_FIELDS, And, Field, Query, Term, signed_terms, terms
+from kvclass.query.tree import (
+    FACTS,
+    PLAIN_FIELDS,
+    RUN_FIELDS,
+    And,
+    Field,
+    Query,
+    Term,
+    signed_terms,
+    terms,
+)
 from kvclass.search.columns import Branch, pick, union
 from kvclass.search.snapshot import Reading
 
@@ -88,7 +98,7 @@ async def _of_term(reading: Reading, term: Term, is_negated: bool) -> str | None
     field, matcher = term.field, term.matcher
     if doubt := await _of_field(reading, field):
         return doubt
-    if field.kind in ("is", "seen") or isinstance(matcher, Counted):
+    if field.kind in ("is", "seen", *RUN_FIELDS) or isinstance(matcher, Counted):
         return None
     if field.kind == "text":
         return await _of_full_text(reading, term, is_negated)

@@ -9,16 +9,19 @@ from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance.graph import Impact
 from kvclass.model import limits
+from kvclass.runs.recorder import Recorder
 from kvclass.search.indexer import Indexer
 from kvclass.search.observed import Observed
 from kvclass.search.pace import Pace
+from kvclass.search.runs import RunColumns
 from kvclass.search.snapshot import Reading
 from kvclass.store.records import Revision
 
 
 class Index:
-    def __init__(self, follower: Follower) -> None:
-        self._observed = Observed(follower.store.facts)
+    def __init__(self, follower: Follower, recorder: Recorder) -> None:
+        self._runs = RunColumns(follower, recorder)
+        self._observed = Observed(follower.store.facts, self._runs)
         self._connection_epoch = follower.connection_epoch
         self._follower = follower
         self._indexer: Indexer | None = None
@@ -48,7 +51,7 @@ class Index:
             indexer, replica = await self._caught_up()
             if self._connection_epoch != self._follower.connection_epoch:
                 self._connection_epoch = self._follower.connection_epoch
-                self._observed = Observed(self._follower.store.facts)
+                self._observed = Observed(self._follower.store.facts, self._runs)
             pace = Pace(limits.QUERY_SECONDS)
             yield Reading(indexer.tables, self._observed, pace, replica.graph, who), replica
 

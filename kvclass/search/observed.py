@@ -1,4 +1,4 @@
-"""Columns of what hosts report: facts, trusted facts, and when they were last seen.
+"""Columns of what hosts report: facts, trusted facts, runs, and when they were last seen.
 
 Facts are too large to index whole, so a column is read from Redis when it is first asked for,
 and from then on only the hosts that changed are read again.
@@ -18,19 +18,20 @@ from kvclass.model import limits
 from kvclass.query.evaluate import Unsent
 from kvclass.query.leaves import Leaf, items, leaf_of
 from kvclass.query.matchers import COMPARISONS, Comparison, Matcher
-from kvclass.query.tree import Field, Term
+from kvclass.query.tree import AGES, RUN_FIELDS, Field, Term
 from kvclass.search.columns import Column, Numbering
 from kvclass.search.pace import Pace
+from kvclass.search.runs import RunColumns
 from kvclass.store.facts import FactStore
 
 _KEPT_COLUMNS = 16
 _COLUMN_BYTES = 16 * limits.MIB
 _AGES = (("under 1h", 3600), ("under 1d", 86_400), ("under 1w", 604_800), ("older", float("inf")))
 AGE_TERMS = {
-    "under 1h": "seen:<1h",
-    "under 1d": "seen:>=1h seen:<1d",
-    "under 1w": "seen:>=1d seen:<1w",
-    "older": "seen:>=1w",
+    "under 1h": "{0}:<1h",
+    "under 1d": "{0}:>=1h {0}:<1d",
+    "under 1w": "{0}:>=1d {0}:<1w",
+    "older": "{0}:>=1w",
 }
 _HOLDS = b"true"
 
@@ -105,8 +106,9 @@ class _FactColumn:
 
 
 class Observed:
-    def __init__(self, store: FactStore) -> None:
+    def __init__(self, store: FactStore, runs: RunColumns) -> None:
         self._store = store
+        self.runs = runs
         self._columns: dict[tuple[Field, Matcher | None], _FactColumn] = {}
         self._bulky: set[Field] = set()
         self._seen: dict[int, float] = {}
@@ -116,21 +118,25 @@ class Observed:
     async def select(
         self, field: Field, matcher: Matcher, numbering: Numbering, pace: Pace
     ) -> BitMap:
-        if isinstance(matcher, Comparison) and field.kind == "seen":
+        if isinstance(matcher, Comparison) and field.kind in AGES:
+            seen = await self._times(field.kind, numbering, pace)
             holds, now = COMPARISONS[matcher.sign], time.time()
-            seen = await self._last_seen(numbering)
             return BitMap([node for node, at in seen.items() if holds(now - at, matcher.bound)])
+        if field.kind in RUN_FIELDS:
+            return await (await self.runs.column(field.kind, numbering, pace)).select(matcher, pace)
         if facts := await self._whole_column(field, numbering, pace):
             return await facts.column.select(matcher, pace)
         return (await self._column(field, matcher, numbering, pace)).column.get(_HOLDS)
 
     async def columns(self, field: Field, numbering: Numbering, pace: Pace) -> list[Column]:
         """For a report."""
-        if field.kind == "seen":
+        if field.kind in AGES:
             ages, now = Column(), time.time()
-            for node, at in (await self._last_seen(numbering)).items():
+            for node, at in (await self._times(field.kind, numbering, pace)).items():
                 ages.mark(age_bucket(now - at), node, True)
             return [ages]
+        if field.kind in RUN_FIELDS:
+            return [await self.runs.column(field.kind, numbering, pace)]
         try:
             facts = await self._column(field, None, numbering, pace)
         except _TooBulky:
@@ -176,6 +182,12 @@ class Observed:
             del self._columns[next(iter(self._columns))]
         self._columns[field, matcher] = facts
         return facts
+
+    async def _times(self, kind: str, numbering: Numbering, pace: Pace) -> dict[int, float]:
+        if kind == "seen":
+            return await self._last_seen(numbering)
+        numbers, times = numbering.numbers, await self.runs.times(kind, numbering, pace)
+        return {numbers[name]: at for name, at in times.items() if name in numbers}
 
     async def _last_seen(self, numbering: Numbering) -> dict[int, float]:
         if self._seen_under != (numbering, numbering.generation):

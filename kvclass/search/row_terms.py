@@ -10,7 +10,7 @@ from kvclass.model import limits
 from kvclass.query.leaves import NULL, Leaf, spelling
 from kvclass.query.parser import parse
 from kvclass.query.quoting import counted_term, term, term_start
-from kvclass.query.tree import Field
+from kvclass.query.tree import AGES, Field
 from kvclass.search.counting import covering
 from kvclass.search.observed import AGE_TERMS
 from kvclass.search.snapshot import Reading
@@ -32,8 +32,8 @@ async def row_terms(
 async def _term(
     reading: Reading, field: Field, leaf: Leaf, members: BitMap | None, nodes: BitMap
 ) -> str:
-    if field.kind == "seen":
-        return "-seen:>=0s" if leaf == NULL else AGE_TERMS[spelling(leaf)]
+    if field.kind in AGES:
+        return ("-{0}:>=0s" if leaf == NULL else AGE_TERMS[spelling(leaf)]).format(field.kind)
     for text in _familiar(field, leaf):
         if len(text.encode()) <= limits.QUERY_BYTES:
             try:

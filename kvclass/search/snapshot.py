@@ -1,7 +1,7 @@
 """Answers from the tables, which stand still for as long as a Reading lasts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from pyroaring import BitMap
@@ -11,11 +11,13 @@ from kvclass.access.secrets import REDACTED, hidden_from
 from kvclass.inheritance.graph import Graph
 from kvclass.query.leaves import NULL, Leaf, spelling, steps
 from kvclass.query.matchers import Counted, Exact, Matcher, Phrase
+from kvclass.query.states import RUN_STATES
 from kvclass.query.tree import FACTS, OBSERVED, And, Field, Not, Or, Query
 from kvclass.search.columns import pick, union
 from kvclass.search.observed import Observed
 from kvclass.search.pace import Pace
 from kvclass.search.tables import Hits, Key, Layer, Tables
+from kvclass.store.runs import HostRuns
 
 L = TypeVar("L", bound=Leaf)
 Wanted = Callable[[Leaf], bool] | None
@@ -65,6 +67,18 @@ class Reading:
 
         return await select(query, among, False)
 
+    async def run_state(self, state: str) -> BitMap:
+        """Not to be changed by the caller."""
+        return await self._observed.runs.state(state, self.tables.numbering, self.pace)
+
+    async def times(self, kind: str) -> dict[str, float]:
+        """By name, for one of RUN_FIELDS that is an age."""
+        return await self._observed.runs.times(kind, self.tables.numbering, self.pace)
+
+    async def last_runs(self) -> Mapping[str, HostRuns]:
+        await self._observed.runs.catch_up(self.tables.numbering, self.pace)
+        return self._observed.runs.hosts
+
     def having(self, key: Key) -> BitMap:
         return self.tables.resolve(*_presence(key))
 
@@ -99,6 +113,10 @@ class Reading:
             parts = (
                 part for key, path in self._keys(field) for part in self._values(key, path, wanted)
             )
+        if field.kind == "is":
+            for state in _among(RUN_STATES, wanted):
+                if nodes := await self.run_state(state):
+                    found[state] |= nodes
         for leaf, nodes in parts:
             found[leaf] |= nodes
             if pace.due():
@@ -131,6 +149,8 @@ class Reading:
     async def _term(self, field: Field, matcher: Matcher) -> BitMap:
         if field.kind in OBSERVED:
             return await self._observed.select(field, matcher, self.tables.numbering, self.pace)
+        if field.kind == "is" and isinstance(matcher, Exact) and matcher.text in RUN_STATES:
+            return await self.run_state(matcher.text)
         if field.kind in ("parent", "under"):
             numbering, tables = self.tables.numbering, self.tables
             names = await pick(matcher, [numbering.names[n] for n in tables.parents], self.pace)

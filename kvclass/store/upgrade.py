@@ -6,13 +6,14 @@ gateways start or die. History stays as it was written, and is respelled as it i
 """
 
 import contextlib
+import itertools
 from typing import Any
 
 import orjson
 
 from kvclass.errors import Outdated
 from kvclass.model.nodes import GROUP, Document
-from kvclass.query.format_1 import respelled
+from kvclass.query.format_1 import respelled, respelled_field
 from kvclass.store.connection import Link
 from kvclass.store.facts import UPGRADED
 from kvclass.store.functions import Functions
@@ -109,6 +110,10 @@ async def _saved_reports(plan: Plan) -> None:
         key = f"record:report:{name}"
         if query := await plan.read("HGET", key, "q"):
             plan.write("HSET", key, "q", plan.respell(f"the q of the report {name}", query))
+        by = await plan.read("HGET", key, "by") or ""
+        if (new := ",".join(map(respelled_field, by.split(",")))) != by:
+            plan.write("HSET", key, "by", new)
+            plan.notices.append(f"to keep its meaning, the report {name} now counts by {new}")
 
 
 async def _queues(plan: Plan) -> None:
@@ -126,4 +131,28 @@ async def _queues(plan: Plan) -> None:
         plan.write("HSET", "jobs:queues", name, orjson.dumps(queue).decode())
 
 
-_STEPS = (_rules, _saved_reports, _queues)
+async def _created(plan: Plan) -> None:
+    """From history. A node that is older than that gets the time of its oldest entry."""
+    born: dict[str, bytes] = {}
+    first, oldest = b"-", b""
+    while entries := await plan.peek("XRANGE", "history", first, "+", "COUNT", 100):
+        for fields in (as_hash(flat) for _, flat in entries):
+            oldest = oldest or fields[b"time"]
+            with contextlib.suppress(orjson.JSONDecodeError):  # It replaced a damaged value.
+                _note_births(born, orjson.loads(fields[b"change"]), fields[b"time"], oldest)
+        first = b"(" + entries[-1][0]
+    names = [name.decode() for name in await plan.peek("HKEYS", "nodes")] if oldest else []
+    for start in range(0, len(names), 1000):
+        pairs = ((name, born.get(name, oldest).decode()) for name in names[start : start + 1000])
+        plan.write("HSET", "created", *itertools.chain(*pairs))
+
+
+def _note_births(born: dict[str, bytes], change: list[Document], at: bytes, oldest: bytes) -> None:
+    for item in change:
+        if "node_id" in item and item["before"] is None:
+            born[item["node_id"]] = at
+        elif "renamed" in item:
+            born[item["after"]] = born.get(item["before"], oldest)
+
+
+_STEPS = (_rules, _saved_reports, _queues, _created)

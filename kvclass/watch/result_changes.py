@@ -12,9 +12,11 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import HOST, Document, Entry
 from kvclass.model.values import Json
 from kvclass.query.evaluate import entry_values, matches
+from kvclass.query.leaves import spelling
+from kvclass.query.matchers import Counted
 from kvclass.query.parser import parse
-from kvclass.query.states import states
-from kvclass.query.tree import OBSERVED, Field, Query, terms
+from kvclass.query.states import RUN_STATES, states
+from kvclass.query.tree import OBSERVED, RUN_FIELDS, Field, Query, terms
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -33,8 +35,17 @@ class ResultChange(NamedTuple):
 
 
 def parse_followed(text: str) -> Query:
-    """Facts make no revisions, so a search that is followed cannot use them."""
+    """Facts and runs make no revisions, so a search that is followed cannot use them."""
     query = parse(text)
+    for term in terms(query):
+        kind, matcher = term.field.kind, term.matcher
+        is_of_runs = kind == "is" and (
+            spelling(matcher.leaf) in RUN_STATES
+            if isinstance(matcher, Counted)
+            else matcher.pick(list(RUN_STATES))
+        )
+        if is_of_runs or kind in RUN_FIELDS:
+            raise Malformed(f"{term.text:.80} cannot be followed: it changes without a revision")
     if any(term.field.kind in OBSERVED for term in terms(query)):
         raise Malformed(
             "fact.*, trusted.* and seen cannot be followed; "
@@ -107,8 +118,8 @@ class Stepper:
             for key, search in searches.items():
                 was, now = old.is_in(search), new.is_in(search)
                 if was != now or (now and differs):
-                    enter, leave, change = differences.setdefault(key, ResultChange([], [], []))
-                    (change if was == now else enter if now else leave).append(name)
+                    enter, leave, stay = differences.setdefault(key, ResultChange([], [], []))
+                    (stay if was == now else enter if now else leave).append(name)
         return differences
 
     def _looks_up_otherwise(self, name: str, retagged: frozenset[str]) -> bool:

@@ -14,6 +14,7 @@ from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
 from kvclass.history.summary import Abridged
 from kvclass.jobs.store import JobStore
+from kvclass.runs.recorder import Recorder
 from kvclass.search.index import Index
 from kvclass.store.puppet_use import PuppetUse
 from kvclass.store.saved_reports import saved_reports
@@ -51,9 +52,10 @@ class Gateway:
         self.exceptions = Exceptions()
         self.keyring = Keyring(Tokens(self.store), config.closed)
         self.follower = Follower(self.store, self.keyring)
+        self.runs = Recorder(self.follower)
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
-        self.index = Index(self.follower)
+        self.index = Index(self.follower, self.runs)
         self.writer = Writer(self.follower, self.rules, self.index)
         self.watches = Hub(self.follower, self.rules)
         self.jobs = JobStore(self.store)
@@ -72,5 +74,5 @@ class Gateway:
                 await self.store.limit_history(
                     self.config.history_revisions, self.config.history_bytes
                 )
-            async with self.writability.running():
+            async with self.writability.running(), self.runs.lookups.running():
                 yield

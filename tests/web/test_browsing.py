@@ -63,7 +63,13 @@ def test_is_follows_a_host_from_its_first_facts(fleet):
     fleet.put("/node/new2/facts", {"os": {"family": "Debian"}}).ok()
     assert found(fleet, "is:unclassified") == ["new1"]
     assert found(fleet, "is:default") == ["bare", "new1"]
-    assert suggested(fleet, "is") == [("default", 2), ("unclassified", 1)]
+    assert suggested(fleet, "is") == [
+        ("default", 2),
+        ("unclassified", 1),
+        ("applied", 0),
+        ("behind", 0),
+        ("failing", 0),
+    ]
     assert fleet.get("/search", q="name:bare", fields="is").ok()[0]["is"] == "default"
     fleet.put("/class/ntp/member/new1").ok()
     assert found(fleet, "is:unclassified OR is:default") == ["bare"]

@@ -75,7 +75,7 @@ async def list_history(call: Call) -> web.StreamResponse:
 async def read_revision(call: Call) -> web.Response:
     """Read one revision."""
     newest = (await call.current()).position.revision
-    revision = await past.one_revision(call.gateway.store, _revision_number(call), newest)
+    revision = await past.one_revision(call.gateway.store, revision_number(call), newest)
     return reply(call, _entry(call, revision, revision.change, call.number("items")))
 
 
@@ -89,11 +89,11 @@ async def read_revision(call: Call) -> web.Response:
 )
 async def revert(call: Call) -> web.Response:
     """Undo a revision with a new one."""
-    result = await submit(call, Revert(_revision_number(call)))
+    result = await submit(call, Revert(revision_number(call)))
     return written(call, result, "reverted", "created", "updated", "deleted")
 
 
-def _revision_number(call: Call) -> int:
+def revision_number(call: Call) -> int:
     given = call.request.match_info["revision"]
     if not (given.isascii() and given.isdigit() and len(given) < 19):
         raise NotFound(f"there is no revision {given!r:.60}")

@@ -19,6 +19,7 @@ from kvclass.web import counters
 from kvclass.web.access import policy
 from kvclass.web.gateway import STORE_STATES
 from kvclass.web.http.call import Call
+from kvclass.web.routes.lookup_notes import note_lookup
 from kvclass.web.routing import Routes
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ Lookup = Callable[[Call], Awaitable[web.StreamResponse]]
 
 
 def measured(consumer: str, stale_header: str) -> Callable[[Lookup], Lookup]:
-    start = counters.START[consumer]
+    start, is_puppets = counters.START[consumer], consumer == "puppet"
 
     def wrap(lookup: Lookup) -> Lookup:
         @functools.wraps(lookup)
@@ -39,6 +40,9 @@ def measured(consumer: str, stale_header: str) -> Callable[[Lookup], Lookup]:
             try:
                 response = await lookup(call)
                 result = counters.STALE if stale_header in response.headers else counters.OK
+                noted = call.gateway.runs.lookups.noted[is_puppets]
+                if result != counters.OK or noted.get(call.node_id) != call.revision:
+                    note_lookup(call, is_puppets=is_puppets, is_stale=result == counters.STALE)
                 return response
             except KvclassError as error:
                 if error.status < 500:

@@ -5,6 +5,7 @@ import functools
 from aiohttp import web
 
 from kvclass.web.http.call import Call
+from kvclass.web.routes.lookup_notes import is_only_a_look
 from kvclass.web.routes.metrics import Lookup
 
 
@@ -13,12 +14,8 @@ def counts_as_puppet(lookup: Lookup) -> Lookup:
     async def noting(call: Call) -> web.StreamResponse:
         response = await lookup(call)
         use, replica = call.gateway.puppet_use, call.gateway.follower.replica
-        if replica and use.is_due(replica.head.store) and not _is_only_a_look(call):
+        if replica and use.is_due(replica.head.store) and not is_only_a_look(call):
             await use.note(replica.head.store)
         return response
 
     return noting
-
-
-def _is_only_a_look(call: Call) -> bool:
-    return call.flag("dry_run") or not call.request.query.keys().isdisjoint(("at", "kind"))

@@ -15,6 +15,7 @@ from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
 from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
+from kvclass.formats.documents import one_or_list
 from kvclass.inheritance.graph import Graph
 from kvclass.model import limits
 from kvclass.model.nodes import with_parent_uris
@@ -28,6 +29,7 @@ from kvclass.search.counting import count_by
 from kvclass.search.doubts import doubts
 from kvclass.search.pace import Pace
 from kvclass.search.row_terms import row_terms
+from kvclass.search.run_cells import run_cells
 from kvclass.search.snapshot import Reading
 from kvclass.store.facts import FactStore
 from kvclass.web.access import policy
@@ -96,9 +98,14 @@ async def search(call: Call) -> web.StreamResponse:
         if view == "count":
             return _warned(call, reply(call, _with_warnings(call, {"count": len(found)})))
         shown, headers = page(call, reading.tables.numbering.sorted_names(found))
+        of_runs = {column: await run_cells(reading, column, shown) for column in columns}
     if columns:
         columns = list(dict.fromkeys(["name", *columns]))
         rows = await _rows(graph, shown, columns, reading.hidden)
+        for column, cells in of_runs.items():
+            for row in rows if cells else ():
+                if more := cells.get(row["name"]):
+                    row[column] = _cell([*one_or_list(row[column]), *more])
         await _fill_observed(call.gateway.store.facts, rows, columns)
         return _warned(call, await table_reply(call, columns, rows, headers=headers))
     as_yaml = wants_yaml(call)

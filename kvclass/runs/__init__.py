@@ -1,0 +1,1 @@
+"""What hosts did with their classification: their runs, their lookups, and who is behind."""

@@ -1,0 +1,105 @@
+"""A number that is equal for two hosts' classifications exactly when those are.
+
+It is the sum of a hash of each class, attribute, live parameter and the environment. Parents'
+hashes are shared, so a whole fleet is summed without resolving any host. Digests are stored:
+a change to them is a change of the store's format.
+"""
+
+import functools
+import hashlib
+from typing import Any, NamedTuple
+
+from kvclass.inheritance.graph import Graph, Impact
+from kvclass.inheritance.resolver import UNSET, View, own_view
+from kvclass.model import values
+from kvclass.model.nodes import Node
+from kvclass.model.values import Json
+
+_HASH_BYTES = 7  # Sums of these mostly stay machine integers, which Python adds fastest.
+_SHORT_TEXT = 200
+
+
+class _Layer(NamedTuple):
+    hashes: dict[Any, int]  # 0 for a cancel or an unset.
+    parameters: tuple[tuple[str, str], ...]  # The keys that count only with their class.
+    merged: dict[str, Json]  # The values of attributes that are merged.
+
+
+def _hash(key: Any, value: Json) -> int:
+    digest = hashlib.blake2b(values.identity([key, value]), digest_size=_HASH_BYTES).digest()
+    return int.from_bytes(digest, "big")
+
+
+@functools.lru_cache(maxsize=16_384)
+def _text_item(key: str, text: str) -> tuple[str, int]:
+    """Many hosts have the same, and so share these in memory."""
+    return key, _hash(key, text)
+
+
+def _attribute_item(name: str, value: Json) -> tuple[str, int]:
+    key = f"attribute {name}"
+    if isinstance(value, str) and len(value) < _SHORT_TEXT:
+        return _text_item(key, value)
+    return key, 0 if value is UNSET else _hash(key, value)
+
+
+class Digests:
+    """Of one graph. When that changes, call `forget` with the impact."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._own: dict[str, _Layer] = {}
+        self._offered: dict[str, _Layer] = {}
+        self._inherited: dict[tuple[str, ...], _Layer] = {}
+
+    def forget(self, impact: Impact) -> None:
+        if impact.classes or impact.attributes:
+            self._own, self._offered, self._inherited = {}, {}, {}
+        for name in self._own.keys() & impact.edited:
+            del self._own[name]
+        if not self._offered.keys().isdisjoint(impact.reached):
+            self._offered, self._inherited = {}, {}
+
+    def of(self, node: Node) -> int:
+        """`node` may differ from the graph's in its parents and matches."""
+        parents = self.graph.parents(node)
+        if not (inherited := self._inherited.get(parents)):
+            inherited = _Layer({}, (), {})
+            for name in parents:
+                if name not in self._offered:
+                    self._offered[name] = self._layer(self.graph.parent_view(name))
+                inherited = _Layer(*self._laid(inherited, self._offered[name]))
+            self._inherited[parents] = inherited
+        if not (own := self._own.get(node.node_id)):
+            own = self._own[node.node_id] = self._layer(own_view(node))
+        hashes, parameters, _ = self._laid(inherited, own)
+        for key in parameters:
+            if not hashes.get(key[0]):
+                hashes[key] = 0
+        return sum(hashes.values())
+
+    def _laid(
+        self, under: _Layer, over: _Layer
+    ) -> tuple[dict[Any, int], tuple[tuple[str, str], ...], dict[str, Json]]:
+        hashes, merged = under.hashes | over.hashes, under.merged
+        if over.merged:
+            merged = merged | over.merged
+            for name in under.merged.keys() & over.merged.keys():
+                merged[name] = self.graph.merges[name](under.merged[name], over.merged[name])
+                hashes.update([_attribute_item(name, merged[name])])
+        return hashes, under.parameters + over.parameters, merged
+
+    def _layer(self, view: View) -> _Layer:
+        hashes: dict[Any, int] = dict(map(_attribute_item, view.attribute, view.attribute.values()))
+        for name, is_in in view.classes.items():
+            key, held = _text_item(f"class {name}", "tag" if name in self.graph.tags else "class")
+            hashes[key] = held if is_in else 0
+        if view.environment:
+            hashes.update([_text_item("environment", view.environment)])
+        given = {
+            (f"class {name}", parameter): _hash((name, parameter), value)
+            for name, parameters in view.parameter.items()
+            for parameter, value in parameters.items()
+        }
+        merged = {name: view.attribute[name] for name in self.graph.merges.keys() & view.attribute}
+        return _Layer(hashes | given, tuple(given), merged)

@@ -1,0 +1,133 @@
+-- Each host's last runs and lookups, and when it was first stored. None of this makes a revision.
+-- Each run gets the next number in one sorted set, which gateways follow.
+local bulk = require("bulk")
+local history = require("history")
+local internal = require("internal")
+local json = require("json")
+local limits = require("limits")
+local refusal = require("refusal")
+
+local runs = {}
+
+local UNKNOWN = "-" -- In place of a digest.
+local BY_HOST = { "applied", "looked_up", "puppet_lookups", "created" }
+
+local function note_change(keys, id)
+  local newest = redis.call("ZREVRANGE", keys.run_versions, 0, 0, "WITHSCORES")[2] or 0
+  redis.call("ZADD", keys.run_versions, tonumber(newest) + 1, id)
+end
+
+local function rename(keys, from, to)
+  for _, name in ipairs(BY_HOST) do
+    local value = redis.call("HGET", keys[name], from)
+    if value then
+      redis.call("HSET", keys[name], to, value)
+    end
+  end
+  if redis.call("EXISTS", keys.runs .. from) == 1 then
+    redis.call("RENAME", keys.runs .. from, keys.runs .. to)
+    note_change(keys, from)
+    note_change(keys, to)
+  end
+end
+
+local function forget(keys, ids)
+  for _, name in ipairs(BY_HOST) do
+    bulk.write("HDEL", keys[name], ids)
+  end
+  for i, version in ipairs(bulk.read("ZMSCORE", keys.run_versions, ids)) do
+    if version and redis.call("DEL", keys.runs .. ids[i]) == 1 then
+      note_change(keys, ids[i])
+    end
+  end
+end
+
+-- Follows a committed draft's new nodes, renames and deletions.
+function runs.follow(d)
+  local created, deleted, now = {}, {}, nil
+  for _, edit in ipairs(d.edits) do
+    if not edit.after then
+      for _, id in ipairs(edit.ids) do
+        deleted[#deleted + 1] = id
+      end
+    elseif not edit.before then
+      now = now or redis.call("TIME")[1]
+      for _, id in ipairs(edit.ids) do
+        created[#created + 1] = id
+        created[#created + 1] = now
+      end
+    end
+  end
+  bulk.write("HSET", d.keys.created, created)
+  for _, renamed in ipairs(d.renames) do
+    rename(d.keys, renamed.from, renamed.to)
+  end
+  forget(d.keys, deleted)
+end
+
+-- HOST, RUN as a JSON list that lacks its time and opening bracket, then for a good run REVISION
+-- and DIGEST. Gives the time, and the digest that counts.
+internal.register("kvclass_add_run", {}, function(keys, arguments)
+  local id, run, revision, digest = unpack(arguments)
+  history.head(keys)
+  if redis.call("HEXISTS", keys.nodes, id) == 0 then
+    refusal.raise("not-found", "there is no node " .. json.quote(id))
+  end
+  local now = redis.call("TIME")
+  local time = now[1] .. string.format(".%03d", math.floor(tonumber(now[2]) / 1000))
+  redis.call("LPUSH", keys.runs .. id, "[" .. time .. "," .. run)
+  redis.call("LTRIM", keys.runs .. id, 0, limits.KEPT_RUNS - 1)
+  if revision then
+    -- What the host was told is surer than what history implies.
+    local lookup = redis.call("HGET", keys.looked_up, id) or ""
+    local told_at, told = string.match(lookup, " (%d+) (%x+)$")
+    digest = told_at == revision and told or digest
+    redis.call("HSET", keys.applied, id, revision .. " " .. digest)
+  end
+  note_change(keys, id)
+  return { time, digest or UNKNOWN }
+end)
+
+-- VERSION, HOSTS, DEPTH. For the next hosts whose runs changed after that version: the last
+-- version, then one line each of the name, what it applied, and its newest runs, between tabs.
+internal.register("kvclass_runs_since", { "no-writes" }, function(keys, arguments)
+  local found = redis.call("ZRANGEBYSCORE", keys.run_versions, "(" .. arguments[1], "+inf",
+    "WITHSCORES", "LIMIT", 0, arguments[2])
+  local lines = {}
+  for i = 1, #found, 2 do
+    local id = found[i]
+    lines[#lines + 1] = id .. "\t" .. (redis.call("HGET", keys.applied, id) or "") .. "\t["
+      .. table.concat(redis.call("LRANGE", keys.runs .. id, 0, arguments[3] - 1), ",") .. "]"
+  end
+  return { found[#found] or arguments[1], table.concat(lines, "\n") }
+end)
+
+-- Puppet's last two different answers, newest first, each from when it was first given.
+local function note_puppet(keys, id, lookup)
+  local last = string.match(redis.call("HGET", keys.puppet_lookups, id) or "", "^[^,]+")
+  if not last then
+    redis.call("HSET", keys.puppet_lookups, id, lookup)
+  elseif tonumber(string.match(last, "^%S+")) <= tonumber(string.match(lookup, "^%S+"))
+    and string.match(last, " .*") ~= string.match(lookup, " .*") then
+    redis.call("HSET", keys.puppet_lookups, id, lookup .. "," .. last)
+  end
+end
+
+-- STORE_ID, then for each lookup HOST, "TIME REVISION DIGEST", and 1 if it was Puppet's.
+internal.register("kvclass_note_lookups", {}, function(keys, arguments)
+  if history.head(keys).store ~= arguments[1] then
+    return 0
+  end
+  for i = 2, #arguments, 3 do
+    local id, lookup = arguments[i], arguments[i + 1]
+    if redis.call("HEXISTS", keys.nodes, id) == 1 then
+      redis.call("HSET", keys.looked_up, id, lookup)
+      if arguments[i + 2] == "1" then
+        note_puppet(keys, id, lookup)
+      end
+    end
+  end
+  return 1
+end)
+
+return runs
