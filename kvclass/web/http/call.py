@@ -10,6 +10,7 @@ from kvclass.access.scopes import NOBODY
 from kvclass.errors import Malformed
 from kvclass.fleet.replica import Replica
 from kvclass.formats import reading
+from kvclass.formats.structs import Body
 from kvclass.model import limits, names
 from kvclass.model.nodes import GROUP, HOST
 from kvclass.model.values import Json
@@ -17,6 +18,7 @@ from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.gateway import Gateway
 
 T = TypeVar("T")
+B = TypeVar("B", bound=Body)
 
 _HOST = re.compile(r"[A-Za-z0-9._:\[\]%~-]+")
 _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": False, "no": False}
@@ -118,6 +120,12 @@ class Call:
         if not self.request.content.is_eof():
             self.is_fresh = False  # The caller's token may be revoked while the rest comes.
         return await self.gateway.bodies.receive(self.request, max_bytes)
+
+    async def struct(
+        self, kind: type[B], max_bytes: int = limits.DOCUMENT_BYTES, optional: bool = False
+    ) -> B:
+        keys = kind.text_keys()
+        return await self.body(kind.read, text_keys=keys, max_bytes=max_bytes, optional=optional)
 
     async def body(
         self,

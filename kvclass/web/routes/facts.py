@@ -100,7 +100,10 @@ async def parse_upload(call: Call, read: Callable[[bytes], Upload], data: bytes)
 def require_sender(call: Call, name: str, upload: Upload) -> None:
     """Also for facts that are only tried out: they decide which secrets a lookup shows."""
     if not sends_facts(call, name):
-        raise Forbidden(f"{call.who.name} may not send the facts of {name}")
+        raise Forbidden(
+            f"{call.who.name} may not send the facts of {name}; "
+            f"it needs the scope enc or host:{name}"
+        )
     if upload.trusted is not None and not call.who.enc:
         raise Forbidden("only the scopes enc and admin may send trusted facts")
 

@@ -17,11 +17,14 @@ async def group_asked(call: Call) -> tuple[Graph, Entry]:
     """The scope `enc` is not enough: it reaches hosts. Facts that came along count for nothing."""
     graph, name = await graph_asked(call), call.node_id
     if not may_read(call.who, graph, name):
-        raise Forbidden(f"kind=group needs the right to read {name}")
+        raise Forbidden(f"kind=group needs the right to read {name}: the scope read or node:{name}")
     node = graph.nodes.get(name)
     if node is None or node.kind != GROUP:
         raise NotFound(f"there is no group {name!r}")
     entry = graph.entry(node)
     if holds_secrets(hidden_now(call), entry):
-        raise Forbidden("this group holds sensitive values, so only an admin may look it up")
+        raise Forbidden(
+            "this group holds sensitive values, so only an admin may look it up; "
+            "it needs the scope admin"
+        )
     return graph, entry

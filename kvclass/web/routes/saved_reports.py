@@ -1,14 +1,15 @@
 """/report/saved: reports with a name."""
 
 from operator import itemgetter
+from typing import Annotated
 
 from aiohttp import web
+from msgspec import UNSET, UnsetType
 
 from kvclass.errors import Invalid, NotFound, OverLimit
-from kvclass.formats import documents
+from kvclass.formats.structs import Body, Name, told
 from kvclass.model import limits, names
 from kvclass.model.nodes import GROUP, HOST, Document
-from kvclass.model.values import Json
 from kvclass.query.parser import parse, parse_stored
 from kvclass.store.saved_reports import SavedReport
 from kvclass.web.access import policy
@@ -19,10 +20,8 @@ from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import (
     NAME,
-    OPTIONAL_TEXT,
     REPORT,
     Schema,
-    any_of,
     enum,
 )
 from kvclass.web.routes.search import report_reply
@@ -36,6 +35,29 @@ _SAVED_REPORT = Schema({
 routes = Routes(Param("report", "", NAME, example="racks"))
 
 _KEYS = ("name", "by", "q", "kind", "description")
+
+
+class NewReport(Body):
+    what = "a saved report"
+    by: Annotated[list[Name], told("the fields to group by")]
+    name: Name | UnsetType = UNSET
+    q: str | None = None
+    kind: Annotated[str | None, told("host, group or all")] = None
+    description: str | None = None
+
+    def saved_as(self, name: str) -> SavedReport:
+        if self.name not in (name, UNSET):
+            raise Invalid(f"the document names {self.name!r:.80}, but the URL names {name!r}")
+        given = [names.plain_name(item, "a field") for item in self.by]
+        fields = [each.strip() for item in given for each in item.split(",")]
+        if not fields or not all(fields):
+            raise Invalid("by must name the fields to group by")
+        kind, description = (self.kind or HOST).lower(), self.description or ""
+        if kind not in (HOST, GROUP, "all"):
+            raise Invalid(f"kind must be one of host, group, all, not {kind!r:.60}")
+        if len(description.encode()) > limits.COMMENT_BYTES:
+            raise OverLimit(f"description is over the limit of {limits.COMMENT_BYTES} bytes")
+        return SavedReport(",".join(fields), self.q or "", kind, description)
 
 
 @routes.read(
@@ -74,25 +96,12 @@ async def run_saved_report(call: Call) -> web.StreamResponse:
 
 
 @routes.write(
-    "PUT",
-    "/report/saved/{report}",
-    body=Schema(
-        {
-            "by": any_of(NAME, [NAME]),
-            "name?": NAME,
-            "q?": OPTIONAL_TEXT,
-            "kind?": enum("host", "group", "all", None),
-            "description?": OPTIONAL_TEXT,
-        },
-        additionalProperties=False,
-        examples=[{"by": ["rack"]}],
-    ),
-    status=201,
+    "PUT", "/report/saved/{report}", body=Schema(NewReport, examples=[{"by": ["rack"]}]), status=201
 )
 async def save_report(call: Call) -> web.Response:
     """Save a report under a name."""
     name = _name(call)
-    report = await call.body(lambda document: _read_report(document, name), text_keys=_KEYS)
+    report = (await call.struct(NewReport)).saved_as(name)
     result = await without_revision(call)
     # Running it once refuses exactly what a later run would.
     await report_reply(call, report.by.split(","), parse(report.q), report.kind)
@@ -130,23 +139,3 @@ async def _existing(call: Call) -> SavedReport:
 
 def _document(name: str, report: SavedReport) -> Document:
     return {"name": name, **vars(report), "by": report.by.split(",")}
-
-
-def _read_report(document: Json, name: str) -> SavedReport:
-    documents.expect_keys(document, _KEYS, "a saved report")
-    if document.get("name", name) != name:
-        raise Invalid(f"the document names {document['name']!r:.80}, but the URL names {name!r}")
-    given = [
-        names.plain_name(item, "a field") for item in documents.one_or_list(document.get("by"))
-    ]
-    fields = [field.strip() for item in given for field in item.split(",")]
-    if not fields or not all(fields):
-        raise Invalid("by must name the fields to group by")
-    kind = (documents.optional_text(document, "kind") or HOST).lower()
-    if kind not in (HOST, GROUP, "all"):
-        raise Invalid(f"kind must be one of host, group, all, not {kind!r:.60}")
-    description = documents.optional_text(document, "description") or ""
-    if len(description.encode()) > limits.COMMENT_BYTES:
-        raise OverLimit(f"description is over the limit of {limits.COMMENT_BYTES} bytes")
-    query = documents.optional_text(document, "q") or ""
-    return SavedReport(",".join(fields), query, kind, description)

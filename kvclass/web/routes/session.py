@@ -1,13 +1,13 @@
 """/session: a browser's sign-in. The cookie holds the token, so gateways keep nothing."""
 
+from typing import Annotated
 from urllib.parse import quote
 
 from aiohttp import web
 
 from kvclass.access.scopes import Principal
 from kvclass.errors import Invalid, KvclassError, Unauthenticated
-from kvclass.formats import documents
-from kvclass.model.values import Json
+from kvclass.formats.structs import Body, told
 from kvclass.web.access import credentials, policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
@@ -29,6 +29,15 @@ _BODY_BYTES = 2048
 _NOT_KEPT = {"Cache-Control": "no-store"}
 
 
+class SignIn(Body):
+    what = "a sign-in"
+    token: Annotated[str, told("the secret of a token")]
+
+    def __post_init__(self) -> None:
+        if not self.token.strip():
+            raise Invalid("a sign-in needs token, the secret of a token")
+
+
 @routes.read("/session", access=policy.public, reply=_SESSION)
 async def read_session(call: Call) -> web.Response:
     """Whether the caller is signed in, and as whom."""
@@ -38,11 +47,11 @@ async def read_session(call: Call) -> web.Response:
     return _state(call, call.request)
 
 
-@routes.read("/session", methods="POST", access=policy.public, body={"token": str}, reply=_SESSION)
+@routes.read("/session", methods="POST", access=policy.public, body=SignIn, reply=_SESSION)
 async def sign_in(call: Call) -> web.Response:
     """Sign a browser in, by setting a cookie that stands for the token."""
     credentials.refuse_other_pages(call.request)
-    secret = await call.body(_read_secret, text_keys=("token",), max_bytes=_BODY_BYTES)
+    secret = (await call.struct(SignIn, _BODY_BYTES)).token.strip()
     await call.gateway.follower.check()
     response = _signed_in(call, credentials.holder_of(secret, call.gateway))
     _set_cookie(call, response, secret)
@@ -55,14 +64,6 @@ async def sign_out(call: Call) -> web.Response:
     credentials.refuse_other_pages(call.request)
     await call.gateway.follower.check()
     return _without_cookie(call)
-
-
-def _read_secret(document: Json) -> str:
-    documents.expect_keys(document, ("token",), "a sign-in")
-    secret = document.get("token")
-    if not isinstance(secret, str) or not secret.strip():
-        raise Invalid("a sign-in needs token, the secret of a token")
-    return secret.strip()
 
 
 def _has_dead_cookie(call: Call) -> bool:

@@ -2,16 +2,17 @@
 
 import time
 from operator import itemgetter
+from typing import Annotated
 
 from aiohttp import web
+from msgspec import Meta
 
 from kvclass.access.scopes import Principal, checked_name, checked_scopes
 from kvclass.errors import Conflict, Forbidden, Invalid, NotFound
-from kvclass.formats import documents
+from kvclass.formats.structs import Body, Name, told
 from kvclass.model import names
 from kvclass.model.nodes import Document
 from kvclass.model.times import age_seconds, parse_time, time_text
-from kvclass.model.values import Json
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
@@ -29,6 +30,20 @@ routes = Routes(Param("token", "", NAME, example="billing"))
 _COLUMNS = ("name", "scope", "expires", "max_affected", "created", "created_by")
 _MOST_SCOPES = 256
 _LATEST_EXPIRY = 253_402_214_400  # The year 9999.
+
+
+class NewToken(Body):
+    what = "a token"
+    name: Name
+    scope: list[str]
+    expires: Annotated[str | None, told("a time, or a span such as 90d")] = None
+    max_affected: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
+
+    def holder(self) -> Principal:
+        if len(self.scope) > _MOST_SCOPES:
+            raise Invalid(f"{len(self.scope)} scopes are over the limit of {_MOST_SCOPES}")
+        name, scopes = checked_name(self.name), checked_scopes(self.scope)
+        return Principal(name, scopes, self.max_affected, _expiry(self.expires))
 
 
 @routes.read("/whoami", access=policy.signed_in, reply={"name": str, "scope": [str], "open": bool})
@@ -59,21 +74,19 @@ async def list_tokens(call: Call) -> web.Response:
     return await table_reply(call, _COLUMNS, shown, headers=headers)
 
 
-@routes.write(
-    "POST",
-    "/token",
-    body={"name": NAME, "scope": [str], "expires?": str, "max_affected?": int},
-    status=201,
-)
+@routes.write("POST", "/token", body=NewToken, status=201)
 async def create_token(call: Call) -> web.Response:
     """Create a token, whose secret is shown only in this reply."""
-    holder = await call.body(_read_holder, text_keys=("name", "scope", "expires"))
+    holder = (await call.struct(NewToken)).holder()
     result, keyring = await without_revision(call), call.gateway.keyring
     if not keyring.closed and not (holder.is_admin and holder.expires is None):
         raise Invalid("the first token closes the gateway, so it must be admin and not expire")
     most = call.who.max_affected
     if most is not None and (holder.max_affected is None or holder.max_affected > most):
-        raise Forbidden(f"a token made by {call.who.name} needs a max_affected of {most} or less")
+        raise Forbidden(
+            f"a token made by {call.who.name} needs a max_affected of {most} or less; "
+            "more needs the scope admin on a token with no such limit"
+        )
     if holder.name in keyring.tokens:
         raise Conflict(f"there is already a token named {holder.name!r}; revoke it first")
     shown = _holder(holder)
@@ -134,20 +147,7 @@ def _holder(who: Principal) -> Document:
     }
 
 
-def _read_holder(document: Json) -> Principal:
-    documents.expect_keys(document, ("name", "scope", "expires", "max_affected"), "a token")
-    name = checked_name(document.get("name", ""))
-    scopes = documents.one_or_list(document.get("scope"))
-    if len(scopes) > _MOST_SCOPES:
-        raise Invalid(f"{len(scopes)} scopes are over the limit of {_MOST_SCOPES}")
-    most = document.get("max_affected")
-    if most is not None and (type(most) is not int or not 0 <= most < 2**31):
-        raise Invalid("max_affected must be a whole number from 0 up")
-    return Principal(name, checked_scopes(scopes), most, _expiry(document))
-
-
-def _expiry(document: Document) -> float | None:
-    given = documents.optional_text(document, "expires")
+def _expiry(given: str | None) -> float | None:
     if given is None:
         return None
     age = age_seconds(given)

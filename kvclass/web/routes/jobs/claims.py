@@ -23,7 +23,7 @@ from kvclass.web.openapi.schemas import (
     SHA256,
     Schema,
 )
-from kvclass.web.routes.jobs.bodies import Claim, read_claim
+from kvclass.web.routes.jobs.bodies import Claim
 from kvclass.web.routes.jobs.common import store_of
 from kvclass.web.routing import Routes
 
@@ -45,28 +45,22 @@ _giving_back: set[asyncio.Task[None]] = set()
     "/work/claim",
     methods="POST",
     access=policy.worker,
-    body=Schema(
-        {
-            "worker": NAME,
-            "count?": Schema(int, minimum=1),
-            "wait?": SECONDS,
-            "queue?": [NAME],
-            "local?": bool,
-        },
-        additionalProperties=False,
-    ),
+    body=Claim,
     reply={"job": [_CLAIMED_JOB], "warning?": [str]},
     endless=True,
 )
 async def claim_jobs(call: Call) -> web.Response:
     """Take jobs to run, waiting for some."""
     wants_yaml(call)  # A bad format must be refused before jobs are taken, not after.
-    claim = await call.body(read_claim, text_keys=("worker", "queue"))
+    claim = await call.struct(Claim)
     if claim.local and not call.who.is_admin:
-        raise Forbidden("only an admin's worker may be local")
+        raise Forbidden("only an admin's worker may be local; it needs the scope admin")
     for name in claim.queues:
         if not fits(call.who.queues, name):
-            raise Forbidden(f"the scopes of {call.who.name} do not cover the queue {name}")
+            raise Forbidden(
+                f"the scopes of {call.who.name} do not cover the queue {name}; "
+                f"it needs the scope worker:{name}"
+            )
     deadline = time.monotonic() + claim.wait
     jobs: list[Job] = []
     while not call.gateway.stopping.is_set():
@@ -98,7 +92,9 @@ async def _turn(call: Call, claim: Claim, wait: float) -> list[Job]:
     if not may_claim:
         await asyncio.sleep(wait)
         return []
-    taking = asyncio.create_task(store.claim(claim.worker, claim.jobs, wait, queues, claim.local))
+    taking = asyncio.create_task(
+        store.claim(claim.worker, claim.jobs, wait, queues, bool(claim.local))
+    )
     try:
         jobs = await asyncio.shield(taking)
         if not jobs or await _may_claim(call):

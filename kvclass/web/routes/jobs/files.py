@@ -49,7 +49,10 @@ async def read_file(call: Call) -> web.Response:
     """Fetch a queue's file or manifest."""
     sha256 = checked_sha256(call.request.match_info["sha256"])
     if not call.who.is_admin and not await _is_needed(call, sha256):
-        raise Forbidden(f"no queue that {call.who.name} may run has the file {sha256}")
+        raise Forbidden(
+            f"no queue that {call.who.name} may run has the file {sha256}; "
+            "it needs the scope worker:QUEUE for a queue that has it, or admin"
+        )
     return web.Response(body=await store_of(call).file(sha256), headers=BYTES)
 
 

@@ -1,20 +1,20 @@
 """/queue: definitions, runs by hand, and pausing."""
 
 from operator import itemgetter
-from typing import NamedTuple, cast, get_args
+from typing import Annotated
 
 from aiohttp import web
+from msgspec import UNSET, UnsetType
 
 from kvclass.changes.by_query import refuse_doubts
 from kvclass.errors import Invalid, NotFound, TooManyAffected, UnknownNodes, some
-from kvclass.formats import documents
+from kvclass.formats.structs import Body, Name, told
 from kvclass.inheritance.graph import Graph
 from kvclass.jobs import limits
-from kvclass.jobs.settings import Settings, check_queue_name, read_settings
+from kvclass.jobs.settings import EVENTS, QueueSettings, check_queue_name
 from kvclass.jobs.shapes import Event
 from kvclass.model import names
 from kvclass.model.nodes import HOST, Document
-from kvclass.model.values import Json
 from kvclass.query.parser import parse, parse_stored
 from kvclass.query.tree import And, Not, Query, signed_terms, terms
 from kvclass.search.doubts import doubts
@@ -26,7 +26,6 @@ from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import (
     COUNT,
-    JOB_EVENT,
     NAME,
     SECONDS,
     SHA256,
@@ -41,32 +40,35 @@ from kvclass.web.routes.jobs.files import checked_sha256
 from kvclass.web.routing import Routes
 from kvclass.web.writes import options_of, without_revision, written
 
-_QUEUE_SETTINGS = Schema({
-    "when": str, "on?": [enum("enter", "leave", "change")], "remote?": bool, "retries?": COUNT,
-    "timeout?": SECONDS, "limit?": COUNT, "secrets?": bool, "description?": str,
-}, name="QueueSettings")  # fmt: skip
-_QUEUE = Schema(
-    name="Queue",
-    allOf=[
-        _QUEUE_SETTINGS,
-        {
-            "name": NAME,
-            "manifest": SHA256,
-            "handler": [str],
-            "paused": any_of(None, {"reason": str, "since": str}),
-            "count": {"WAITING": COUNT, "RUNNING": COUNT, "PASSED": COUNT, "FAILED": COUNT},
-        },
-    ],
-)
+_QUEUE = Schema({
+    "name": NAME, "when": str, "on": [enum(*EVENTS)], "remote": bool, "retries": COUNT,
+    "timeout": SECONDS, "limit": COUNT, "secrets": bool, "description": str, "manifest": SHA256,
+    "handler": [str], "paused": any_of(None, {"reason": str, "since": str}),
+    "count": {"WAITING": COUNT, "RUNNING": COUNT, "PASSED": COUNT, "FAILED": COUNT},
+}, name="Queue")  # fmt: skip
 
 routes = Routes(Param("queue", "", NAME, example="dns"))
 
 
-class _Run(NamedTuple):
-    hosts: list[str]
-    search: str | None
-    check: bool
-    event: Event
+class NewQueue(QueueSettings, kw_only=True):
+    manifest: Annotated[str, told("the SHA-256 of its manifest", extra_json_schema=SHA256.keywords)]
+
+
+class QueueRun(Body):
+    what = "a run"
+    host: list[Name] | UnsetType = UNSET
+    q: str | UnsetType = UNSET
+    check: bool | None = None
+    event: Event | None = None
+
+    def __post_init__(self) -> None:
+        if self.host is not UNSET and self.q is not UNSET:
+            raise Invalid("a run takes host or q, not both")
+        # A script's empty variable must not mean the whole fleet.
+        if self.host == [] or (self.q is not UNSET and not any(terms(parse(self.q)))):
+            raise Invalid("host or q is empty; leave it out to mean every host that matches when")
+        if self.host:
+            self.host = list(dict.fromkeys(map(names.node_id, self.host)))
 
 
 @routes.read("/queue", *params.PAGING, access=policy.read, reply=[_QUEUE])
@@ -82,13 +84,12 @@ async def read_queue(call: Call) -> web.Response:
     return reply(call, await store_of(call).queue(_name(call)))
 
 
-@routes.write(
-    "PUT", "/queue/{queue}", body=all_of(_QUEUE_SETTINGS, {"manifest": SHA256}), status=201
-)
+@routes.write("PUT", "/queue/{queue}", body=NewQueue, status=201)
 async def put_queue(call: Call) -> web.Response:
     """Create or replace a queue whose files are stored."""
     name, store = _name(call), store_of(call)
-    settings, manifest = await call.body(_read_queue, text_keys=("when", "description", "manifest"))
+    given = await call.struct(NewQueue)
+    settings, manifest = given.settings(), checked_sha256(given.manifest)
     result = await without_revision(call)
     try:
         old = await store.queue(name)
@@ -113,19 +114,13 @@ async def delete_queue(call: Call) -> web.Response:
 @routes.write(
     "POST",
     "/queue/{queue}/run",
-    optional_body=Schema(
-        {"host?": [NAME], "q?": str, "check?": bool, "event?": JOB_EVENT},
-        additionalProperties=False,
-        examples=[{"host": ["web1"], "check": True}],
-    ),
+    optional_body=Schema(QueueRun, examples=[{"host": ["web1"], "check": True}]),
     reply=all_of(WRITTEN, {"job": [str]}),
 )
 async def run_queue(call: Call) -> web.Response:
     """Start jobs by hand; without host or q, for all hosts that match when."""
     name, store = _name(call), store_of(call)
-    run = await call.body(
-        _read_run, text_keys=("host", "q"), max_bytes=limits.RUN_BYTES, optional=True
-    )
+    run = await call.struct(QueueRun, limits.RUN_BYTES, optional=True)
     result = await without_revision(call)
     hosts, graph, revision = await _chosen_hosts(call, run, (await store.queue(name))["when"])
     _hold_to_max_affected(call, len(hosts))
@@ -134,7 +129,7 @@ async def run_queue(call: Call) -> web.Response:
     if call.dry_run:
         counts: Document = {"affected": len(hosts), "unaffected": graph.hosts - len(hosts)}
         return written(call, result, changed=bool(hosts), job=[], **counts)
-    jobs = await store.run(name, graph, revision, hosts, run.event, run.check)
+    jobs = await store.run(name, graph, revision, hosts, run.event or "manual", bool(run.check))
     return written(call, result, changed=bool(jobs), job=jobs)
 
 
@@ -181,19 +176,19 @@ def _hold_to_max_affected(call: Call, jobs: int) -> None:
         )
 
 
-async def _chosen_hosts(call: Call, run: _Run, when: str) -> tuple[list[str], Graph, int]:
+async def _chosen_hosts(call: Call, run: QueueRun, when: str) -> tuple[list[str], Graph, int]:
     """With a copy of the fleet that they were chosen from, and its revision."""
-    if run.hosts:
+    if run.host:
         replica = await call.current()
         nodes = replica.graph.nodes
-        if unknown := [n for n in run.hosts if n not in nodes or nodes[n].kind != HOST]:
+        if unknown := [n for n in run.host if n not in nodes or nodes[n].kind != HOST]:
             raise UnknownNodes(f"there is no host {some(unknown)}", unknown=unknown)
-        return run.hosts, replica.graph.copy(), replica.position.revision
-    query = parse_stored(when) if run.search is None else parse(run.search)
+        return run.host, replica.graph.copy(), replica.position.revision
+    query = parse_stored(when) if run.q is UNSET else parse(run.q)
     async with call.gateway.index.reading(call.who) as (reading, replica):
         graph, revision = replica.graph.copy(), replica.position.revision
         found = await reading.select(query, reading.tables.of_kind(HOST))
-        if run.search is not None:
+        if run.q is not UNSET:
             await refuse_doubts(reading, query)
         else:
             await _check_when(call, reading, query)
@@ -206,28 +201,3 @@ async def _check_when(call: Call, reading: Reading, when: Query) -> None:
     if found := await doubts(reading, negated):
         raise Invalid(f"when is too doubtful for a run: {some(found, separator='; ')}")
     call.warnings += (f"when: {doubt}" for doubt in await doubts(reading, when))
-
-
-def _read_queue(document: Json) -> tuple[Settings, str]:
-    if not isinstance(document, dict) or "manifest" not in document:
-        raise Invalid("a queue must be a mapping of its settings and its manifest's SHA-256")
-    settings = {key: value for key, value in document.items() if key != "manifest"}
-    return read_settings(settings), checked_sha256(document["manifest"])
-
-
-def _read_run(document: Json) -> _Run:
-    documents.expect_keys(document, ("host", "q", "check", "event"), "a run")
-    hosts = list(dict.fromkeys(map(names.node_id, documents.one_or_list(document.get("host")))))
-    search = documents.optional_text(document, "q")
-    if "host" in document and "q" in document:
-        raise Invalid("a run takes host or q, not both")
-    # A script's empty variable must not mean the whole fleet.
-    if ("host" in document and not hosts) or (
-        "q" in document and not any(terms(parse(search or "")))
-    ):
-        raise Invalid("host or q is empty; leave it out to mean every host that matches when")
-    event = documents.optional_text(document, "event") or "manual"
-    if event not in get_args(Event):
-        raise Invalid(f"event must be one of {', '.join(get_args(Event))}, not {event!r:.60}")
-    check = bool(documents.optional_flag(document, "check"))
-    return _Run(hosts, search, check, cast(Event, event))

@@ -14,21 +14,13 @@ from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import (
     COUNT,
     FILE,
-    HANDLER_REPORT,
     NAME,
-    Schema,
-    enum,
 )
-from kvclass.web.routes.jobs.bodies import read_reports
+from kvclass.web.routes.jobs.bodies import WorkReport, read_reports
 from kvclass.web.routes.jobs.common import BYTES, job_id_of, store_of
 from kvclass.web.routes.jobs.outputs import has_outputs, with_outputs_written
 from kvclass.web.routing import Routes
 
-_LEASE = Schema({"job_id": NAME, "lease": NAME}, name="Lease")
-_JOB_REPORT = Schema({
-    "job_id": NAME, "lease": NAME, "status": enum("PASSED", "FAILED"), "handler": [HANDLER_REPORT],
-    "outputs?": dict,
-}, name="JobReport")  # fmt: skip
 _LEASE_ID = Param("lease", "From the claim", NAME, required=True)
 _STATE_HANDLER = Param("handler", "The handler's path", NAME, required=True)
 
@@ -38,14 +30,7 @@ _STATE = "/work/state/{job}"
 
 
 @routes.read(
-    "/work/report",
-    methods="POST",
-    access=policy.worker,
-    body=Schema(
-        {"worker": NAME, "report?": [_JOB_REPORT], "extend?": [_LEASE], "release?": [_LEASE]},
-        additionalProperties=False,
-    ),
-    reply={"lost": [str]},
+    "/work/report", methods="POST", access=policy.worker, body=WorkReport, reply={"lost": [str]}
 )
 async def report(call: Call) -> web.Response:
     """Report on jobs, and extend or give back leases."""
