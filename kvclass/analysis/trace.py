@@ -17,7 +17,7 @@ class Subject(NamedTuple):
     parameter: str = ""
 
 
-class Defeat(NamedTuple):
+class Overridden(NamedTuple):
     by: str  # Whose declaration took its place,
     at: str  # while this node was resolved,
     through: str  # in the layer of this parent, or of that node itself.
@@ -51,7 +51,7 @@ class Trace:
         self._lineage: dict[str, int] = {}  # The bits of a node and of its ancestors.
         self.views: dict[str, View] = {}  # Parents first.
         self.declared: dict[Subject, dict[str, Json]] = {}
-        self.defeats: dict[Subject, dict[str, Defeat]] = {}  # Each loser's last one.
+        self.defeats: dict[Subject, dict[str, Overridden]] = {}  # Each loser's last one.
         self._resolve(node)
 
     def sources(self, subject: Subject) -> list[str]:
@@ -93,7 +93,7 @@ class Trace:
             elif earlier:
                 winner = next(reversed(arriving))
                 is_comeback = owner != here and bool(self._lineage[here] & self._bit[winner])
-                defeat = Defeat(winner, here, owner, is_comeback)
+                defeat = Overridden(winner, here, owner, is_comeback)
                 self.defeats.setdefault(subject, {}).update(dict.fromkeys(earlier, defeat))
             standing[subject] = arriving
         self._lineage[here] |= self._lineage[owner]

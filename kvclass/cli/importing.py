@@ -22,7 +22,7 @@ from kvclass.formats import files
 from kvclass.formats.table import Choices
 from kvclass.importers.detection import OWN, read_any, read_as
 from kvclass.importers.formats import FORMATS
-from kvclass.importers.merging import Manner, Merged, merge
+from kvclass.importers.merging import Merged, MergeOptions, merge
 from kvclass.importers.plan import BadInput, Plan, make_plan
 from kvclass.importers.reading import Request, Site
 from kvclass.importers.sending import Sender, preview
@@ -103,7 +103,7 @@ def import_documents(
         )
         name, site = _read(format_name, request)
     is_sure = force or shared("max_affected") is not None
-    manner = Manner(name != OWN, source, prune, adopt, node is not None, is_sure)
+    manner = MergeOptions(name != OWN, source, prune, adopt, node is not None, is_sure)
 
     def merge_with_store() -> Merged:
         with _without_collector(), _listing_mistakes():

@@ -14,7 +14,7 @@ import orjson
 from kvclass.errors import Invalid, Malformed, OverLimit, TooLarge
 from kvclass.facts.packing import Packed, combined, pack
 from kvclass.formats import reading, source, yaml_tree
-from kvclass.formats.yaml_typing import Typist
+from kvclass.formats.yaml_typing import YamlTyper
 from kvclass.model import limits, names, values
 from kvclass.model.nodes import Document
 from kvclass.model.values import Json
@@ -189,6 +189,6 @@ def _parse_yaml(text: str, warnings: list[str]) -> Json:
         tree = next(trees, None)
         if tree and tree.mistakes:
             raise tree.mistakes[0]
-        return Typist((), is_typed=False).document(tree.root, tree.place) if tree else {}
+        return YamlTyper((), is_typed=False).document(tree.root, tree.place) if tree else {}
     except source.Mistake as mistake:
         raise mistake.refusal() from None

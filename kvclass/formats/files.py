@@ -11,7 +11,7 @@ from kvclass.formats import json_reading, source, yaml_tree
 from kvclass.formats.documents import TEXT_KEYS
 from kvclass.formats.json_reading import NotJson
 from kvclass.formats.source import Mistake, Place, Places
-from kvclass.formats.yaml_typing import Typist
+from kvclass.formats.yaml_typing import YamlTyper
 from kvclass.model import limits
 from kvclass.model.nodes import ID_KEYS
 from kvclass.model.values import Json
@@ -171,7 +171,7 @@ class _Reader:
             self._report(mistake)
 
     def _read_yaml(self, text: str) -> None:
-        typist = Typist(TEXT_KEYS)
+        typer = YamlTyper(TEXT_KEYS)
         # A file may be of any size, since it is sent in batches. Only its aliases are bounded.
         for tree in yaml_tree.trees(text, max(limits.BATCH_BYTES, 8 * len(text))):
             for mistake in tree.mistakes:
@@ -182,12 +182,12 @@ class _Reader:
                 branches = list(zip(tree.root, tree.item_places, strict=True))
             for branch, place in branches:
                 try:
-                    document = typist.document(branch, place)
+                    document = typer.document(branch, place)
                 except Mistake as mistake:
                     self._report(mistake)
                 else:
                     self._found.items.append(Located(document, f"{self._name}:{place[0]}"))
-        self._found.warnings += (f"{self._name}:{at}: {said}" for at, said in typist.warnings())
+        self._found.warnings += (f"{self._name}:{at}: {said}" for at, said in typer.warnings())
 
     def _report(self, mistake: Mistake) -> None:
         where = f"{self._name}:{mistake.line}"

@@ -9,7 +9,7 @@ from kvclass.errors import Malformed, TooLarge
 from kvclass.formats import json_reading, source, yaml_tree
 from kvclass.formats.json_reading import NotJson
 from kvclass.formats.source import Mistake
-from kvclass.formats.yaml_typing import Typist
+from kvclass.formats.yaml_typing import YamlTyper
 from kvclass.model import limits
 from kvclass.model.values import Json
 
@@ -87,11 +87,11 @@ def _parse_yaml(
     tree = trees[0]
     if tree.mistakes:
         raise tree.mistakes[0]
-    typist = Typist(text_keys)
-    value = typist.document(tree.root, tree.place)
+    typer = YamlTyper(text_keys)
+    value = typer.document(tree.root, tree.place)
     if not text_keys and not isinstance(value, dict | list):
         _check_whole(text, says_yaml)
-    return Parsed(value, [warning for _, warning in typist.warnings()])
+    return Parsed(value, [warning for _, warning in typer.warnings()])
 
 
 def _check_whole(text: str, says_yaml: bool) -> None:

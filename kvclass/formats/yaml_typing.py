@@ -38,7 +38,7 @@ _GLUED_VALUE = re.compile(r"(?:[\w.-]+:|-)\xa0")
 Path = tuple[str | int, ...]
 
 
-class Typist:
+class YamlTyper:
     """Types the documents of one text, and gathers their warnings."""
 
     def __init__(self, text_keys: Collection[str], *, is_typed: bool = True) -> None:

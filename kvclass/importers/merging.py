@@ -19,7 +19,7 @@ _STORE = "the store"
 
 
 @dataclass(frozen=True)
-class Manner:
+class MergeOptions:
     is_foreign: bool = False
     source: str | None = None
     prune: bool = False
@@ -35,7 +35,7 @@ class Merged:
     warnings: list[str]
 
 
-def merge(site: Site, export: Iterable[Document], manner: Manner) -> Merged:
+def merge(site: Site, export: Iterable[Document], manner: MergeOptions) -> Merged:
     """Raises BadInput with every mistake that can be found."""
     given, store = Input(site), Stored(export)
     source = Source(manner.source, manner.adopt) if manner.source else None

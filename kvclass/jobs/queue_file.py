@@ -7,7 +7,7 @@ import yaml
 from kvclass.errors import Invalid
 from kvclass.formats import source, yaml_tree
 from kvclass.formats.source import Mistake
-from kvclass.formats.yaml_typing import Typist
+from kvclass.formats.yaml_typing import YamlTyper
 from kvclass.jobs.settings import Settings, read_settings
 from kvclass.model import limits
 
@@ -29,7 +29,7 @@ def read_queue_file(data: bytes) -> QueueFile:
                 "a second YAML document starts here; a folder is one queue", trees[1].place
             )
         tree = trees[0] if trees else yaml_tree.Tree({})
-        given = Typist(_TEXT_KEYS).document(tree.root, tree.place)
+        given = YamlTyper(_TEXT_KEYS).document(tree.root, tree.place)
     except Mistake as mistake:
         return QueueFile(None, [(mistake.line, mistake.cause)])
     mistakes = [(mistake.line, mistake.cause) for mistake in tree.mistakes]

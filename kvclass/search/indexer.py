@@ -11,12 +11,12 @@ from kvclass.query.states import states
 from kvclass.search.tables import Tables
 
 _IN_CLASS: list[Json] = []
-_SILENT = object()
+_UNDECLARED = object()
 
-Said = dict[tuple[str, str], Json]  # By the kind of field and the name.
+Declarations = dict[tuple[str, str], Json]  # By the kind of field and the name.
 
 
-def _to_file(names: Iterable[str]) -> dict[str, None]:
+def _to_index(names: Iterable[str]) -> dict[str, None]:
     """Taken from the end, so that numbers follow names and results come nearly sorted."""
     return dict.fromkeys(sorted(names, reverse=True))
 
@@ -27,39 +27,39 @@ class Indexer:
         self.tables = Tables()
         self.merges = graph.merges
         self._has_default = graph.has_default
-        self._filed: dict[int, Node] = {}
+        self._indexed: dict[int, Node] = {}
         self._links: dict[int, tuple[int, ...]] = {}
-        self._offers: dict[int, Said] = {}
-        # A merged value has no single source, so it is filed resolved, as each node's own.
+        self._inheritable: dict[int, Declarations] = {}
+        # A merged value has no single source, so it is indexed resolved, as each node's own.
         self._merged: dict[str, dict[int, Json]] = {name: {} for name in self.merges}
-        self._stale_nodes = _to_file(graph.nodes)
-        self._stale_offers: set[int] = set()
+        self._stale_nodes = _to_index(graph.nodes)
+        self._stale_inheritable: set[int] = set()
         self._stale_merged: dict[str, set[int]] = {name: set() for name in self.merges}
         self._unused: set[str] = set()
 
     def note(self, impact: Impact) -> None:
         relinked = self._has_default != self.graph.has_default
         self._has_default = self.graph.has_default
-        self._stale_nodes.update(_to_file(impact.reached if relinked else impact.edited))
+        self._stale_nodes.update(_to_index(impact.reached if relinked else impact.edited))
         numbering = self.tables.numbering
-        if len(impact.reached) < len(self._offers):
+        if len(impact.reached) < len(self._inheritable):
             reached = {numbering.numbers.get(name) for name in impact.reached}
-            self._stale_offers |= self._offers.keys() & reached
+            self._stale_inheritable |= self._inheritable.keys() & reached
         else:
-            self._stale_offers.update(
-                n for n in self._offers if numbering.names[n] in impact.reached
+            self._stale_inheritable.update(
+                n for n in self._inheritable if numbering.names[n] in impact.reached
             )
 
     def step(self) -> bool:
         """Indexes one more piece of the graph. False when nothing was left to do."""
         if self._stale_nodes:
-            self._file_node(self._stale_nodes.popitem()[0])
-        elif self._stale_offers:
-            self._file_offer(self._stale_offers.pop())
+            self._index_node(self._stale_nodes.popitem()[0])
+        elif self._stale_inheritable:
+            self._index_inheritable(self._stale_inheritable.pop())
         elif name := next((name for name, stale in self._stale_merged.items() if stale), None):
-            self._file_merged(name, self._stale_merged[name].pop())
+            self._index_merged(name, self._stale_merged[name].pop())
         elif self._unused:
-            # Last, when nothing is filed under the number any more.
+            # Last, when nothing is indexed under the number any more.
             if (name := self._unused.pop()) not in self.graph.nodes:
                 self.tables.numbering.release(name)
         else:
@@ -67,16 +67,16 @@ class Indexer:
             return False
         return True
 
-    def _file_node(self, name: str) -> None:
+    def _index_node(self, name: str) -> None:
         tables, node = self.tables, self.graph.nodes.get(name)
         number = tables.numbering.claim(name)
-        old = self._filed.pop(number, None)
-        self._refile(number, self._own(old), self._own(node), offered=False)
+        old = self._indexed.pop(number, None)
+        self._reindex(number, self._own(old), self._own(node), offered=False)
         if old:
             tables.kinds[old.kind or HOST].discard(number)
         if node:
             tables.kinds[node.kind or HOST].add(number)
-            self._filed[number] = node
+            self._indexed[number] = node
         else:
             self._unused.add(name)
         links = tuple(map(tables.numbering.claim, self.graph.parents(node))) if node else ()
@@ -87,43 +87,43 @@ class Indexer:
             tables.link(number, old_links, on=False)
             tables.link(number, links, on=True)
             for parent in old_links + links:
-                if (parent in tables.parents) != (parent in self._offers):
-                    self._stale_offers.add(parent)
+                if (parent in tables.parents) != (parent in self._inheritable):
+                    self._stale_inheritable.add(parent)
         for stale in self._stale_merged.values():
             stale.add(number)
 
-    def _own(self, node: Node | None) -> Said:
+    def _own(self, node: Node | None) -> Declarations:
         if node is None:
             return {}
-        said: Said = {("name", ""): node.node_id}
+        declared: Declarations = {("name", ""): node.node_id}
         for name in node.classes:
-            said["class", name] = _IN_CLASS
+            declared["class", name] = _IN_CLASS
         for name in node.cancel:
-            said["class", name] = UNSET
+            declared["class", name] = UNSET
         for name, value in node.attribute.items():
-            said["attribute", name] = value
+            declared["attribute", name] = value
         for name in node.unset:
-            said["attribute", name] = UNSET
+            declared["attribute", name] = UNSET
         if node.environment:
-            said["environment", ""] = node.environment
+            declared["environment", ""] = node.environment
         if held := states(node):
-            said["is", ""] = held
-        return said
+            declared["is", ""] = held
+        return declared
 
-    def _file_offer(self, number: int) -> None:
-        old = self._offers.pop(number, {})
-        said: Said = {}
+    def _index_inheritable(self, number: int) -> None:
+        old = self._inheritable.pop(number, {})
+        declared: Declarations = {}
         if number in self.tables.parents:
-            view = self.graph.view(self._filed[number])
-            said = {("attribute", name): value for name, value in view.attribute.items()}
+            view = self.graph.view(self._indexed[number])
+            declared = {("attribute", name): value for name, value in view.attribute.items()}
             for name, is_in in view.classes.items():
-                said["class", name] = _IN_CLASS if is_in else UNSET
+                declared["class", name] = _IN_CLASS if is_in else UNSET
             if view.environment:
-                said["environment", ""] = view.environment
-            self._offers[number] = said
-        self._refile(number, old, said, offered=True)
+                declared["environment", ""] = view.environment
+            self._inheritable[number] = declared
+        self._reindex(number, old, declared, offered=True)
 
-    def _refile(self, number: int, old: Said, new: Said, offered: bool) -> None:
+    def _reindex(self, number: int, old: Declarations, new: Declarations, offered: bool) -> None:
         tables = self.tables
         for kind, name, before, after in _differences(old, new):
             if kind == "attribute" and name in self.merges:
@@ -131,36 +131,36 @@ class Indexer:
                     for place in tables.places:
                         self._stale_merged[name].update(place.get(number, ()))
                 continue
-            if before is not _SILENT:
+            if before is not _UNDECLARED:
                 tables.mark(kind, name, before, number, False, offered)
-            if after is not _SILENT:
+            if after is not _UNDECLARED:
                 tables.mark(kind, name, after, number, True, offered)
 
-    def _file_merged(self, name: str, number: int) -> None:
-        key, merge, filed = ("attribute", name), self.merges[name], self._merged[name]
-        layers = [self._offers[parent] for parent in self._links.get(number, ())]
-        value = _SILENT
-        for said in (*layers, self._own(self._filed.get(number))):
-            if key in said:
-                value = merge(value, said[key])
-        before = filed.get(number, _SILENT)
+    def _index_merged(self, name: str, number: int) -> None:
+        key, merge, indexed = ("attribute", name), self.merges[name], self._merged[name]
+        layers = [self._inheritable[parent] for parent in self._links.get(number, ())]
+        value = _UNDECLARED
+        for declared in (*layers, self._own(self._indexed.get(number))):
+            if key in declared:
+                value = merge(value, declared[key])
+        before = indexed.get(number, _UNDECLARED)
         if _same(before, value):
             return
-        if before is not _SILENT:
-            self.tables.mark(*key, filed.pop(number), number, on=False)
-        if value is not _SILENT:
-            filed[number] = value
+        if before is not _UNDECLARED:
+            self.tables.mark(*key, indexed.pop(number), number, on=False)
+        if value is not _UNDECLARED:
+            indexed[number] = value
             self.tables.mark(*key, value, number, on=True)
 
 
-def _differences(old: Said, new: Said) -> Iterator[tuple[str, str, Json, Json]]:
+def _differences(old: Declarations, new: Declarations) -> Iterator[tuple[str, str, Json, Json]]:
     for key in old.keys() | new.keys() if old else new:
-        before, after = old.get(key, _SILENT), new.get(key, _SILENT)
+        before, after = old.get(key, _UNDECLARED), new.get(key, _UNDECLARED)
         if not _same(before, after):
             yield key[0], key[1], before, after
 
 
 def _same(left: Json, right: Json) -> bool:
-    if left is _SILENT or right is _SILENT or left is UNSET or right is UNSET:
+    if left is _UNDECLARED or right is _UNDECLARED or left is UNSET or right is UNSET:
         return left is right
     return values.same(left, right)

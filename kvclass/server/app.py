@@ -18,7 +18,7 @@ from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.config import GatewayConfig
 from kvclass.web.console import files as console_files
 from kvclass.web.gateway import Gateway
-from kvclass.web.http.slow_clients import ImpatientSite
+from kvclass.web.http.slow_clients import SiteWithDeadline
 from kvclass.web.routes import openapi
 from kvclass.web.routes.jobs.metrics import queue_metrics
 from kvclass.web.routes.runs import run_metrics
@@ -75,7 +75,7 @@ async def serve(
             await services.enter_async_context(service(gateway).running())
         await runner.setup()
         try:
-            await ImpatientSite(runner, sock, tls.context if tls else None).start()
+            await SiteWithDeadline(runner, sock, tls.context if tls else None).start()
             on_ready()
             async with gateway.watches.running():  # Ends the streams, which cleanup waits for.
                 await stop.wait()

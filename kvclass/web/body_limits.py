@@ -19,7 +19,7 @@ INLINE_BYTES = 64 * 1024
 _WINDOW_BITS = {"gzip": 31, "x-gzip": 31, "deflate": 15}
 
 
-class _Lane:
+class _SizeClass:
     """Bodies of one size class. Each counts from its arrival until its request has ended."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class Bodies:
     """Large bodies have a lane of their own, so that they never hold up a lookup's facts."""
 
     def __init__(self) -> None:
-        self._ordinary, self._large = _Lane(), _Lane()
+        self._ordinary, self._large = _SizeClass(), _SizeClass()
 
     async def receive(self, request: web.Request, max_bytes: int) -> bytes:
         task = asyncio.current_task()
@@ -83,7 +83,7 @@ class Bodies:
         """On a thread, and one at a time: parsing takes many times a text's size."""
         return await self._lane(size).parse(parse)
 
-    def _lane(self, size: int) -> _Lane:
+    def _lane(self, size: int) -> _SizeClass:
         return self._large if size > limits.DOCUMENT_BYTES else self._ordinary
 
 

@@ -14,6 +14,7 @@ from aiohttp import web
 from kvclass.access.certificate_scopes import holder_named
 from kvclass.access.scopes import Principal
 from kvclass.errors import Invalid, KvclassError, Unauthenticated
+from kvclass.fleet.background import in_background
 from kvclass.host.tls import present, trust
 from kvclass.web.config import TlsConfig
 
@@ -54,12 +55,8 @@ class Certificates:
     @contextlib.asynccontextmanager
     async def following_crl(self, listeners: Sequence[Callable[[], None]]) -> AsyncIterator[None]:
         self._warn_if_overdue()
-        following = asyncio.create_task(self._follow_crl(listeners))
-        try:
+        async with in_background(self._follow_crl(listeners)):
             yield
-        finally:
-            following.cancel()
-            await asyncio.wait([following])
 
     def _examine(self, connection: ssl.SSLObject) -> Principal | None:
         fields: Any = connection.getpeercert()  # Empty unless it was verified.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from kvclass.access.secrets import redacted
-from kvclass.analysis.lint.checks import CHECKS, Survey
+from kvclass.analysis.lint.checks import CHECKS, LintContext
 from kvclass.analysis.lint.facts import FACTER_NAMES
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
@@ -16,12 +16,12 @@ async def lint(
     graph: Graph, fact_names: Iterable[str] = (), hidden: frozenset[str] = frozenset()
 ) -> list[Document]:
     """`graph` must not change meanwhile. `fact_names` are facts beyond Facter's own."""
-    survey = Survey(graph, FACTER_NAMES.union(fact_names))
+    context = LintContext(graph, FACTER_NAMES.union(fact_names))
     found: dict[tuple[str, str], list[str]] = {}
     async for node in in_turns(graph.of_kind(GROUP) + graph.of_kind(HOST)):
         entry = redacted(hidden, graph.entry(node))
         for name, check in CHECKS.items():
-            for message in set(check(survey, node, entry)):
+            for message in set(check(context, node, entry)):
                 found.setdefault((name, message), []).append(node.node_id)
     return [
         {"check": name, "message": message, "node": _shown(name, nodes), "count": len(nodes)}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 
 from kvclass.analysis.host_overrides import Origins, same, settings
-from kvclass.analysis.lint.pe import PeSurvey
+from kvclass.analysis.lint.pe import PeLintContext
 from kvclass.fleet import exposure
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET, own_view
@@ -14,36 +14,36 @@ from kvclass.render.ansible_names import group_name
 from kvclass.render.omissions import omissions
 
 
-class Survey:
+class LintContext:
     """What the checks of one run share."""
 
     def __init__(self, graph: Graph, fact_names: Collection[str]) -> None:
         self.graph = graph
         self.fact_names = fact_names
         self.origins = Origins(graph)
-        self.pe = PeSurvey(graph)
+        self.pe = PeLintContext(graph)
         self.spellings: dict[tuple[str, str], str] = {}
         self.undone: dict[tuple[str, ...], list[tuple[tuple[str, str], str]]] = {}
         self.claimable = exposure.claimable(graph, exposure.guarded_names(graph))
 
 
-def diamond(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
-    parents = survey.graph.parents(node)
+def diamond(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+    parents = context.graph.parents(node)
     if len(parents) < 2:
         return
-    if parents not in survey.undone:
-        survey.undone[parents] = list(_undone(survey, node))
-    for setting, message in survey.undone[parents]:
+    if parents not in context.undone:
+        context.undone[parents] = list(_undone(context, node))
+    for setting, message in context.undone[parents]:
         if setting not in settings(own_view(node)):
             yield message
 
 
-def _undone(survey: Survey, node: Node) -> Iterator[tuple[tuple[str, str], str]]:
-    graph = survey.graph
+def _undone(context: LintContext, node: Node) -> Iterator[tuple[tuple[str, str], str]]:
+    graph = context.graph
     parents = graph.parents(node)
-    winners = {key: name for parent in parents for key, name in survey.origins.of(parent).items()}
+    winners = {key: name for parent in parents for key, name in context.origins.of(parent).items()}
     for parent in parents[:-1]:
-        for setting, loser in survey.origins.of(parent).items():
+        for setting, loser in context.origins.of(parent).items():
             winner = winners[setting]
             if winner == loser or winner not in graph.ancestors(graph.nodes[loser]):
                 continue
@@ -66,16 +66,16 @@ def _is_merged(graph: Graph, name: str, won: Json, lost: Json) -> bool:
     )
 
 
-def idle_cancel(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+def idle_cancel(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
     for kind, verb, names in (("class", "cancel", node.cancel), ("attribute", "unset", node.unset)):
         for name in names:
-            if not any(_gives(survey, other, kind, name) for other in _meeting(survey, node)):
+            if not any(_gives(context, other, kind, name) for other in _meeting(context, node)):
                 yield f"the {verb} of {name!r} removes nothing"
 
 
-def _meeting(survey: Survey, node: Node) -> Iterator[str]:
+def _meeting(context: LintContext, node: Node) -> Iterator[str]:
     """Its parents, and those that come before it for a descendant: it can cancel theirs too."""
-    graph = survey.graph
+    graph = context.graph
     yield from graph.parents(node)
     if below := graph.descendants([node.node_id]):
         line = below | {node.node_id}
@@ -84,63 +84,63 @@ def _meeting(survey: Survey, node: Node) -> Iterator[str]:
             yield from parents[:last]
 
 
-def _gives(survey: Survey, node_id: str, kind: str, name: str) -> bool:
-    (view,) = survey.graph.inherited(Node("", parent=(node_id,)))
+def _gives(context: LintContext, node_id: str, kind: str, name: str) -> bool:
+    (view,) = context.graph.inherited(Node("", parent=(node_id,)))
     if kind == "class":
         return view.classes.get(name, False)
     return view.attribute.get(name, UNSET) is not UNSET
 
 
-def empty_group(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
-    graph = survey.graph
+def empty_group(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+    graph = context.graph
     if node.kind == GROUP and node.node_id != DEFAULT_GROUP:
         below = graph.descendants([node.node_id])
         if not any(graph.nodes[name].kind == HOST for name in below):
             yield "no host is in the group"
 
 
-def letter_case(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+def letter_case(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
     for kind, names in (
         ("node", (node.node_id,)),
         ("class", (*node.classes, *node.cancel, *node.class_parameter)),
         ("attribute", (*node.attribute, *node.unset)),
     ):
         for name in names:
-            if (first := survey.spellings.setdefault((kind, name.casefold()), name)) != name:
+            if (first := context.spellings.setdefault((kind, name.casefold()), name)) != name:
                 yield f"the {kind} names {first!r} and {name!r} differ only by case"
 
 
-def omitted(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
-    yield from omissions(entry, survey.graph.tags)
+def omitted(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+    yield from omissions(entry, context.graph.tags)
 
 
-def ansible_group(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
-    as_parent = (node.node_id,) if survey.graph.children(node.node_id) else ()
+def ansible_group(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+    as_parent = (node.node_id,) if context.graph.children(node.node_id) else ()
     for kind, names in (("class", node.classes), ("group", as_parent)):
         for name in names:
             group = group_name(kind, name)
-            if (first := survey.spellings.setdefault(("ansible", group), name)) != name:
+            if (first := context.spellings.setdefault(("ansible", group), name)) != name:
                 yield f"{first!r} and {name!r} both become the Ansible group {group}"
 
 
-def tag_parameters(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
-    for name in survey.graph.tags.intersection(entry.get("class_parameter", ())):
+def tag_parameters(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+    for name in context.graph.tags.intersection(entry.get("class_parameter", ())):
         yield f"Puppet will not get the parameters of {name!r}: it is marked as a plain tag"
 
 
-def shadowed_fact(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+def shadowed_fact(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
     for name in node.attribute:
-        if name in survey.fact_names:
+        if name in context.fact_names:
             yield f"the attribute {name!r} shadows a fact"
 
 
-def exposed_secret(survey: Survey, node: Node, entry: Entry) -> Iterator[str]:
+def exposed_secret(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
     """A host can claim any fact, and so join the group and look up what it gives."""
-    for secret in survey.claimable.get(node.node_id, ()):
+    for secret in context.claimable.get(node.node_id, ()):
         yield f"{secret} is open to any host that claims the facts in this rule; {exposure.REMEDY}"
 
 
-CHECKS: dict[str, Callable[[Survey, Node, Entry], Iterator[str]]] = {
+CHECKS: dict[str, Callable[[LintContext, Node, Entry], Iterator[str]]] = {
     "diamond": diamond,
     "idle-cancel": idle_cancel,
     "empty-group": empty_group,
@@ -149,7 +149,7 @@ CHECKS: dict[str, Callable[[Survey, Node, Entry], Iterator[str]]] = {
     "ansible-group": ansible_group,
     "tag-parameters": tag_parameters,
     "shadowed-fact": shadowed_fact,
-    "pe-conflict": lambda survey, node, entry: iter(survey.pe.conflicts(node)),
-    "pe-drift": lambda survey, node, entry: survey.pe.drift(node),
+    "pe-conflict": lambda context, node, entry: iter(context.pe.conflicts(node)),
+    "pe-drift": lambda context, node, entry: context.pe.drift(node),
     "exposed-secret": exposed_secret,
 }

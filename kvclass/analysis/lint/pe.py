@@ -12,7 +12,7 @@ from kvclass.pe.nodes import group_id_of, group_of, record_of
 from kvclass.pe.tree import Tree
 
 
-class PeSurvey:
+class PeLintContext:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._conflicts = Conflicts(graph)

@@ -23,7 +23,7 @@ from kvclass.host.transport import DEFAULT_URL
 from kvclass.jobs.worker import cache
 from kvclass.jobs.worker.config import MOST_WORKERS, Config, read_config
 from kvclass.jobs.worker.loop import Pauses
-from kvclass.jobs.worker.orders import Orders, hide_memory
+from kvclass.jobs.worker.orders import StopRequests, hide_memory
 from kvclass.jobs.worker.remote import check_token, ssh_command
 from kvclass.jobs.worker.supervisor import JOBS_FAILED, LONGEST_SILENCE_SECONDS, Launch, Supervisor
 
@@ -84,7 +84,7 @@ def worker(
             output.say(shlex.join(command))
         return
 
-    orders = Orders()
+    orders = StopRequests()
     orders.obey_signals(second_aborts=True)
     if attached:
         token = orders.obey_stdin(LONGEST_SILENCE_SECONDS).decode(errors="replace").strip()
@@ -128,7 +128,10 @@ def _say(message: str) -> None:
 
 
 def _ask(
-    question: Callable[[Client], Answer], gateway: dict[str, Any], orders: Orders, patient: bool
+    question: Callable[[Client], Answer],
+    gateway: dict[str, Any],
+    orders: StopRequests,
+    patient: bool,
 ) -> Answer:
     """A service may be started before its gateway is."""
     try:

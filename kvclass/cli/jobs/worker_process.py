@@ -12,7 +12,7 @@ from kvclass.client import Client
 from kvclass.errors import KvclassError
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.worker.loop import Worker
-from kvclass.jobs.worker.orders import Orders, hide_memory
+from kvclass.jobs.worker.orders import StopRequests, hide_memory
 from kvclass.jobs.worker.supervisor import JOBS_FAILED
 
 _REPLY_SECONDS = 20
@@ -20,7 +20,7 @@ _REPLY_SECONDS = 20
 
 def main() -> int:
     hide_memory()
-    orders = Orders()
+    orders = StopRequests()
     # A service manager's signal comes beside the supervisor's order, and is no second one.
     orders.obey_signals(second_aborts=False)
     if not (line := orders.obey_stdin()):

@@ -44,7 +44,7 @@ _ENVIRONMENT = {
 }
 
 
-class _Played(NamedTuple):
+class _PlaybookResult(NamedTuple):
     failure: str | None
     output: str
     summary: dict[str, Json]
@@ -170,7 +170,7 @@ def _play(
     playbook: Path,
     variables: dict[str, Json],
     env: Mapping[str, str] | None = None,
-) -> _Played:
+) -> _PlaybookResult:
     own = workspace.new_folder(task)
     hosts, extra, summary = own / "hosts.json", own / "variables.json", own / "summary.json"
     hosts.write_text(json.dumps(inventory(task, handler, host)))
@@ -188,7 +188,7 @@ def _play(
             [*command, str(playbook)], env={**_ENVIRONMENT, **places, **(env or {})}, cwd=root
         )
     told = json.loads(summary.read_bytes()) if summary.exists() else {}
-    return _Played(_failure(finished, told), workspace.printed(finished), told)
+    return _PlaybookResult(_failure(finished, told), workspace.printed(finished), told)
 
 
 def _failure(finished: Finished, summary: dict[str, Json]) -> str | None:

@@ -12,7 +12,7 @@ from kvclass.jobs.client import Jobs
 from kvclass.jobs.shapes import Report
 from kvclass.jobs.worker.cache import Cache
 from kvclass.jobs.worker.leases import Lease, Leases, is_refusal
-from kvclass.jobs.worker.orders import Orders
+from kvclass.jobs.worker.orders import StopRequests
 from kvclass.jobs.worker.python_handlers import PythonHandlers
 from kvclass.jobs.worker.tasks import failed, run_job
 
@@ -45,7 +45,9 @@ class Pauses:
 
 
 class Worker:
-    def __init__(self, jobs: Jobs, name: str, orders: Orders, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, jobs: Jobs, name: str, orders: StopRequests, say: Callable[[str], None]
+    ) -> None:
         self._jobs, self._name, self._orders, self._say = jobs, name, orders, say
         self._leases = Leases(jobs, name, say)
         self._python = PythonHandlers()

@@ -12,7 +12,7 @@ STILL_HERE = b"\n"
 _SET_DUMPABLE = 4
 
 
-class Orders:
+class StopRequests:
     """`stopping`: finish the running jobs. `aborting`: kill them."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kvclass.jobs.worker.loop import Pauses
-from kvclass.jobs.worker.orders import STILL_HERE, STOP, Orders
+from kvclass.jobs.worker.orders import STILL_HERE, STOP, StopRequests
 from kvclass.jobs.worker.processes import describe_exit
 
 LONGEST_SILENCE_SECONDS = 60  # A cut connection may never be closed.
@@ -60,7 +60,7 @@ class Supervisor:
         self,
         launches: Sequence[Launch],
         env: Mapping[str, str],
-        orders: Orders,
+        orders: StopRequests,
         until_idle: bool,
         say: Callable[[str], None],
     ) -> None:

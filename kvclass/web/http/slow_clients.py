@@ -17,7 +17,7 @@ _TOO_SLOW = (
 )
 
 
-class ImpatientSite(web.SockSite):
+class SiteWithDeadline(web.SockSite):
     """A later request on a connection is bounded by aiohttp's keep-alive timer."""
 
     def __init__(
