@@ -1,17 +1,12 @@
 """The change feed."""
 
-import random
 import time
 from collections.abc import Callable, Iterator
 
 from kvclass.client.base import BaseClient, with_query
 from kvclass.errors import Unavailable
-from kvclass.host.backoff import pauses
+from kvclass.host.backoff import RandomPauses
 from kvclass.host.events import Event, parse_events
-
-
-def _waits() -> Iterator[float]:
-    return pauses(0.4, 15)
 
 
 class WatchMethods(BaseClient):
@@ -28,17 +23,18 @@ class WatchMethods(BaseClient):
         Once it has connected, it reconnects and resumes by itself.
         """
         target = with_query("/watch", {"node": node, "q": q})
-        waits = None
+        pauses, has_connected = RandomPauses(0.4, 15), False
         while True:
             headers = {"Last-Event-ID": last_id} if last_id else {}
             try:
                 for event in parse_events(self._transport.events(target, headers)):
-                    last_id, waits = event.id or last_id, _waits()
+                    last_id, has_connected = event.id or last_id, True
+                    pauses.reset()
                     yield event
             except Unavailable as error:
-                if waits is None:
+                if not has_connected:
                     raise
                 if on_outage:
                     on_outage(error)
-            waits = waits or _waits()
-            time.sleep(next(waits) * random.uniform(0.5, 1))
+            has_connected = True
+            time.sleep(pauses.next())

@@ -1,13 +1,13 @@
 """One worker: claims jobs, and runs them one after another."""
 
 import contextlib
-import random
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kvclass.errors import KvclassError, Unavailable
+from kvclass.host.backoff import RandomPauses
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.shapes import Report
 from kvclass.jobs.worker.cache import Cache
@@ -29,21 +29,6 @@ def next_batch_size(done: int, seconds: float) -> int:
     return max(1, min(fitting, 4 * done, _LARGEST_BATCH))
 
 
-class Pauses:
-    """Random and growing, so that workers do not all come back at once."""
-
-    def __init__(self, longest: float) -> None:
-        self._longest = longest
-        self.reset()
-
-    def reset(self) -> None:
-        self._ceiling = 0.25
-
-    def next(self) -> float:
-        ceiling, self._ceiling = self._ceiling, min(2 * self._ceiling, self._longest)
-        return random.uniform(ceiling / 2, ceiling)
-
-
 class Worker:
     def __init__(
         self, jobs: Jobs, name: str, orders: StopRequests, say: Callable[[str], None]
@@ -51,7 +36,7 @@ class Worker:
         self._jobs, self._name, self._orders, self._say = jobs, name, orders, say
         self._leases = Leases(jobs, name, say)
         self._python = PythonHandlers()
-        self._pauses = Pauses(longest=10)
+        self._pauses = RandomPauses(0.25, 10)
         self._stopping_since: float | None = None
         self._warned: set[str] = set()
         self.failed: set[str] = set()  # With `until_idle`: the jobs whose last attempt here failed.

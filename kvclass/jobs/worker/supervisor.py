@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kvclass.jobs.worker.loop import Pauses
+from kvclass.host.backoff import RandomPauses
 from kvclass.jobs.worker.orders import STILL_HERE, STOP, StopRequests
 from kvclass.jobs.worker.processes import describe_exit
 
@@ -32,7 +32,7 @@ class _Slot:
         self.launch = launch
         self.process: subprocess.Popen[bytes] | None = None
         self.start_at = 0.0
-        self.pauses = Pauses(longest=60)
+        self.pauses = RandomPauses(0.25, 60)
         self.failures = 0
 
     def start(self, env: Mapping[str, str]) -> None:
