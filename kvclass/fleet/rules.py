@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kvclass.errors import Conflict
-from kvclass.facts.aside import SMALL_BYTES, aside
 from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
+from kvclass.facts.subprocesses import SMALL_BYTES, in_subprocess
 from kvclass.fleet import exposure
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
@@ -65,7 +65,7 @@ class RuleSet:
         """With `had`, there may be more facts than these. Where that matters, those groups stay."""
         host = name, facts, trusted, had is not None
         if isinstance(facts, Packed) and facts.size > SMALL_BYTES and self.uses("fact"):
-            held, undecided = await aside(facts.size, _verdicts_by_text, self._texts, *host)
+            held, undecided = await in_subprocess(facts.size, _verdicts_by_text, self._texts, *host)
         else:
             held, undecided = _verdicts(self._pass, *host)
         if had:

@@ -54,7 +54,7 @@ class Column:
         self.held: dict[Leaf, int | BitMap] = {}
         self._scans: dict[Matcher, BitMap] = {}
 
-    def mark(self, leaf: Leaf, node: int, on: bool) -> None:
+    def record(self, leaf: Leaf, node: int, on: bool) -> None:
         if self._scans:
             self._scans.clear()
         held = self.held.get(leaf)
@@ -119,20 +119,20 @@ class Branch:
         self.hashes = Column()  # Whole, for reports.
         self.below: dict[str, Branch] = {}
 
-    def mark(self, value: Json, node: int, on: bool, vocabulary: Column) -> None:
+    def record(self, value: Json, node: int, on: bool, vocabulary: Column) -> None:
         (self.present.add if on else self.present.discard)(node)
         for item in items(value):
             leaf = leaf_of(item)
             if not isinstance(item, dict):
-                self.scalars.mark(leaf, node, on)
+                self.scalars.record(leaf, node, on)
                 for word in words(spelling(leaf).casefold()):
-                    vocabulary.mark(word, node, on)
+                    vocabulary.record(word, node, on)
                 continue
-            self.hashes.mark(leaf, node, on)
+            self.hashes.record(leaf, node, on)
             for key, inner in item.items():
                 if key not in self.below:
                     self.below[key] = Branch()
-                self.below[key].mark(inner, node, on, vocabulary)
+                self.below[key].record(inner, node, on, vocabulary)
                 if not self.below[key].present:
                     del self.below[key]
 

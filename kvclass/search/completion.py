@@ -37,7 +37,9 @@ async def attribute_fields(reading: Reading) -> set[Field]:
     paths = set(reading.attributes)
     async for name, key in in_turns(reading.attributes.items()):
         if name not in reading.hidden:
-            paths.update(_branch_paths(name, key.own.root), _branch_paths(name, key.offered.root))
+            paths.update(
+                _branch_paths(name, key.own.root), _branch_paths(name, key.inheritable.root)
+            )
     return {Field("attribute", path) for path in paths}
 
 

@@ -152,7 +152,7 @@ async def _of_field(reading: Reading, field: Field) -> str | None:
 
 def _is_set(reading: Reading, path: str) -> bool:
     keys = [(reading.attributes[name], rest) for name, rest in steps(path, reading.attributes)]
-    return any(any(it.root.at(rest)) for key, rest in keys for it in (key.own, key.offered))
+    return any(any(it.root.at(rest)) for key, rest in keys for it in (key.own, key.inheritable))
 
 
 def _is_field(reading: Reading, name: str) -> bool:

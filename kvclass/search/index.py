@@ -31,14 +31,14 @@ class Index:
 
     def on_reset(self, replica: Replica) -> None:
         self._indexer = None
-        self._file_soon()
+        self._index_soon()
 
     def on_revision(self, revision: Revision, impact: Impact) -> None:
         if self._indexer and self._indexer.merges == self._indexer.graph.merges:
             self._indexer.note(impact)
         else:
             self._indexer = None
-        self._file_soon()
+        self._index_soon()
 
     @contextlib.asynccontextmanager
     async def reading(self, who: Principal) -> AsyncIterator[tuple[Reading, Replica]]:
@@ -55,11 +55,11 @@ class Index:
             pace = Pace(limits.QUERY_SECONDS)
             yield Reading(indexer.tables, self._observed, pace, replica.graph, who), replica
 
-    def _file_soon(self) -> None:
+    def _index_soon(self) -> None:
         if self._background is None or self._background.done():
-            self._background = asyncio.create_task(self._file())
+            self._background = asyncio.create_task(self._index())
 
-    async def _file(self) -> None:
+    async def _index(self) -> None:
         async with self._lock:
             await self._caught_up()
 

@@ -71,7 +71,7 @@ class Indexer:
         tables, node = self.tables, self.graph.nodes.get(name)
         number = tables.numbering.claim(name)
         old = self._indexed.pop(number, None)
-        self._reindex(number, self._own(old), self._own(node), offered=False)
+        self._reindex(number, self._own(old), self._own(node), inheritable=False)
         if old:
             tables.kinds[old.kind or HOST].discard(number)
         if node:
@@ -121,20 +121,22 @@ class Indexer:
             if view.environment:
                 declared["environment", ""] = view.environment
             self._inheritable[number] = declared
-        self._reindex(number, old, declared, offered=True)
+        self._reindex(number, old, declared, inheritable=True)
 
-    def _reindex(self, number: int, old: Declarations, new: Declarations, offered: bool) -> None:
+    def _reindex(
+        self, number: int, old: Declarations, new: Declarations, inheritable: bool
+    ) -> None:
         tables = self.tables
         for kind, name, before, after in _differences(old, new):
             if kind == "attribute" and name in self.merges:
-                if offered:
+                if inheritable:
                     for place in tables.places:
                         self._stale_merged[name].update(place.get(number, ()))
                 continue
             if before is not _UNDECLARED:
-                tables.mark(kind, name, before, number, False, offered)
+                tables.record(kind, name, before, number, False, inheritable)
             if after is not _UNDECLARED:
-                tables.mark(kind, name, after, number, True, offered)
+                tables.record(kind, name, after, number, True, inheritable)
 
     def _index_merged(self, name: str, number: int) -> None:
         key, merge, indexed = ("attribute", name), self.merges[name], self._merged[name]
@@ -147,10 +149,10 @@ class Indexer:
         if _same(before, value):
             return
         if before is not _UNDECLARED:
-            self.tables.mark(*key, indexed.pop(number), number, on=False)
+            self.tables.record(*key, indexed.pop(number), number, on=False)
         if value is not _UNDECLARED:
             indexed[number] = value
-            self.tables.mark(*key, value, number, on=True)
+            self.tables.record(*key, value, number, on=True)
 
 
 def _differences(old: Declarations, new: Declarations) -> Iterator[tuple[str, str, Json, Json]]:

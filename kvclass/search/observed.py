@@ -102,7 +102,7 @@ class _FactColumn:
             (self.unsent.add if on else self.unsent.discard)(filed.number)
         for leaf in filed.leaves:
             is_hash = isinstance(leaf, bytes) and leaf.startswith(b"{")
-            (self.hashes if is_hash else self.column).mark(leaf, filed.number, on)
+            (self.hashes if is_hash else self.column).record(leaf, filed.number, on)
 
 
 class Observed:
@@ -133,7 +133,7 @@ class Observed:
         if field.kind in AGES:
             ages, now = Column(), time.time()
             for node, at in (await self._times(field.kind, numbering, pace)).items():
-                ages.mark(age_bucket(now - at), node, True)
+                ages.record(age_bucket(now - at), node, True)
             return [ages]
         if field.kind in RUN_FIELDS:
             return [await self.runs.column(field.kind, numbering, pace)]

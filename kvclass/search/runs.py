@@ -99,11 +99,11 @@ class RunColumns:
         run = self.hosts[name].runs[0]
         self._applied.discard(number)
         self._behind.discard(number)
-        self._columns[LAST_STATUS].mark(run.status, number, on)
+        self._columns[LAST_STATUS].record(run.status, number, on)
         if run.failed:
-            self._columns["is"].mark(FAILING, number, on)
+            self._columns["is"].record(FAILING, number, on)
         for failed in run.failed_class:
-            self._columns[FAILED_CLASS].mark(failed, number, on)
+            self._columns[FAILED_CLASS].record(failed, number, on)
 
     def _compare(self, names: list[str]) -> None:
         digests = self._past.present

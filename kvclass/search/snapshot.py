@@ -125,7 +125,7 @@ class Reading:
 
     def _values(self, key: Key, path: str | None, wanted: Wanted) -> Iterable[tuple[Leaf, BitMap]]:
         heirs = self.tables.heirs(key)
-        for layer in (key.own, key.offered):
+        for layer in (key.own, key.inheritable):
             for branch in layer.root.at(path):
                 for column in (branch.scalars, branch.hashes):
                     for leaf in _among(column.held, wanted):
@@ -165,21 +165,25 @@ class Reading:
             asked = Field("attribute", matcher.text)
             secret = self._hidden_key(asked)
             return ([_presence(secret)] if secret else []) + [
-                (key, _present(key.own, path), _present(key.offered, path))
+                (key, _present(key.own, path), _present(key.inheritable, path))
                 for key, path in self._keys(asked)
             ]
         if field.kind == "has":
             return await self._named(self.attributes, matcher)
         if field.kind == "text":
             return await self._named(self._classes, matcher) + [
-                (key, await self._text(key.own, matcher), await self._text(key.offered, matcher))
+                (
+                    key,
+                    await self._text(key.own, matcher),
+                    await self._text(key.inheritable, matcher),
+                )
                 for key in (*self.tables.keys["name"].values(), *self._readable.values())
             ]
         return [
             (
                 key,
                 await self._at(key.own, path, matcher),
-                await self._at(key.offered, path, matcher),
+                await self._at(key.inheritable, path, matcher),
             )
             for key, path in self._keys(field)
         ]
@@ -201,15 +205,15 @@ class Reading:
 
     async def _resolve(self, hits: list[Hits]) -> BitMap:
         found, unopposed = BitMap(), BitMap()
-        for key, own, offered in hits:
-            if not offered:
+        for key, own, inheritable in hits:
+            if not inheritable:
                 found |= own
-            elif own == key.own.speakers and offered == key.offered.speakers:
+            elif own == key.own.declarers and inheritable == key.inheritable.declarers:
                 # Nobody says otherwise, so the order of parents does not matter.
                 found |= own
-                unopposed |= offered
+                unopposed |= inheritable
             else:
-                found |= self.tables.resolve(key, own, offered)
+                found |= self.tables.resolve(key, own, inheritable)
                 if self.pace.due():
                     await self.pace.rest()
         return found | self.tables.children(unopposed)
@@ -220,7 +224,7 @@ def _among(leaves: Iterable[L], wanted: Wanted) -> Iterable[L]:
 
 
 def _presence(key: Key) -> Hits:
-    return key, key.own.root.present, key.offered.root.present
+    return key, key.own.root.present, key.inheritable.root.present
 
 
 def _present(layer: Layer, path: str | None) -> BitMap:

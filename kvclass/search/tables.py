@@ -1,7 +1,7 @@
 """What the index holds: what each node declares for each key, and what each parent passes on.
 
-Inherited values are not filed host by host. `Tables.resolve` works them out for all hosts at once,
-so a change to the root refiles only the nodes that have children.
+Inherited values are not indexed host by host. `Tables.resolve` works them out for all hosts at once,
+so a change to the root touches only the nodes that have children.
 """
 
 from collections.abc import Iterable
@@ -17,27 +17,27 @@ from kvclass.search.columns import Branch, Column, Numbering, union
 class Layer:
     """What some nodes say about one key."""
 
-    __slots__ = ("root", "speakers", "words")
+    __slots__ = ("declarers", "root", "words")
 
     def __init__(self) -> None:
-        self.speakers = BitMap()  # Also those that cancel or unset it.
+        self.declarers = BitMap()  # Also those that cancel or unset it.
         self.root = Branch()
         self.words = Column()
 
-    def mark(self, value: Json, node: int, on: bool) -> None:
-        (self.speakers.add if on else self.speakers.discard)(node)
+    def record(self, value: Json, node: int, on: bool) -> None:
+        (self.declarers.add if on else self.declarers.discard)(node)
         if value is not UNSET:
-            self.root.mark(value, node, on, self.words)
+            self.root.record(value, node, on, self.words)
 
 
 class Key:
-    """One attribute or class. A class is filed as an empty list, and its cancel as UNSET."""
+    """One attribute or class. A class is indexed as an empty list, and its cancel as UNSET."""
 
-    __slots__ = ("offered", "own")
+    __slots__ = ("inheritable", "own")
 
     def __init__(self) -> None:
         self.own = Layer()
-        self.offered = Layer()
+        self.inheritable = Layer()
 
 
 Hits = tuple[Key, BitMap, BitMap]  # Who says the wanted thing: of their own, and as parents.
@@ -57,13 +57,13 @@ class Tables:
     def of_kind(self, kind: str) -> BitMap:
         return union(nodes for name, nodes in self.kinds.items() if kind in (name, "all"))
 
-    def mark(
-        self, kind: str, name: str, value: Json, node: int, on: bool, offered: bool = False
+    def record(
+        self, kind: str, name: str, value: Json, node: int, on: bool, inheritable: bool = False
     ) -> None:
         keys = self.keys[kind]
         key = keys.get(name) or keys.setdefault(name, Key())
-        (key.offered if offered else key.own).mark(value, node, on)
-        if not (on or key.own.speakers or key.offered.speakers):
+        (key.inheritable if inheritable else key.own).record(value, node, on)
+        if not (on or key.own.declarers or key.inheritable.declarers):
             del keys[name]
 
     def link(self, node: int, parents: Iterable[int], on: bool) -> None:
@@ -93,23 +93,23 @@ class Tables:
             found |= parents
         return found
 
-    def resolve(self, key: Key, own: BitMap, offered: BitMap) -> BitMap:
+    def resolve(self, key: Key, own: BitMap, inheritable: BitMap) -> BitMap:
         """The nodes for which the last word on `key` is one of the hits."""
         found = BitMap()
-        if offered:
-            hits, misses = set(offered), set(key.offered.speakers - offered)
+        if inheritable:
+            hits, misses = set(inheritable), set(key.inheritable.declarers - inheritable)
             for place in self.places:
                 if found and (overriding := place.keys() & misses):
                     found -= union(map(place.__getitem__, overriding))
                 found |= union(map(place.__getitem__, place.keys() & hits))
-        return (found - key.own.speakers) | own
+        return (found - key.own.declarers) | own
 
     def heirs(self, key: Key) -> dict[int, BitMap]:
         """For each parent, the nodes that have `key` from it."""
-        decided, speakers = key.own.speakers, set(key.offered.speakers)
-        found = {parent: BitMap() for parent in speakers}
+        decided, declarers = key.own.declarers, set(key.inheritable.declarers)
+        found = {parent: BitMap() for parent in declarers}
         for place in reversed(self.places):
-            here = place.keys() & speakers
+            here = place.keys() & declarers
             for parent in here:
                 found[parent] |= place[parent] - decided
             decided = decided | union(map(place.__getitem__, here))

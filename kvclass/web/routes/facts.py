@@ -10,8 +10,8 @@ from kvclass.changes.base import Result
 from kvclass.changes.facts import PutFacts
 from kvclass.errors import Forbidden, NotFound
 from kvclass.facts import packing
-from kvclass.facts.aside import SMALL_BYTES, aside
 from kvclass.facts.reading import Upload, read_facts, read_foreman, read_packed
+from kvclass.facts.subprocesses import SMALL_BYTES, in_subprocess
 from kvclass.model import limits
 from kvclass.model.times import time_text
 from kvclass.web.access import policy
@@ -92,7 +92,7 @@ async def parse_upload(call: Call, read: Callable[[bytes], Upload], data: bytes)
     if len(data) <= SMALL_BYTES and _PLAIN_JSON.match(data):
         upload = read(data)
     else:
-        upload = await aside(len(data), read_packed, read, data)
+        upload = await in_subprocess(len(data), read_packed, read, data)
     call.warnings += upload.warnings
     return upload
 

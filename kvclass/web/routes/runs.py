@@ -8,7 +8,7 @@ from aiohttp import web
 
 from kvclass.access.scopes import NOBODY
 from kvclass.errors import Forbidden, Invalid
-from kvclass.facts.aside import aside
+from kvclass.facts.subprocesses import in_subprocess
 from kvclass.history.past import one_revision
 from kvclass.model import limits
 from kvclass.model.nodes import Document
@@ -82,7 +82,7 @@ async def post_run(call: Call) -> web.Response:
 async def post_puppet_report(call: Call) -> web.Response:
     """Report a run in the YAML of Puppet's `reports = http`."""
     data = await call.raw_body(limits.RUN_REPORT_BYTES)
-    report = await aside(len(data), read_puppet_report, data)
+    report = await in_subprocess(len(data), read_puppet_report, data)
     replica = await call.current()
     if not policy.sends_facts(call, report.host):
         raise Forbidden(f"a run of {report.host} needs the scope enc or host:{report.host}")

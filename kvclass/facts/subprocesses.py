@@ -21,7 +21,7 @@ SMALL_BYTES = 64 * 1024
 _pools: dict[bool, ProcessPoolExecutor] = {}
 
 
-async def aside(size: int, work: Callable[..., T], *arguments: object) -> T:
+async def in_subprocess(size: int, work: Callable[..., T], *arguments: object) -> T:
     """`size` is that of the facts as text."""
     is_huge = size > limits.DOCUMENT_BYTES
     if is_huge not in _pools:
