@@ -1,6 +1,6 @@
 """What the index holds: what each node declares for each key, and what each parent passes on.
 
-Inherited values are not indexed host by host. `Tables.resolve` works them out for all hosts at once,
+Inherited values are not kept host by host. `Tables.resolve` works them out for all hosts at once,
 so a change to the root touches only the nodes that have children.
 """
 

@@ -19,10 +19,10 @@ from kvclass.cli.options import gateway_options, given_token, shared
 from kvclass.client import Client
 from kvclass.errors import Forbidden, Unavailable
 from kvclass.host import tls
+from kvclass.host.backoff import RandomPauses
 from kvclass.host.transport import DEFAULT_URL
 from kvclass.jobs.worker import cache
 from kvclass.jobs.worker.config import MOST_WORKERS, Config, read_config
-from kvclass.jobs.worker.loop import Pauses
 from kvclass.jobs.worker.orders import StopRequests, hide_memory
 from kvclass.jobs.worker.remote import check_token, ssh_command
 from kvclass.jobs.worker.supervisor import JOBS_FAILED, LONGEST_SILENCE_SECONDS, Launch, Supervisor
@@ -138,7 +138,7 @@ def _ask(
         client = Client(**gateway, timeout=10)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    pauses, next_try = Pauses(longest=10), 0.0
+    pauses, next_try = RandomPauses(0.25, 10), 0.0
     with client:
         while not orders.stopping:
             if time.monotonic() >= next_try:

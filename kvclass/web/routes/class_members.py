@@ -83,7 +83,7 @@ def _hosts_by_way(reading: Reading, class_id: str) -> dict[str, BitMap]:
     if key is None:
         return dict.fromkeys(_WAYS, BitMap())
     hosts, given = reading.tables.of_kind(HOST), key.own.root.present
-    found = (given, reading.having(key) - given, key.own.speakers - given)
+    found = (given, reading.having(key) - given, key.own.declarers - given)
     return {way: nodes & hosts for way, nodes in zip(_WAYS, found, strict=True)}
 
 
