@@ -19,7 +19,7 @@ def sent(gateway, target="/healthz", headers=()):
 def test_the_longest_comment_change_id_and_query_fit_in_one_url(gateway):
     gateway.load({"node_id": "web1"})
     text = "あ" * (limits.COMMENT_BYTES // 3)
-    query = f"name:web1 OR name:{text[:-10]}"
+    query = f"name:web1 OR name:{text[:-10]}*"
     gateway.post("/class/ntp", q=query, comment=text, change_id=text).ok()
     assert gateway.get("/history", limit=1).ok()[0]["comment"] == text
     refusal = gateway.put("/node/web1", {}, comment=text + "あ").json()
