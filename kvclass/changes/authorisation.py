@@ -25,7 +25,7 @@ def authorise(who: Principal, graph: Graph, operation: Operation) -> None:
     elif operation.name in ("add_member", "remove_member"):
         _membership(who, graph, request["class"], request["node"])
     else:
-        raise Forbidden("only an admin may do this")
+        raise _refusal("only an admin may do this", "admin")
 
 
 def rests_on_the_graph(who: Principal, operation: Operation) -> bool:
@@ -33,28 +33,31 @@ def rests_on_the_graph(who: Principal, operation: Operation) -> bool:
     return not who.is_admin and bool(who.nodes) and operation.name != "put_facts"
 
 
+def _refusal(cause: str, scope: str) -> Forbidden:
+    return Forbidden(f"{cause}; it needs the scope {scope}")
+
+
 def _facts(who: Principal, graph: Graph, name: str, matched: tuple[str, ...]) -> None:
     if who.enc:
         return
     if not reach.is_own_host(who, graph, name):
-        raise Forbidden(f"{who.name} may not send the facts of {name}")
+        raise _refusal(f"{who.name} may not send the facts of {name}", f"enc or host:{name}")
     if graph.children(name) and matched != graph.nodes[name].matched:
-        raise Forbidden(
-            f"these facts would change the groups of {name}, from which other nodes inherit; "
-            "sending them takes the scope enc"
+        raise _refusal(
+            f"these facts would change the groups of {name}, from which other nodes inherit", "enc"
         )
 
 
 def _batch(who: Principal, graph: Graph, request: Document) -> None:
     if request["class"] or request["attribute"] or request.get("unlist"):
-        raise Forbidden("only an admin may change the settings of classes and attributes")
+        raise _refusal("only an admin may change the settings of classes and attributes", "admin")
     former_name = {rename["to"]: rename["from"] for rename in request.get("rename", ())}
     for name in request["delete"]:
         _node(who, graph, name)
     written = {put["id"] for put in request["put"]}
     for put in request["put"]:
         if "match" in put["field"]:
-            raise Forbidden("only an admin may change a match")
+            raise _refusal("only an admin may change a match", "admin")
         _node(who, graph, put["id"])
         _parents(who, graph, former_name.get(put["id"], put["id"]), put["parent"])
         for parent in put["parent"]:
@@ -69,9 +72,10 @@ def _batch(who: Principal, graph: Graph, request: Document) -> None:
 
 def _node(who: Principal, graph: Graph, name: str) -> None:
     if not reach.may_edit_node(who, graph, name):
-        raise Forbidden(
+        raise _refusal(
             f"{who.name} may not change {name}: the node and all below it must match its node: "
-            "scopes, and none may be a rule group or default"
+            "scopes, and none may be a rule group or default",
+            f"node:{name} and those of the nodes below, or else admin",
         )
 
 
@@ -79,8 +83,9 @@ def _parents(who: Principal, graph: Graph, name: str, parents: Iterable[str]) ->
     had = graph.nodes[name].parent if name in graph.nodes else ()
     for parent in parents:
         if parent not in had and not fits(who.nodes, parent):
-            raise Forbidden(
-                f"{who.name} may not add the parent {parent}, which is outside its scopes"
+            raise _refusal(
+                f"{who.name} may not add the parent {parent}, which is outside its scopes",
+                f"node:{parent}",
             )
 
 
@@ -92,19 +97,22 @@ def _members(who: Principal, graph: Graph, request: Document) -> None:
         ):
             return
     if not fits(who.classes, request["class"]):
-        raise Forbidden(f"{who.name} may not change the members of {request['class']}")
+        raise _refusal(
+            f"{who.name} may not change the members of {request['class']}",
+            f"class:{request['class']}",
+        )
     stored = graph.class_settings.get(request["class"], {})
     if any(
         orjson.loads(text) != stored.get(name, UNSAID_SETTINGS[name])
         for name, text in request["settings"].items()
     ):
-        raise Forbidden("only an admin may change a class's settings")
+        raise _refusal("only an admin may change a class's settings", "admin")
     unknown = [name for name in request.get("member", ()) if name not in graph.nodes]
     if unknown and request["unknown"] == "create":
-        raise Forbidden(f"a class: scope cannot create hosts, such as {unknown[0]}")
+        raise _refusal(f"a class: scope cannot create hosts, such as {unknown[0]}", "admin")
     for name in (*request.get("member", ()), *request.get("remove", ())):
         if name in graph.nodes and graph.nodes[name].kind != HOST:
-            raise Forbidden(f"a class: scope covers hosts, and {name} is a group")
+            raise _refusal(f"a class: scope covers hosts, and {name} is a group", "admin")
 
 
 def _membership(who: Principal, graph: Graph, class_id: str, name: str) -> None:
@@ -113,4 +121,7 @@ def _membership(who: Principal, graph: Graph, class_id: str, name: str) -> None:
         if fits(who.classes, class_id) or (is_self_service and not graph.children(name)):
             return
     if not reach.may_edit_node(who, graph, name):
-        raise Forbidden(f"{who.name} may not change whether {name} is in {class_id}")
+        raise _refusal(
+            f"{who.name} may not change whether {name} is in {class_id}",
+            f"class:{class_id} for a host, node:{name}, or else admin",
+        )

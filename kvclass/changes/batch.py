@@ -165,7 +165,7 @@ def _check_fingerprints(context: Context, guards: dict[str, str | None]) -> None
         if node is None or not graph.is_exported(node):
             return None
         if not may_read(context.who, graph, name):
-            raise Forbidden(f"{GUARD_KEY} needs the right to read {name}")
+            raise Forbidden(f"{GUARD_KEY} needs the right to read {name}: the scope read")
         return fingerprint(redacted(hidden, node.document()))
 
     if changed := [name for name, guard in guards.items() if guard != present(name)]:

@@ -59,7 +59,10 @@ def _apply_operations(document: Json, operations: list[Json]) -> Json:
             if operation.get("op") in ("copy", "move") and "from" in operation:
                 source = jsonpointer.resolve_pointer(document, operation["from"], None)
                 if _encoded(REDACTED) in _encoded(source):
-                    raise Forbidden(f"{where} would {operation['op']} a sensitive value")
+                    raise Forbidden(
+                        f"{where} would {operation['op']} a sensitive value; "
+                        "it needs the scope admin"
+                    )
             if operation.get("op") == "copy" and "from" in operation:
                 # A few copies of copies would otherwise fill the memory.
                 source = jsonpointer.resolve_pointer(document, operation["from"])

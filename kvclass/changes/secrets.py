@@ -53,7 +53,10 @@ def refuse_partial_edit(shown: Json, patch: Json, where: str = "") -> None:
     if not isinstance(patch, dict):
         return
     if shown == REDACTED:
-        raise Forbidden(f"{where} is sensitive, so nothing can be merged into it; PUT it whole")
+        raise Forbidden(
+            f"{where} is sensitive, so nothing can be merged into it; PUT it whole, "
+            "or use the scope admin"
+        )
     if isinstance(shown, dict):
         for key in patch.keys() & shown.keys():
             refuse_partial_edit(shown[key], patch[key], f"{where}.{key}" if where else key)
