@@ -60,6 +60,7 @@ async def doubts(reading: Reading, query: Query, columns: Iterable[Field] = ()) 
     found = [await _of_field(reading, field) for field in columns]
     for term, is_negated in dict.fromkeys(signed_terms(query)):
         if sum(map(bool, found)) >= _MOST:
+            found.append(f"after {_MOST} warnings, the rest of the query is not checked")
             break
         found.append(await _of_term(reading, term, is_negated))
     found.append(await _of_undecided(reading, query))
