@@ -56,10 +56,10 @@ def refuse_loss(folder: Path) -> None:
         if kept := _POSITION.findall(log.read_bytes().rpartition(b"\r\nEXEC\r\n")[0]):
             missing += f", and ends at revision {int(kept[-1])}"
     raise KvclassError(
-        f"acknowledged writes are lost: the store was at revision {revision}, but {missing}.\n"
-        f"  To restore: put back a whole copy of {folder}. Or run kvclass serve with a new --data\n"
-        "  folder and a --port that no host uses, kvclass restore a backup there, and serve that.\n"
-        f"  To accept the loss: remove {record}, and start again."
+        f"acknowledged writes are lost: the store was at revision {revision}, but {missing}. "
+        f"To restore: put back a whole copy of {folder}. Or run kvclass serve with a new --data "
+        "folder and a --port that no host uses, kvclass restore a backup there, and serve that. "
+        f"To accept the loss: remove {record}, and start again."
     )
 
 
