@@ -117,7 +117,10 @@ def durable_gateway() -> Iterator[tuple[RedisServer, Gateway]]:
     """Redis is as durable as the one that `kvclass serve` starts."""
     with (
         contextlib.closing(RedisServer()) as redis,
-        contextlib.closing(Gateway("--redis", redis.url, "--workers", 1)) as gateway,
+        # Some rows turn fsync off for a while, which would otherwise stop writes.
+        contextlib.closing(
+            Gateway("--redis", redis.url, "--workers", 1, "--allow-data-loss")
+        ) as gateway,
     ):
         yield redis, gateway
 

@@ -14,6 +14,7 @@ from tests.support import NO_BODY, PREFIX
 
 JOINS = 500
 ROOT_CLASSES = 5
+RULES = 50
 
 
 class Trial(NamedTuple):
@@ -67,6 +68,40 @@ def one_host_joins(rig: Rig) -> Row:
     return at_most("One host joins a class, without fsync (median)", median(times) * 1000, 2, "ms")
 
 
+def guarded_writes(rig: Rig, name: str, fleet: str = "") -> Iterator[Row]:
+    """The three ways take turns, so that they meet the same noise."""
+    writes = {
+        "joins a class": ("/class/{name}/member/{host}", None),
+        "sets an attribute": ("/node/{host}/attribute/{name}", b"1"),
+    }
+    rig.redis.client.config_set("appendfsync", "no")
+    with contextlib.closing(Connection(rig.gateway.port)) as connection:
+        for what, (path, body) in writes.items():
+            times: dict[str, list[float]] = {"": [], "?max_affected=1": [], "?dry_run=true": []}
+            for host, query in zip(list(rig.fleet.hosts)[:JOINS], itertools.cycle(times)):
+                target = path.format(name=name, host=host) + query
+                seconds, reply = timed(connection.ask, "PUT", target, body)
+                require(reply.ok()["changed"], f"{target} changed nothing")
+                times[query].append(seconds * 1000)
+            plain, *guarded = map(median, times.values())
+            note(f"{what}: {plain:.2f} ms; limited {guarded[0]:.2f}; dry run {guarded[1]:.2f}")
+            measure = f"One host {what}{fleet}: max_affected or dry_run against neither"
+            yield at_most(measure, max(guarded) / plain, 2, "times")
+    rig.redis.client.config_set("appendfsync", "always")
+
+
+def guarded_writes_among_rules(rig: Rig) -> Iterator[Row]:
+    rules = [
+        {"node_id": f"rule{n}", "kind": "group", "match": f"fact.rack:{n}", "class": [f"rack{n}"]}
+        for n in range(RULES)
+    ]
+    secret = {"node_id": "vault", "kind": "group", "match": "name:*", "attribute": {"key": "k"}}
+    rig.gateway.load(*rules, secret, {"attribute_id": "key", "sensitive": True})
+    yield from guarded_writes(rig, "ruled", ", with rules and secrets")
+    rig.gateway.load(*({"node_id": it["node_id"], "delete": True} for it in (*rules, secret)))
+    rig.gateway.put("/attribute/key", {"sensitive": False}).ok()
+
+
 def class_on_the_root(rig: Rig) -> Row:
     times = []
     for number in range(ROOT_CLASSES):
@@ -114,7 +149,8 @@ def everyday_trials(rig: Rig) -> Iterator[Trial]:
     ]
     yield attempt(rig, f"a batch that moves {len(moved):,} hosts", "POST", "/batch", moved)
     yield attempt(rig, "a class PUT of all hosts", "PUT", "/class/all", {"member": list(hosts)})
-    yield attempt(rig, "deleting a class that all hosts declare", "DELETE", "/class/all")
+    yield attempt(rig, "renaming that class", "POST", "/class/all/rename", {"to": "each"})
+    yield attempt(rig, "deleting a class that all hosts declare", "DELETE", "/class/each")
     yield attempt(rig, "deleting a class of the root", "DELETE", "/class/new000")
 
 
@@ -143,5 +179,7 @@ def worst_write(rig: Rig) -> Row:
 
 def measure(rig: Rig) -> Iterator[Row]:
     yield one_host_joins(rig)
+    yield from guarded_writes(rig, "guarded")
+    yield from guarded_writes_among_rules(rig)
     yield class_on_the_root(rig)
     yield worst_write(rig)

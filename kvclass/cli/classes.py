@@ -2,26 +2,18 @@
 
 import functools
 import shlex
-import uuid
-from collections.abc import Callable, Sequence
-from typing import BinaryIO, cast
+from collections.abc import Callable
+from typing import BinaryIO
 
 import click
 
-from kvclass.cli import output, preview
+from kvclass.cli import output
 from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
 from kvclass.cli.sheet_options import sheet_options
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import (
-    Invalid,
-    KvclassError,
-    RemovesMost,
-    StillInherited,
-    TooManyAffected,
-    UnknownNodes,
-)
+from kvclass.errors import Invalid, RemovesMost, StillInherited, UnknownNodes
 from kvclass.formats.table import NO_CHOICES, BadTable, Choices
 from kvclass.model import names
 
@@ -97,10 +89,14 @@ def add(
     unknown: str | None,
 ) -> None:
     """Put nodes in a class, creating it if it is new."""
-    send = functools.partial(
-        connect().add_members, description=description, puppet=puppet, unknown=unknown
-    )
-    _write_members(name, lambda options: send(name, members, **options))
+    client = connect()
+    if description is None and puppet is None:
+        send = functools.partial(client.patch_class, name, add=members)
+    else:
+        send = functools.partial(
+            client.add_members, name, members, description=description, puppet=puppet
+        )
+    _write_members(name, lambda options: send(unknown=unknown, **options))
 
 
 @classes.command("set")
@@ -168,7 +164,10 @@ def _hosts_in(file: BinaryIO, choices: Choices, class_id: str) -> tuple[str, ...
 
 
 def _write_members(
-    name: str, send: Callable[[WriteOptions], WriteResult], force: bool = False
+    name: str,
+    send: Callable[[WriteOptions], WriteResult],
+    force: bool = False,
+    unknown_hint: str = "--unknown skip, --unknown create",
 ) -> None:
     name = names.class_name(name)
 
@@ -177,7 +176,7 @@ def _write_members(
         moved = ", ".join(f"{number:,} {verb}" for verb, number in counts.items() if number)
         return f"{name}: {moved}" if moved else outcome(name)(result)
 
-    with hint(UnknownNodes, "--unknown skip, --unknown create"), hint(StillInherited, "--cancel"):
+    with hint(UnknownNodes, unknown_hint), hint(StillInherited, "--cancel"):
         result = write(send, describe, force=force)
     if result.get("skipped"):
         output.note(f"to lift a cancel: kvclass node set NODE --class {shlex.quote(name)}")
@@ -189,54 +188,31 @@ def _write_members(
 @click.option("--cancel", is_flag=True, help="Make an exception where the class is inherited.")
 @write_options
 def remove(name: str, members: tuple[str, ...], cancel: bool) -> None:
-    """Take nodes out of a class, one after another."""
-    name, client = names.class_name(name), connect()
-    nodes = list(dict.fromkeys(map(names.node_reference, members)))
-
-    def remove_one(node: str, options: WriteOptions) -> WriteResult:
-        return client.remove_member(name, node, cancel=cancel, **options)
+    """Take nodes out of a class, in one revision."""
+    client = connect()
 
     def send(options: WriteOptions) -> WriteResult:
-        if len(nodes) == 1:
-            result = remove_one(nodes[0], options)
-            return {**result, "removed": int(result["changed"])}
-        limit = options.get("max_affected")
-        if options.get("dry_run") or limit is not None:
-            foreseen = _summed([remove_one(node, {"dry_run": True}) for node in nodes], limit)
-            if options.get("dry_run"):
-                return foreseen
-        options = {**options, "change_id": uuid.uuid4().hex}
-        results: list[WriteResult] = []
-        for node in nodes:
-            try:
-                results.append(remove_one(node, {**options, "max_affected": limit}))
-            except KvclassError:
-                if results:
-                    output.note(f"stopped at {node}; done: {' '.join(nodes[: len(results)])}")
-                raise
-            if limit is not None:
-                limit -= results[-1].get("affected", 0)
-        return _together(results)
+        if len(set(members)) > 1:
+            return client.patch_class(name, remove=members, cancel=cancel, **options)
+        # A host's own token may use only this route.
+        result = client.remove_member(name, members[0], cancel=cancel, **options)
+        return {**result, "removed": int(result["changed"])}
 
-    _write_members(name, send)
+    _write_members(name, send, unknown_hint="leave them out")
 
 
-def _summed(previews: Sequence[WriteResult], limit: int | None) -> WriteResult:
-    total = preview.combined(previews)
-    if limit is not None and total["affected"] > limit:
-        hosts = output.count(total["affected"], "host")
-        raise TooManyAffected(f"this would change {hosts}, over the limit of {limit:,}", **total)
-    return cast(WriteResult, {**_together(previews), **total})
+@classes.command()
+@click.argument("name", metavar="OLD")
+@click.argument("to", metavar="NEW")
+@click.option("--force", is_flag=True, help="Go on though a queue or a saved report asks for it.")
+@write_options
+def rename(name: str, to: str, force: bool) -> None:
+    """Give a class another name.
 
-
-def _together(removals: Sequence[WriteResult]) -> WriteResult:
-    removed = sum(result["changed"] for result in removals)
-    return WriteResult(
-        revision=removals[-1]["revision"],
-        changed=removed > 0,
-        warning=[warning for result in removals for warning in result["warning"]],
-        removed=removed,
-    )
+    Its declarations, cancels, parameters and settings follow, in one revision.
+    """
+    describe = outcome(names.class_name(name), f"renamed to {names.class_name(to)}")
+    write(lambda options: connect().rename_class(name, to, **options), describe, force=force)
 
 
 @classes.command()

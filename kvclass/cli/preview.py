@@ -1,14 +1,13 @@
 """What a write would do to the fleet, in words."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kvclass.cli import output
 from kvclass.model.nodes import Document
 
 _MOST_DIFFERENCES = 20
-_MOST_EXAMPLES = 3
 _LONGEST_VALUE = 80
 
 
@@ -23,7 +22,7 @@ def lines(preview: Mapping[str, Any]) -> Iterator[str]:
     for difference in shown:
         if len(differences) > 1:
             yield f"  {difference['summary']}"
-        examples = difference["example"][:_MOST_EXAMPLES]
+        examples = difference["example"]
         yield from (f"    {_example(example)}" for example in examples)
         if more := difference["count"] - len(examples):
             yield f"    ... and {more:,} more"
@@ -31,28 +30,6 @@ def lines(preview: Mapping[str, Any]) -> Iterator[str]:
     if more := len(differences) - len(shown) + unsent:
         listed = f"the first {len(differences):,}" if unsent else "them"
         yield f"  ... and {more:,} more kinds of difference; --dry-run --json lists {listed}"
-
-
-def combined(previews: Sequence[Mapping[str, Any]]) -> Document:
-    """The sum of separate previews of one kind of change. A host in two of them counts twice."""
-    alike: dict[tuple[object, ...], Document] = {}
-    for preview in previews:
-        for found in preview["difference"]:
-            key = found["kind"], found.get("name"), found.get("parameter")
-            total = alike.setdefault(key, {**found, "count": 0, "example": []})
-            total["count"] += found["count"]
-            total["example"] += found["example"]
-            if total["count"] != found["count"]:
-                subject = " ".join(filter(None, map(found.get, ("name", "parameter"))))
-                verb = "lose" if found["kind"] == "lose_class" else "change"
-                total["summary"] = f"{total['count']:,} {verb} {subject}"
-    affected = sum(preview["affected"] for preview in previews)
-    return {
-        "dry_run": True,
-        "affected": affected,
-        "unaffected": max(0, previews[0]["affected"] + previews[0]["unaffected"] - affected),
-        "difference": sorted(alike.values(), key=lambda found: -found["count"]),
-    }
 
 
 def _affected(preview: Mapping[str, Any]) -> str:

@@ -177,6 +177,13 @@ async def preview(
     return Preview(affected, after.hosts - remaining, largest_first)
 
 
+async def of_replacement(before: Graph, after: Graph, examples: int) -> Preview:
+    """Of putting another fleet in place of this one, as a restore does."""
+    names = before.nodes.keys() | after.nodes.keys()
+    found = await preview(before, after, Impact(names, names, set(), set()), examples=examples)
+    return found._replace(digest=await digest_of(found, after, frozenset()))
+
+
 def nothing(graph: Graph) -> Preview:
     """The preview of a write that affects no host."""
     return Preview({}, graph.hosts, [], hashlib.sha256().hexdigest()[:32])

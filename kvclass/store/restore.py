@@ -49,6 +49,24 @@ async def restore(store: Store, file: IO[bytes], *, force: bool, dry_run: bool) 
     return {**header, "replaced": replaced, "warning": notices}
 
 
+def nodes_and_settings(file: IO[bytes]) -> tuple[list[Node], Document, Document]:
+    """The nodes of a sound backup, and the settings of its classes and its attributes."""
+    nodes, classes, attributes = [], {}, {}
+    try:
+        for record in backup_file.read(file):
+            if "node" in record:
+                nodes.append(Node.from_stored(record["node"]))
+            elif given := record.get("class"):
+                name = given.pop("class_id")
+                classes[name] = given
+            elif given := record.get("attribute"):
+                name = given.pop("attribute_id")
+                attributes[name] = given
+    except (KeyError, TypeError, AttributeError) as error:
+        raise Invalid(f"a record of the backup cannot be restored: {error!r}") from None
+    return nodes, classes, attributes
+
+
 class _Staging:
     def __init__(self, live: Store) -> None:
         self._live, self._link = live, live.link

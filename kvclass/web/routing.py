@@ -9,7 +9,7 @@ from aiohttp import web
 
 from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
 from kvclass.web.access.gate import Handler, admitted
-from kvclass.web.access.policy import Rule, admin, signed_in
+from kvclass.web.access.policy import Rule, admin, dry_run, signed_in
 from kvclass.web.body_limits import let_go
 from kvclass.web.gateway import Gateway
 from kvclass.web.http.call import Call
@@ -81,6 +81,12 @@ class Routes(list[Route]):
     ) -> Callable[[Handler], Handler]:
         """A route that also takes the options of a write, such as dry_run."""
         return self._adder(methods, path, access, True, (*query, *WRITE_OPTIONS), about)
+
+    def change(
+        self, methods: str, path: str, *query: Param, access: Rule = admin, **about: Unpack[About]
+    ) -> Callable[[Handler], Handler]:
+        """A write that submits a change. It also takes if_effect, and plan may dry-run it."""
+        return self.write(methods, path, *query, access=access | dry_run, **about)
 
     def _adder(
         self, methods: str, path: str, access: Rule, writes: bool, query: Params, about: About

@@ -40,8 +40,14 @@ def test_an_inherited_class_goes_only_with_cancel(kv):
     assert kv("class", "show", "ntp").stdout == ""
 
 
-def test_a_removal_that_stops_says_what_was_done(kv):
-    assert "done: web1" in kv("class", "remove", "web", "web1", "ghost", status=1).stderr
+def test_a_removal_is_made_whole_or_not_at_all(kv):
+    assert "ghost" in kv("class", "remove", "web", "web1", "ghost", status=1).stderr
+    assert kv("class", "show", "web").stdout == "web1\n"
+
+
+def test_class_rename(kv):
+    assert kv("class", "rename", "web", "www").stdout == "web: renamed to www (revision 2)\n"
+    assert kv("class", "show", "www").stdout == "web1\n"
 
 
 def test_class_delete(kv):

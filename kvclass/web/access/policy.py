@@ -51,6 +51,11 @@ public = Rule("", lambda call: True)
 signed_in = Rule("", lambda call: True)
 admin = Rule("admin", lambda call: call.who.is_admin)
 read = Rule("read", lambda call: call.who.reads)
+plan = Rule("plan", lambda call: call.who.plans)
+# OpenVox's POST /node/ID is a lookup, which is never redacted.
+dry_run = Rule(
+    "plan for a dry run", lambda call: call.who.plans and call.dry_run and not is_openvox(call)
+)
 enc = Rule("enc", lambda call: call.who.enc)
 worker = Rule("worker or worker:QUEUE", lambda call: call.who.queues)
 any_class = Rule("class:NAME", lambda call: call.who.classes)

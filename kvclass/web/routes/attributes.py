@@ -86,14 +86,14 @@ async def read_attribute(call: Call) -> web.Response:
     return reply(call, {"attribute_id": name, "value": value, **settings}, headers=headers)
 
 
-@routes.write("PUT", "/attribute/{attribute}", body=ATTRIBUTE_SETTINGS)
+@routes.change("PUT", "/attribute/{attribute}", body=ATTRIBUTE_SETTINGS)
 async def put_attribute_settings(call: Call) -> web.Response:
     """Change an attribute's settings."""
     settings = await call.body(lambda given: given, text_keys=documents.TEXT_KEYS)
     return written(call, await submit(call, SetAttributeSettings(call.attribute_id, settings)))
 
 
-@routes.write(
+@routes.change(
     "PUT",
     "/attribute/{attribute}/value",
     Param("q", "The hosts to change; name:* is all", example="class:ntp", required=True),

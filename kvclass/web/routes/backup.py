@@ -9,9 +9,12 @@ from typing import IO
 
 from aiohttp import web
 
+from kvclass.changes.base import Result
 from kvclass.errors import Malformed, TooLarge, Unavailable
+from kvclass.history.preview import of_replacement
+from kvclass.inheritance.graph import Graph
 from kvclass.store import backup, backup_file
-from kvclass.store.restore import restore
+from kvclass.store.restore import nodes_and_settings, restore
 from kvclass.web.body_limits import chunks
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import REVISION, reply, wants_yaml
@@ -23,6 +26,7 @@ from kvclass.web.openapi.schemas import (
     all_of,
 )
 from kvclass.web.routing import Routes
+from kvclass.web.writes import options_of, written
 
 routes = Routes()
 
@@ -73,6 +77,11 @@ async def restore_backup(call: Call) -> web.Response:
         with tempfile.TemporaryFile() as file:
             await _receive(call, file)
             found = await restore(call.gateway.store, file, force=force, dry_run=dry_run)
+            restored = (
+                await asyncio.to_thread(lambda: Graph(*nodes_and_settings(file)))
+                if dry_run
+                else None
+            )
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise
@@ -80,11 +89,20 @@ async def restore_backup(call: Call) -> web.Response:
             f"the backup does not fit in the gateway's temporary folder, {tempfile.gettempdir()}; "
             "set the gateway's TMPDIR to a larger one"
         ) from None
-    if not dry_run:
-        with contextlib.suppress(Unavailable):  # The restore stands even if the store is now away.
-            await call.current()
+    if restored is not None:
+        told = {key: found[key] for key in ("revision", "time", "nodes", "replaced")}
+        return written(call, await _preview(call, restored), **told)
+    with contextlib.suppress(Unavailable):  # The restore stands even if the store is now away.
+        await call.current()
     told = {key: found[key] for key in ("revision", "time", "nodes", "replaced", "warning")}
-    return reply(call, {**told, "changed": not dry_run, "dry_run": dry_run})
+    return reply(call, {**told, "changed": True, "dry_run": False})
+
+
+async def _preview(call: Call, restored: Graph) -> Result:
+    examples, replica = options_of(call).examples, await call.current()
+    result = Result(replica.position)
+    result.effect = await of_replacement(replica.graph.copy(), restored, examples)
+    return result
 
 
 async def _receive(call: Call, file: IO[bytes]) -> None:

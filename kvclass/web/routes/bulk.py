@@ -61,7 +61,7 @@ _BATCH_ITEM = Schema(
 routes = Routes()
 
 
-@routes.write(
+@routes.change(
     "POST",
     "/batch",
     params.FORCE,
@@ -74,11 +74,11 @@ async def write_batch(call: Call) -> web.Response:
     return await _write(call, Batch, limits.BATCH_BYTES)
 
 
-@routes.write(
+@routes.change(
     "POST",
     "/batch/preview",
     params.FORCE,
-    access=policy.any_node,
+    access=policy.any_node | policy.plan,
     body=[_BATCH_ITEM],
     reply=DRY_RUN,
 )

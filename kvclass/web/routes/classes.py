@@ -7,8 +7,9 @@ from aiohttp import web
 
 from kvclass.access.narrowing import may_read
 from kvclass.access.scopes import fits
+from kvclass.changes.base import Change, Result
 from kvclass.changes.by_query import AddMembersByQuery
-from kvclass.changes.classes import AddMember, DeleteClass, RemoveMember, SetMembers
+from kvclass.changes.classes import AddMember, DeleteClass, PatchMembers, RemoveMember, SetMembers
 from kvclass.changes.preconditions import class_etag
 from kvclass.errors import Forbidden, NotFound, StillInherited, some
 from kvclass.formats import documents
@@ -35,6 +36,8 @@ from kvclass.web.writes import submit, written
 
 _UNKNOWN = Param("unknown", "What to do with unknown members", enum("refuse", "skip", "create"))
 _ALLOW_EMPTY = Param("allow_empty", "Lets a PUT leave no members", bool)
+_CANCEL = Param("cancel", "Makes a node that is removed cancel the class", bool)
+_MEMBERS = {"added": COUNT, "removed": COUNT, "skipped": [NAME], "unknown": [NAME]}
 
 routes = Routes()
 
@@ -114,7 +117,7 @@ async def read_class(call: Call) -> web.Response:
     return reply(call, document, headers=headers | tag)
 
 
-@routes.write(
+@routes.change(
     "POST",
     "/class/{class}",
     _UNKNOWN,
@@ -135,11 +138,11 @@ async def read_class(call: Call) -> web.Response:
     ),
     reply=all_of(
         WRITTEN,
-        {"added": COUNT, "removed": COUNT, "skipped": [NAME], "unknown": [NAME], "hosts?": COUNT},
+        {**_MEMBERS, "hosts?": COUNT},
     ),
     status=201,
 )
-@routes.write(
+@routes.change(
     "PUT",
     "/class/{class}",
     _UNKNOWN,
@@ -159,7 +162,7 @@ async def read_class(call: Call) -> web.Response:
     ),
     reply=all_of(
         WRITTEN,
-        {"added": COUNT, "removed": COUNT, "skipped": [NAME], "unknown": [NAME], "hosts?": COUNT},
+        {**_MEMBERS, "hosts?": COUNT},
     ),
     status=201,
 )
@@ -176,51 +179,79 @@ async def write_class(call: Call) -> web.Response:
         max_bytes=limits.BATCH_BYTES,
         optional=True,
     )
-    fields = ["added", "removed", "skipped", "unknown"]
-    if q is None:
-        result = await submit(
-            call, SetMembers(class_id, given, replace, unknown, allow_empty, force)
+    if q is not None:
+        return _members_written(
+            call, await submit(call, AddMembersByQuery(class_id, q, given)), "hosts"
         )
-    else:
-        result = await submit(call, AddMembersByQuery(class_id, q, given))
-        fields.append("hosts")
+    change = SetMembers(class_id, given, replace, unknown, allow_empty, force)
+    return _members_written(call, await submit(call, change))
+
+
+@routes.change(
+    "PATCH",
+    "/class/{class}",
+    _UNKNOWN,
+    _CANCEL,
+    access=policy.own_class | policy.any_node,
+    etag=True,
+    body=Schema(
+        {"add?": ONE_OR_MORE_NAMES, "remove?": ONE_OR_MORE_NAMES}, additionalProperties=False
+    ),
+    reply=all_of(WRITTEN, _MEMBERS),
+    status=201,
+)
+async def patch_class(call: Call) -> web.Response:
+    """Add and remove members in one revision."""
+    unknown = call.choice("unknown", ("refuse", "skip", "create"), "refuse")
+    given = await call.body(
+        lambda it: it, text_keys=("add", "remove"), max_bytes=limits.BATCH_BYTES
+    )
+    change = PatchMembers(call.class_id, given, unknown, call.flag("cancel"))
+    return _members_written(call, await _removing(call, change))
+
+
+def _members_written(call: Call, result: Result, *fields: str) -> web.Response:
+    class_id = call.class_id
     if result.skipped:
         call.warnings.append(f"left out because they cancel {class_id}: {some(result.skipped)}")
     if result.unknown:
         call.warnings.append(f"left out because they are unknown: {some(result.unknown)}")
-    return written(call, result, *fields, created=result.is_new)
+    return written(call, result, *_MEMBERS, *fields, created=result.is_new)
 
 
-@routes.write("DELETE", "/class/{class}", etag=True)
+@routes.change("DELETE", "/class/{class}", etag=True)
 async def delete_class(call: Call) -> web.Response:
     """Remove a class from every node."""
     return written(call, await submit(call, DeleteClass(call.class_id)))
 
 
-@routes.write("PUT", "/class/{class}/member/{node}", access=policy.edit_membership)
+@routes.change("PUT", "/class/{class}/member/{node}", access=policy.edit_membership)
 async def add_member(call: Call) -> web.Response:
     """Declare a class on a node."""
     return written(call, await submit(call, AddMember(call.class_id, call.node_id)))
 
 
-@routes.write(
+@routes.change(
     "DELETE",
     "/class/{class}/member/{node}",
-    Param("cancel", "Makes the node cancel the class", bool),
+    _CANCEL,
     access=policy.edit_membership,
 )
 async def remove_member(call: Call) -> web.Response:
     """Take a class from a node."""
     removal = RemoveMember(call.class_id, call.node_id, call.flag("cancel"))
+    return written(call, await _removing(call, removal))
+
+
+async def _removing(call: Call, change: Change) -> Result:
+    """A refusal names the group that gives the class only to those who may read it."""
     try:
-        return written(call, await submit(call, removal))
+        return await submit(call, change)
     except StillInherited as error:
-        if may_read(call.who, (await call.current()).graph, error.extra["source"]):
+        source = error.extra["source"]
+        if may_read(call.who, (await call.current()).graph, source):
             raise
-        raise StillInherited(
-            f"{call.node_id} would still inherit {call.class_id}; "
-            "to make it an exception, cancel the class"
-        ) from None
+        raise StillInherited(error.detail.replace(f" from {source};", ";")) from None
 
 
 def _kind(call: Call, default: str) -> str:

@@ -51,7 +51,7 @@ async def read_node_facts(call: Call) -> web.Response:
     return reply(call, {"fact": facts, "trusted": stored.trusted, "seen": seen})
 
 
-@routes.write(
+@routes.change(
     "PUT",
     "/node/{node}/facts",
     Param("source", "Whose facts these replace", enum("agent", "puppet")),
@@ -69,7 +69,7 @@ async def put_node_facts(call: Call) -> web.Response:
     return written(call, result, "matched", created=result.created > 0)
 
 
-@routes.write(
+@routes.change(
     "POST",
     "/api/hosts/facts",
     access=policy.enc | policy.any_host,
@@ -109,6 +109,7 @@ def require_sender(call: Call, name: str, upload: Upload) -> None:
 
 
 async def store_upload(call: Call, name: str, upload: Upload, *, in_lookup: bool = False) -> Result:
-    require_sender(call, name, upload)
+    if in_lookup or not (call.dry_run and call.who.plans):
+        require_sender(call, name, upload)
     change = PutFacts(name, upload.facts, upload.trusted, in_lookup, upload.puppet_time)
     return await submit(call, change)

@@ -108,7 +108,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     return tagged_reply(call, with_parent_uris(entry, call.origin), etag_of(orjson.dumps(entry)))
 
 
-@routes.write(
+@routes.change(
     "PUT",
     "/node/{node}",
     params.FORCE,
@@ -117,7 +117,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     body=_NODE_DOCUMENT,
     status=201,
 )
-@routes.write(
+@routes.change(
     "POST",
     "/node/{node}",
     params.FORCE,
@@ -133,7 +133,7 @@ async def put_node(call: Call) -> web.StreamResponse:
     return await _write_node(call, PutNode(call.node_id, await _document(call)))
 
 
-@routes.write(
+@routes.change(
     "PATCH",
     "/node/{node}",
     params.FORCE,
@@ -146,13 +146,13 @@ async def patch_node(call: Call) -> web.Response:
     return await _write_node(call, PatchNode(call.node_id, await _document(call)))
 
 
-@routes.write("DELETE", "/node/{node}", params.FORCE, access=policy.edit_node, etag=True)
+@routes.change("DELETE", "/node/{node}", params.FORCE, access=policy.edit_node, etag=True)
 async def delete_node(call: Call) -> web.Response:
     """Remove a node that has no children."""
     return written(call, await submit(call, DeleteNode(call.node_id)))
 
 
-@routes.write(
+@routes.change(
     "POST",
     "/node/{node}/rename",
     params.FORCE,
@@ -171,7 +171,7 @@ async def rename_node(call: Call) -> web.Response:
     return written(call, result, headers={"Location": origin + names.node_path(new)})
 
 
-@routes.write(
+@routes.change(
     "PUT", "/node/{node}/attribute/{attribute}", access=policy.edit_node, etag=True, body=VALUE
 )
 async def put_attribute(call: Call) -> web.Response:
@@ -182,7 +182,7 @@ async def put_attribute(call: Call) -> web.Response:
     return await _write_node(call, SetAttribute(call.node_id, name, value))
 
 
-@routes.write("DELETE", "/node/{node}/attribute/{attribute}", access=policy.edit_node, etag=True)
+@routes.change("DELETE", "/node/{node}/attribute/{attribute}", access=policy.edit_node, etag=True)
 async def delete_attribute(call: Call) -> web.Response:
     """Remove one attribute that a node sets."""
     return await _write_node(call, RemoveAttribute(call.node_id, call.attribute_id))

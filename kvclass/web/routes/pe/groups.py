@@ -74,7 +74,7 @@ async def get_group(call: Call) -> web.Response:
     return pe_reply(call, _shown(call, tree, tree.require(group_id)))
 
 
-@routes.write("POST", BASE + "/groups", params.TOKEN, body=_PE_GROUP_PARTS, status=303)
+@routes.change("POST", BASE + "/groups", params.TOKEN, body=_PE_GROUP_PARTS, status=303)
 async def create_group(call: Call) -> web.Response:
     """Creates a PE group, and points to it in Location."""
     group = await call.body(_with_new_id)
@@ -84,7 +84,7 @@ async def create_group(call: Call) -> web.Response:
     return response
 
 
-@routes.write(
+@routes.change(
     "PUT", BASE + "/groups/{group}", params.TOKEN, body=_PE_GROUP_PARTS, reply=_PE_GROUP, status=201
 )
 async def put_group(call: Call) -> web.Response:
@@ -94,20 +94,22 @@ async def put_group(call: Call) -> web.Response:
     return _replied(call, result, 201 if result.is_new else 200)
 
 
-@routes.write("POST", BASE + "/groups/{group}", params.TOKEN, body=_PE_GROUP_PARTS, reply=_PE_GROUP)
+@routes.change(
+    "POST", BASE + "/groups/{group}", params.TOKEN, body=_PE_GROUP_PARTS, reply=_PE_GROUP
+)
 async def apply_delta(call: Call) -> web.Response:
     """Applies a delta to a PE group."""
     change = EditGroup(_group_id(call), await call.body(lambda given: given))
     return _replied(call, await submit(call, change), 200)
 
 
-@routes.write("DELETE", BASE + "/groups/{group}", params.TOKEN, status=204)
+@routes.change("DELETE", BASE + "/groups/{group}", params.TOKEN, status=204)
 async def delete_group(call: Call) -> web.Response:
     """Deletes a PE group."""
     return _replied(call, await submit(call, DeleteGroup(_group_id(call))), 204)
 
 
-@routes.write(
+@routes.change(
     "POST",
     BASE + "/groups/{group}/pin",
     _NODES,
@@ -122,7 +124,7 @@ async def pin(call: Call) -> web.Response:
     )
 
 
-@routes.write(
+@routes.change(
     "POST",
     BASE + "/groups/{group}/unpin",
     _NODES,
@@ -136,7 +138,7 @@ async def unpin(call: Call) -> web.Response:
     return _replied(call, await submit(call, change), 204)
 
 
-@routes.write(
+@routes.change(
     "POST",
     BASE + "/commands/unpin-from-all",
     _NODES,
@@ -149,7 +151,7 @@ async def unpin_from_all(call: Call) -> web.Response:
     return _replied(call, await submit(call, UnpinNodes(None, await _certnames(call))), 200)
 
 
-@routes.write("POST", BASE + "/import-hierarchy", params.TOKEN, body=[_PE_GROUP], status=204)
+@routes.change("POST", BASE + "/import-hierarchy", params.TOKEN, body=[_PE_GROUP], status=204)
 async def import_hierarchy(call: Call) -> web.Response:
     """Replaces all PE groups."""
     change = await call.body(ImportHierarchy, max_bytes=limits.BATCH_BYTES)
@@ -157,7 +159,12 @@ async def import_hierarchy(call: Call) -> web.Response:
 
 
 @routes.read(
-    BASE + "/validate/group", params.TOKEN, methods="POST", body=_PE_GROUP_PARTS, reply=_PE_GROUP
+    BASE + "/validate/group",
+    params.TOKEN,
+    methods="POST",
+    access=policy.plan,
+    body=_PE_GROUP_PARTS,
+    reply=_PE_GROUP,
 )
 async def validate_group(call: Call) -> web.Response:
     """Checks a PE group against the others; stores nothing.

@@ -32,10 +32,10 @@ export function ListEditor({ name, about, onClose }) {
     try {
       const reply = await save({
         title: replaces ? `Replace the hosts of ${name}` : `Add hosts to ${name}`,
-        method: replaces ? "PUT" : "POST",
+        method: replaces ? "PUT" : "PATCH",
         path: route,
         query: force ? { force } : {},
-        body: { member: hosts },
+        body: replaces ? { member: hosts } : { add: hosts },
         ifMatch: replaces ? base.data.etag : undefined,
         danger: replaces,
         handBack: ["unknown-nodes", "removes-most"],

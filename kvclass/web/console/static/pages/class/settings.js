@@ -1,4 +1,4 @@
-// An admin's settings of a class, and deleting it.
+// An admin's settings of a class, and renaming and deleting it.
 import {
   api, Button, ErrorState, Field, html, Modal, navigate, Notice, path, save, to, useGuard, useState,
 } from "../../shell.js";
@@ -15,6 +15,8 @@ export function Settings({ name, about, onClose }) {
   const [{ hasClashed, error }, setTrouble] = useState({});
   const shown = { ...base, ...edits };
   const changed = Object.keys(edits).filter((key) => edits[key] !== base[key]);
+  const [newName, setNewName] = useState(name);
+  const typed = newName.trim();
   useGuard(changed.length > 0);
 
   // The ETag also covers the hosts, whose changes are no reason to stop a change of settings.
@@ -32,6 +34,20 @@ export function Settings({ name, about, onClose }) {
       if (caught.status === 412 && retries) await submit(retries - 1);
       else setTrouble({ error: caught });
     }
+  }
+
+  async function rename() {
+    const reply = await save({
+      title: `Rename ${name} to ${typed}`,
+      method: "POST",
+      path: path`/class/${name}/rename`,
+      body: { to: typed },
+      confirmLabel: "Rename",
+      detail: html`<p>Its hosts, groups, exceptions, parameters and settings follow.</p>`,
+    });
+    if (!reply) return;
+    onClose();
+    navigate(to.class(typed), { replace: true, force: true });
   }
 
   async function remove() {
@@ -74,5 +90,13 @@ export function Settings({ name, about, onClose }) {
         <span class="muted">Turn this off for a class that only labels hosts.</span>
       </span>
     </label>
+    <${Field} label="New name" hint="Save other changes first. A rename is saved by itself.">
+      ${(control) => html`<div class="row">
+        <input ...${control} autocomplete="off" value=${newName}
+          onInput=${({ target }) => setNewName(target.value)} />
+        <${Button} onClick=${rename} disabled=${!typed || typed === name || changed.length > 0}
+        >Rename class<//>
+      </div>`}
+    <//>
   <//>`;
 }

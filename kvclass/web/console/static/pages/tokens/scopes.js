@@ -2,6 +2,7 @@ import { Button, html, NameInput } from "../../shell.js";
 
 const KINDS = {
   read: { label: "Read everything", may: "Reads all but tokens, backups and sensitive values." },
+  plan: { label: "Preview changes", may: "Reads as above, and previews any change. Stores nothing." },
   class: {
     label: "Manage classes",
     may: "Decides which hosts are in these classes. * matches any text.",
