@@ -139,6 +139,12 @@ class ExposedSecret(Invalid):
     code = "exposed-secret"
 
 
+class BreaksCode(Invalid):
+    """A write would make hosts fail against their Puppet code, or against a schema."""
+
+    code = "breaks-code"
+
+
 class UnknownParent(Invalid):
     code = "unknown-parent"
 

@@ -57,7 +57,7 @@ register("kvclass_plan", { "no-writes" }, writer(true))
 local function resolver(is_left_out)
   return function(keys, ids)
     local head, session = history.head(keys), resolve.session(keys)
-    local reply = { head.store, head.position, head.access, redis.call("SMEMBERS", keys.tags) }
+    local reply = { head.store, head.position, head.marks, redis.call("SMEMBERS", keys.tags) }
     for i, id in ipairs(ids) do
       reply[4 + i] = not (is_left_out and is_left_out(keys, id, graph.node(session.graph, id)))
         and resolve.entry(session, id, json.quote_list)
@@ -66,8 +66,8 @@ local function resolver(is_left_out)
   end
 end
 
--- NODE... Gives the store's id, its position, its access version, the plain tags, then each node's
--- entry or nil. A lookup also gives nil where the gateway must work the answer out.
+-- NODE... Gives the store's id, its position, the versions of access and code, the plain tags,
+-- then each node's entry or nil. A lookup also gives nil where the gateway must work it out.
 register("kvclass_entries", { "no-writes" }, resolver())
 register("kvclass_lookup", { "no-writes" }, resolver(rules.needs_gateway))
 

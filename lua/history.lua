@@ -10,7 +10,7 @@ local PUBLISHED_NODES = 100
 
 -- {store, position, revision, tag, format}. The position is "REV-TAG".
 function history.head(keys)
-  local meta = redis.call("HMGET", keys.meta, "store", "position", "format", "access")
+  local meta = redis.call("HMGET", keys.meta, "store", "position", "format", "access", "code")
   if not meta[1] then
     refusal.raise("unavailable", "there is no kvclass store here: start a gateway, or restore one")
   elseif tonumber(meta[3]) > limits.STORE_FORMAT then
@@ -22,7 +22,7 @@ function history.head(keys)
   local revision, tag = string.match(meta[2], "^(%d+)-(.*)$")
   return {
     store = meta[1], position = meta[2], revision = tonumber(revision), tag = tag,
-    access = meta[4] or "", format = meta[3],
+    marks = (meta[4] or "") .. " " .. (meta[5] or ""), format = meta[3],
   }
 end
 
@@ -64,7 +64,8 @@ local function trim(keys, revision, added_bytes)
 end
 
 -- A write's first change, so that a stream which refuses the entry leaves the store untouched.
--- `note` has actor, comment and change_id; `change` is the JSON list of befores and afters.
+-- `note` has actor, comment, change_id and unchecked; `change` is the JSON list of befores and
+-- afters.
 function history.append(keys, head, note, change)
   -- A new ACL user has no channels, and would fail only at the very end.
   if redis.acl_check_cmd and not redis.acl_check_cmd("PUBLISH", keys.channel, "") then
@@ -75,7 +76,7 @@ function history.append(keys, head, note, change)
   redis.call("XADD", keys.history, json.integer(revision) .. "-0",
     "tag", tag, "previous", head.tag, "time", now[1] .. string.format(".%06d", tonumber(now[2])),
     "actor", note.actor or "", "comment", note.comment or "", "change_id", note.change_id or "",
-    "change", change, "format", head.format)
+    "change", change, "format", head.format, unpack(note.unchecked and { "unchecked", "1" } or {}))
   set_position(keys, revision, tag)
   trim(keys, revision, #change + #(note.comment or ""))
   return revision, tag

@@ -17,6 +17,8 @@ function keys.under(prefix)
     class_settings = prefix .. ":class_settings",
     attribute_settings = prefix .. ":attribute_settings",
 
+    environments = prefix .. ":environments",
+
     members = prefix .. ":members:",
     declared = prefix .. ":declared:",
     cancelled = prefix .. ":cancelled:",

@@ -1,4 +1,5 @@
--- The settings of classes (description, puppet) and attributes (merge, sensitive, by_facts).
+-- The settings of classes (description, puppet) and attributes (merge, sensitive, by_facts,
+-- schema).
 -- Each record is a JSON hash that leaves out what is at its default. A class has a record from
 -- the time it is first seen; an attribute only while it has something to say.
 local bulk = require("bulk")
@@ -9,6 +10,7 @@ local settings = {}
 
 settings.DEFAULTS = {
   description = '""', puppet = "true", merge = '"replace"', sensitive = "false", by_facts = "false",
+  schema = "true",
 }
 
 -- The attributes that are not replaced whole: name -> "deep" or "unique".

@@ -40,6 +40,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     comment: str = ""
     change_id: str = ""
     force: bool = False
+    unchecked: bool = False  # Not held to the code and the schemas; history says so.
     dry_run: bool = False
     max_affected: int | None = None
     if_effect: str | None = None

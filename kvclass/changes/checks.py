@@ -3,9 +3,9 @@
 Checks see a dry run and a real write alike. Lua checks the hierarchy itself.
 """
 
-from kvclass.changes import class_names, puppet_faults, unsets
+from kvclass.changes import breaks_code, class_names, puppet_faults, unsets
 from kvclass.changes.base import Change, Context, Write
-from kvclass.changes.batch import exported_nodes
+from kvclass.changes.batch import Import, exported_nodes
 from kvclass.changes.effects import Effect
 from kvclass.changes.typos import typos
 from kvclass.changes.unsent_facts import refuse_moves_by_unsent_facts
@@ -31,6 +31,7 @@ def needs_effect(context: Context, change: Change, write: Write) -> bool:
         _may_expose_secrets(context.graph, write)
         or any(map(unsets.has_dotted_unset, write.nodes))
         or puppet_faults.are_possible(context.graph, write.nodes)
+        or breaks_code.is_possible(context, write)
     )
 
 
@@ -42,6 +43,9 @@ async def check_effect(context: Context, change: Change, effect: Effect) -> None
         copied = exported_nodes(change) - effect.before.nodes.keys()
         unsets.refuse_keys_of_hashes(effect.before, effect.after, effect.impact.edited - copied)
         await puppet_faults.refuse_new(context, effect)
+    # An import holds stand-ins for the secrets that its author may not see.
+    stand_ins = context.hidden if isinstance(change, Import) else frozenset()
+    await breaks_code.refuse_new(context, effect, stand_ins)
 
 
 def _may_expose_secrets(graph: Graph, write: Write) -> bool:

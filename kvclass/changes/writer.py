@@ -71,7 +71,13 @@ class Writer:
             context.warn(*revocations(who, self._follower.keyring, write.operation))
         await checks.check_write(context, change, write)
         is_admin = (who.is_admin or context.only_plans) and not actor.obeys_freeze
-        note = Note(who.name, options.comment or write.comment, options.change_id, is_admin)
+        note = Note(
+            who.name,
+            options.comment or write.comment,
+            options.change_id,
+            is_admin,
+            options.unchecked,
+        )
         rules = new_rules(context.graph, write.nodes)
         after = await self._commit(context, change, write, note, head)
         leaves_matching = write.operation is None or write.operation.leaves_matching
@@ -135,7 +141,12 @@ class Writer:
             # Lua plans the write as it would make it, so a preview cannot tell another story.
             plan = await self._store.plan(planned, note, guard)
             effect = await effects.of_plan(context, plan, planned)
-            await checks.check_effect(context, change, effect)
+            if masked is given:
+                await checks.check_effect(context, change, effect)
+            else:  # Checks must see the real secrets, and not their stand-ins.
+                real = await self._store.plan(operation, note, guard)
+                real_effect = await effects.of_plan(context, real, operation)
+                await checks.check_effect(context, change, real_effect)
             if is_shown:
                 await effects.enforce_limits(context, effect)
                 guard = Guard(position=plan.position)

@@ -1,10 +1,13 @@
 """`kvclass attribute`"""
 
+from typing import BinaryIO
+
 import click
 
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import outcome, write, write_options
+from kvclass.formats import reading
 from kvclass.formats.documents import MERGES
 
 
@@ -60,21 +63,34 @@ def show(key: str, kind: str | None) -> None:
     default=None,
     help="Let a rule on fact.* alone give its sensitive values. A host can claim any fact.",
 )
+@click.option(
+    "--schema",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="A JSON Schema, as JSON or YAML, that its resolved values must fit.",
+)
+@click.option("--no-schema", is_flag=True, help="Remove its schema.")
 @write_options
 def set_attribute(
-    key: str, merge: str | None, sensitive: bool | None, by_facts: bool | None
+    key: str,
+    merge: str | None,
+    sensitive: bool | None,
+    by_facts: bool | None,
+    schema: BinaryIO | None,
+    no_schema: bool,
 ) -> None:
-    """Set how a value combines with an inherited one, and whether it is sensitive.
+    """Set how a value combines with an inherited one, whether it is sensitive, and its schema.
 
     To give a node a value, use `kvclass node set NAME --attribute KEY=VALUE`.
     """
-    if merge is None and sensitive is None and by_facts is None:
-        raise click.UsageError(
-            "give --merge, --sensitive, --no-sensitive, --by-facts or --no-by-facts"
-        )
+    if schema and no_schema:
+        raise click.UsageError("give only one of --schema and --no-schema")
+    given = reading.parse(schema.read()).value if schema else no_schema or None
+    if merge is None and sensitive is None and by_facts is None and given is None:
+        raise click.UsageError("give --merge, --[no-]sensitive, --[no-]by-facts or --[no-]schema")
     write(
         lambda options: connect().configure_attribute(
-            key, merge=merge, sensitive=sensitive, by_facts=by_facts, **options
+            key, merge=merge, sensitive=sensitive, by_facts=by_facts, schema=given, **options
         ),
         outcome(key),
     )

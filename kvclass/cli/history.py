@@ -53,7 +53,7 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
         number = entry["revision"]
         change = entry["change_id"] and f"(change {entry['change_id']})"
         heading = (f"revision {number}", entry["time"], entry["actor"], entry["comment"], change)
-        output.say("  ".join(filter(None, heading)))
+        output.say("  ".join(filter(None, (*heading, entry.get("unchecked") and "(unchecked)"))))
         lines = [line for item in entry["change"] for line in _described(item)]
         shown = lines if revision else lines[:_MOST_LINES]
         for line in shown:

@@ -10,7 +10,7 @@ import click
 from kvclass.cli import output, preview
 from kvclass.cli.options import Decorated, gateway_options, shared, shared_option, wants_json
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import EffectChanged, KvclassError, TooManyAffected, UnsentFact
+from kvclass.errors import BreaksCode, EffectChanged, KvclassError, TooManyAffected, UnsentFact
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -38,6 +38,11 @@ def write_options(command: Decorated) -> Decorated:
             type=click.IntRange(0),
             metavar="N",
             help="List N hosts for each difference in a preview. Default: 3.",
+        ),
+        shared_option(
+            "--unchecked",
+            is_flag=True,
+            help="Write it though it breaks the Puppet code or a schema.",
         ),
         shared_option("--dry-run", is_flag=True, help="Show what would change; write nothing."),
         shared_option("--comment", "-m", metavar="TEXT", help="Why, for the history."),
@@ -75,6 +80,8 @@ def write(
         if_effect=shared("if_effect"),
         examples=shared("examples"),
     )
+    if shared("unchecked"):
+        options["unchecked"] = True
     if force:
         options["force"] = True
     try:
@@ -84,6 +91,9 @@ def write(
             foreseen = send({**options, "dry_run": True})
             options |= _agreed(foreseen, always_ask)
         result = send(options)
+    except BreaksCode as error:
+        error.detail += " (here: --unchecked)"
+        raise
     except UnsentFact as error:
         error.detail += " (here: --force)"
         raise

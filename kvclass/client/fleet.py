@@ -218,9 +218,11 @@ class FleetMethods(BaseClient):
         merge: str | None = None,
         sensitive: bool | None = None,
         by_facts: bool | None = None,
+        schema: Mapping[str, Any] | bool | None = None,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
-        body = without_none(merge=merge, sensitive=sensitive, by_facts=by_facts)
+        """`schema` is a JSON Schema for its values. True, which takes anything, removes it."""
+        body = without_none(merge=merge, sensitive=sensitive, by_facts=by_facts, schema=schema)
         return self._write("PUT", attribute_path(key), options, body)
 
     # Lookups

@@ -17,6 +17,7 @@ class WriteOptions(TypedDict, total=False):
     max_affected: int | None  # Refuse a write that would change more hosts.
     if_effect: str | None  # A dry run's `effect`: refuse a write that would do anything else.
     examples: int | None  # How many hosts a dry run lists for each difference.
+    unchecked: bool  # Write it though it breaks the Puppet code or a schema.
     force: bool  # Override a guard, for the writes that have one.
 
 

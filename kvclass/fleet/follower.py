@@ -16,6 +16,7 @@ from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.replica import Diverged, Replica
 from kvclass.inheritance.graph import Impact
 from kvclass.store.connection import Silent
+from kvclass.store.environments import Environments
 from kvclass.store.records import RESTORED, Head, Revision
 from kvclass.store.store import Store
 
@@ -52,6 +53,7 @@ class Follower:
     def __init__(self, store: Store, keyring: Keyring) -> None:
         self.store = store
         self.keyring = keyring
+        self.environments = Environments(store)
         self.replica: Replica | None = None
         self.state = State.LOADING
         self.revision = 0  # The store's, as last seen.
@@ -168,12 +170,12 @@ class Follower:
             await self._follow(*await self.store.probe())
             return
         lookups = await self.store.look_up([name for name, _ in wanted])
-        await self._follow(lookups.head, lookups.access)
+        await self._follow(lookups.head, lookups.marks)
         for (_, answer), text in zip(wanted, lookups.entries, strict=True):
             if not answer.done():
                 answer.set_result(Resolved(lookups.head, lookups.tags, text))
 
-    async def _follow(self, head: Head, access: str) -> None:
+    async def _follow(self, head: Head, marks: str) -> None:
         replica = self.replica
         if replica is None or head != replica.head:
             self._refuse_if_emptied(head)
@@ -181,7 +183,9 @@ class Follower:
         if self.state is State.AWAY:
             # For redis-cli: the gateway may not need them itself for long.
             await self.store.functions.load_if_missing()
-        await self.keyring.follow((head.store, self.connection_epoch), access)
+        line, (access, _, code) = (head.store, self.connection_epoch), marks.partition(" ")
+        await self.keyring.follow(line, access)
+        await self.environments.follow((line, code))
         level = replica is not None and not self._loading
         if replica and level and head != replica.head:
             try:

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from kvclass.errors import Invalid, OverLimit, TooLarge, did_you_mean
+from kvclass.formats.schemas import check_schema
 from kvclass.model import limits, names, values
 from kvclass.model.nodes import (
     FIELDS,
@@ -100,9 +101,7 @@ def read_class_settings(document: Document, class_id: str) -> ClassSettings:
 
 
 def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSettings:
-    expect_keys(
-        document, ("attribute_id", "merge", "sensitive", "by_facts"), "an attribute's settings"
-    )
+    expect_keys(document, AttributeSettings._fields, "an attribute's settings")
     if document.get("attribute_id", attribute_id) != attribute_id:
         raise Invalid(f"attribute_id disagrees with {attribute_id!r} in the URL")
     merge = document.get("merge")
@@ -111,7 +110,12 @@ def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSetti
     if merge is not None and merge not in MERGES:
         raise Invalid(f"merge must be one of {', '.join(MERGES)}, not {merge!r:.60}")
     sensitive, by_facts = optional_flag(document, "sensitive"), optional_flag(document, "by_facts")
-    return AttributeSettings(attribute_id, merge, sensitive, by_facts)
+    schema = document.get("schema")
+    if schema is not None:
+        check_schema(schema)
+    elif "schema" in document:
+        schema = True
+    return AttributeSettings(attribute_id, merge, sensitive, by_facts, schema)
 
 
 def expect_keys(document: Json, known: Collection[str], what: str) -> None:

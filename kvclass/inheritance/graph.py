@@ -228,6 +228,11 @@ class Graph:
         self.by_facts = frozenset(
             name for name, settings in self.attribute_settings.items() if settings.get("by_facts")
         )
+        self.schemas = {
+            name: settings["schema"]
+            for name, settings in self.attribute_settings.items()
+            if "schema" in settings
+        }
         self.tags = frozenset(
             name for name, settings in self.class_settings.items() if "puppet" in settings
         )

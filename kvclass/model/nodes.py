@@ -132,6 +132,7 @@ class AttributeSettings(NamedTuple):
     merge: str | None = None
     sensitive: bool | None = None
     by_facts: bool | None = None
+    schema: Json = None  # `true` is the schema that takes anything.
 
 
 UNSAID_SETTINGS = {
@@ -140,6 +141,7 @@ UNSAID_SETTINGS = {
     "merge": "replace",
     "sensitive": False,
     "by_facts": False,
+    "schema": True,
 }
 
 BatchItem = Node | Deletion | ClassSettings | AttributeSettings

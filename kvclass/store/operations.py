@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from kvclass.model import values
 from kvclass.model.nodes import (
     FIELDS,
+    UNSAID_SETTINGS,
     AttributeSettings,
     BatchItem,
     ClassSettings,
@@ -118,9 +119,10 @@ def transition(
         if record is not None:
             items.append(ClassSettings(name, record.get("description", ""), "puppet" not in record))
     for name, record in (attributes or {}).items():
-        record = record or {}
-        flags = "sensitive" in record, "by_facts" in record
-        items.append(AttributeSettings(name, record.get("merge", "replace"), *flags))
+        whole: Document = UNSAID_SETTINGS | (record or {})
+        items.append(
+            AttributeSettings(name, *map(whole.__getitem__, AttributeSettings._fields[1:]))
+        )
     request = batch(items, force=True, keep_matched=False).request | {
         "move": [{"parent": p, "matched": m, "ids": ids} for (p, m), ids in moves.items()],
         "class_state": [{"class": c, key: s, "ids": ids} for (c, key, s), ids in states.items()],

@@ -49,6 +49,7 @@ class Revision(NamedTuple):
     comment: str
     change_id: str
     change: list[Document]
+    unchecked: bool = False
 
     @property
     def previous(self) -> Position:
@@ -57,7 +58,7 @@ class Revision(NamedTuple):
 
 class Lookups(NamedTuple):
     head: Head
-    access: str  # Changes whenever a token or the freeze does.
+    marks: str  # As `Store.probe` gives them.
     tags: frozenset[str]
     entries: list[bytes | None]  # JSON, left to each reader so that one bad value fails only one.
 
@@ -76,6 +77,7 @@ class Note(NamedTuple):
     comment: str = ""
     change_id: str = ""
     admin: bool = False  # May write in a freeze.
+    unchecked: bool = False  # Not held to the code and the schemas.
 
 
 class Guard(NamedTuple):

@@ -54,6 +54,7 @@ def _revision(entry: Any) -> Revision:
         fields[b"comment"].decode(),
         fields[b"change_id"].decode(),
         change,
+        b"unchecked" in fields,
     )
 
 
@@ -75,9 +76,9 @@ class Store:
         return (await self.probe())[0]
 
     async def probe(self) -> tuple[Head, str]:
-        """With the access version, which changes whenever a token or the freeze does."""
-        store, position, stored_format, access = await self.link.read(
-            "HMGET", f"{self.prefix}:meta", "store", "position", "format", "access"
+        """With two marks: one changes with any token or the freeze, one with the Puppet code."""
+        store, position, stored_format, *marks = await self.link.read(
+            "HMGET", f"{self.prefix}:meta", "store", "position", "format", "access", "code"
         )
         if store is None:
             raise Unavailable(
@@ -89,17 +90,17 @@ class Store:
             raise Unavailable(
                 f"the store is back at format {int(stored_format)}; restart a gateway to upgrade it"
             )
-        return Head.parse(store, position), (access or b"").decode()
+        return Head.parse(store, position), b" ".join(mark or b"" for mark in marks).decode()
 
     async def look_up(self, node_ids: Sequence[str], *, as_stored: bool = False) -> Lookups:
         """Resolved by Lua, all at one position. A host whose answer depends on rules that have
         not been applied to it is left out, unless it is wanted `as_stored`."""
         function = "kvclass_entries" if as_stored else "kvclass_lookup"
-        store, position, access, tags, *texts = await self.functions.read(function, *node_ids)
+        store, position, marks, tags, *texts = await self.functions.read(function, *node_ids)
         entries = [text or None for text in texts]
         return Lookups(
             Head.parse(store, position),
-            access.decode(),
+            marks.decode(),
             frozenset(map(bytes.decode, tags)),
             entries,
         )

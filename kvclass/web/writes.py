@@ -23,6 +23,7 @@ def options_of(call: Call) -> Options:
         comment=_note_text(call, "comment"),
         change_id=_note_text(call, "change_id"),
         force=call.flag("force"),
+        unchecked=call.flag("unchecked"),
         dry_run=call.dry_run,
         max_affected=call.max_affected,
         if_effect=call.text("if_effect"),

@@ -17,6 +17,7 @@ from kvclass.fleet.replica import Diverged, Replica
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model.nodes import Document
+from kvclass.store.environments import damaged_environments
 from kvclass.store.inspection import MENDS_PER_CALL, Inspection, Mend
 from kvclass.store.records import Head, Note, Revision
 from kvclass.store.store import Damaged, Store
@@ -27,6 +28,7 @@ _SOURCE_TYPES = {
     "nodes": "hash",
     "class_settings": "hash",
     "attribute_settings": "hash",
+    "environments": "hash",
     "history": "stream",
     "history_sizes": "list",
 }
@@ -63,6 +65,7 @@ class Examination:
         derived = DerivedChecks(self._inspection, graph, self._found)
         keys = await derived.check_keys()
         await self._check_versions(live)
+        self._problems += map(Problem, await damaged_environments(self._store))
         if not self._is_blocked():
             if live:
                 await derived.check_live(live.graph, broken)

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from kvclass.access.secrets import redacted
 from kvclass.analysis.lint.checks import CHECKS, LintContext
+from kvclass.analysis.lint.code import code_findings
 from kvclass.analysis.lint.facts import FACTER_NAMES
+from kvclass.fleet.code_findings import Codes
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import GROUP, HOST, Document
@@ -13,11 +15,11 @@ _EXAMPLES = 5
 
 
 async def lint(
-    graph: Graph, fact_names: Iterable[str] = (), hidden: frozenset[str] = frozenset()
+    graph: Graph, codes: Codes, fact_names: Iterable[str] = (), hidden: frozenset[str] = frozenset()
 ) -> list[Document]:
     """`graph` must not change meanwhile. `fact_names` are facts beyond Facter's own."""
     context = LintContext(graph, FACTER_NAMES.union(fact_names))
-    found: dict[tuple[str, str], list[str]] = {}
+    found = await code_findings(graph, codes)
     async for node in in_turns(graph.of_kind(GROUP) + graph.of_kind(HOST)):
         entry = redacted(hidden, graph.entry(node))
         for name, check in CHECKS.items():

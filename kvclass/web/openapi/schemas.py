@@ -31,7 +31,7 @@ COUNT = Schema(int, name="Count", minimum=0)
 VALUE = Schema(name="Value", description="Any JSON value")
 ATTRIBUTE_SETTINGS = Schema({
     "attribute_id?": NAME, "merge?": enum("replace", "deep", "unique", None),
-    "sensitive?": bool | None, "by_facts?": bool | None,
+    "sensitive?": bool | None, "by_facts?": bool | None, "schema?": dict | bool | None,
 }, name="AttributeSettings", additionalProperties=False)  # fmt: skip
 ONE_OR_MORE_NAMES = Schema(name="OneOrMoreNames", anyOf=[str, [str], None])
 OPTIONAL_TEXT = Schema(name="OptionalText", type=["string", "null"])
@@ -72,6 +72,8 @@ PROBLEM = Schema(
         "unknown?": [str],
         "position?": COUNT,
         "later?": [COUNT],
+        "hosts?": COUNT,
+        "cause?": [{"kind": str, "message": str, "hosts": COUNT, "node": [NAME]}],
         "affected?": COUNT,
         "difference?": [DIFFERENCE],
     },

@@ -35,7 +35,8 @@ from kvclass.web.writes import submit, written
 
 _REVISION = Schema({
     "revision": COUNT, "time": Schema(str, format="date-time"), "actor": str, "comment": str,
-    "change_id": str, "more?": COUNT, "change": [{"node_id?": NAME, "class_id?": NAME,
+    "change_id": str, "unchecked?": bool, "more?": COUNT,
+    "change": [{"node_id?": NAME, "class_id?": NAME,
     "attribute_id?": NAME, "renamed?": bool, "before": VALUE, "after": VALUE}],
 }, name="Revision")  # fmt: skip
 _ITEMS = Param("items", "The most items to give of each change", COUNT)
@@ -113,6 +114,8 @@ def _entry(
         "change_id": revision.change_id,
         "change": redacted_change(hidden_now(call), change[:most_items]),
     }
+    if revision.unchecked:
+        entry["unchecked"] = True
     if most_items is not None and items > most_items:
         entry["more"] = items - most_items
     return entry

@@ -40,7 +40,8 @@ async def findings(call: Call) -> web.Response:
     fact_names: set[str] = set()
     async for chunk in call.gateway.store.facts.scan(hosts[:: 1 + len(hosts) // _SAMPLED_HOSTS]):
         fact_names.update(*(Packed(blob) for _, blob, _ in chunk if blob))
-    return reply(call, await lint(graph, fact_names, hidden_from(call.who, graph)))
+    codes = call.gateway.follower.environments
+    return reply(call, await lint(graph, codes, fact_names, hidden_from(call.who, graph)))
 
 
 @routes.read(

@@ -34,6 +34,7 @@ from kvclass.web.routes.group_lookups import asks_for_group, group_asked
 from kvclass.web.routes.lookup_facts import take_facts
 from kvclass.web.routes.metrics import measured
 from kvclass.web.routes.puppet_use import counts_as_puppet
+from kvclass.web.routes.sensitive_list import ASKS_FOR_SENSITIVE, sensitive_header
 from kvclass.web.routing import Routes
 
 _WRITTEN = Param(
@@ -49,6 +50,7 @@ STALE = "X-Kvclass-Stale"
 
 @routes.read(
     "/v1/classify/{node}",
+    ASKS_FOR_SENSITIVE,
     params.AT,
     params.KIND,
     params.DRY_RUN,
@@ -61,6 +63,7 @@ STALE = "X-Kvclass-Stale"
 )
 @routes.read(
     "/enc/node/{node}",
+    ASKS_FOR_SENSITIVE,
     params.AT,
     params.KIND,
     params.DRY_RUN,
@@ -73,6 +76,7 @@ STALE = "X-Kvclass-Stale"
 )
 @routes.read(
     "/enc/{node}",
+    ASKS_FOR_SENSITIVE,
     params.AT,
     params.KIND,
     params.DRY_RUN,
@@ -139,9 +143,11 @@ async def answer(call: Call, render: Render, media_type: str) -> web.StreamRespo
     else:
         (body, etag), call.revision, stale = await guarded_lookup(call, render)
     unchanged, revision = is_unchanged(call, etag), call.revision
-    if not (stale or unchanged or call.warnings) and revision and takes_ready_reply(call.request):
+    asked = sensitive_header(call, body, media_type) if call.request.query_string else None
+    is_plain = not (stale or unchanged or call.warnings or asked)
+    if is_plain and revision and takes_ready_reply(call.request):
         return ReadyReply(body, media_type, etag, revision, store_mark(call))
-    headers = {"Content-Type": media_type, "ETag": etag}
+    headers = {"Content-Type": media_type, "ETag": etag, **(asked or {})}
     if stale:
         headers[STALE] = "true"
     if unchanged:

@@ -1,0 +1,230 @@
+"""What in a node's resolved classes and attributes does not suit the code and the schemas."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from kvclass.access.secrets import is_sensitive_parameter
+from kvclass.code.environment import DEFAULT_ENVIRONMENT, Code, PuppetClass, Verdict
+from kvclass.errors import did_you_mean
+from kvclass.formats.schemas import Schema
+from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.resolver import UNSET, View, lay, own_view
+from kvclass.model import values
+from kvclass.model.nodes import GROUP, Node
+from kvclass.model.values import Json
+from kvclass.render.puppet import is_loadable
+
+UNKNOWN_CLASS = "unknown-class"
+UNKNOWN_PARAMETER = "unknown-parameter"
+WRONG_TYPE = "wrong-type"
+SCHEMA = "schema"
+MISSING_PARAMETER = "missing-parameter"
+NEEDS_TERMINUS = "needs-terminus"
+
+_LONGEST_TYPE = 200
+_KINDS = {str: "text", int: "an integer", float: "a float", bool: "a boolean", list: "a list"}
+
+Codes = Mapping[str, Code]
+
+
+class Finding(NamedTuple):
+    kind: str
+    name: str  # Of a class or an attribute.
+    parameter: str = ""
+    detail: str = ""  # Quotes no value, and says nothing of a sensitive one.
+    environment: str = ""
+    value: bytes = b""  # Tells one wrong value from another. Never shown.
+
+    @property
+    def breaks(self) -> bool:
+        return self.kind not in (MISSING_PARAMETER, NEEDS_TERMINUS)
+
+    @property
+    def cause(self) -> tuple[str, str, str, bytes]:
+        """The same in any environment."""
+        return self.kind, self.name, self.parameter, self.value
+
+    def message(self, codes: Codes, *, suggest: bool = True) -> str:
+        kind, name, parameter, detail, environment, _ = self
+        if kind == SCHEMA:
+            return f"the attribute {name!r} does not fit its schema{detail}"
+        code = codes[environment]
+        known = code.find(name)
+        if known is None:
+            advice = did_you_mean(name, code.classes) if suggest else ""
+            return f"{environment} has no class {name!r}{advice}"
+        if kind == UNKNOWN_PARAMETER:
+            advice = did_you_mean(parameter, known.parameter) if suggest else ""
+            return f"the class {name!r} in {environment} has no parameter {parameter!r}{advice}"
+        subject = f"the parameter {parameter!r} of {name!r} in {environment}"
+        if kind == MISSING_PARAMETER:
+            return f"{subject} is required and has no value, so Hiera must have one"
+        if kind == NEEDS_TERMINUS:
+            return f"{subject} is Sensitive: the node terminus can deliver it, an exec ENC cannot"
+        expected = known.parameter[parameter].type or ""
+        shown = expected[:_LONGEST_TYPE] + "..." * (len(expected) > _LONGEST_TYPE)
+        return f"{subject} expects {shown}{detail}"
+
+
+class Judge:
+    """Holds declarations to the code and the schemas, and remembers values that nodes share.
+
+    `sensitive` values are not described. Those `unjudged` always pass.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        codes: Codes,
+        sensitive: frozenset[str],
+        unjudged: frozenset[str] = frozenset(),
+    ) -> None:
+        self.graph, self.codes = graph, codes
+        self._sensitive, self._unjudged = sensitive, unjudged
+        self._schemas: dict[str, Schema] = {}
+        self._parameters: dict[tuple[str, str, bytes], list[Finding]] = {}
+
+    def is_checked(self, class_id: str) -> bool:
+        return class_id not in self.graph.tags and is_loadable(class_id)
+
+    def of_class(self, environment: str, name: str, given: Mapping[str, Json]) -> list[Finding]:
+        key = environment, name, values.identity(given) if given else b""
+        if key not in self._parameters:
+            known = self.codes[environment].find(name)
+            found = self._of_parameters(environment, name, known, given) if known else None
+            unknown = Finding(UNKNOWN_CLASS, name, environment=environment)
+            self._parameters[key] = [unknown] if found is None else list(found)
+        return self._parameters[key]
+
+    def _of_parameters(
+        self, environment: str, name: str, known: PuppetClass, given: Mapping[str, Json]
+    ) -> Iterator[Finding]:
+        code = self.codes[environment]
+        for parameter in code.missing(known, given):
+            yield Finding(MISSING_PARAMETER, name, parameter, "", environment)
+        for parameter, value in given.items():
+            verdict = code.judge(known, parameter, value)
+            if verdict is Verdict.UNKNOWN_PARAMETER:
+                yield Finding(UNKNOWN_PARAMETER, name, parameter, "", environment)
+            elif verdict is Verdict.FITS or is_sensitive_parameter(self._unjudged, name, parameter):
+                continue
+            elif verdict is Verdict.FITS_AS_SENSITIVE:
+                yield Finding(NEEDS_TERMINUS, name, parameter, "", environment)
+            elif is_sensitive_parameter(self._sensitive, name, parameter):
+                yield Finding(WRONG_TYPE, name, parameter, "", environment)
+            else:
+                detail = f", and its value, {_KINDS.get(type(value), 'a hash')}, does not fit"
+                identity = values.identity(value)
+                yield Finding(WRONG_TYPE, name, parameter, detail, environment, identity)
+
+    def of_attribute(self, name: str, value: Json) -> Finding | None:
+        if name not in self._schemas:
+            self._schemas[name] = Schema(self.graph.schemas.get(name, True))
+        schema = self._schemas[name]
+        if value is UNSET or schema.fits(value):
+            return None
+        if name in self._sensitive:
+            return Finding(SCHEMA, name)
+        return Finding(
+            SCHEMA, name, detail=f": {schema.fault(value)}", value=values.identity(value)
+        )
+
+    def doubtful_classes(
+        self, names: Iterable[str], nodes: Iterable[Node], above: Node | None = None
+    ) -> set[str]:
+        """Those that could have a finding, where `nodes` are all that give them parameters.
+
+        Only the nodes that inherit from `above` count, if there is one.
+        """
+        inherited = above.class_parameter if above else {}
+
+        def is_doubtful(name: str, given: Mapping[str, Json]) -> bool:
+            given = {**inherited.get(name, {}), **given}
+            return any(self.of_class(environment, name, given) for environment in self.codes)
+
+        names = set(filter(self.is_checked, names)) if self.codes else set()
+        sound = {name for name in names if not is_doubtful(name, {})}
+        for given in (
+            [node.class_parameter for node in nodes if node.class_parameter] if sound else ()
+        ):
+            for name in sound.intersection(given):
+                if is_doubtful(name, given[name]):
+                    sound.remove(name)
+        return names - sound
+
+    def doubtful_attributes(self, names: Iterable[str], nodes: Collection[Node]) -> set[str]:
+        """Those that could have a finding, where `nodes` are all that give them values."""
+        return {
+            name
+            for name in self.graph.schemas.keys() & names
+            if name in self.graph.merges
+            or any(self.of_attribute(name, n.attribute[name]) for n in nodes if name in n.attribute)
+        }
+
+
+class Survey:
+    """Resolves only the given classes and attributes, once for all nodes that inherit alike."""
+
+    def __init__(self, judge: Judge, classes: Collection[str], attributes: Collection[str]) -> None:
+        self._judge, self._graph = judge, judge.graph
+        self._classes = frozenset(filter(judge.is_checked, classes))
+        self._attributes = frozenset(attributes)
+        self._views: dict[str, View | None] = {}
+        self._by_links: dict[object, frozenset[Finding]] = {}
+        self._by_parents: dict[object, frozenset[Finding]] = {}
+
+    def of(self, node: Node) -> frozenset[Finding]:
+        if own := self._own(node):
+            return self._found(node, self._parents(node), own)
+        links = node.kind, node.parent, node.matched
+        if links not in self._by_links:
+            parents = self._parents(node)
+            if (node.kind, parents) not in self._by_parents:
+                self._by_parents[node.kind, parents] = self._found(node, parents)
+            self._by_links[links] = self._by_parents[node.kind, parents]
+        return self._by_links[links]
+
+    def _own(self, node: Node) -> View | None:
+        classes, attributes = self._classes, self._attributes
+        if (
+            not node.environment
+            and classes.isdisjoint((*node.classes, *node.cancel, *node.class_parameter))
+            and (not attributes or attributes.isdisjoint((*node.attribute, *node.unset)))
+        ):
+            return None
+        return self._narrowed(own_view(node))
+
+    def _narrowed(self, view: View) -> View | None:
+        narrow = View(
+            {name: view.classes[name] for name in self._classes.intersection(view.classes)},
+            {name: view.attribute[name] for name in self._attributes.intersection(view.attribute)},
+            {name: view.parameter[name] for name in self._classes.intersection(view.parameter)},
+            view.environment,
+        )
+        return narrow if any(narrow) else None
+
+    def _parents(self, node: Node) -> tuple[str, ...]:
+        """Those that have something to say."""
+        parents = self._graph.parents(node)
+        for name in parents:
+            if name not in self._views:
+                self._views[name] = self._narrowed(self._graph.parent_view(name))
+        return tuple(filter(self._views.get, parents))
+
+    def _found(
+        self, node: Node, parents: tuple[str, ...], own: View | None = None
+    ) -> frozenset[Finding]:
+        judge, merges = self._judge, self._graph.merges
+        view = lay(filter(None, (*map(self._views.get, parents), own)), merges)
+        found = {
+            finding
+            for name, value in view.attribute.items()
+            # A group may hold only a part of a value that merges.
+            if not (node.kind == GROUP and name in merges)
+            and (finding := judge.of_attribute(name, value))
+        }
+        environment = view.environment or DEFAULT_ENVIRONMENT
+        for name, is_in in view.classes.items() if environment in judge.codes else ():
+            if is_in:
+                found.update(judge.of_class(environment, name, view.parameter.get(name, {})))
+        return frozenset(found)
