@@ -120,8 +120,11 @@ def test_a_doubtful_query_warns_and_is_refused_by_a_write(ask, gateway):
 
 def test_the_warning_reaches_every_place_that_takes_a_query(ask, gateway):
     query, words = "-class:ntpp", "did you mean 'ntp'"
-    for path in ("/report?by=site", "/inventory/ansible", "/inventory/prometheus"):
-        assert words in gateway.get(path, q=query).headers["X-Kvclass-Warning"]
+    assert words in gateway.get("/report?by=site", q=query).headers["X-Kvclass-Warning"]
+    for path in ("/inventory/ansible", "/inventory/prometheus"):  # Their readers show no warning.
+        refused = gateway.get(path, q=query)
+        assert refused.status == 422
+        assert words in refused.json()["detail"]
     for arguments in (
         ("search", query),
         ("report", "--by", "site", query),
