@@ -128,7 +128,7 @@ class Mistakes(Invalid):
     ending: str
 
     def __init__(self, mistakes: list[str]) -> None:
-        found = "1 mistake" if len(mistakes) == 1 else f"{len(mistakes):,} mistakes"
+        found = counted(len(mistakes), "mistake")
         super().__init__(f"{found} {self.ending}", mistake=mistakes)
         self.mistakes = mistakes
 
@@ -183,6 +183,11 @@ def some(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     """For a message: "a, b, c and 7 more"."""
     more = len(names) - most
     return separator.join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def counted(number: int, noun: str) -> str:
+    """For a message: "1 host" or "2,000 hosts"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

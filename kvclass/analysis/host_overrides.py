@@ -56,7 +56,7 @@ class Origins:
         return None
 
 
-class Exceptions:
+class HostOverrides:
     """Keeps the last answer, since every open dashboard asks for it."""
 
     def __init__(self) -> None:

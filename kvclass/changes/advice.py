@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from kvclass.access.scopes import Principal
 from kvclass.access.secrets import redacted
-from kvclass.errors import some
+from kvclass.errors import counted, some
 from kvclass.fleet.keyring import Keyring
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET
@@ -33,7 +33,7 @@ def revocations(who: Principal, keyring: Keyring, operation: Operation) -> Itera
     holders = keyring.holders if gone else ()
     if ended := sorted(holder.name for holder in holders if not gone.isdisjoint(holder.hosts)):
         named = f": {some(ended)}" if who.is_admin else ""
-        tokens = "1 token" if len(ended) == 1 else f"{len(ended):,} tokens"
+        tokens = counted(len(ended), "token")
         yield f"this revokes {tokens} with the scope host:, which a revert does not restore{named}"
 
 

@@ -7,7 +7,7 @@ import click
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import hint
-from kvclass.errors import Conflict
+from kvclass.errors import Conflict, counted
 
 
 @click.command()
@@ -35,7 +35,7 @@ def restore(file: str, force: bool, dry_run: bool) -> None:
     if not (force or dry_run) and sys.stdin.isatty():
         found = client.restore(file, force=True, dry_run=True)
         if found["replaced"]:
-            now = output.count(found["replaced"], "node")
+            now = counted(found["replaced"], "node")
             question = f"Replace {now} with the {found['nodes']:,} of {found['time']}?"
             force = click.confirm(question, abort=True, err=True)
     with hint(Conflict, "--force"):
@@ -46,4 +46,4 @@ def restore(file: str, force: bool, dry_run: bool) -> None:
     else:
         verb, nodes = "would restore" if dry_run else "restored", result["nodes"]
         when = f"revision {result['revision']} of {result['time']}"
-        output.say(f"{verb} {output.count(nodes, 'node')}: {when}")
+        output.say(f"{verb} {counted(nodes, 'node')}: {when}")

@@ -7,6 +7,7 @@ from kvclass.cli.options import connect, shared, wants_json
 from kvclass.cli.writing import write, write_options
 from kvclass.client import WriteOptions
 from kvclass.client.shapes import CheckResult
+from kvclass.errors import counted
 
 
 @click.command()
@@ -47,4 +48,4 @@ def _summary(result: CheckResult) -> str:
     repaired = f"{result['repaired']:,} repaired, " if "repaired" in result else ""
     # Not counted: the gateway cuts a long list short.
     found = "problems remain" if result["problem"] else "no problems"
-    return f"{output.count(result['nodes'], 'node')} checked: {repaired}{found}"
+    return f"{counted(result['nodes'], 'node')} checked: {repaired}{found}"

@@ -13,7 +13,7 @@ from kvclass.cli.options import Decorated, connect, gateway_options, kind_option
 from kvclass.cli.sheet_options import sheet_options
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import Invalid, RemovesMost, StillInherited, UnknownNodes
+from kvclass.errors import Invalid, RemovesMost, StillInherited, UnknownNodes, counted
 from kvclass.formats.table import NO_CHOICES, BadTable, Choices
 from kvclass.model import names
 
@@ -49,7 +49,7 @@ def show(name: str, declared: bool, kind: str | None) -> None:
         output.show_json(found)
         return
     if output.on_terminal():
-        output.say(f"{found['class_id']}: {output.count(found['count'], 'member')}")
+        output.say(f"{found['class_id']}: {counted(found['count'], 'member')}")
         if found.get("description"):
             output.say(found["description"])
         if found.get("puppet") is False:
@@ -157,7 +157,7 @@ def _hosts_in(file: BinaryIO, choices: Choices, class_id: str) -> tuple[str, ...
         hosts, warnings = read_host_list(file.read(), name, choices, class_id)
     except BadTable as error:
         list_mistakes(error)
-        found = output.count(len(error.mistakes), "mistake")
+        found = counted(len(error.mistakes), "mistake")
         raise Invalid(f"{found} in the input; nothing was written") from None
     output.warn(warnings)
     return tuple(hosts)

@@ -5,6 +5,7 @@ import click
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.tree import Branch, show_tree
+from kvclass.errors import counted
 from kvclass.model.nodes import Document
 
 _SECTIONS = {"class": "classes", "attribute": "attributes", "class_parameter": "class parameters"}
@@ -149,5 +150,5 @@ def _others(item: Document) -> list[Branch]:
         more = f" and {groups - len(named):,} more" if groups > len(named) else ""
         lines.append(f"groups that give it: {', '.join(named)}{more}")
     if hosts:
-        lines.append(f"declared by {output.count(hosts, 'other host')}")
+        lines.append(f"declared by {counted(hosts, 'other host')}")
     return [Branch(line) for line in lines or ["no node declares it; check the spelling"]]

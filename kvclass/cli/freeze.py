@@ -7,6 +7,7 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.errors import counted
 
 
 @click.command()
@@ -27,7 +28,7 @@ def freeze(status: bool, lift: bool, comment: str | None) -> None:
         result = client.lift_freeze()
         told = "the freeze is lifted" if result["changed"] else "not frozen"
         if moved := result.get("moved"):
-            told += f"; the rules moved {output.count(moved, 'host')}"
+            told += f"; the rules moved {counted(moved, 'host')}"
     else:
         result = client.freeze(comment=comment)
         told = "frozen" if result["changed"] else f"already {_status(client.freeze_status())}"

@@ -17,7 +17,7 @@ from kvclass.cli.progress import progress
 from kvclass.cli.sheet_options import sheet_options
 from kvclass.cli.writing import write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
-from kvclass.errors import KvclassError
+from kvclass.errors import KvclassError, counted
 from kvclass.formats import files
 from kvclass.formats.table import Choices
 from kvclass.importers.detection import OWN, read_any, read_as
@@ -201,9 +201,9 @@ def _summary(result: Mapping[str, Any]) -> str:
     parts = [_counts(result)]
     if verified := result.get("verified"):
         by_host = result["override"]
-        overrides = output.count(sum(map(len, by_host.values())), "override")
-        on = f" on {output.count(len(by_host), 'host')}" if by_host else ""
-        parts.append(f"{output.count(verified, 'host')} verified, with {overrides}{on}")
+        overrides = counted(sum(map(len, by_host.values())), "override")
+        on = f" on {counted(len(by_host), 'host')}" if by_host else ""
+        parts.append(f"{counted(verified, 'host')} verified, with {overrides}{on}")
     if skipped := result.get("skipped"):
         parts.append(f"{len(skipped):,} skipped")
     return "; ".join(parts)

@@ -7,7 +7,7 @@ from kvclass.cli.importing import plan_of, write_plan
 from kvclass.cli.options import connect, shared
 from kvclass.cli.writing import can_ask
 from kvclass.client import WriteResult
-from kvclass.errors import Invalid
+from kvclass.errors import Invalid, counted
 from kvclass.formats.files import Documents, Located
 from kvclass.importers.plan import Plan
 from kvclass.model.nodes import HOST
@@ -29,4 +29,4 @@ def delete_matches(query: str) -> None:
 
 
 def _describe(result: WriteResult) -> str:
-    return f"{output.count(result['deleted'], 'host')} deleted"
+    return f"{counted(result['deleted'], 'host')} deleted"

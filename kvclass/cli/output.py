@@ -34,10 +34,6 @@ def value_text(value: Any) -> str:
     return printable_data(json.dumps(value, ensure_ascii=False))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def say(line: str) -> None:
     click.echo(printable(line))
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kvclass.cli import output
+from kvclass.errors import counted
 from kvclass.model.nodes import Document
 
 _MOST_DIFFERENCES = 20
@@ -33,7 +33,7 @@ def lines(preview: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _affected(preview: Mapping[str, Any]) -> str:
-    return f"{output.count(preview.get('affected', 0), 'host')} affected"
+    return f"{counted(preview.get('affected', 0), 'host')} affected"
 
 
 def _example(example: Document) -> str:

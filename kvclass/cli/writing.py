@@ -10,7 +10,14 @@ import click
 from kvclass.cli import output, preview
 from kvclass.cli.options import Decorated, gateway_options, shared, shared_option, wants_json
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import BreaksCode, EffectChanged, KvclassError, TooManyAffected, UnsentFact
+from kvclass.errors import (
+    BreaksCode,
+    EffectChanged,
+    KvclassError,
+    TooManyAffected,
+    UnsentFact,
+    counted,
+)
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -127,7 +134,7 @@ def _agreed(foreseen: Mapping[str, Any], always_ask: bool) -> WriteOptions:
     _warn(foreseen)
     for line in preview.lines(foreseen):
         output.note(line)
-    if not click.confirm(f"Change {output.count(affected, 'host')}?", err=True):
+    if not click.confirm(f"Change {counted(affected, 'host')}?", err=True):
         raise KvclassError("not confirmed; nothing was written")
     return {"max_affected": affected, "if_effect": foreseen["effect"]}
 

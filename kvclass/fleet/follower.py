@@ -1,4 +1,4 @@
-"""Keeps a gateway's replica level with the store, and knows when the store is away.
+"""Keeps a gateway's replica up to date, and knows when the store is away.
 
 Pub/sub only wakes the follower. What keeps a read fresh is a round: one question to Redis, asked
 after the read began and shared by all that are waiting. Nodes that Lua must resolve go along.

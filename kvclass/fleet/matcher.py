@@ -8,7 +8,7 @@ import contextlib
 import logging
 from collections.abc import Mapping
 
-from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge
+from kvclass.errors import Cycle, Frozen, Outdated, OverLimit, TooLarge, counted
 from kvclass.facts.packing import Packed
 from kvclass.facts.reading import Upload
 from kvclass.fleet import exposure
@@ -247,7 +247,7 @@ def _note(rules_at: int, work: RuleWork) -> Note:
 
 def _announce(outcome: Outcome) -> None:
     count, revision = outcome.details["updated"], outcome.position.revision
-    hosts = "1 host" if count == 1 else f"{count:,} hosts"
+    hosts = counted(count, "host")
     log.warning("the upgrade moved %s in revision %d; see kvclass history", hosts, revision)
 
 

@@ -10,7 +10,7 @@ MOST_ITEMS = 100
 _KEPT = 64
 
 
-class Abridged:
+class HistorySummary:
     """Remembers the start of large revisions: one of an import is megabytes to read."""
 
     def __init__(self, store: Store) -> None:

@@ -101,7 +101,7 @@ class Graph:
         return _links(node) if node.parent or node.matched or self.has_default else ()
 
     def children(self, node_id: str) -> set[str]:
-        """Not to be changed by the caller."""
+        """The nodes directly below this one. The caller must not change the set."""
         children = self._children.get(node_id, set())
         if node_id == DEFAULT_GROUP and not self.has_default:
             return {name for name in children if self.parents(self.nodes[name])}

@@ -129,7 +129,7 @@ class Observed:
         return (await self._column(field, matcher, numbering, pace)).column.get(_HOLDS)
 
     async def columns(self, field: Field, numbering: Numbering, pace: Pace) -> list[Column]:
-        """For a report."""
+        """The columns by which a report counts a fact or `seen`."""
         if field.kind in AGES:
             ages, now = Column(), time.time()
             for node, at in (await self._times(field.kind, numbering, pace)).items():

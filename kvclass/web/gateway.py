@@ -5,14 +5,14 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
-from kvclass.analysis.host_overrides import Exceptions
+from kvclass.analysis.host_overrides import HostOverrides
 from kvclass.changes.writer import Writer
 from kvclass.errors import Unavailable
 from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
-from kvclass.history.summary import Abridged
+from kvclass.history.summary import HistorySummary
 from kvclass.jobs.store import JobStore
 from kvclass.runs.recorder import Recorder
 from kvclass.search.index import Index
@@ -47,9 +47,9 @@ class Gateway:
         self.store = Store(config.address)
         self.writability = Writability(self.store.link)
         self.saved_reports = saved_reports(self.store)
-        self.abridged = Abridged(self.store)
+        self.history_summary = HistorySummary(self.store)
         self.puppet_use = PuppetUse(self.store)
-        self.exceptions = Exceptions()
+        self.host_overrides = HostOverrides()
         self.keyring = Keyring(Tokens(self.store), config.closed)
         self.follower = Follower(self.store, self.keyring)
         self.runs = Recorder(self.follower)

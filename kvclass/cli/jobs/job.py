@@ -10,7 +10,7 @@ from kvclass.cli.jobs import showing
 from kvclass.cli.options import Decorated, connect, gateway_options, wants_json
 from kvclass.cli.writing import can_ask
 from kvclass.client.shapes import Document
-from kvclass.errors import Conflict, Invalid, KvclassError, NotFound
+from kvclass.errors import Conflict, Invalid, KvclassError, NotFound, counted
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.shapes import Status
 
@@ -102,7 +102,7 @@ def delete(ids: tuple[str, ...], dry_run: bool, yes: bool, **filters: str | None
     # Newest first, or a held job could start just before its own turn to be deleted.
     chosen = sorted(ids, key=_in_order_made, reverse=True) or _ids(_matching(jobs, filters))
     ask = chosen and can_ask() and not (ids or yes or dry_run)
-    if ask and not click.confirm(f"Delete {output.count(len(chosen), 'job')}?", err=True):
+    if ask and not click.confirm(f"Delete {counted(len(chosen), 'job')}?", err=True):
         raise KvclassError("not confirmed; nothing was deleted")
     _apply(jobs, jobs.delete_job, chosen, "deleted", dry_run)
 
@@ -156,6 +156,6 @@ def _apply(
     if wants_json():
         output.show_json({done: accepted, "refused": refused})
     else:
-        output.say(f"{output.count(len(accepted), 'job')} {done}")
+        output.say(f"{counted(len(accepted), 'job')} {done}")
     if refused:
         raise click.exceptions.Exit(1)

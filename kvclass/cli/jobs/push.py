@@ -11,7 +11,7 @@ from kvclass.cli import output
 from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.client.shapes import Document
-from kvclass.errors import Invalid, NoRoute, NotFound
+from kvclass.errors import Invalid, NoRoute, NotFound, counted
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.folder import BadFolder, Folder, read_folder
 from kvclass.jobs.settings import check_queue_name
@@ -50,7 +50,7 @@ def push(path: Path, name: str | None, dry_run: bool) -> None:
     for line in changes:
         output.say(line)
     verb = "created" if stored is None else "updated" if changes else "unchanged"
-    summary = f"{name}: {verb}; `when` matches {output.count(matching['count'], 'host')}"
+    summary = f"{name}: {verb}; `when` matches {counted(matching['count'], 'host')}"
     output.say(f"dry run, nothing was written: {summary}" if dry_run else summary)
     if stored is None and matching["count"] and not dry_run:
         output.note(f"only later changes make jobs; for these hosts: kvclass queue run {name}")

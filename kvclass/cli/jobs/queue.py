@@ -11,7 +11,7 @@ from kvclass.cli.jobs.run import run
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import can_ask, hint
 from kvclass.client.shapes import Document
-from kvclass.errors import Conflict, KvclassError
+from kvclass.errors import Conflict, KvclassError, counted
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.settings import Settings
 from kvclass.jobs.shapes import Status
@@ -78,7 +78,7 @@ def pause(name: str, comment: str | None) -> None:
 def confirm(name: str, discard: bool) -> None:
     """End a pause, and let the jobs that it holds run."""
     result = Jobs(connect()).confirm(name, discard=discard)
-    held = f"{output.count(result['jobs'], 'job')} {'discarded' if discard else 'released'}"
+    held = f"{counted(result['jobs'], 'job')} {'discarded' if discard else 'released'}"
     told = f"resumed; {held}" if result["changed"] else "not paused"
     _report(result, f"{name}: {told}")
 
@@ -94,7 +94,7 @@ def delete(name: str, force: bool, yes: bool) -> None:
     with hint(Conflict, "--force"):
         if can_ask() and not yes:
             jobs.delete_queue(name, force=force, dry_run=True)  # A refusal needs no question.
-            total = output.count(sum(jobs.queue(name)["count"].values()), "job")
+            total = counted(sum(jobs.queue(name)["count"].values()), "job")
             states = ", and any Terraform state of its hosts" if force else ""
             question = f"Delete {name} and its {total}{states}?"
             if not click.confirm(output.printable(question), err=True):

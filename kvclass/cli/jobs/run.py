@@ -12,7 +12,7 @@ from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.queries import pointing_into
 from kvclass.cli.writing import can_ask
 from kvclass.client.shapes import Document
-from kvclass.errors import KvclassError
+from kvclass.errors import KvclassError, counted
 from kvclass.host.backoff import pauses
 from kvclass.jobs.client import Jobs
 from kvclass.jobs.shapes import Event
@@ -61,14 +61,14 @@ def run(
     else:
         for job_id in result["job"]:
             output.say(job_id)
-        output.note(f"{name}: {output.count(len(result['job']), 'job')} made")
+        output.note(f"{name}: {counted(len(result['job']), 'job')} made")
         if paused := jobs.queue(name)["paused"]:
             output.warn([showing.pause_advice(name, paused)])
 
 
 def _agreed_count(name: str, foreseen: Document) -> int:
     hosts: int = foreseen["affected"]
-    question = output.printable(f"Run {name} for {output.count(hosts, 'host')}?")
+    question = output.printable(f"Run {name} for {counted(hosts, 'host')}?")
     if hosts and not click.confirm(question, err=True):
         raise KvclassError("not confirmed; no job was made")
     return hosts
@@ -87,7 +87,7 @@ def _wait(jobs: Jobs, name: str, job_ids: list[str]) -> None:
     if wants_json():
         output.show_json(seen)
     passed = sum(job["status"] == "PASSED" for job in seen)
-    summary = f"{name}: {passed:,} of {output.count(len(job_ids), 'job')} passed"
+    summary = f"{name}: {passed:,} of {counted(len(job_ids), 'job')} passed"
     if passed < len(job_ids):
         raise KvclassError(summary)
     output.note(summary)

@@ -17,7 +17,7 @@ from kvclass.access.scopes import Principal, fits
 from kvclass.cli import output
 from kvclass.cli.options import gateway_options, given_token, shared
 from kvclass.client import Client
-from kvclass.errors import Forbidden, Unavailable
+from kvclass.errors import Forbidden, Unavailable, counted
 from kvclass.host import tls
 from kvclass.host.backoff import RandomPauses
 from kvclass.host.transport import DEFAULT_URL
@@ -79,7 +79,7 @@ def worker(
     url = (shared("url") or os.environ.get("KVCLASS_URL") or DEFAULT_URL).strip()
     commands = [ssh_command(host, url, queues, until_idle) for host in config.remote]
     if dry_run:
-        output.say(f"{output.count(count, 'worker')} here")
+        output.say(f"{counted(count, 'worker')} here")
         for command in commands:
             output.say(shlex.join(command))
         return
@@ -114,7 +114,7 @@ def worker(
         }
         launches += [Launch("a worker", _WORKER, json.dumps(settings))] * count
     over_ssh = f" and {sum(host.count for host in config.remote)} over SSH" if commands else ""
-    _say(f"starting {output.count(count, 'worker')} here{over_ssh}, for {url}")
+    _say(f"starting {counted(count, 'worker')} here{over_ssh}, for {url}")
     supervisor = Supervisor(launches, _environment_without(tokens), orders, until_idle, _say)
     if not supervisor.run():
         click.get_current_context().exit(1)

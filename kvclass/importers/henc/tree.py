@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kvclass.errors import Invalid
+from kvclass.errors import Invalid, counted
 from kvclass.importers.henc.groups import Builder
 from kvclass.importers.henc.merging import merge
 from kvclass.importers.henc.patterns import Pattern, parts_of_name
@@ -74,8 +74,8 @@ class _Tree:
             if pattern not in self._filled and not (pattern.is_for_hosts and node)
         )
         site.warnings += (
-            f"{self._top / file}: there is no such file; ignored, as hENC does, for {count:,}"
-            f" host{'s' if count > 1 else ''}"
+            f"{self._top / file}: there is no such file; ignored, as hENC does, for"
+            f" {counted(count, 'host')}"
             for file, count in self._missing.items()
         )
 

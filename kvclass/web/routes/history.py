@@ -151,10 +151,10 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
             if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
                 yield _entry(call, revision, change, most_items)
 
-    async def abridged() -> AsyncIterator[Document]:
-        async for revision, items in call.gateway.abridged.newest_first(start, since or 0):
+    async def summarised() -> AsyncIterator[Document]:
+        async for revision, items in call.gateway.history_summary.newest_first(start, since or 0):
             yield _entry(call, revision, revision.change, most_items, items)
 
     is_filtered = trail or class_id or wanted or not call.who.reads
     is_short = most_items is not None and most_items <= MOST_ITEMS
-    return abridged() if is_short and not is_filtered else matching()
+    return summarised() if is_short and not is_filtered else matching()

@@ -72,7 +72,7 @@ async def exceptions(call: Call) -> web.Response:
     view = call.choice("view", ("rows", "count"), "rows")
     replica = await call.current()
     hidden = hidden_from(call.who, replica.graph)
-    by_host = await call.gateway.exceptions.by_host(replica)
+    by_host = await call.gateway.host_overrides.by_host(replica)
     if view == "count":
         kinds = Counter(row["kind"] for rows in by_host.values() for row in rows)
         return reply(call, {"hosts": len(by_host), "count": kinds.total(), "kind": dict(kinds)})
