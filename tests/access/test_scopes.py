@@ -23,6 +23,7 @@ NAMES = {
     "group": ROOT_ID,
     "report": "racks",
     "token": "enc",
+    "environment": "production",
     "queue": "dns",
     "job": "1",
     "sha256": sha256(b"dns"),
@@ -124,6 +125,17 @@ TABLE = {
     "POST /host-list": Row("read enc class node", "app-2"),
     "GET /report": Row("read", query="by=rack"),
     "GET /report/exceptions": Row("read"),
+    "GET /environment": Row("read"),
+    "GET /environment/{environment}": Row("read", admitted_as=404),
+    "PUT /environment/{environment}": Row("", {"class": {}}),
+    "DELETE /environment/{environment}": Row("", admitted_as=404),
+    "POST /environment/{environment}/check": Row("read", {"class": {}}),
+    "GET /classifier-api/v1/classes": Row("read"),
+    "GET /classifier-api/v1/environments": Row("read"),
+    **{
+        f"GET /classifier-api/v1/environments/{{environment}}{rest}": Row("read", admitted_as=404)
+        for rest in ("", "/classes", "/classes/{class}")
+    },
     "GET /report/saved": Row("read"),
     "GET /report/saved/{report}": Row("read"),
     "GET /report/saved/{report}/result": Row("read"),

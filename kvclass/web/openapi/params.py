@@ -31,6 +31,7 @@ CHANGE_ID = Param("change_id", "Shared by the writes of one job")
 DRY_RUN = Param("dry_run", "Stores nothing and says what would change", bool)
 MAX_AFFECTED = Param("max_affected", "Refuses a write that changes more hosts", COUNT)
 IF_EFFECT = Param("if_effect", "Refuses a write unless a dry run would give this effect")
+UNCHECKED = Param("unchecked", "Writes it though it breaks the Puppet code or a schema", bool)
 EXAMPLES = Param(
     "examples", "How many hosts a dry run lists for each difference; 3 unless given", COUNT
 )
@@ -42,7 +43,7 @@ Q = Param("q", "A query; without one every node matches", example="class:ntp")
 ROW_LIMIT = Param("limit", "The most rows to give", Schema(int, minimum=1))
 ROW_TERMS = Param("terms", "Also give the search terms that find each row's nodes", bool)
 PAGING = (LIMIT, AFTER)
-WRITE_OPTIONS = (COMMENT, CHANGE_ID, DRY_RUN, MAX_AFFECTED, IF_EFFECT, EXAMPLES)
+WRITE_OPTIONS = (COMMENT, CHANGE_ID, DRY_RUN, MAX_AFFECTED, IF_EFFECT, UNCHECKED, EXAMPLES)
 IN_PATH = (
     Param("node", "", NAME, example="web1"),
     Param("class", "", NAME, example="ntp"),

@@ -64,6 +64,7 @@ async def list_attributes(call: Call) -> web.Response:
         "merge?": str,
         "sensitive?": bool,
         "by_facts?": bool,
+        "schema?": dict | bool,
     },
 )
 async def read_attribute(call: Call) -> web.Response:

@@ -12,8 +12,9 @@ function matching(options, text) {
 }
 
 /**
- * A text box with suggestions: texts, or `{value, label, hint}`. Enter picks the highlighted one;
- * with none it calls `onEnter`, or else submits the form.
+ * A text box with suggestions: texts, or `{value, label, hint, details}`, where `details` are lines
+ * under the name. Enter picks the highlighted one; with none it calls `onEnter`, or else submits
+ * the form.
  */
 export function Combobox({
   label, value, options, onInput, onPick, onEnter, filter = true, inputRef, ...rest
@@ -86,6 +87,7 @@ export function Combobox({
       >
         <span class="truncate">${option.label ?? option.value}</span>
         ${option.hint != null && html` <span class="hint">${option.hint}</span>`}
+        ${option.details?.map((line) => line && html` <span class="hint detail">${line}</span>`)}
       </li>`)}
     </ul>
   </div>`;

@@ -98,7 +98,7 @@ function SaveDialog({ write, close }) {
     <div class="stack" role="group" aria-label="Effect" aria-live="polite" tabindex="0">
       <${Preview} ...${preview} />
       <${Overrule} error=${!preview.loading && preview.error}
-        onForce=${() => setForced({ force: true })}
+        onForce=${(options) => setForced({ ...forced, ...options })}
         onSaveFirst=${async (first) => (await save(first)) && preview.reload()} />
     </div>
   <//>`;

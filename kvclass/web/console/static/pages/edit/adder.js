@@ -10,7 +10,11 @@ export function Adder({ noun, suggest, options = [], taken = [], onAdd, other, c
   const [[text, refusal], setTyping] = useState(["", ""]);
   const [isActive, setActive] = useState(false);
   const [id, input] = [useId(), useRef()];
-  const suggestions = [...options, ...useSuggestions(suggest, text, isActive)];
+  const suggestions = new Map();
+  for (const option of [...options, ...useSuggestions(suggest, text, isActive)]) {
+    const whole = option.value === undefined ? { value: option } : option;
+    suggestions.set(whole.value, { ...suggestions.get(whole.value), ...whole });
+  }
   const isPending = text.trim() !== "";
   useGuard(isPending);
   // Or a save would leave out what was typed here, without a word.
@@ -30,7 +34,7 @@ export function Adder({ noun, suggest, options = [], taken = [], onAdd, other, c
       <div class="edit-adder-box" data-focus=${noun}>
         <${Combobox} label="New ${noun}" placeholder="Add ${noun}…" inputRef=${input}
           value=${text}
-          options=${suggestions.filter((option) => !taken.includes(option.value ?? option))}
+          options=${[...suggestions.values()].filter((option) => !taken.includes(option.value))}
           aria-invalid=${refusal ? "true" : undefined} aria-describedby=${refusal ? id : undefined}
           onFocus=${() => setActive(true)} onInput=${(typed) => setTyping([typed, ""])}
           onPick=${(name) => (other ? setTyping([name, ""]) : add(name))}

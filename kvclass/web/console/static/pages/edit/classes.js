@@ -1,10 +1,12 @@
-import { Button, Card, Chip, foldClass, html } from "../../shell.js";
+import { Button, Card, Chip, foldClass, html, useMemo } from "../../shell.js";
 import { Adder } from "./adder.js";
+import { classOptions } from "./code.js";
 import { CANCELLED, GIVEN, rowsOf, slot } from "./draft.js";
 import { InheritedList, Source } from "./inherited-list.js";
 import { suggestClasses } from "./suggestions.js";
 
-export function Classes({ editor: { draft, set, focus }, inherited }) {
+export function Classes({ editor: { draft, set, focus }, inherited, code }) {
+  const known = useMemo(() => classOptions(code), [code]);
   const own = rowsOf(draft, "class");
   const handedDown = rowsOf(inherited.slots, "class").filter((row) => !draft.has(row.key));
 
@@ -38,7 +40,7 @@ export function Classes({ editor: { draft, set, focus }, inherited }) {
     <div class="stack">
       ${chips(GIVEN, "Given", "accent", "Remove class")}
       ${chips(CANCELLED, "Cancelled", "bad struck", "Stop cancelling")}
-      <${Adder} noun="class" suggest=${suggestClasses} onAdd=${declare(GIVEN)}
+      <${Adder} noun="class" options=${known} suggest=${suggestClasses} onAdd=${declare(GIVEN)}
         other=${{ text: "Cancel it", onAdd: declare(CANCELLED) }} />
       <${InheritedList} noun="classes" rows=${handedDown}>${({ key, name, value }) => html`
         <span class="grow"><span class="name">${name}</span> <${Source} of=${value} /></span>

@@ -5,6 +5,7 @@ import {
 } from "../../shell.js";
 import { Basics } from "./basics.js";
 import { Classes } from "./classes.js";
+import { useCode } from "./code.js";
 import { slot, toDraft } from "./draft.js";
 import { readStored, useEditor } from "./editor.js";
 import { useInherited } from "./inherited.js";
@@ -43,6 +44,7 @@ function StoredNode({ id }) {
 function Form({ id, stored, firstName = "" }) {
   const editor = useEditor(id, stored);
   const inherited = useInherited(id, editor);
+  const code = useCode(editor.draft, inherited);
   const [nameText, setNameText] = useState(firstName);
   const [takenName, setTakenName] = useState(null);
   const [failure, setFailure] = useState(null);
@@ -106,9 +108,9 @@ function Form({ id, stored, firstName = "" }) {
         <${Parents} id=${name} ...${parts} />
       </div>
       ${takesRule && html`<${Rule} editor=${editor} />`}
-      <${Classes} ...${parts} />
+      <${Classes} ...${parts} code=${code} />
       <${Attributes} ...${parts} />
-      <${Parameters} ...${parts} />
+      <${Parameters} ...${parts} code=${code} />
       <div class="edit-bar stack tight">
         ${failure && html`<${ErrorState} error=${failure} />`}
         <div class="row">

@@ -4,6 +4,7 @@ import {
   useState, Value, ValueInput,
 } from "../../shell.js";
 import { Adder } from "./adder.js";
+import { About, emptyValue, parameterOptions, parametersOf } from "./code.js";
 import { GIVEN, rowsOf, sameValue, slot, UNSET } from "./draft.js";
 import { InheritedList, Source } from "./inherited-list.js";
 import { suggestAttributes } from "./suggestions.js";
@@ -22,7 +23,7 @@ export function Attributes({ editor, inherited }) {
   <//>`;
 }
 
-export function Parameters({ editor, inherited }) {
+export function Parameters({ editor, inherited, code }) {
   const [typed, setTyped] = useState("");
   const owner = foldClass(typed.trim());
   const isIn = (name) => {
@@ -32,12 +33,16 @@ export function Parameters({ editor, inherited }) {
   const named = [...rowsOf(editor.draft, "class"), ...rowsOf(inherited.slots, "class")];
   const classes = [...new Set(named.map((row) => row.name))].filter(isIn);
   const known = rowsOf(inherited.slots, "parameter").filter((row) => row.owner === owner);
-  const add = (name) =>
-    owner ? start(slot("parameter", owner, name), editor, inherited) : "Choose its class first.";
+  const options = [...parameterOptions(code, owner), ...known.map((row) => row.name)];
+  const about = (row) => parametersOf(code, row.owner).get(row.name);
+  const add = (name) => owner
+    ? start(slot("parameter", owner, name), editor, inherited, emptyValue(about({ owner, name })))
+    : "Choose its class first.";
   const note = (row) => !isIn(row.owner) && "Applies only where the class is given.";
   return html`<${Card} title="Class parameters">
-    <${Values} section="parameter" editor=${editor} inherited=${inherited} note=${note}>
-      <${Adder} noun="parameter" options=${known.map((row) => row.name)} onAdd=${add}>
+    <${Values} section="parameter" editor=${editor} inherited=${inherited} note=${note}
+      about=${about}>
+      <${Adder} noun="parameter" options=${options} onAdd=${add}>
         <div class="edit-adder-box">
           <${Combobox} label="Class of the new parameter" placeholder="Class" value=${typed}
             options=${classes} onInput=${setTyped} onEnter=${() => editor.focus("parameter")} />
@@ -48,15 +53,15 @@ export function Parameters({ editor, inherited }) {
 }
 
 /** Opens an editor for the slot. A value that is there stays, and an inherited one is the start. */
-function start(key, { draft, set, focus }, inherited) {
+function start(key, { draft, set, focus }, inherited, empty = "") {
   if (!draft.has(key) || draft.get(key) === UNSET) {
-    const { value = "" } = inherited.slots.get(key) ?? {};
-    set(key, value === json.REDACTED ? "" : value);
+    const { value = empty } = inherited.slots.get(key) ?? {};
+    set(key, value === json.REDACTED ? empty : value);
   }
   focus(key);
 }
 
-function Values({ section, editor, inherited, note, children }) {
+function Values({ section, editor, inherited, note, about, children }) {
   const own = rowsOf(editor.draft, section);
   const handedDown = rowsOf(inherited.slots, section).filter((row) => !editor.draft.has(row.key));
 
@@ -68,7 +73,8 @@ function Values({ section, editor, inherited, note, children }) {
   return html`<div class="stack">
     ${own.length > 0 && html`<ul class="edit-values plain-list">
       ${own.map((row) => html`<${OwnValue} key=${row.key} row=${row} section=${section}
-        editor=${editor} under=${inherited.slots.get(row.key)} note=${note?.(row)} />`)}
+        editor=${editor} under=${inherited.slots.get(row.key)} note=${note?.(row)}
+        about=${about?.(row)} />`)}
     </ul>`}
     ${children}
     <${InheritedList} noun="${section}s" rows=${handedDown}>${({ key, label, value }) => html`
@@ -85,8 +91,8 @@ function Values({ section, editor, inherited, note, children }) {
 
 // A key press draws only its own row again.
 function OwnValue(props) {
-  const { row, under, note, editor } = props;
-  return useMemo(() => html`<${Row} ...${props} />`, [row.value, under, note, editor.base]);
+  const { row, under, note, about, editor } = props;
+  return useMemo(() => html`<${Row} ...${props} />`, [row.value, under, note, about, editor.base]);
 }
 
 /** What a value does to the inherited one, which an attribute's `merge` can change. */
@@ -100,7 +106,7 @@ function useVerb(section, name, value, under) {
   return merge && data.merge === merge ? "is merged with" : "overrides";
 }
 
-function Row({ row: { key, label, value }, section, editor, under, note }) {
+function Row({ row: { key, label, value }, section, editor, under, note, about }) {
   const isUnset = value === UNSET;
   const verb = useVerb(section, label, value, under);
 
@@ -125,6 +131,7 @@ function Row({ row: { key, label, value }, section, editor, under, note }) {
       ${under && html`<div class="hint truncate">
         This ${verb} <${Value} value=${under.value} inline /> <${Source} of=${under} />
       </div>`}
+      ${about && html`<${About} parameter=${about} />`}
       ${note && html`<div class="hint">${note}</div>`}
     </div>
     <${Button} kind="ghost" icon=${isUnset || under ? "undo" : "close"} onClick=${remove}

@@ -1,4 +1,4 @@
-import { Actor, ChangeList, html, session, Time, to } from "../../shell.js";
+import { Actor, Badge, ChangeList, html, session, Time, to } from "../../shell.js";
 
 /** How many items of each revision a list asks for: one revision may hold 10,000. */
 export const ITEMS_IN_LIST = 4;
@@ -19,6 +19,7 @@ export function Entry({ entry, filters }) {
       ${actor && html`<span class="muted small">
         by <${Actor} name=${actor} href=${to.history({ ...filters, actor })} />
       </span>`}
+      ${entry.unchecked && html`<span><${Badge} tone="warn">unchecked<//></span>`}
       ${changeId && html`<a class="muted small" title=${changeId}
         href=${to.history({ change_id: changeId, actor })}>change ${changeId.slice(0, 12)}</a>`}
     </div>

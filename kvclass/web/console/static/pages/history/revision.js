@@ -41,7 +41,7 @@ export function RevisionPage({ id }) {
   `;
 }
 
-function About({ entry: { time, actor, comment, change_id: changeId } }) {
+function About({ entry: { time, actor, comment, change_id: changeId, unchecked } }) {
   return html`<${Card}>
     <div class="stack">
       <dl class="properties">
@@ -51,6 +51,9 @@ function About({ entry: { time, actor, comment, change_id: changeId } }) {
           : html`<span class="muted">Not known: no token was used</span>`}</dd>
         <dt>Time</dt><dd><${Time} value=${time} absolute /></dd>
       </dl>
+      ${unchecked && html`<${Notice} tone="warn">
+        This was written unchecked: it was not held to the Puppet code and the schemas.
+      <//>`}
       ${changeId && html`<${Notice}><p>
         This belongs to the change <a href=${to.history({ change_id: changeId, actor })}>${changeId}</a>,
         whose revisions by this actor are reverted together.
