@@ -1,13 +1,15 @@
 """Changes to one class: its members and its settings."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.preconditions import check_class
 from kvclass.errors import Invalid, OverLimit, some
 from kvclass.formats import documents
+from kvclass.formats.structs import Name, told
 from kvclass.model import limits, names
 from kvclass.model.nodes import ClassSettings, Document, Node
 from kvclass.model.values import Json
@@ -15,9 +17,13 @@ from kvclass.render.omissions import omissions
 from kvclass.store import operations
 
 # `count` comes with a GET, so that what was read can be sent back.
-_CLASS_KEYS = ("class_id", "member", "description", "puppet", "count")
 
 Unknown = Annotated[str, msgspec.Meta(pattern="^(refuse|skip|create)$")]
+
+
+class ClassWithMembers(documents.ClassDocument):
+    member: list[Name] | UnsetType = UNSET
+    count: Annotated[Any, told("ignored, so that what was read can be sent back")] = None
 
 
 class AddMember(Change):
@@ -96,8 +102,7 @@ class DeleteClass(Change):
 
 
 def read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] | None]:
-    documents.expect_keys(document, _CLASS_KEYS, "a class document")
-    settings = documents.read_class_settings(document, class_id)
+    settings = ClassWithMembers.read(document).settings(class_id)
     if "member" not in document:
         return settings, None
     return settings, _read_members(document["member"], "member")

@@ -1,12 +1,14 @@
 """Checks documents from outside. lua/document.lua holds redis-cli to the same rules."""
 
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
 import orjson
+from msgspec import UNSET, UnsetType
 
 from kvclass.errors import Invalid, OverLimit, TooLarge, did_you_mean
 from kvclass.formats.schemas import check_schema
+from kvclass.formats.structs import Body, Name, told
 from kvclass.model import limits, names, values
 from kvclass.model.nodes import (
     FIELDS,
@@ -29,7 +31,34 @@ TEXT_KEYS = frozenset({
     "member", "to", *(key for key, it in FIELDS.items() if it.type in ("name", "text", "rule")),
 })  # fmt: skip
 
-MERGES = ("replace", "deep", "unique")
+Merge = Literal["replace", "deep", "unique"]
+MERGES: tuple[str, ...] = get_args(Merge)
+
+
+class Rename(Body):
+    what = "a rename"
+    to: Annotated[Name, told("the new name")]
+
+
+class AttributeDocument(Body):
+    what = "an attribute's settings"
+    attribute_id: Name | UnsetType = UNSET
+    merge: Merge | UnsetType | None = UNSET
+    sensitive: bool | None = None
+    by_facts: bool | None = None
+    schema: dict[str, Any] | bool | UnsetType | None = UNSET
+
+
+class ClassDocument(Body):
+    what = "a class document"
+    class_id: Name | UnsetType = UNSET
+    description: str | None = None
+    puppet: bool | None = None
+
+    def settings(self, class_id: str) -> ClassSettings:
+        if self.class_id is not UNSET and names.class_name(self.class_id) != class_id:
+            raise Invalid(f"class_id {self.class_id!r} disagrees with {class_id!r} in the URL")
+        return ClassSettings(class_id, self.description, self.puppet)
 
 
 def read_node(document: Json, node_id: str | None = None) -> Node:
@@ -81,8 +110,7 @@ def read_batch_item(document: Json) -> BatchItem:
         return read_node(document)
     if "node_id" not in document:
         if "class_id" in document:
-            expect_keys(document, ("class_id", "description", "puppet"), "a class document")
-            return read_class_settings(document, names.class_name(document["class_id"]))
+            return ClassDocument.read(document).settings(names.class_name(document["class_id"]))
         if "attribute_id" in document:
             return read_attribute_settings(document, names.attribute_name(document["attribute_id"]))
     if "delete" not in document:
@@ -93,29 +121,15 @@ def read_batch_item(document: Json) -> BatchItem:
     return Deletion(_own_id(document, None))
 
 
-def read_class_settings(document: Document, class_id: str) -> ClassSettings:
-    if names.class_name(document.get("class_id", class_id)) != class_id:
-        raise Invalid(f"class_id {document['class_id']!r} disagrees with {class_id!r} in the URL")
-    description = optional_text(document, "description")
-    return ClassSettings(class_id, description, optional_flag(document, "puppet"))
-
-
 def read_attribute_settings(document: Json, attribute_id: str) -> AttributeSettings:
-    expect_keys(document, AttributeSettings._fields, "an attribute's settings")
-    if document.get("attribute_id", attribute_id) != attribute_id:
+    given = AttributeDocument.read(document)
+    if given.attribute_id not in (attribute_id, UNSET):
         raise Invalid(f"attribute_id disagrees with {attribute_id!r} in the URL")
-    merge = document.get("merge")
-    if "merge" in document and merge is None:
-        merge = "replace"
-    if merge is not None and merge not in MERGES:
-        raise Invalid(f"merge must be one of {', '.join(MERGES)}, not {merge!r:.60}")
-    sensitive, by_facts = optional_flag(document, "sensitive"), optional_flag(document, "by_facts")
-    schema = document.get("schema")
+    merge = None if given.merge is UNSET else given.merge or "replace"
+    schema = None if given.schema is UNSET else True if given.schema is None else given.schema
     if schema is not None:
         check_schema(schema)
-    elif "schema" in document:
-        schema = True
-    return AttributeSettings(attribute_id, merge, sensitive, by_facts, schema)
+    return AttributeSettings(attribute_id, merge, given.sensitive, given.by_facts, schema)
 
 
 def expect_keys(document: Json, known: Collection[str], what: str) -> None:

@@ -1,6 +1,7 @@
 """Flat documents from outside, as msgspec structs. One struct is both the check and the schema."""
 
 import functools
+import re
 from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
@@ -80,7 +81,9 @@ def _checked(key: str, value: Json, annotation: Any, kind: inspect.Type) -> Any:
             return [item.cls.read(each) for each in value]
     try:
         msgspec.convert(value, annotation)
-    except msgspec.ValidationError:
+    except msgspec.ValidationError as error:
+        if place := re.search(r"at `\$\[(\d+)\]", str(error)):
+            value = value[int(place[1])]  # The one bad item of what may be a long list.
         raise Invalid(f"{key} must be {_in_words(kind)}, not {value!r:.60}") from None
     return value
 

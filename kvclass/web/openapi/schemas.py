@@ -29,10 +29,6 @@ def enum(*values: object) -> Schema:
 NAME = Schema(str, name="Name", minLength=1, maxLength=255)
 COUNT = Schema(int, name="Count", minimum=0)
 VALUE = Schema(name="Value", description="Any JSON value")
-ATTRIBUTE_SETTINGS = Schema({
-    "attribute_id?": NAME, "merge?": enum("replace", "deep", "unique", None),
-    "sensitive?": bool | None, "by_facts?": bool | None, "schema?": dict | bool | None,
-}, name="AttributeSettings", additionalProperties=False)  # fmt: skip
 ONE_OR_MORE_NAMES = Schema(name="OneOrMoreNames", anyOf=[str, [str], None])
 OPTIONAL_TEXT = Schema(name="OptionalText", type=["string", "null"])
 WRITTEN = Schema(

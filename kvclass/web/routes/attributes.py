@@ -16,7 +16,6 @@ from kvclass.web.http.replies import page, reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import (
-    ATTRIBUTE_SETTINGS,
     COUNT,
     NAME,
     VALUE,
@@ -87,7 +86,7 @@ async def read_attribute(call: Call) -> web.Response:
     return reply(call, {"attribute_id": name, "value": value, **settings}, headers=headers)
 
 
-@routes.change("PUT", "/attribute/{attribute}", body=ATTRIBUTE_SETTINGS)
+@routes.change("PUT", "/attribute/{attribute}", body=documents.AttributeDocument)
 async def put_attribute_settings(call: Call) -> web.Response:
     """Change an attribute's settings."""
     settings = await call.body(lambda given: given, text_keys=documents.TEXT_KEYS)

@@ -9,6 +9,7 @@ from kvclass.access.narrowing import may_read
 from kvclass.access.secrets import hidden_from, redacted
 from kvclass.changes.batch import Batch, Import
 from kvclass.formats import documents
+from kvclass.formats.documents import AttributeDocument, ClassDocument
 from kvclass.inheritance.graph import Graph
 from kvclass.model import limits
 from kvclass.model.nodes import Document, with_parent_uris
@@ -17,7 +18,6 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.replies import stream
 from kvclass.web.openapi import params
 from kvclass.web.openapi.schemas import (
-    ATTRIBUTE_SETTINGS,
     COUNT,
     DRY_RUN,
     NAME,
@@ -50,11 +50,8 @@ _BATCH_ITEM = Schema(
             {"node_id": NAME, "delete": Schema(const=True), "if_fingerprint?": OPTIONAL_TEXT},
             additionalProperties=False,
         ),
-        Schema(
-            {"class_id": NAME, "description?": OPTIONAL_TEXT, "puppet?": bool | None},
-            additionalProperties=False,
-        ),
-        all_of(ATTRIBUTE_SETTINGS, Schema(required=["attribute_id"])),
+        all_of(ClassDocument, Schema(required=["class_id"])),
+        all_of(AttributeDocument, Schema(required=["attribute_id"])),
     ],
 )
 

@@ -3,34 +3,23 @@
 from aiohttp import web
 
 from kvclass.changes.class_rename import RenameClass
-from kvclass.errors import Conflict, Invalid, some
+from kvclass.errors import Conflict, some
 from kvclass.formats import documents
 from kvclass.model import names
 from kvclass.query.parser import parse_stored
 from kvclass.query.tree import terms
 from kvclass.web.http.call import Call
 from kvclass.web.openapi import params
-from kvclass.web.openapi.schemas import NAME, Schema
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 
 routes = Routes()
 
 
-@routes.change(
-    "POST",
-    "/class/{class}/rename",
-    params.FORCE,
-    etag=True,
-    body=Schema({"to": NAME}, additionalProperties=False),
-)
+@routes.change("POST", "/class/{class}/rename", params.FORCE, etag=True, body=documents.Rename)
 async def rename_class(call: Call) -> web.Response:
     """Rename a class; its declarations, cancels, parameters and settings follow."""
-    old, document = call.class_id, await call.body(lambda given: given, text_keys=("to",))
-    documents.expect_keys(document, ("to",), "a rename")
-    if "to" not in document:
-        raise Invalid("a rename needs the new name, as `to`")
-    new = names.class_name(document["to"])
+    old, new = call.class_id, names.class_name((await call.struct(documents.Rename)).to)
     if asking := await _queries_that_differ(call, old, new):
         told = f"the rename changes which hosts are found by {some(asking)}"
         if not call.flag("force"):

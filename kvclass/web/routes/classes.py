@@ -9,7 +9,14 @@ from kvclass.access.narrowing import may_read
 from kvclass.access.scopes import fits
 from kvclass.changes.base import Change, Result
 from kvclass.changes.by_query import AddMembersByQuery
-from kvclass.changes.classes import AddMember, DeleteClass, PatchMembers, RemoveMember, SetMembers
+from kvclass.changes.classes import (
+    AddMember,
+    ClassWithMembers,
+    DeleteClass,
+    PatchMembers,
+    RemoveMember,
+    SetMembers,
+)
 from kvclass.changes.preconditions import class_etag
 from kvclass.errors import Forbidden, NotFound, StillInherited, some
 from kvclass.formats import documents
@@ -25,7 +32,6 @@ from kvclass.web.openapi.schemas import (
     COUNT,
     NAME,
     ONE_OR_MORE_NAMES,
-    OPTIONAL_TEXT,
     WRITTEN,
     Schema,
     all_of,
@@ -126,16 +132,7 @@ async def read_class(call: Call) -> web.Response:
     access=policy.add_members,
     summary="Create or edit a class, adding the listed members or the hosts that match a query",
     etag=True,
-    optional_body=Schema(
-        {
-            "class_id?": NAME,
-            "member?": ONE_OR_MORE_NAMES,
-            "description?": OPTIONAL_TEXT,
-            "puppet?": bool | None,
-            "count?": COUNT,
-        },
-        additionalProperties=False,
-    ),
+    optional_body=ClassWithMembers,
     reply=all_of(
         WRITTEN,
         {**_MEMBERS, "hosts?": COUNT},
@@ -150,16 +147,7 @@ async def read_class(call: Call) -> web.Response:
     params.FORCE,
     access=policy.own_class,
     etag=True,
-    optional_body=Schema(
-        {
-            "class_id?": NAME,
-            "member?": ONE_OR_MORE_NAMES,
-            "description?": OPTIONAL_TEXT,
-            "puppet?": bool | None,
-            "count?": COUNT,
-        },
-        additionalProperties=False,
-    ),
+    optional_body=ClassWithMembers,
     reply=all_of(
         WRITTEN,
         {**_MEMBERS, "hosts?": COUNT},
@@ -258,5 +246,5 @@ def _kind(call: Call, default: str) -> str:
     if call.who.reads:
         return call.kind(default)
     if call.kind() != HOST:
-        raise Forbidden("a class: scope covers hosts, not groups")
+        raise Forbidden("a class: scope covers hosts, not groups; it needs the scope read")
     return HOST

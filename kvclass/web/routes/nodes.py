@@ -9,7 +9,6 @@ from kvclass.changes.base import Change
 from kvclass.changes.nodes import DeleteNode, PatchNode, PutNode, RemoveAttribute, SetAttribute
 from kvclass.changes.preconditions import declared_view
 from kvclass.changes.rename import RenameNode
-from kvclass.errors import Invalid
 from kvclass.fleet.lookups import etag_of
 from kvclass.formats import documents
 from kvclass.model import limits, names
@@ -158,15 +157,12 @@ async def delete_node(call: Call) -> web.Response:
     params.FORCE,
     access=policy.edit_node,
     etag=True,
-    body=Schema({"to": NAME}, additionalProperties=False),
+    body=documents.Rename,
 )
 async def rename_node(call: Call) -> web.Response:
     """Rename a node; its children follow."""
-    old, origin, document = call.node_id, call.origin, await _document(call)
-    documents.expect_keys(document, ("to",), "a rename")
-    if "to" not in document:
-        raise Invalid("a rename needs the new name, as `to`")
-    new = names.node_id(document["to"])
+    old, origin = call.node_id, call.origin
+    new = names.node_id((await call.struct(documents.Rename)).to)
     result = await submit(call, RenameNode(old, new))
     return written(call, result, headers={"Location": origin + names.node_path(new)})
 
