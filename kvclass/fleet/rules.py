@@ -63,14 +63,21 @@ class RuleSet:
         self, name: str, facts: Facts, trusted: Facts, had: tuple[str, ...] | None = None
     ) -> Match:
         """With `had`, there may be more facts than these. Where that matters, those groups stay."""
-        host = name, facts, trusted, had is not None
-        if isinstance(facts, Packed) and facts.size > SMALL_BYTES and self.uses("fact"):
-            held, undecided = await in_subprocess(facts.size, _verdicts_by_text, self._texts, *host)
-        else:
-            held, undecided = _verdicts(self._pass, *host)
+        held, undecided = await self._judge(name, facts, trusted, had is not None)
         if had:
             held += [place for place in undecided if self.rules[place].group in had]
         return self._match(name, trusted, held)
+
+    async def undecided(self, name: str, facts: Facts) -> list[str]:
+        """The groups whose rules need more than these facts."""
+        verdicts = await self._judge(name, facts, {}, False)
+        return sorted(self.rules[place].group for place in verdicts.undecided)
+
+    async def _judge(self, name: str, facts: Facts, trusted: Facts, partial: bool) -> Verdicts:
+        host = name, facts, trusted, partial
+        if isinstance(facts, Packed) and facts.size > SMALL_BYTES and self.uses("fact"):
+            return await in_subprocess(facts.size, _verdicts_by_text, self._texts, *host)
+        return _verdicts(self._pass, *host)
 
     async def match_stored(
         self, store: FactStore, names: Sequence[str], facts_of: Mapping[str, str] | None = None

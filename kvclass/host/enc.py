@@ -35,6 +35,8 @@ class EncDocument(Form):
         query = [f"written={self._facts.written:.6f}"] if self._facts else []
         if self._trusted:
             query.append(f"trusted={quote(self._trusted)}")
+        elif self._facts and self._facts.path.startswith(puppet_server.VARDIRS):
+            query.append("signed=true")  # Or Puppet Server would not have taken its facts.
         if not query:
             return super().ask(gateway, name)
         body = self._facts.content if self._facts else b""

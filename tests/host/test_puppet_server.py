@@ -9,8 +9,9 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from kvclass.host import puppet_server
+from kvclass.host import enc, puppet_server
 from kvclass.host.certificate import read_certificate
+from kvclass.host.failures import Refused
 from tests.support import require_program
 
 PUPPET = "1.3.6.1.4.1.34380.1"
@@ -115,6 +116,26 @@ def test_a_host_whose_clock_is_set_back_gets_its_new_facts(puppet):
     assert puppet.classes() == ["apt"]
     puppet.cache("RedHat", stamped=86_400)
     assert puppet.classes() == ["yum"]
+
+
+def test_a_compiler_without_the_certificate_fails_where_it_matters(puppet, monkeypatch):
+    monkeypatch.setattr(puppet_server, "VARDIRS", (str(puppet.folder),))
+    monkeypatch.setattr(puppet_server, "CADIRS", ())
+    gateway = puppet.gateway
+
+    def classes():
+        options = ["--url", gateway.url, "--cache-dir", str(puppet.folder / "cache"), "web1"]
+        return sorted(yaml.safe_load(enc._answer(options, []))["classes"])
+
+    puppet.cache("Debian")
+    with pytest.raises(Refused, match=r"409.*certificate of web1.* in db;.*--cadir"):
+        classes()
+    assert gateway.get("/node/web1").status == 404
+    gateway.patch("/node/db", {"match": "trusted.extensions.pp_role:db name:db*"}).ok()
+    assert classes() == ["apt"]
+    gateway.patch("/node/db", {"match": "trusted.extensions.pp_role:db"}).ok()
+    puppet.sign(ROLE_DB)
+    assert puppet.classes() == classes() == ["apt", "db"]
 
 
 def test_the_same_file_again_is_no_sign_of_life(puppet):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kvclass.errors import Forbidden, KvclassError, OutcomeUnknown
+from kvclass.errors import Conflict, Forbidden, KvclassError, OutcomeUnknown, Unavailable, some
 from kvclass.facts.reading import Upload
 from kvclass.model import limits
 from kvclass.web.body_limits import let_go
@@ -37,6 +37,8 @@ async def take_facts(call: Call) -> Brought:
             raise
         _warn(call, error)
         return Brought(None, body)
+    if call.flag("signed") and not upload.trusted:
+        await _refuse_without_trusted(call, upload)
     if call.dry_run or not upload.facts:
         return Brought(upload, body)
     try:
@@ -50,6 +52,26 @@ async def take_facts(call: Call) -> Brought:
 def _answer_rests_on_facts(call: Call) -> bool:
     replica = call.gateway.follower.replica
     return replica is None or call.gateway.rules.rules(replica).uses("fact", "trusted")
+
+
+async def _refuse_without_trusted(call: Call, upload: Upload) -> None:
+    """The host has trusted facts, so an answer without them may be a wrong one."""
+    gateway, name = call.gateway, call.node_id
+    try:
+        rules = gateway.rules.rules(await gateway.follower.current())
+        if not rules.uses("trusted"):
+            return
+        stored = await gateway.store.facts.read(name)
+    except Unavailable:
+        return  # Only a known host is answered then, and its undecided rules stay as they were.
+    if stored and stored.trusted:
+        return
+    if groups := await rules.undecided(name, upload.over(stored.blob if stored else None)):
+        raise Conflict(
+            f"the certificate of {name} was not found, and its trusted facts decide whether it is "
+            f"in {some(groups)}; give this server a current copy of the CA's signed/ folder, and "
+            "name its parent in kvclass-enc's --cadir"
+        )
 
 
 async def _would_move(call: Call, upload: Upload) -> bool:

@@ -42,6 +42,9 @@ _WRITTEN = Param(
     "With POST: when Puppet Server wrote the body to its fact cache, in seconds since 1970",
 )
 _TRUSTED = Param("trusted", "With POST: the trusted facts from the host's certificate, as JSON")
+_SIGNED = Param(
+    "signed", "With POST: fail if a rule needs the host's trusted facts and none are known", bool
+)
 
 routes = Routes()
 
@@ -56,6 +59,7 @@ STALE = "X-Kvclass-Stale"
     params.DRY_RUN,
     _WRITTEN,
     _TRUSTED,
+    _SIGNED,
     methods="GET POST",
     access=policy.lookup,
     etag=True,
@@ -69,6 +73,7 @@ STALE = "X-Kvclass-Stale"
     params.DRY_RUN,
     _WRITTEN,
     _TRUSTED,
+    _SIGNED,
     methods="GET POST",
     access=policy.lookup,
     etag=True,
@@ -82,6 +87,7 @@ STALE = "X-Kvclass-Stale"
     params.DRY_RUN,
     _WRITTEN,
     _TRUSTED,
+    _SIGNED,
     methods="GET POST",
     access=policy.lookup,
     etag=True,

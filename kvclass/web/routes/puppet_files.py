@@ -12,14 +12,12 @@ from kvclass.model import values
 from kvclass.model.nodes import Document
 from kvclass.web.http.call import Call
 
-FILE_PARAMETERS = ("written", "trusted")
-
 _SECONDS = re.compile(r"[0-9]{1,12}(\.[0-9]+)?")
 
 
 def body_reader(call: Call) -> Callable[[bytes], Upload]:
     """kvclass-enc sends the file as it is, so what it knows besides comes in the query."""
-    written, trusted = map(call.text, FILE_PARAMETERS)
+    written, trusted = call.text("written"), call.text("trusted")
     if written is None and trusted is None:
         return read_posted
     if written is not None and not _SECONDS.fullmatch(written):
