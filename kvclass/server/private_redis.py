@@ -57,9 +57,9 @@ def find_program() -> str:
         unfit.append(f"{program} is version {version or 'unknown'}")
     raise KvclassError(
         f"kvclass needs {' or '.join(PROGRAMS)} {OLDEST_MAJOR_VERSION}.0 or later, "
-        f"but {' and '.join(unfit) or 'neither is on the PATH'}.\n"
-        "  Debian, Ubuntu:  sudo apt install redis-server\n"
-        "  macOS:           brew install redis\n"
+        f"but {' and '.join(unfit) or 'neither is on the PATH'}. "
+        "Install it with `sudo apt install redis-server`, "
+        "or on macOS with `brew install redis`. "
         "Or use a Redis elsewhere with --redis URL, or try kvclass with --memory, "
         "which keeps nothing."
     )
