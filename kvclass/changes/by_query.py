@@ -15,7 +15,7 @@ from kvclass.query.parser import parse
 from kvclass.query.tree import Query, terms
 from kvclass.render.omissions import omissions
 from kvclass.search.doubts import doubts
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store import operations
 
 
@@ -50,9 +50,9 @@ class SetAttributeByQuery(Change):
         return Write(await asyncio.to_thread(operations.batch, nodes), versions, nodes=nodes)
 
 
-async def refuse_doubts(reading: Reading, query: Query) -> None:
+async def refuse_doubts(snapshot: IndexSnapshot, query: Query) -> None:
     """A mistyped field matches nothing, and so its negation matches every host."""
-    if found := await doubts(reading, query):
+    if found := await doubts(snapshot, query):
         raise Invalid(f"q is too doubtful for a write: {some(found, separator='; ')}")
 
 
@@ -61,11 +61,11 @@ async def _hosts_found(context: Context, q: str) -> tuple[list[Node], dict[str, 
     query = parse(q)
     if not any(terms(query)):
         raise Invalid("a write needs a q that is not empty; to mean every host, write name:*")
-    async with context.index.reading(context.who) as (reading, replica):
+    async with context.index.snapshot(context.who) as (snapshot, replica):
         nodes, versions = replica.graph.nodes.copy(), replica.versions.copy()
-        found = await reading.select(query, reading.tables.of_kind(HOST))
-        await refuse_doubts(reading, query)
-        hosts = reading.tables.numbering.sorted_names(found)
+        found = await snapshot.select(query, snapshot.tables.of_kind(HOST))
+        await refuse_doubts(snapshot, query)
+        hosts = snapshot.tables.numbering.sorted_names(found)
     context.result.hosts = len(hosts)
     if not hosts:
         context.warn("no host matches q")

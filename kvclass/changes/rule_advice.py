@@ -25,7 +25,7 @@ def new_rules(before: Graph, nodes: Sequence[Node]) -> dict[str, str]:
 
 async def warn_of_rules(context: Context, rules: dict[str, str]) -> None:
     with contextlib.suppress(KvclassError):  # The write stands all the same.
-        async with context.index.reading(context.who) as (reading, _):
+        async with context.index.snapshot(context.who) as (snapshot, _):
             for name, match in list(rules.items())[:_MOST_RULES]:
-                found = await rule_doubts(reading, parse_rule(match))
+                found = await rule_doubts(snapshot, parse_rule(match))
                 context.warn(*(f"the match of {name}: {doubt}" for doubt in found))

@@ -16,7 +16,7 @@ from kvclass.query.terms import read_term
 from kvclass.query.tree import AGES, Field
 from kvclass.search.columns import Branch
 from kvclass.search.pace import Pace
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store.facts import FactStore
 
 _SAMPLED_HOSTS = 100
@@ -32,11 +32,11 @@ def begins(prefix: str, field: Field) -> bool:
     return any(text.casefold().startswith(prefix.casefold()) for text in spellings)
 
 
-async def attribute_fields(reading: Reading) -> set[Field]:
+async def attribute_fields(snapshot: IndexSnapshot) -> set[Field]:
     """With the paths into hashes, but not into sensitive ones: their keys are values too."""
-    paths = set(reading.attributes)
-    async for name, key in in_turns(reading.attributes.items()):
-        if name not in reading.hidden:
+    paths = set(snapshot.attributes)
+    async for name, key in in_turns(snapshot.attributes.items()):
+        if name not in snapshot.hidden:
             paths.update(
                 _branch_paths(name, key.own.root), _branch_paths(name, key.inheritable.root)
             )
@@ -77,7 +77,7 @@ def _add_paths(paths: set[str], path: str, value: Json, levels: int) -> None:
 
 
 async def value_counts(
-    reading: Reading, field: Field, prefix: str, nodes: BitMap
+    snapshot: IndexSnapshot, field: Field, prefix: str, nodes: BitMap
 ) -> dict[Leaf, int]:
     start = prefix.casefold().removeprefix("::" if field.kind == "class" else "")
 
@@ -86,14 +86,14 @@ async def value_counts(
         return not is_hash and spelling(leaf).casefold().startswith(start)
 
     if field.kind == "name":
-        return dict.fromkeys(filter(is_wanted, reading.tables.numbering.sorted_names(nodes)), 1)
+        return dict.fromkeys(filter(is_wanted, snapshot.tables.numbering.sorted_names(nodes)), 1)
     if field.kind in AGES:
         ages = {age: read_term(f"{field.kind}:{age!s}") for age in filter(is_wanted, _AGES)}
-        return {age: len(await reading.select(query, nodes)) for age, query in ages.items()}
-    if field.kind == "attribute" and field.path in reading.hidden:
+        return {age: len(await snapshot.select(query, nodes)) for age, query in ages.items()}
+    if field.kind == "attribute" and field.path in snapshot.hidden:
         return {}
     counts: dict[Leaf, int] = dict.fromkeys(filter(is_wanted, STATES * (field.kind == "is")), 0)
-    async for leaf, members in in_turns((await reading.groups(field, is_wanted)).items()):
+    async for leaf, members in in_turns((await snapshot.groups(field, is_wanted)).items()):
         if (count := members.intersection_cardinality(nodes)) or field.kind in _LISTING_NAMES:
             counts[leaf] = count
     return counts

@@ -10,19 +10,19 @@ from kvclass.model import limits
 from kvclass.query.leaves import NULL, Leaf, spelling
 from kvclass.query.tree import Field
 from kvclass.search.pace import Pace
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 
 Cell = tuple[tuple[Leaf, ...], BitMap]
 
 
 async def count_by(
-    reading: Reading, fields: Sequence[Field], nodes: BitMap
+    snapshot: IndexSnapshot, fields: Sequence[Field], nodes: BitMap
 ) -> list[tuple[tuple[Leaf, ...], int]]:
     """Each combination of the fields' values with its count, largest first, then by value."""
-    pace = reading.pace
+    pace = snapshot.pace
     cells: list[Cell] = [((), nodes)]
     for field in fields:
-        groups = await covering(await reading.groups(field), nodes, pace)
+        groups = await covering(await snapshot.groups(field), nodes, pace)
         # Crossing every cell with every group is quickest until the pairs outnumber the nodes.
         crossing = len(cells) * len(groups) <= max(len(groups), 2 * len(nodes))
         split = _crossed(cells, groups) if crossing else _dealt(cells, await _by_node(groups, pace))

@@ -37,7 +37,7 @@ from kvclass.query.tree import (
     terms,
 )
 from kvclass.search.columns import Branch, pick, union
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 
 _MOST = 5
 _LONGEST_NAME = 80
@@ -55,25 +55,25 @@ _FOREIGN = re.compile(r"[?%\[\]{}~^;&$!\\+=<>'/]|\.\.|\.\*|^[-:]")
 _RANGE = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
 
 
-async def doubts(reading: Reading, query: Query, columns: Iterable[Field] = ()) -> list[str]:
+async def doubts(snapshot: IndexSnapshot, query: Query, columns: Iterable[Field] = ()) -> list[str]:
     """`columns` are further fields to check, such as those of a report."""
-    found = [await _of_field(reading, field) for field in columns]
+    found = [await _of_field(snapshot, field) for field in columns]
     for term, is_negated in dict.fromkeys(signed_terms(query)):
         if sum(map(bool, found)) >= _MOST:
             found.append(f"after {_MOST} warnings, the rest of the query is not checked")
             break
-        found.append(await _of_term(reading, term, is_negated))
-    found.append(await _of_undecided(reading, query))
+        found.append(await _of_term(snapshot, term, is_negated))
+    found.append(await _of_undecided(snapshot, query))
     return list(dict.fromkeys(filter(None, found)))
 
 
-async def _of_undecided(reading: Reading, query: Query) -> str | None:
+async def _of_undecided(snapshot: IndexSnapshot, query: Query) -> str | None:
     kinds = {term.field.kind for term, is_negated in signed_terms(query) if is_negated}
     if kinds.isdisjoint(FACTS):
         return None
-    hosts = reading.tables.of_kind(HOST)
-    left_out = await reading.select(query, hosts, or_undecided=True)
-    left_out = left_out - await reading.select(query, hosts)
+    hosts = snapshot.tables.of_kind(HOST)
+    left_out = await snapshot.select(query, hosts, or_undecided=True)
+    left_out = left_out - await snapshot.select(query, hosts)
     if not left_out:
         return None
     what, senders = (
@@ -85,35 +85,35 @@ async def _of_undecided(reading: Reading, query: Query) -> str | None:
     )
 
 
-async def rule_doubts(reading: Reading, rule: Query) -> list[str]:
+async def rule_doubts(snapshot: IndexSnapshot, rule: Query) -> list[str]:
     """A rule may well name hosts and facts that are yet to come, so only its values count."""
     sent = [
         term
         for term in terms(rule)
-        if term.field.kind != "name" and not await reading.is_unsent(term.field)
+        if term.field.kind != "name" and not await snapshot.is_unsent(term.field)
     ]
-    return await doubts(reading, And(tuple(sent)))
+    return await doubts(snapshot, And(tuple(sent)))
 
 
-async def _of_term(reading: Reading, term: Term, is_negated: bool) -> str | None:
+async def _of_term(snapshot: IndexSnapshot, term: Term, is_negated: bool) -> str | None:
     field, matcher = term.field, term.matcher
-    if doubt := await _of_field(reading, field):
+    if doubt := await _of_field(snapshot, field):
         return doubt
     if field.kind in ("is", "seen", *RUN_FIELDS) or isinstance(matcher, Counted):
         return None
     if field.kind == "text":
-        return await _of_full_text(reading, term, is_negated)
+        return await _of_full_text(snapshot, term, is_negated)
     if field.kind in _NOUNS:
         for part in _alternatives(matcher):
-            if doubt := await _of_name(reading, field, part, term.text, is_negated):
+            if doubt := await _of_name(snapshot, field, part, term.text, is_negated):
                 return doubt
         return None
     if isinstance(matcher, AnyOf) and isinstance(first := matcher.parts[0], Comparison):
-        return await _of_comparison(reading, term, first.sign)
-    if isinstance(matcher, AnyOf) and await _finds(reading, field, matcher.parts[-1]):
+        return await _of_comparison(snapshot, term, first.sign)
+    if isinstance(matcher, AnyOf) and await _finds(snapshot, field, matcher.parts[-1]):
         return None  # The commas are part of a value.
     for part in _alternatives(matcher):
-        if doubt := await _of_value(reading, term, part):
+        if doubt := await _of_value(snapshot, term, part):
             return doubt
     return None
 
@@ -133,34 +133,34 @@ def _text(matcher: Matcher) -> str:
     return matcher.text if isinstance(matcher, Exact) else ""
 
 
-async def _finds(reading: Reading, field: Field, matcher: Matcher) -> bool:
-    return bool(await reading.select(Term(field, matcher), reading.tables.of_kind("all")))
+async def _finds(snapshot: IndexSnapshot, field: Field, matcher: Matcher) -> bool:
+    return bool(await snapshot.select(Term(field, matcher), snapshot.tables.of_kind("all")))
 
 
-async def _of_field(reading: Reading, field: Field) -> str | None:
+async def _of_field(snapshot: IndexSnapshot, field: Field) -> str | None:
     if field.kind in ("fact", "trusted"):
-        is_unsent = await reading.is_unsent(field)
+        is_unsent = await snapshot.is_unsent(field)
         return f"no host has sent {field.kind}.{field.path:.80}" if is_unsent else None
     if field.kind != "attribute":
         return None
-    for name, _ in steps(field.path, reading.hidden):
+    for name, _ in steps(field.path, snapshot.hidden):
         return f"{name!r:.80} is sensitive: its values are redacted, and match no search"
-    if _is_set(reading, field.path):
+    if _is_set(snapshot, field.path):
         return None
-    hint = _hint(reading, field.path, [*PLAIN_FIELDS, *_paths(reading, field.path)])
+    hint = _hint(snapshot, field.path, [*PLAIN_FIELDS, *_paths(snapshot, field.path)])
     return f"no node has the field {field.path!r:.80}{hint}"
 
 
-def _is_set(reading: Reading, path: str) -> bool:
-    keys = [(reading.attributes[name], rest) for name, rest in steps(path, reading.attributes)]
+def _is_set(snapshot: IndexSnapshot, path: str) -> bool:
+    keys = [(snapshot.attributes[name], rest) for name, rest in steps(path, snapshot.attributes)]
     return any(any(it.root.at(rest)) for key, rest in keys for it in (key.own, key.inheritable))
 
 
-def _is_field(reading: Reading, name: str) -> bool:
-    return Field.named(name).kind != "attribute" or any(steps(name, reading.attributes))
+def _is_field(snapshot: IndexSnapshot, name: str) -> bool:
+    return Field.named(name).kind != "attribute" or any(steps(name, snapshot.attributes))
 
 
-def _paths(reading: Reading, near: str) -> list[str]:
+def _paths(snapshot: IndexSnapshot, near: str) -> list[str]:
     """The attributes, and the paths into the one that `near` starts with."""
 
     def below(path: str, branch: Branch) -> Iterator[str]:
@@ -169,61 +169,61 @@ def _paths(reading: Reading, near: str) -> list[str]:
             if near.startswith(f"{path}.{key}."):
                 yield from below(f"{path}.{key}", inner)
 
-    keys = reading.attributes
+    keys = snapshot.attributes
     inside = (below(name, keys[name].own.root) for name, _ in steps(near, keys))
     return [*keys, *(path for paths in inside for path in paths)]
 
 
-def _hint(reading: Reading, name: str, known: Iterable[str]) -> str:
-    return did_you_mean(name[:_LONGEST_NAME], known) if reading.suggests else ""
+def _hint(snapshot: IndexSnapshot, name: str, known: Iterable[str]) -> str:
+    return did_you_mean(name[:_LONGEST_NAME], known) if snapshot.suggests else ""
 
 
 async def _of_name(
-    reading: Reading, field: Field, matcher: Matcher, written: str, is_negated: bool
+    snapshot: IndexSnapshot, field: Field, matcher: Matcher, written: str, is_negated: bool
 ) -> str | None:
-    tables, kind = reading.tables, field.kind
+    tables, kind = snapshot.tables, field.kind
     if not isinstance(matcher, Exact):
         # That a pattern finds no host is an answer. A class need not have members to be meant.
-        if (kind == "name" and not is_negated) or await _finds(reading, field, matcher):
+        if (kind == "name" and not is_negated) or await _finds(snapshot, field, matcher):
             return None
-        if kind == "class" and await pick(matcher, list(reading.classes), reading.pace):
+        if kind == "class" and await pick(matcher, list(snapshot.classes), snapshot.pace):
             return None
         return f"{written:.80} matches nothing"
     name = matcher.text
     known: Iterable[str]
     if kind == "class":
-        if name in (known := reading.classes):
+        if name in (known := snapshot.classes):
             return None
     elif kind == "has":
-        if name in reading.hidden:
+        if name in snapshot.hidden:
             return None
-        if any(steps(name, reading.hidden)):
-            return await _of_field(reading, Field("attribute", name))
-        if _is_set(reading, name):
+        if any(steps(name, snapshot.hidden)):
+            return await _of_field(snapshot, Field("attribute", name))
+        if _is_set(snapshot, name):
             return None
-        known = _paths(reading, name)
+        known = _paths(snapshot, name)
     elif kind == "environment":
-        if await _finds(reading, field, matcher):
+        if await _finds(snapshot, field, matcher):
             return None
-        known = map(spelling, await reading.groups(field))
+        known = map(spelling, await snapshot.groups(field))
     elif name in tables.numbering.numbers:
         return None
     else:  # Comparing it with every name of a fleet would take too long.
         known = tables.numbering.numbers.keys() & slips(name[:_LONGEST_NAME])
         if kind != "name":
             known |= {tables.numbering.names[number] for number in tables.parents[:_MOST_PATHS]}
-    return f"{_NOUNS[kind]} {name!r:.80}{_hint(reading, name, known)}"
+    return f"{_NOUNS[kind]} {name!r:.80}{_hint(snapshot, name, known)}"
 
 
-async def _of_full_text(reading: Reading, term: Term, is_negated: bool) -> str | None:
-    is_field = _is_field(reading, term.text)
-    if not (is_negated or is_field) or await _finds(reading, term.field, term.matcher):
+async def _of_full_text(snapshot: IndexSnapshot, term: Term, is_negated: bool) -> str | None:
+    is_field = _is_field(snapshot, term.text)
+    if not (is_negated or is_field) or await _finds(snapshot, term.field, term.matcher):
         return None
     hint = f"; for the field, write {term.text:.80}:VALUE" if is_field else ""
     return f"no node has the text {term.text:.80}{hint}"
 
 
-async def _of_comparison(reading: Reading, term: Term, sign: str) -> str | None:
+async def _of_comparison(snapshot: IndexSnapshot, term: Term, sign: str) -> str | None:
     """For a bound that is a decimal and a version, like 11.10."""
     bound = term.text.rpartition(sign)[2]
     order = versions.order(bound)
@@ -235,11 +235,11 @@ async def _of_comparison(reading: Reading, term: Term, sign: str) -> str | None:
         is_both = versions.is_plain_number(spelling(leaf))
         return bool(is_both) and as_version.pick([leaf]) != term.matcher.pick([leaf])
 
-    if not (disputed := await _groups(reading, term.field, is_disputed)):
+    if not (disputed := await _groups(snapshot, term.field, is_disputed)):
         return None
     # One item of a list may be disputed while another decides.
     among = union(disputed.values())
-    if await reading.select(term, among) == await reading.select(
+    if await snapshot.select(term, among) == await snapshot.select(
         Term(term.field, as_version), among
     ):
         return None
@@ -250,17 +250,17 @@ async def _of_comparison(reading: Reading, term: Term, sign: str) -> str | None:
     )
 
 
-async def _of_value(reading: Reading, term: Term, matcher: Matcher) -> str | None:
+async def _of_value(snapshot: IndexSnapshot, term: Term, matcher: Matcher) -> str | None:
     """A value that no node has is an ordinary question, unless it looks like a slip."""
     field, text = term.field, _text(matcher)
-    if not (text and reading.suggests) or await _finds(reading, field, matcher):
+    if not (text and snapshot.suggests) or await _finds(snapshot, field, matcher):
         return None
     lack = f"no node has the value {text!r:.80} in {field_name(field):.80}"
     if not term.text.endswith('"'):
         start = term_start(field)
         if (ends := _RANGE.fullmatch(text)) and int(ends[1]) < int(ends[2]):
             return f"{lack}; for a range, write {start}>={ends[1]} {start}<={ends[2]}"
-        if ":" in text and _is_field(reading, text.partition(":")[0]):
+        if ":" in text and _is_field(snapshot, text.partition(":")[0]):
             return f"{lack}; put a space between terms"
         if _FOREIGN.search(text):
             return f"{lack}; * is the only wildcard, and a network is written like 10.0.0.0/8"
@@ -279,13 +279,13 @@ async def _of_value(reading: Reading, term: Term, matcher: Matcher) -> str | Non
         others = re.sub("[0-9]", "", other)
         return others != letters and max(len(others), len(letters)) > 2
 
-    if others := await _groups(reading, field, is_near):
+    if others := await _groups(snapshot, field, is_near):
         return f"{lack}; did you mean {min(map(spelling, others))!r}?"
     return None
 
 
 async def _groups(
-    reading: Reading, field: Field, wanted: Callable[[Leaf], bool]
+    snapshot: IndexSnapshot, field: Field, wanted: Callable[[Leaf], bool]
 ) -> dict[Leaf, BitMap]:
     """Nothing for a fact whose values are too large to keep."""
-    return {} if reading.is_bulky(field) else await reading.groups(field, wanted)
+    return {} if snapshot.is_bulky(field) else await snapshot.groups(field, wanted)

@@ -14,7 +14,7 @@ from kvclass.search.indexer import Indexer
 from kvclass.search.observed import Observed
 from kvclass.search.pace import Pace
 from kvclass.search.runs import RunColumns
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store.records import Revision
 
 
@@ -41,7 +41,7 @@ class Index:
         self._index_soon()
 
     @contextlib.asynccontextmanager
-    async def reading(self, who: Principal) -> AsyncIterator[tuple[Reading, Replica]]:
+    async def snapshot(self, who: Principal) -> AsyncIterator[tuple[IndexSnapshot, Replica]]:
         """With every write acknowledged so far, and without the values hidden from `who`.
 
         The replica is level with the reading until the next `await`.
@@ -53,7 +53,7 @@ class Index:
                 self._connection_epoch = self._follower.connection_epoch
                 self._observed = Observed(self._follower.store.facts, self._runs)
             pace = Pace(limits.QUERY_SECONDS)
-            yield Reading(indexer.tables, self._observed, pace, replica.graph, who), replica
+            yield IndexSnapshot(indexer.tables, self._observed, pace, replica.graph, who), replica
 
     def _index_soon(self) -> None:
         if self._background is None or self._background.done():

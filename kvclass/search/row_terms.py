@@ -13,31 +13,34 @@ from kvclass.query.quoting import counted_term, term, term_start
 from kvclass.query.tree import AGES, Field
 from kvclass.search.counting import covering
 from kvclass.search.observed import AGE_TERMS
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 
 
 async def row_terms(
-    reading: Reading, fields: Sequence[Field], nodes: BitMap, rows: Sequence[tuple[Leaf, ...]]
+    snapshot: IndexSnapshot,
+    fields: Sequence[Field],
+    nodes: BitMap,
+    rows: Sequence[tuple[Leaf, ...]],
 ) -> list[str | None]:
     """None for a row whose values are too long for a query."""
     known: dict[tuple[Field, Leaf], str] = {}
     for place, field in enumerate(fields):
-        groups = await covering(await reading.groups(field), nodes, reading.pace)
+        groups = await covering(await snapshot.groups(field), nodes, snapshot.pace)
         for leaf in {row[place] for row in rows}:
-            known[field, leaf] = await _term(reading, field, leaf, groups.get(leaf), nodes)
+            known[field, leaf] = await _term(snapshot, field, leaf, groups.get(leaf), nodes)
     texts = [" ".join(known[pair] for pair in zip(fields, row, strict=True)) for row in rows]
     return [text if len(text.encode()) <= limits.QUERY_BYTES else None for text in texts]
 
 
 async def _term(
-    reading: Reading, field: Field, leaf: Leaf, members: BitMap | None, nodes: BitMap
+    snapshot: IndexSnapshot, field: Field, leaf: Leaf, members: BitMap | None, nodes: BitMap
 ) -> str:
     if field.kind in AGES:
         return ("-{0}:>=0s" if leaf == NULL else AGE_TERMS[spelling(leaf)]).format(field.kind)
     for text in _familiar(field, leaf):
         if len(text.encode()) <= limits.QUERY_BYTES:
             try:
-                if await reading.select(parse(text), nodes) == members:
+                if await snapshot.select(parse(text), nodes) == members:
                     return text
             except Malformed:
                 continue

@@ -1,4 +1,4 @@
-"""Answers from the tables, which stand still for as long as a Reading lasts."""
+"""Answers from the tables, which stand still for as long as an IndexSnapshot lasts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -23,7 +23,7 @@ L = TypeVar("L", bound=Leaf)
 Wanted = Callable[[Leaf], bool] | None
 
 
-class Reading:
+class IndexSnapshot:
     def __init__(
         self, tables: Tables, observed: Observed, pace: Pace, graph: Graph, who: Principal
     ) -> None:

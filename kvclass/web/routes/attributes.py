@@ -22,7 +22,7 @@ from kvclass.web.openapi.schemas import (
     WRITTEN,
     all_of,
 )
-from kvclass.web.routes.search import reading_index
+from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 
@@ -38,16 +38,16 @@ routes = Routes()
 )
 async def list_attributes(call: Call) -> web.Response:
     """List attributes and count the nodes that have each."""
-    async with reading_index(call) as (reading, graph):
-        known = sorted({*graph.attribute_settings, *reading.attributes})
-        nodes, rows = reading.tables.of_kind(call.kind()), []
+    async with index_snapshot(call) as (snapshot, graph):
+        known = sorted({*graph.attribute_settings, *snapshot.attributes})
+        nodes, rows = snapshot.tables.of_kind(call.kind()), []
         for name in known:
-            key = reading.attributes.get(name)
+            key = snapshot.attributes.get(name)
             rows.append(
-                {"attribute_id": name, "count": len(reading.having(key) & nodes) if key else 0}
+                {"attribute_id": name, "count": len(snapshot.having(key) & nodes) if key else 0}
             )
-            if reading.pace.due():
-                await reading.pace.rest()
+            if snapshot.pace.due():
+                await snapshot.pace.rest()
     shown, headers = page(call, rows, itemgetter("attribute_id"))
     return reply(call, shown, headers=headers)
 
@@ -69,17 +69,19 @@ async def list_attributes(call: Call) -> web.Response:
 async def read_attribute(call: Call) -> web.Response:
     """Read an attribute's resolved value on each node."""
     name = call.attribute_id
-    async with reading_index(call) as (reading, graph):
-        key = reading.attributes.get(name)
+    async with index_snapshot(call) as (snapshot, graph):
+        key = snapshot.attributes.get(name)
         if not key and name not in graph.attribute_settings:
             raise NotFound(f"there is no attribute {name!r}")
-        nodes, graph = reading.tables.of_kind(call.kind()), graph.copy()
-        holders = reading.tables.numbering.sorted_names(reading.having(key) & nodes) if key else []
+        nodes, graph = snapshot.tables.of_kind(call.kind()), graph.copy()
+        holders = (
+            snapshot.tables.numbering.sorted_names(snapshot.having(key) & nodes) if key else []
+        )
     shown, headers = page(call, holders)
     value, pace = {}, Pace()
     for node_id in shown:
         held = graph.view(graph.nodes[node_id]).attribute[name]
-        value[node_id] = REDACTED if name in reading.hidden else held
+        value[node_id] = REDACTED if name in snapshot.hidden else held
         if pace.due():
             await pace.rest()
     settings = graph.attribute_settings.get(name, {})

@@ -9,7 +9,7 @@ from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 from kvclass.model import names
 from kvclass.model.nodes import HOST, Document, Node
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page
@@ -22,7 +22,7 @@ from kvclass.web.openapi.schemas import (
     OPTIONAL_TEXT,
     Schema,
 )
-from kvclass.web.routes.search import reading_index
+from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 
 _MEMBERSHIP = Schema(name="Membership", enum=["direct", "inherited", "cancelled"])
@@ -56,12 +56,12 @@ async def list_members(call: Call) -> web.Response:
     """List a class's hosts, with how each comes to be in it."""
     class_id, how = call.class_id, call.choice("how", _WAYS, "")
     part = names.fold(call.text("contains") or "")
-    async with reading_index(call) as (reading, graph):
+    async with index_snapshot(call) as (snapshot, graph):
         if class_id not in graph.class_settings:
             raise NotFound(f"there is no class {class_id!r}")
-        graph, ways = graph.copy(), _hosts_by_way(reading, class_id)
+        graph, ways = graph.copy(), _hosts_by_way(snapshot, class_id)
         members = ways["direct"] | ways["inherited"]
-        listed = reading.tables.numbering.sorted_names(ways[how] if how else members)
+        listed = snapshot.tables.numbering.sorted_names(ways[how] if how else members)
     shown, headers = page(call, [name for name in listed if part in name])
     origins, rows = Origins(graph), []
     async for name in in_turns(shown):
@@ -78,12 +78,12 @@ async def list_members(call: Call) -> web.Response:
     return await table_reply(call, _COLUMNS, rows, document, headers)
 
 
-def _hosts_by_way(reading: Reading, class_id: str) -> dict[str, BitMap]:
-    key = reading.tables.keys["class"].get(class_id)
+def _hosts_by_way(snapshot: IndexSnapshot, class_id: str) -> dict[str, BitMap]:
+    key = snapshot.tables.keys["class"].get(class_id)
     if key is None:
         return dict.fromkeys(_WAYS, BitMap())
-    hosts, given = reading.tables.of_kind(HOST), key.own.root.present
-    found = (given, reading.having(key) - given, key.own.declarers - given)
+    hosts, given = snapshot.tables.of_kind(HOST), key.own.root.present
+    found = (given, snapshot.having(key) - given, key.own.declarers - given)
     return {way: nodes & hosts for way, nodes in zip(_WAYS, found, strict=True)}
 
 

@@ -26,7 +26,7 @@ from kvclass.web.openapi.schemas import (
     Schema,
     enum,
 )
-from kvclass.web.routes.search import reading_index
+from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 
 _PREFIX = Param("prefix", "What has been typed; case is ignored")
@@ -55,8 +55,8 @@ async def complete_field(call: Call) -> web.Response:
     prefix, limit = _prefix_and_limit(call)
     known = set(map(Field, PLAIN_FIELDS if call.who.reads else CLASS_SCOPE_FIELDS))
     if call.who.reads:
-        async with reading_index(call) as (reading, _):
-            known |= await completion.attribute_fields(reading)
+        async with index_snapshot(call) as (snapshot, _):
+            known |= await completion.attribute_fields(snapshot)
         facts, pace = call.gateway.store.facts, Pace(limits.QUERY_SECONDS)
         known |= await completion.fact_fields(facts, prefix, pace)
     found = [field async for field in in_turns(known) if completion.begins(prefix, field)]
@@ -86,9 +86,11 @@ async def complete_value(call: Call) -> web.Response:
     if not (name := call.text("field")):
         raise Malformed("field takes the name of a field, as in field=site")
     field = Field.named(name)
-    async with reading_index(call) as (reading, _):
-        counts = await completion.value_counts(reading, field, prefix, reading.tables.of_kind(kind))
-        warnings = await doubts(reading, EVERYTHING, [field])
+    async with index_snapshot(call) as (snapshot, _):
+        counts = await completion.value_counts(
+            snapshot, field, prefix, snapshot.tables.of_kind(kind)
+        )
+        warnings = await doubts(snapshot, EVERYTHING, [field])
     if field.kind == "class" and not call.who.reads:
         counts = {leaf: n for leaf, n in counts.items() if fits(call.who.classes, spelling(leaf))}
     rows = completion.commonest(field, counts, limit)

@@ -26,7 +26,7 @@ from kvclass.web.openapi.schemas import (
     NAME,
     Schema,
 )
-from kvclass.web.routes.search import json_list, reading_index
+from kvclass.web.routes.search import index_snapshot, json_list
 from kvclass.web.routing import Routes
 
 routes = Routes()
@@ -97,19 +97,19 @@ async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:
     """The fleet, which stands still, and the sorted names that match."""
     call.choice("format", ("json",), "json")
     query, kind = parse(call.text("q") or ""), call.kind()
-    async with reading_index(call) as (reading, graph):
+    async with index_snapshot(call) as (snapshot, graph):
         graph = graph.copy()
-        if not reading.tables.of_kind(HOST):
+        if not snapshot.tables.of_kind(HOST):
             raise NotFound("the store has no hosts, so there is no inventory")
         if declares_nothing(graph):
             raise NotFound("the store holds only facts, so there is no inventory")
-        found = await reading.select(query, reading.tables.of_kind(kind))
+        found = await snapshot.select(query, snapshot.tables.of_kind(kind))
         # Neither Ansible nor Prometheus would show a warning, and both would act on the hosts.
-        if doubted := await doubts(reading, query):
+        if doubted := await doubts(snapshot, query):
             raise Invalid(f"q is too doubtful for an inventory: {some(doubted, separator='; ')}")
         if not found:
             call.warnings.append("no host matches the query")
-        return graph, reading.tables.numbering.sorted_names(found)
+        return graph, snapshot.tables.numbering.sorted_names(found)
 
 
 async def _without_conflicts(call: Call, graph: Graph, chosen: Sequence[str]) -> Sequence[str]:

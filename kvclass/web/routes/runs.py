@@ -25,7 +25,7 @@ from kvclass.web.http.replies import reply
 from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import COUNT, NAME, Schema, any_of, enum
 from kvclass.web.routes.history import revision_number
-from kvclass.web.routes.search import reading_index
+from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 
 if TYPE_CHECKING:
@@ -99,18 +99,18 @@ async def read_uptake(call: Call) -> web.Response:
     newest = (await call.current()).position.revision
     revision = await one_revision(call.gateway.store, revision_number(call), newest)
     changed = await changed_hosts(call.gateway.runs.past, revision)
-    async with reading_index(call) as (reading, _):
-        return reply(call, uptake(revision, changed, await reading.last_runs()))
+    async with index_snapshot(call) as (snapshot, _):
+        return reply(call, uptake(revision, changed, await snapshot.last_runs()))
 
 
 async def run_metrics(gateway: Gateway) -> "list[Metric]":
     from prometheus_client.core import GaugeMetricFamily as Gauge
 
     hosts = Gauge("kvclass_run_hosts", "Hosts by what their runs show.", labels=["state"])
-    async with gateway.index.reading(NOBODY) as (reading, _):
-        hosts.add_metric(["reporting"], len(await reading.last_runs()))
+    async with gateway.index.snapshot(NOBODY) as (snapshot, _):
+        hosts.add_metric(["reporting"], len(await snapshot.last_runs()))
         for state in RUN_STATES:
-            hosts.add_metric([state], len(await reading.run_state(state)))
+            hosts.add_metric([state], len(await snapshot.run_state(state)))
     return [hosts]
 
 

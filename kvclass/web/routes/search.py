@@ -30,7 +30,7 @@ from kvclass.search.doubts import doubts
 from kvclass.search.pace import Pace
 from kvclass.search.row_terms import row_terms
 from kvclass.search.run_cells import run_cells
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store.facts import FactStore
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
@@ -61,11 +61,11 @@ routes = Routes()
 
 
 @contextlib.asynccontextmanager
-async def reading_index(call: Call) -> AsyncIterator[tuple[Reading, Graph]]:
+async def index_snapshot(call: Call) -> AsyncIterator[tuple[IndexSnapshot, Graph]]:
     """The graph is level with the reading until the next `await`."""
-    async with call.gateway.index.reading(call.who) as (reading, replica):
+    async with call.gateway.index.snapshot(call.who) as (snapshot, replica):
         call.revision = replica.position.revision
-        yield reading, replica.graph
+        yield snapshot, replica.graph
 
 
 @routes.read(
@@ -88,20 +88,20 @@ async def search(call: Call) -> web.StreamResponse:
     columns = [] if given is None else _field_names("fields", given.split(","), limits.TABLE_FIELDS)
     if columns and view != "entries":
         raise Malformed(f"fields cannot go with view={view}")
-    async with reading_index(call) as (reading, graph):
+    async with index_snapshot(call) as (snapshot, graph):
         if view == "entries":
             graph = graph.copy()
         # A table reads only its own hosts' facts, so it cannot tell which nobody has sent.
         declared = [field for field in map(Field.named, columns) if field.kind not in OBSERVED]
-        found = await reading.select(query, reading.tables.of_kind(kind))
-        call.warnings += await doubts(reading, query, declared)
+        found = await snapshot.select(query, snapshot.tables.of_kind(kind))
+        call.warnings += await doubts(snapshot, query, declared)
         if view == "count":
             return _warned(call, reply(call, _with_warnings(call, {"count": len(found)})))
-        shown, headers = page(call, reading.tables.numbering.sorted_names(found))
-        of_runs = {column: await run_cells(reading, column, shown) for column in columns}
+        shown, headers = page(call, snapshot.tables.numbering.sorted_names(found))
+        of_runs = {column: await run_cells(snapshot, column, shown) for column in columns}
     if columns:
         columns = list(dict.fromkeys(["name", *columns]))
-        rows = await _rows(graph, shown, columns, reading.hidden)
+        rows = await _rows(graph, shown, columns, snapshot.hidden)
         for column, cells in of_runs.items():
             for row in rows if cells else ():
                 if more := cells.get(row["name"]):
@@ -115,7 +115,7 @@ async def search(call: Call) -> web.StreamResponse:
     values = (
         name
         if view == "names"
-        else with_parent_uris(redacted(reading.hidden, graph.entry(graph.nodes[name])), origin)
+        else with_parent_uris(redacted(snapshot.hidden, graph.entry(graph.nodes[name])), origin)
         for name in shown
     )
     all_headers = MultiDict([*headers.items(), ("Vary", "Accept"), *warning_headers(call)])
@@ -147,14 +147,14 @@ async def report_reply(call: Call, by: list[str], query: Query, kind: str) -> we
     if "count" in by:
         raise Malformed("count is the report's own column; write attribute.count")
     fields, limit = [Field.named(name) for name in by], call.number("limit", least=1)
-    async with reading_index(call) as (reading, _):
-        found = await reading.select(query, reading.tables.of_kind(kind))
-        counts = await count_by(reading, fields, found)
+    async with index_snapshot(call) as (snapshot, _):
+        found = await snapshot.select(query, snapshot.tables.of_kind(kind))
+        counts = await count_by(snapshot, fields, found)
         extra: dict[str, Any] = {}
         if call.flag("terms"):
             shown = [leaves for leaves, _ in counts[:limit]]
-            extra["term"] = await row_terms(reading, fields, found, shown)
-        call.warnings += await doubts(reading, query, fields)
+            extra["term"] = await row_terms(snapshot, fields, found, shown)
+        call.warnings += await doubts(snapshot, query, fields)
     rows, pace = [], Pace()
     for leaves, count in counts[:limit]:
         rows.append(dict(zip(by, map(value_of, leaves), strict=True), count=count))

@@ -54,8 +54,8 @@ async def watch(call: Call) -> web.StreamResponse:
     if last_id and not re.fullmatch(r"[0-9]{1,18}-\w*", last_id):
         raise Malformed(f"Last-Event-ID must be an event's id, REV-TAG, not {last_id!r:.60}")
     if search is not None:
-        async with call.gateway.index.reading(call.who) as (reading, _):
-            call.warnings += await doubts(reading, search.query)
+        async with call.gateway.index.snapshot(call.who) as (snapshot, _):
+            call.warnings += await doubts(snapshot, search.query)
     revision = (await call.current()).position.revision
     response = web.StreamResponse(headers={**_HEADERS, REVISION: str(revision)})
     response.headers.extend(warning_headers(call))

@@ -18,7 +18,7 @@ from kvclass.model.nodes import HOST, Document
 from kvclass.query.parser import parse, parse_stored
 from kvclass.query.tree import And, Not, Query, signed_terms, terms
 from kvclass.search.doubts import doubts
-from kvclass.search.snapshot import Reading
+from kvclass.search.snapshot import IndexSnapshot
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
@@ -96,8 +96,8 @@ async def put_queue(call: Call) -> web.Response:
         changed = any(old[key] != new for key, new in {**settings, "manifest": manifest}.items())
     except NotFound:
         changed = True
-    async with call.gateway.index.reading(call.who) as (reading, _):
-        found = await doubts(reading, parse(settings["when"]))
+    async with call.gateway.index.snapshot(call.who) as (snapshot, _):
+        found = await doubts(snapshot, parse(settings["when"]))
     call.warnings += (f"when: {doubt}" for doubt in found)
     created = not call.dry_run and await store.put_queue(name, settings, manifest)
     return written(call, result, changed=changed, created=created)
@@ -185,19 +185,19 @@ async def _chosen_hosts(call: Call, run: QueueRun, when: str) -> tuple[list[str]
             raise UnknownNodes(f"there is no host {some(unknown)}", unknown=unknown)
         return run.host, replica.graph.copy(), replica.position.revision
     query = parse_stored(when) if run.q is UNSET else parse(run.q)
-    async with call.gateway.index.reading(call.who) as (reading, replica):
+    async with call.gateway.index.snapshot(call.who) as (snapshot, replica):
         graph, revision = replica.graph.copy(), replica.position.revision
-        found = await reading.select(query, reading.tables.of_kind(HOST))
+        found = await snapshot.select(query, snapshot.tables.of_kind(HOST))
         if run.q is not UNSET:
-            await refuse_doubts(reading, query)
+            await refuse_doubts(snapshot, query)
         else:
-            await _check_when(call, reading, query)
-        return reading.tables.numbering.sorted_names(found), graph, revision
+            await _check_when(call, snapshot, query)
+        return snapshot.tables.numbering.sorted_names(found), graph, revision
 
 
-async def _check_when(call: Call, reading: Reading, when: Query) -> None:
+async def _check_when(call: Call, snapshot: IndexSnapshot, when: Query) -> None:
     """It may name what is yet to come, but under a negation that would mean every host."""
     negated = And(tuple(Not(term) for term, is_negated in signed_terms(when) if is_negated))
-    if found := await doubts(reading, negated):
+    if found := await doubts(snapshot, negated):
         raise Invalid(f"when is too doubtful for a run: {some(found, separator='; ')}")
-    call.warnings += (f"when: {doubt}" for doubt in await doubts(reading, when))
+    call.warnings += (f"when: {doubt}" for doubt in await doubts(snapshot, when))
