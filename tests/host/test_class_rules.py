@@ -18,6 +18,7 @@ HOSTS = {
     "old": ({"ipaddress": "192.168.0.1", "odd name": 12}, {"private", "lan", "counted"}),
     "new": ({"networking": {"ip": "192.168.0.2"}, "is_virtual": True}, {"private", "lan", "guest"}),
     "disk": ({"disks": ["/dev/sda", "nvme0"], "os": {"family": "Debian"}}, {"scsi", "fast", "apt"}),
+    "nested": ({"disks": [["a", "nvme0"]]}, {"fast"}),
     "none": ({"ipaddress": "10.0.0.1", "odd name": "12\n", "is_virtual": False}, set()),
 }
 
