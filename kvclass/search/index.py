@@ -44,7 +44,7 @@ class Index:
     async def snapshot(self, who: Principal) -> AsyncIterator[tuple[IndexSnapshot, Replica]]:
         """With every write acknowledged so far, and without the values hidden from `who`.
 
-        The replica is level with the reading until the next `await`.
+        The replica agrees with the snapshot until the next `await`.
         """
         await self._follower.current()
         async with self._lock:

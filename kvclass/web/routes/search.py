@@ -62,7 +62,7 @@ routes = Routes()
 
 @contextlib.asynccontextmanager
 async def index_snapshot(call: Call) -> AsyncIterator[tuple[IndexSnapshot, Graph]]:
-    """The graph is level with the reading until the next `await`."""
+    """The graph agrees with the snapshot until the next `await`."""
     async with call.gateway.index.snapshot(call.who) as (snapshot, replica):
         call.revision = replica.position.revision
         yield snapshot, replica.graph
