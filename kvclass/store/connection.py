@@ -105,6 +105,7 @@ class Link:
         self.moves = 0  # How often the primary has changed.
         self._writable_at = 0.0
         self._silent = False
+        self._was_synced = False
         self._settings_denied_at = self._out_of_memory_at = -math.inf
         self._under_way: set[asyncio.Timeout] = set()
         self._unanswered: set[asyncio.Timeout] = set()  # Of writes that are sent.
@@ -216,7 +217,7 @@ class Link:
                 if (handover := self._writable_at - time.monotonic()) > 0:
                     await asyncio.sleep(handover)
                 if durable:
-                    _, safety = await self._safety()
+                    safety = await self._safety_of_write()
                     if safety.refusal:
                         raise Unavailable(safety.refusal)
                 else:
@@ -247,6 +248,16 @@ class Link:
                 ) from None
             raise (Elsewhere if moved else Unavailable)(f"Redis is unreachable: {reason}") from None
 
+    async def _safety_of_write(self) -> durability.Safety:
+        """While Redis syncs every write, four settings say so, at a fraction of INFO's cost."""
+        if self._was_synced:
+            with contextlib.suppress(exceptions.ResponseError):
+                (settings,) = await self._ask_first(("CONFIG", "GET", *durability.SYNCED))
+                if as_hash(settings) == durability.SYNCED:
+                    return durability.Safety()
+            self._was_synced = False
+        return (await self._safety())[1]
+
     async def _safety(self, *sections: str) -> tuple[dict[str, str], durability.Safety]:
         """Asked before each write, since settings change while Redis runs. Also gives its INFO."""
         needs_disk = not (self._address.min_replicas or self._address.allow_data_loss)
@@ -261,7 +272,9 @@ class Link:
         info = as_info(text)
         if (refusal := durability.eviction(info)) or not needs_disk:
             return info, durability.Safety(refusal)
-        return info, durability.on_disk(info, as_hash(settings[0]) if settings else {})
+        safety = durability.on_disk(info, as_hash(settings[0]) if settings else {})
+        self._was_synced = safety == durability.Safety()
+        return info, safety
 
     async def hindrance(self) -> str | None:
         """Why writes fail though Redis answers, if they do."""

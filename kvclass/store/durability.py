@@ -10,6 +10,13 @@ from kvclass.errors import OutcomeUnknown, Unavailable
 from kvclass.store.server import exchange
 
 SYNC_SETTINGS = ("appendfsync", "no-appendfsync-on-rewrite")
+# With these settings a write needs nothing more.
+SYNCED = {
+    b"appendonly": b"yes",
+    b"appendfsync": b"always",
+    b"no-appendfsync-on-rewrite": b"no",
+    b"maxmemory-policy": b"noeviction",
+}
 
 _FIRST_WITH_WAITAOF = (7, 2)
 _NEARLY_FULL = 0.9
