@@ -38,6 +38,26 @@ def confirm(page, effect, label="Save", comment="as agreed"):
     expect(dialog).to_have_count(0)
 
 
+def test_a_save_is_held_to_its_preview_and_a_class_is_renamed(console, start_gateway):
+    gateway = start_gateway()
+    load_shops(gateway)
+    page = console(gateway)
+    page.goto(f"{page.url.partition('#')[0]}#/class/payroll")
+    button(page, "Settings").click()
+    page.get_by_label("New name").fill("wages")
+    button(page, "Rename class").click()
+    dialog = page.get_by_role("dialog").filter(has=page.get_by_label("Comment"))
+    expect(dialog).to_contain_text("wages")
+    expect(button(dialog, "Rename")).to_be_enabled()
+    gateway.patch("/class/payroll", {"remove": HOSTS[0], "add": HOSTS[59]}).ok()
+    console.expect_status(409, "/rename")
+    button(dialog, "Rename").click()
+    expect(dialog).to_contain_text("Nothing was saved")
+    confirm(page, "wages", "Rename")
+    expect(page.get_by_role("heading", name="wages", exact=True)).to_be_visible()
+    assert members(gateway, "wages") == [*HOSTS[1:55], HOSTS[59]]
+
+
 def test_an_owner_pastes_fifty_hosts_and_is_refused_another_class(console, start_gateway):
     gateway = start_gateway()
     load_shops(gateway)

@@ -51,7 +51,7 @@ def test_every_hard_value_is_shown_and_saved_again_unchanged(console, gateway):
     def save_beside(description):
         box(page, "Description").fill(description)
         expect(page.locator(".edit-bar")).to_contain_text("1 change")
-        with page.expect_request(lambda sent: "max_affected" in sent.url) as write:
+        with page.expect_request(lambda sent: "if_effect" in sent.url) as write:
             save(page, "web1")
         assert json.dumps(json.loads(write.value.post_data)["attribute"]) == text
         expected = stored.replace('"description":"A"', f'"description":"{description}"')

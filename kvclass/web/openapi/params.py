@@ -43,7 +43,7 @@ Q = Param("q", "A query; without one every node matches", example="class:ntp")
 ROW_LIMIT = Param("limit", "The most rows to give", Schema(int, minimum=1))
 ROW_TERMS = Param("terms", "Also give the search terms that find each row's nodes", bool)
 PAGING = (LIMIT, AFTER)
-WRITE_OPTIONS = (COMMENT, CHANGE_ID, DRY_RUN, MAX_AFFECTED, IF_EFFECT, UNCHECKED, EXAMPLES)
+WRITE_OPTIONS = (COMMENT, CHANGE_ID, DRY_RUN, MAX_AFFECTED, UNCHECKED, EXAMPLES)
 IN_PATH = (
     Param("node", "", NAME, example="web1"),
     Param("class", "", NAME, example="ntp"),

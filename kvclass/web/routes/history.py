@@ -80,7 +80,7 @@ async def read_revision(call: Call) -> web.Response:
     return reply(call, _entry(call, revision, revision.change, call.number("items")))
 
 
-@routes.write(
+@routes.change(
     "POST",
     "/history/{revision}/revert",
     params.FORCE,
