@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    code,
     console,
     facts,
     inventories,
@@ -31,6 +32,7 @@ SECTIONS = {
     "sheets": sheets.measure,
     "inventories": inventories.measure,
     "writes": writes.measure,
+    "code": code.measure,
     "watchers": watchers.measure,
     "facts": facts.measure,
     "rules": rules.measure,

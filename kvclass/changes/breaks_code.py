@@ -125,6 +125,8 @@ async def refuse_new(context: Context, effect: Effect, unjudged: frozenset[str])
     sensitive = before.sensitive | after.sensitive
     judge = Judge(after, codes, sensitive, unjudged)
     classes, attributes = touched.doubtful(judge, nodes)
+    # With schemas of their own choosing, a planner could work out a secret.
+    attributes -= impact.attributes & context.hidden
     if not (classes or attributes):
         return
     now = Survey(judge, classes, attributes)

@@ -22,6 +22,7 @@ STATE = b"\xff\0 state"
 FLEET = [
     {"class_id": "eu", "puppet": False},
     {"attribute_id": "password", "sensitive": True, "by_facts": True},
+    {"attribute_id": "rack", "schema": {"type": "string", "examples": []}},
     group("default", **{"class": ["ntp", "motd"]}, attribute={"site": "lon", "rack": "r0"}),
     group("web", parent="default", cancel=["motd"], environment="staging", **{"class": ["app"]}),
     group("debian", match="fact.os.family:Debian", priority=5, **{"class": ["apt", "eu"]}),
@@ -62,6 +63,7 @@ def build(gateway, server):
     for key in server.client.keys(f"{PREFIX}:former:*"):
         server.client.expireat(key, _FAR_FUTURE)  # A fixture is kept for longer than they are.
     admin.put("/report/saved/racks", {"by": ["rack"], "description": "é"}).ok()
+    admin.put("/environment/lab", {"class": {"ntp": {"parameter": {"a": {"type": "Port"}}}}}).ok()
     job_paths = _add_jobs(admin)
     last = admin.put("/node/db1/attribute/rack", "r3").ok()["revision"]
     wait_until(lambda: _is_settled(server), "the gateway")
@@ -69,6 +71,7 @@ def build(gateway, server):
     nodes = [url.rpartition("/")[2] for url in admin.get("/node", kind="all").ok()]
     paths = [
         *("/class", "/class/eu", "/attribute", "/token", "/freeze", "/history", "/check"),
+        *("/environment/lab", "/attribute/rack"),
         *("/report/saved", "/report/saved/racks/result", "/search?q=fact.os.family:Debian"),
         *("/node/web1/facts", "/node/stranger/facts", "/enc/web1?format=json", *job_paths),
         *(f"/node/{name}{view}" for name in nodes for view in ("", "?view=declared")),

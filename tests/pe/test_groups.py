@@ -76,7 +76,7 @@ def test_refusals_have_their_kinds_and_change_nothing(gateway):
         (gateway.post(f"{groups}/{ROOT_ID}", {"rule": IS_DEBIAN}), (422, "root-rule-edit")),
         (gateway.post(whole, []), (422, "unreachable-groups")),
         (gateway.post(whole, loop), (422, "inheritance-cycle")),
-        (gateway.get(f"{API}/classes"), (404, "not-found")),
+        (gateway.get(f"{API}/last-class-update"), (404, "not-found")),
     ]:
         assert refusal(reply) == expected, reply.text
     assert gateway.post(url(1), {"name": "new"}, dry_run="true").ok()["dry_run"]
