@@ -5,7 +5,7 @@ import pytest
     ("who", "method", "path", "scope"),
     [
         ("read", "GET", "/token", "admin"),
-        ("read", "DELETE", "/node/db1", "node:db1"),
+        ("read", "DELETE", "/node/db1", "node:db1 or plan for a dry run"),
         ("class", "GET", "/enc/db1", "enc, host:db1, node:db1 or read"),
         ("enc", "GET", "/enc/db1?at=1", "read"),
         ("enc", "GET", "/class/nginx", "read or class:nginx"),

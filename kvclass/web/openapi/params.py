@@ -2,13 +2,7 @@
 
 from typing import NamedTuple
 
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    NAME,
-    Schema,
-    any_of,
-    enum,
-)
+from kvclass.web.openapi.schemas import COUNT, NAME, Schema, any_of, enum
 
 
 class Param(NamedTuple):

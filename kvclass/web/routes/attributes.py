@@ -15,13 +15,7 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    NAME,
-    VALUE,
-    WRITTEN,
-    all_of,
-)
+from kvclass.web.openapi.schemas import COUNT, NAME, VALUE, WRITTEN, all_of
 from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written

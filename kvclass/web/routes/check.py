@@ -11,12 +11,7 @@ from kvclass.store.records import Note, Position
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    WRITTEN,
-    Schema,
-    all_of,
-)
+from kvclass.web.openapi.schemas import COUNT, WRITTEN, Schema, all_of
 from kvclass.web.routing import Routes
 from kvclass.web.writes import options_of, written
 

@@ -16,12 +16,7 @@ from kvclass.web.http.replies import page
 from kvclass.web.http.tables import table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    NAME,
-    OPTIONAL_TEXT,
-    Schema,
-)
+from kvclass.web.openapi.schemas import COUNT, NAME, OPTIONAL_TEXT, Schema
 from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 

@@ -133,10 +133,7 @@ async def read_class(call: Call) -> web.Response:
     summary="Create or edit a class, adding the listed members or the hosts that match a query",
     etag=True,
     optional_body=ClassWithMembers,
-    reply=all_of(
-        WRITTEN,
-        {**_MEMBERS, "hosts?": COUNT},
-    ),
+    reply=all_of(WRITTEN, {**_MEMBERS, "hosts?": COUNT}),
     status=201,
 )
 @routes.change(
@@ -148,10 +145,7 @@ async def read_class(call: Call) -> web.Response:
     access=policy.own_class,
     etag=True,
     optional_body=ClassWithMembers,
-    reply=all_of(
-        WRITTEN,
-        {**_MEMBERS, "hosts?": COUNT},
-    ),
+    reply=all_of(WRITTEN, {**_MEMBERS, "hosts?": COUNT}),
     status=201,
 )
 async def write_class(call: Call) -> web.Response:
@@ -219,12 +213,7 @@ async def add_member(call: Call) -> web.Response:
     return written(call, await submit(call, AddMember(call.class_id, call.node_id)))
 
 
-@routes.change(
-    "DELETE",
-    "/class/{class}/member/{node}",
-    _CANCEL,
-    access=policy.edit_membership,
-)
+@routes.change("DELETE", "/class/{class}/member/{node}", _CANCEL, access=policy.edit_membership)
 async def remove_member(call: Call) -> web.Response:
     """Take a class from a node."""
     removal = RemoveMember(call.class_id, call.node_id, call.flag("cancel"))

@@ -20,12 +20,7 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    VALUE,
-    Schema,
-    enum,
-)
+from kvclass.web.openapi.schemas import COUNT, VALUE, Schema, enum
 from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 

@@ -17,11 +17,7 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.replies import JSON_TYPE, YAML_TYPE, wants_yaml
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    CLASS_PARAMETERS,
-    NAME,
-    Schema,
-)
+from kvclass.web.openapi.schemas import CLASS_PARAMETERS, NAME, Schema
 from kvclass.web.routes.lookups import STALE, answer
 from kvclass.web.routes.metrics import measured
 from kvclass.web.routing import Routes

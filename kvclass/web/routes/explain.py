@@ -17,15 +17,7 @@ from kvclass.web.http.past import graph_asked, hidden_now
 from kvclass.web.http.replies import reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    NAME,
-    NODE_KIND,
-    VALUE,
-    Schema,
-    any_of,
-    enum,
-)
+from kvclass.web.openapi.schemas import COUNT, NAME, NODE_KIND, VALUE, Schema, any_of, enum
 from kvclass.web.routing import Routes
 
 _DECLARATION = Schema({

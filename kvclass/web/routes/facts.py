@@ -19,10 +19,7 @@ from kvclass.web.access.policy import sends_facts
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    NAME,
-    enum,
-)
+from kvclass.web.openapi.schemas import NAME, enum
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 

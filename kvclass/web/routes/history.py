@@ -21,15 +21,7 @@ from kvclass.web.http.past import hidden_now, revision_asked
 from kvclass.web.http.replies import reply, stream_list
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    NAME,
-    VALUE,
-    WRITTEN,
-    Schema,
-    all_of,
-    any_of,
-)
+from kvclass.web.openapi.schemas import COUNT, NAME, VALUE, WRITTEN, Schema, all_of, any_of
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 

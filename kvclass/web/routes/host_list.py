@@ -18,10 +18,7 @@ from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    NAME,
-    enum,
-)
+from kvclass.web.openapi.schemas import NAME, enum
 from kvclass.web.routing import Routes
 
 routes = Routes()

@@ -15,14 +15,7 @@ from kvclass.web.http.replies import page, reply
 from kvclass.web.http.tables import table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    NAME,
-    VALUE,
-    Schema,
-    any_of,
-    enum,
-)
+from kvclass.web.openapi.schemas import COUNT, NAME, VALUE, Schema, any_of, enum
 from kvclass.web.routing import Routes
 
 _FINDING = Schema({"check": str, "message": str, "node": [NAME], "count": COUNT}, name="Finding")

@@ -26,10 +26,7 @@ from kvclass.web.http.replies import (
 )
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    ENC,
-    Schema,
-)
+from kvclass.web.openapi.schemas import ENC, Schema
 from kvclass.web.routes.group_lookups import asks_for_group, group_asked
 from kvclass.web.routes.lookup_facts import take_facts
 from kvclass.web.routes.metrics import measured

@@ -8,10 +8,7 @@ from kvclass.web.access import policy
 from kvclass.web.gateway import WRITES_FAIL
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.openapi.schemas import (
-    Schema,
-    enum,
-)
+from kvclass.web.openapi.schemas import Schema, enum
 from kvclass.web.routing import Routes
 
 routes = Routes()

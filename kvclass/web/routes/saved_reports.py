@@ -18,12 +18,7 @@ from kvclass.web.http.replies import page, reply
 from kvclass.web.http.tables import table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    NAME,
-    REPORT,
-    Schema,
-    enum,
-)
+from kvclass.web.openapi.schemas import NAME, REPORT, Schema, enum
 from kvclass.web.routes.search import report_reply
 from kvclass.web.routing import Routes
 from kvclass.web.writes import without_revision, written

@@ -47,14 +47,7 @@ from kvclass.web.http.replies import (
 from kvclass.web.http.tables import table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    ENTRY,
-    NAME,
-    REPORT,
-    any_of,
-    enum,
-)
+from kvclass.web.openapi.schemas import COUNT, ENTRY, NAME, REPORT, any_of, enum
 from kvclass.web.routing import Routes
 
 routes = Routes()

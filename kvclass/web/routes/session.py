@@ -11,10 +11,7 @@ from kvclass.formats.structs import Body, told
 from kvclass.web.access import credentials, policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
-from kvclass.web.openapi.schemas import (
-    OPTIONAL_TEXT,
-    Schema,
-)
+from kvclass.web.openapi.schemas import OPTIONAL_TEXT, Schema
 from kvclass.web.routes.tokens import whoami_document
 from kvclass.web.routing import Routes
 

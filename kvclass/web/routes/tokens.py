@@ -19,9 +19,7 @@ from kvclass.web.http.replies import page, reply
 from kvclass.web.http.tables import table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    NAME,
-)
+from kvclass.web.openapi.schemas import NAME
 from kvclass.web.routing import Routes
 from kvclass.web.writes import options_of, without_revision, written
 

@@ -17,10 +17,7 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.replies import REVISION, warning_headers
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    NAME,
-    enum,
-)
+from kvclass.web.openapi.schemas import NAME, enum
 from kvclass.web.routing import Routes
 
 routes = Routes()

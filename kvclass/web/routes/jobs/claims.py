@@ -14,15 +14,7 @@ from kvclass.web.access import policy
 from kvclass.web.access.credentials import identify
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply, wants_yaml
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    JOB_ENTRY,
-    JOB_EVENT,
-    NAME,
-    SECONDS,
-    SHA256,
-    Schema,
-)
+from kvclass.web.openapi.schemas import COUNT, JOB_ENTRY, JOB_EVENT, NAME, SECONDS, SHA256, Schema
 from kvclass.web.routes.jobs.bodies import Claim
 from kvclass.web.routes.jobs.common import store_of
 from kvclass.web.routing import Routes

@@ -14,12 +14,7 @@ from kvclass.jobs import limits
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    FILE,
-    SHA256,
-    WRITTEN,
-    all_of,
-)
+from kvclass.web.openapi.schemas import FILE, SHA256, WRITTEN, all_of
 from kvclass.web.routes.jobs.common import BYTES, store_of
 from kvclass.web.routing import Routes
 from kvclass.web.writes import without_revision, written

@@ -11,11 +11,7 @@ from kvclass.web.body_limits import INLINE_BYTES
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply, wants_yaml
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    FILE,
-    NAME,
-)
+from kvclass.web.openapi.schemas import COUNT, FILE, NAME
 from kvclass.web.routes.jobs.bodies import WorkReport, read_reports
 from kvclass.web.routes.jobs.common import BYTES, job_id_of, store_of
 from kvclass.web.routes.jobs.outputs import has_outputs, with_outputs_written

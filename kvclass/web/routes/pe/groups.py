@@ -24,12 +24,7 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.pe_replies import BASE, pe_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    COUNT,
-    NAME,
-    OPTIONAL_TEXT,
-    Schema,
-)
+from kvclass.web.openapi.schemas import COUNT, NAME, OPTIONAL_TEXT, Schema
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 

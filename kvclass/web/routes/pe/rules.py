@@ -10,9 +10,7 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.pe_replies import BASE, pe_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import (
-    VALUE,
-)
+from kvclass.web.openapi.schemas import VALUE
 from kvclass.web.routing import Routes
 
 routes = Routes(Param("group", "", example="00000000-0000-4000-8000-000000000000"))
