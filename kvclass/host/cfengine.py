@@ -5,10 +5,11 @@ from __future__ import annotations
 import socket
 
 from kvclass.host import program
-from kvclass.host.failures import Unreachable, Usage
+from kvclass.host.failures import Failure, Unreachable, Usage
 from kvclass.host.lookup import Form, look_up
 from kvclass.host.options import SHARED, SHARED_HELP, Options
-from kvclass.host.transport import quote
+from kvclass.host.runs import lookup_of
+from kvclass.host.transport import LookupConnection, Reply, quote
 
 HELP = f"""\
 Usage: kvclass-cfengine [OPTIONS] [NAME]
@@ -18,11 +19,14 @@ answer. NAME defaults to this host's full name.
 
   --context NAME     the bundle that gets the variables (default kvclass)
   --format FORMAT    module (the default), or augments for a file that def.json names
+  --summary-log FILE cf-agent's promise_summary.log, from which to report its runs
+  --report           only report the runs that have ended, and look nothing up
 {SHARED_HELP}"""
 
 
 class Module(Form):
     media_type = "text/plain"
+    reply: Reply | None = None  # The gateway's last.
 
     def __init__(self, context: str) -> None:
         self.context = context
@@ -30,6 +34,10 @@ class Module(Form):
 
     def path(self, name: str) -> str:
         return f"/cfengine/{quote(name)}?context={quote(self.context)}"
+
+    def ask(self, gateway: LookupConnection, name: str) -> Reply:
+        self.reply = super().ask(gateway, name)
+        return self.reply
 
     def is_classification(self, body: bytes) -> bool:
         return body.startswith(b"^context=") and body.endswith(b"\n+kvclass_classified\n")
@@ -73,7 +81,8 @@ def full_host_name() -> str:
 
 
 def _answer(arguments: list[str], notes: list[str]) -> bytes:
-    options = Options(arguments, (*SHARED, "context", "format"))
+    others = [word for word in arguments if word != "--report"]
+    options = Options(others, (*SHARED, "context", "format", "summary-log"))
     if len(options.names) > 1 or "" in options.names:
         raise Usage("give one host name, or none")
     wanted = options.given.get("format", "module")
@@ -81,7 +90,27 @@ def _answer(arguments: list[str], notes: list[str]) -> bytes:
         raise Usage(f"the format {wanted!r} must be module or augments")
     form = FORMS[wanted](options.given.get("context", "kvclass"))
     name = options.names[0] if options.names else full_host_name()
-    return look_up(options.gateway(), options.cache(), form, name, notes)
+    gateway, cache, path = options.gateway(), options.cache(), options.given.get("summary-log")
+    if not path:
+        if others != arguments:
+            raise Usage("--report needs --summary-log")
+        return look_up(gateway, cache, form, name, notes)
+    if wanted != "module":
+        raise Usage("--summary-log works only with the format module")
+    from kvclass.host.cfengine_runs import SummaryLog  # Slow to import.
+
+    log = SummaryLog(path, gateway, cache, name)
+    if others != arguments:
+        log.send()
+        return b""
+    try:
+        answer = look_up(gateway, cache, form, name, notes)
+    except Failure as failure:
+        log.begin_run({"status": "failed", "message": str(failure)}, form.reply, notes)
+        raise
+    is_fresh = form.reply is not None and form.reply.body == answer
+    log.begin_run(lookup_of(form.reply if is_fresh else None), form.reply, notes)
+    return answer
 
 
 def main() -> int:

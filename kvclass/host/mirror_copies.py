@@ -86,9 +86,9 @@ class Copies:
             return [self._sync_one(connection, n) for n in names if not stop.is_set()]
 
     def _sync_one(self, connection: http.client.HTTPConnection, name: str) -> str:
-        api, accept = self._api, {"Accept": _FORM.media_type}
+        api, asking = self._api, {"Accept": _FORM.media_type, "X-Kvclass-Copy": "true"}
         try:
-            status, headers, body = api.exchange(connection, "GET", _FORM.path(name), accept)
+            status, headers, body = api.exchange(connection, "GET", _FORM.path(name), asking)
         except (OSError, http.client.HTTPException) as error:
             raise Unreachable(f"no whole answer for {name} from {api.url}: {error}") from None
         if headers.get("x-kvclass-stale") == "true":

@@ -94,7 +94,9 @@ def read_puppet_report(data: bytes) -> PuppetRun:
         run = msgspec.convert(report, RunReport).run()
     except msgspec.ValidationError as error:
         raise Invalid(f"this is not a Puppet report: {error!s:.300}") from None
-    return PuppetRun(names.node_id(given.host), run, seconds.get("catalog_application", 0))
+    if not 0 <= (applying := seconds.get("catalog_application", 0)) <= _LONGEST_SECONDS:
+        raise Invalid(f"the report's catalog_application time cannot be {applying}")
+    return PuppetRun(names.node_id(given.host), run, applying)
 
 
 def _class_of(resource: _Resource) -> list[str]:

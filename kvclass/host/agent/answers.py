@@ -11,12 +11,16 @@ from kvclass.host.cfengine import Augments, Module
 from kvclass.host.enc import EncDocument
 from kvclass.host.failures import Unreachable, is_unclassified
 from kvclass.host.last_answers import STORE_HEADER, LastAnswers
+from kvclass.host.runs import lookup_of
 
 UNCLASSIFIED = "unclassified"
 
 
-def refresh(settings: Namespace) -> str:
-    """Gives a digest of the answers, or UNCLASSIFIED. An outage leaves the cache as it is."""
+def refresh(settings: Namespace) -> tuple[str, dict[str, object]]:
+    """Gives a digest of the answers or UNCLASSIFIED, and the oldest one's lookup for a run.
+
+    An outage leaves the cache as it is.
+    """
     api, name = settings.api, settings.name
     answers = LastAnswers(settings.cache, api.url)
     forms = {
@@ -25,6 +29,7 @@ def refresh(settings: Namespace) -> str:
         "augments": Augments(settings.context),
     }
     digest = hashlib.sha256()
+    lookup: dict[str, object] = {}
     for form in (forms[each] for each in FORMS if each in (settings.form or FORMS)):
         is_for_puppet = form is forms["enc"]
         # A dry run, or every store with an agent would count as one that Puppet uses.
@@ -34,7 +39,7 @@ def refresh(settings: Namespace) -> str:
         if is_unclassified(reply.status, reply.body):
             for each in forms.values():
                 answers.drop(each.key, name, mark)
-            return UNCLASSIFIED
+            return UNCLASSIFIED, {}
         if reply.status == 409 and is_for_puppet and settings.form != ["enc"]:
             log(str(api.failure(reply.status, reply.body)))
             continue
@@ -46,4 +51,5 @@ def refresh(settings: Namespace) -> str:
             raise Unreachable(f"{api.url} sent something that is not a classification")
         answers.keep(form.key, name, reply.body, mark)
         digest.update(reply.body)
-    return digest.hexdigest()
+        lookup = lookup or lookup_of(reply)
+    return digest.hexdigest(), lookup

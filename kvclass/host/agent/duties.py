@@ -13,6 +13,7 @@ from kvclass.host.agent import answers, membership
 from kvclass.host.agent.commands import Commands
 from kvclass.host.agent.gathering import gather
 from kvclass.host.agent.log import log
+from kvclass.host.agent.runs import reported
 from kvclass.host.agent.state import State
 from kvclass.host.transport import quote
 
@@ -25,6 +26,7 @@ class Duties:
         self.state = State(settings.state_dir, settings.name)
         self.commands = Commands()
         self.current = answers.UNCLASSIFIED
+        self._lookup: dict[str, object] = {}
         self.refreshed = threading.Event()
         self._refreshing = threading.Lock()  # Or an older answer could overwrite a newer one.
 
@@ -42,7 +44,7 @@ class Duties:
 
     def refresh(self) -> None:
         with self._refreshing:
-            self.current = answers.refresh(self.settings)
+            self.current, self._lookup = answers.refresh(self.settings)
             if self.state.applied is None:
                 self.state.set_applied(self.current)
         self.refreshed.set()
@@ -54,11 +56,12 @@ class Duties:
         with self._refreshing:
             if not self._is_due():
                 return
-            digest = self.current
+            digest, lookup = self.current, self._lookup
         self.state.set_applied(_UNFINISHED)
         log("the classification changed; running --on-change")
         shell = ["/bin/sh", "-c", self.settings.on_change]
-        self.commands.run("--on-change", shell, self.settings.on_change_timeout)
+        with reported(self.settings, lookup):
+            self.commands.run("--on-change", shell, self.settings.on_change_timeout)
         self.state.set_applied(digest)
 
     def _is_due(self) -> bool:

@@ -82,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     ):
         text += f" (default {default})"
         add(f"--{option}", type=kind, default=default, metavar="SECONDS", help=text)
+    add("--report", choices=("yes", "no"), default="yes", help="send --on-change as a run (yes)")
     add("--form", choices=FORMS, action="append", help="an answer to cache (default: all)")
     add("--context", type=_filled, default="kvclass", help="as for kvclass-cfengine")
     return parser

@@ -19,7 +19,14 @@ from kvclass.render.identifiers import is_address
 from kvclass.search.doubts import doubts
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
-from kvclass.web.http.replies import JSON_TYPE, declares_nothing, stream, warning_headers
+from kvclass.web.http.replies import (
+    JSON_TYPE,
+    STORE,
+    declares_nothing,
+    store_mark,
+    stream,
+    warning_headers,
+)
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import (
@@ -143,4 +150,6 @@ def _allowed_settings(call: Call) -> frozenset[str]:
 async def _send(call: Call, pieces: Iterator[bytes]) -> web.StreamResponse:
     # One header, because kvclass-inventory keeps only the last of each name.
     call.warnings = ["; ".join(call.warnings)] if call.warnings else []
-    return await stream(call, JSON_TYPE, pieces, dict(warning_headers(call)))
+    return await stream(
+        call, JSON_TYPE, pieces, {**dict(warning_headers(call)), STORE: store_mark(call)}
+    )

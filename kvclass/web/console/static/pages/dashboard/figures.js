@@ -13,7 +13,7 @@ function Figure({ label, note, href, count, error, warns }) {
   </a></li>`;
 }
 
-function Matching({ q, ...rest }) {
+export function Matching({ q, ...rest }) {
   const load = (signal) => api.get("/search", { q, view: "count" }, signal);
   const { data, error } = useFresh(load, []);
   return html`<${Figure} href=${to.search(q)} count=${data?.count} error=${error} ...${rest} />`;

@@ -5,6 +5,7 @@ import { ExceptionList, ExceptionsCard, useExceptions } from "./exceptions.js";
 import { Figures } from "./figures.js";
 import { FirstRun } from "./first-run.js";
 import { useFresh } from "./fresh.js";
+import { Runs } from "./runs.js";
 import { SavedReports } from "./saved-reports.js";
 
 export default function Dashboard({ query }) {
@@ -35,6 +36,7 @@ function Fleet({ hosts, groups, by }) {
   const reports = useFresh((signal) => api.get("/report/saved", {}, signal), []);
   return html`
     <${Figures} hosts=${hosts} groups=${groups} exceptions=${exceptions} />
+    <${Runs} />
     <div class="dash-columns">
       <${Charts} by=${by} hosts=${hosts} reports=${reports} />
       <section class="stack"><${Changes} /></section>

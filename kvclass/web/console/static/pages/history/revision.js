@@ -4,6 +4,7 @@ import {
 } from "../../shell.js";
 import { Comment } from "./entry.js";
 import { Conflict, revert } from "./revert.js";
+import { Uptake } from "./uptake.js";
 
 const FIRST_ITEMS = 100;
 const MOST_ITEMS = 2500;
@@ -36,6 +37,7 @@ export function RevisionPage({ id }) {
     ${conflict && html`<${Conflict} error=${conflict} onForce=${() => start(true)} />`}
     <${Loaded} state=${state}>${(entry) => html`
       <${About} entry=${entry} />
+      <${Uptake} revision=${entry.revision} />
       <${Changes} entry=${entry} loading=${state.loading} showMore=${showMore} />
     `}<//>
   `;

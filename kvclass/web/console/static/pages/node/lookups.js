@@ -9,6 +9,8 @@ const CFENGINE_FORMATS = [
   { value: "augments", label: "Augments" },
 ];
 
+const NOT_THE_HOSTS = { "X-Kvclass-Copy": "true" }; // Or the host would count as looked up.
+
 function holdsSecrets({ attribute, class_parameter: parameters }) {
   const isHidden = ({ state, value }) => state === "set" && value === json.REDACTED;
   return [...attribute, ...parameters].some(isHidden);
@@ -42,7 +44,7 @@ function Answer({ title, node: { at, kind, revision }, route, format, children }
   const isPuppet = format === "yaml";
   const state = useLoad(async (signal) => {
     const query = { format, kind, at: at && revision, dry_run: isPuppet || undefined };
-    const reply = await api.request("GET", route, { query, signal, raw: true });
+    const reply = await api.request("GET", route, { query, headers: NOT_THE_HOSTS, signal, raw: true });
     const isJson = format === "augments";
     return { ...reply, text: isJson ? json.stringify(json.parse(reply.data), 2) : reply.data };
   }, [format, revision]);

@@ -11,12 +11,14 @@ import { Lookups } from "./lookups.js";
 import { Missing } from "./missing.js";
 import { PastNotice } from "./past.js";
 import { Resolved } from "./resolved.js";
+import { Runs } from "./runs.js";
 import { Summary } from "./summary.js";
 
 const TABS = [
   { id: "resolved", label: "Resolved", Panel: Resolved },
   { id: "ancestry", label: "Ancestry", Panel: Ancestry },
   { id: "facts", label: "Facts", Panel: Facts, when: (node) => node.kind === "host" },
+  { id: "runs", label: "Runs", Panel: Runs, when: (node) => node.kind === "host" },
   { id: "history", label: "History", Panel: History, when: (node) => mayReadHistory(node.id) },
   { id: "lookups", label: "Puppet and CFEngine", Panel: Lookups },
 ];

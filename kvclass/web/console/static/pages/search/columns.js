@@ -15,6 +15,11 @@ const BUILT_IN = new Map([
   ["under", { label: "Ancestors", width: 24 }],
   ["class", { label: "Classes", width: 28 }],
   ["seen", { label: "Last seen", width: 9 }],
+  ["last_run.status", { label: "Last run's status", width: 9 }],
+  ["last_run.age", { label: "Last run", width: 9 }],
+  ["last_run.failed_class", { label: "Failed classes", width: 16 }],
+  ["looked_up", { label: "Last lookup", width: 9 }],
+  ["created", { label: "Created", width: 9 }],
 ]);
 
 export const columnLabel = (field) => BUILT_IN.get(field)?.label ?? field;

@@ -2,6 +2,7 @@
 import {
   Component, html, json, navigate, Time, to, useId, useLayoutEffect, useRef, useState, Value,
 } from "../../shell.js";
+import { AGES } from "./syntax.js";
 import { columnLabel, columnWidth } from "./columns.js";
 
 const ROW_PX = 36;
@@ -15,7 +16,7 @@ function content(field, value) {
   if (field === "name") {
     return html`<a class="name" href=${to.node(value)} title=${value} tabindex="-1">${value}</a>`;
   }
-  if (field === "seen") return html`<${Time} value=${value} />`;
+  if (AGES.has(field)) return html`<${Time} value=${value} />`;
   if (!NAMES.has(field)) return html`<${Value} value=${value} inline />`;
   const names = [value].flat().join(", ");
   return html`<span title=${names}>${names}</span>`;

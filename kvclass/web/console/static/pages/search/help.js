@@ -15,6 +15,9 @@ const EXAMPLES = [
   ["has:ticket", "The attribute is set"],
   ["fact.os.family:Debian", "A fact that the host sent"],
   ["seen:>1d", "Silent for over a day"],
+  ["is:failing", "Its last run failed"],
+  ["is:behind", "Has yet to apply its classification"],
+  ["last_run.age:>2h", "No run for over two hours"],
   ["is:unclassified", "Has only sent facts"],
   ["-(site:ams OR site:fra)", "Neither; write AND, OR and NOT in capitals"],
 ];

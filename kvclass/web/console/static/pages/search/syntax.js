@@ -9,7 +9,8 @@ const TOKEN = new RegExp(
   String.raw`(?<sign>[()\-]|(?:AND|OR|NOT)(?![^\s()]))|(?=\S)(?:(?<field>${FIELD}):)?${VALUE}`,
   "gs",
 );
-const STATES = ["unclassified", "default"];
+const STATES = ["unclassified", "default", "failing", "behind", "applied"];
+export const AGES = new Set(["seen", "last_run.age", "looked_up", "created"]);
 
 const unquoted = (text) =>
   text.startsWith('"') ? text.slice(1).replace(/\\(["\\])|"$/g, "$1") : text;
@@ -27,7 +28,7 @@ function tokensOf(text) {
 function lackOf({ sign, field, value, open }) {
   if (sign) return null;
   if (open) return open.startsWith("/") ? "the regex's closing /" : "a closing quote";
-  if (field === "seen" && /^([<>]=?[\d.]*)?$/.test(value)) return "an age, such as >2h";
+  if (AGES.has(field) && /^([<>]=?[\d.]*)?$/.test(value)) return "an age, such as >2h";
   if (field === "is" && STATES.some((state) => state !== value && state.startsWith(value))) {
     return STATES.join(" or ");
   }
@@ -61,7 +62,7 @@ export function placeAt(text, caret) {
   const inField = field !== undefined && caret < valueStart;
   const typed = text.slice(inField ? start : valueStart, caret);
   if (inField) return { prefix: unquoted(typed), start, end: valueStart };
-  if (field === "" || (field !== "seen" && /^[<>/]|^[^"]*\*/.test(typed))) return null;
+  if (field === "" || (!AGES.has(field) && /^[<>/]|^[^"]*\*/.test(typed))) return null;
   return { field, prefix: unquoted(typed), start, end: token.open ? caret : token.end };
 }
 
