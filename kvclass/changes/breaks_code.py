@@ -1,26 +1,24 @@
 """Refuses a write that newly breaks a host against its Puppet code or an attribute's schema."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import filterfalse, islice
 
 from kvclass.changes.base import Context, Write
 from kvclass.changes.effects import Effect
 from kvclass.errors import BreaksCode
-from kvclass.fleet.code_causes import Causes, by_cause, classes_given, codes_in_use
-from kvclass.fleet.code_findings import SCHEMA, Finding, Judge, Survey
+from kvclass.fleet.code_causes import Causes, by_cause, classes_given, codes_in_use, lots
+from kvclass.fleet.code_findings import SCHEMA, Codes, Finding, Judge, Survey
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 from kvclass.model import values
-from kvclass.model.nodes import GROUP, HOST, Document, Node
+from kvclass.model.nodes import GROUP, HOST, Node
 from kvclass.model.values import Json
 
 # To plan a write of so few hosts is quicker than to look through the fleet's declarations.
 _FEW_HOSTS = 100
 _MOST_CAUSES = 20
 _EXAMPLES = 5
-_HOSTS_PER_TURN = 500
 # Facts are never refused, and the others only take classes away.
 _HARMLESS = ("put_facts", "remove_member", "delete_class")
 _FORESEEABLE = ("batch", "add_member", "set_members")
@@ -115,7 +113,7 @@ async def refuse_new(context: Context, effect: Effect, unjudged: frozenset[str])
     if context.options.unchecked or not (known or after.schemas):
         return
     touched = _Touched(set(before.tags - after.tags), set(impact.attributes))
-    names = set(after.nodes if touched.classes or touched.attributes else impact.reached)
+    names = after.nodes if touched.classes or touched.attributes else impact.reached
     for name in impact.edited:
         old, new = before.nodes.get(name), after.nodes.get(name)
         touched.note(before, old, new)
@@ -132,61 +130,71 @@ async def refuse_new(context: Context, effect: Effect, unjudged: frozenset[str])
     now = Survey(judge, classes, attributes)
     earlier = Survey(Judge(before, codes, sensitive), classes, attributes)
 
-    pairs: dict[tuple[frozenset[Finding], frozenset[Finding]], list[str]] = {}
-    reached = list(filter(None, map(after.nodes.get, names)))
-    async for start in in_turns(range(0, len(reached), _HOSTS_PER_TURN)):
-        for node in reached[start : start + _HOSTS_PER_TURN]:
-            if found := now.of(node):
-                old = before.nodes.get(renames.get(node.node_id, node.node_id))
-                had = earlier.of(old) if old else frozenset()
-                pairs.setdefault((had, found), []).append(node.node_id)
     alike: dict[frozenset[Finding], list[str]] = {}
-    for (had, found), holders in pairs.items():
-        old_causes = {finding.cause for finding in had}
-        news = frozenset(finding for finding in found if finding.cause not in old_causes)
-        alike.setdefault(news, []).extend(holders)
-    _report(context, effect, judge, by_cause(alike))
+    groups = set()
+    async for lot in in_turns(await lots(now, names, before)):
+        node = after.nodes[lot[0]]
+        found = now.of(node)
+        if found and (old := before.nodes.get(renames.get(node.node_id, node.node_id))):
+            found = _news(earlier.of(old), found)
+        alike.setdefault(found, []).extend(lot)
+        if node.kind == GROUP:
+            groups.update(lot)
+    _report(context, effect, codes, by_cause(alike), groups)
 
 
-def _report(context: Context, effect: Effect, judge: Judge, causes: Causes) -> None:
-    after, may_read = effect.after, context.who.reads
+def _news(had: frozenset[Finding], found: frozenset[Finding]) -> frozenset[Finding]:
+    if not had:
+        return found
+    causes = {finding.cause for finding in had}
+    return frozenset(finding for finding in found if finding.cause not in causes)
+
+
+def _report(
+    context: Context, effect: Effect, codes: Codes, causes: Causes, groups: set[str]
+) -> None:
+    may_read = context.who.reads
     breaking: Causes = {}
     warnings: Causes = {}
     for finding, names in causes.items():
-        hosts = [name for name in names if after.nodes[name].kind == HOST]
+        hosts = list(filterfalse(groups.__contains__, names))
         if finding.breaks and (hosts or finding.kind == SCHEMA):
-            breaking[finding] = names
-        elif hosts:
-            warnings[finding] = hosts
-        elif groups := [name for name in names if _is_edited_and_empty(effect, name)]:
-            warnings[finding] = groups
+            breaking[finding] = hosts or names
+        elif warned := hosts or [name for name in names if _is_edited_and_empty(effect, name)]:
+            warnings[finding] = warned
 
-    def sentence(finding: Finding, names: list[str]) -> str:
-        return f"{finding.message(judge.codes, suggest=may_read)} ({_counted(after, names)})"
+    def hosts_among(names: Collection[str]) -> int:
+        return len(names) - len(groups.intersection(names))
 
+    def counted(names: Collection[str]) -> str:
+        count, kind = (hosts, HOST) if (hosts := hosts_among(names)) else (len(names), GROUP)
+        return f"{count:,} {kind}{'s' * (count != 1)}"
+
+    shown = [
+        (finding.kind, finding.message(codes, suggest=may_read), names)
+        for finding, names in islice((breaking or warnings).items(), _MOST_CAUSES)
+    ]
+    sentences = [f"{message} ({counted(names)})" for _, message, names in shown]
     if not breaking:
-        context.warn(*(sentence(*cause) for cause in islice(warnings.items(), _MOST_CAUSES)))
+        context.warn(*sentences)
         return
-    shown: list[Document] = []
-    for finding, names in islice(breaking.items(), _MOST_CAUSES):
-        hosts = [name for name in names if after.nodes[name].kind == HOST]
-        message = finding.message(judge.codes, suggest=may_read)
-        examples = (hosts or names)[: _EXAMPLES * may_read]
-        shown.append(
-            {"kind": finding.kind, "message": message, "hosts": len(hosts), "node": examples}
-        )
     broken: set[str] = set().union(*breaking.values())
-    sentences = [sentence(*cause) for cause in islice(breaking.items(), _EXAMPLES)]
-    if len(breaking) == 1:
-        sentences = [shown[0]["message"]]
-    elif len(breaking) > _EXAMPLES:
-        sentences.append(f"and {len(breaking) - _EXAMPLES:,} more causes")
-    told = "; ".join(sentences)
+    told = "; ".join(sentences[:_EXAMPLES]) if len(breaking) > 1 else shown[0][1]
+    if len(breaking) > _EXAMPLES:
+        told += f"; and {len(breaking) - _EXAMPLES:,} more"
     raise BreaksCode(
-        f"this would break {_counted(after, broken)}: {told}{'.' * (told[-1] != '?')} "
+        f"this would break {counted(broken)}: {told}{'.' * (told[-1] != '?')} "
         "To write it anyway, add unchecked=true",
-        hosts=sum(after.nodes[name].kind == HOST for name in broken),
-        cause=shown,
+        hosts=hosts_among(broken),
+        cause=[
+            {
+                "kind": kind,
+                "message": message,
+                "hosts": hosts_among(names),
+                "node": names[:_EXAMPLES] if may_read else [],
+            }
+            for kind, message, names in shown
+        ],
     )
 
 
@@ -196,9 +204,3 @@ def _is_edited_and_empty(effect: Effect, group: str) -> bool:
     return group in effect.impact.edited and not any(
         after.nodes[name].kind == HOST for name in after.descendants([group])
     )
-
-
-def _counted(graph: Graph, names: Iterable[str]) -> str:
-    kinds = Counter(graph.nodes[name].kind for name in names)
-    kind = HOST if kinds[HOST] else GROUP
-    return f"{kinds[kind]:,} {kind}{'s' * (kinds[kind] != 1)}"

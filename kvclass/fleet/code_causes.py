@@ -1,13 +1,25 @@
 """Findings across the fleet, each with the nodes that have it."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from kvclass.code.environment import DEFAULT_ENVIRONMENT
-from kvclass.fleet.code_findings import SCHEMA, Codes, Finding, Judge, Survey
+from kvclass.fleet.code_findings import MISSING_PARAMETER, SCHEMA, Codes, Finding, Judge, Survey
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import HOST, Node
 
+_NODES_PER_TURN = 1000
+_MOST_SUGGESTIONS = 50  # Each looks through all the classes.
+
 Causes = dict[Finding, list[str]]
+
+
+class Cause(NamedTuple):
+    finding: Finding
+    message: str
+    nodes: list[str]
 
 
 def codes_in_use(codes: Codes, nodes: Iterable[Node]) -> Codes:
@@ -20,25 +32,52 @@ def classes_given(nodes: Iterable[Node]) -> set[str]:
     return set().union(*{node.classes for node in nodes})
 
 
+async def lots(survey: Survey, names: Container[str], before: Graph) -> list[list[str]]:
+    """The named nodes, together where they have the same findings, both now and `before`."""
+    found: defaultdict[object, list[str]] = defaultdict(list)
+    nodes, old = list(survey.graph.nodes.values()), before.nodes.get
+    async for start in in_turns(range(0, len(nodes), _NODES_PER_TURN)):
+        for node in nodes[start : start + _NODES_PER_TURN]:
+            if (name := node.node_id) in names:
+                is_alone = old(name) is not node or survey.has_a_say(node)
+                found[name if is_alone else (node.kind, node.parent, node.matched)].append(name)
+    return list(found.values())
+
+
 def by_cause(alike: Mapping[frozenset[Finding], Collection[str]]) -> Causes:
-    """The most widespread first. Wrong values that read alike are one cause."""
+    """The most widespread first."""
     causes: dict[Finding, list[str]] = {}
     for findings, names in alike.items():
-        for finding in findings:
-            causes.setdefault(finding._replace(value=b""), []).extend(names)
+        for finding in _as_told(findings):
+            causes.setdefault(finding, []).extend(names)
     ranked = sorted(causes, key=lambda finding: (-len(causes[finding]), finding))
     return {finding: sorted(causes[finding]) for finding in ranked}
 
 
-async def in_fleet(judge: Judge, attributes: Iterable[str] = ()) -> Causes:
+def _as_told(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Wrong values that read alike are one cause, and so are all that one class misses."""
+    missing: defaultdict[Finding, list[str]] = defaultdict(list)
+    for finding in sorted(findings):
+        if finding.kind == MISSING_PARAMETER:
+            missing[finding._replace(parameter="")].append(finding.parameter)
+        else:
+            yield finding._replace(value=b"")
+    yield from (one._replace(parameter=" ".join(names)) for one, names in missing.items())
+
+
+async def in_fleet(judge: Judge, attributes: Iterable[str] = ()) -> list[Cause]:
     """Of hosts, and for schemas of groups too. The graph must not change meanwhile."""
-    nodes = judge.graph.nodes.values()
+    graph, nodes = judge.graph, judge.graph.nodes.values()
     classes = judge.doubtful_classes(classes_given(nodes), nodes)
     survey = Survey(judge, classes, judge.doubtful_attributes(attributes, nodes))
     alike: dict[frozenset[Finding], list[str]] = {}
-    async for node in in_turns(nodes):
+    async for lot in in_turns(await lots(survey, graph.nodes, graph)):
+        node = graph.nodes[lot[0]]
         found = survey.of(node)
         if node.kind != HOST:
             found = frozenset(finding for finding in found if finding.kind == SCHEMA)
-        alike.setdefault(found, []).append(node.node_id)
-    return by_cause(alike)
+        alike.setdefault(found, []).extend(lot)
+    return [
+        Cause(finding, finding.message(judge.codes, suggest=rank < _MOST_SUGGESTIONS), names)
+        async for rank, (finding, names) in in_turns(enumerate(by_cause(alike).items()))
+    ]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kvclass.access.secrets import is_sensitive_parameter
 from kvclass.code.environment import DEFAULT_ENVIRONMENT, Code, PuppetClass, Verdict
-from kvclass.errors import did_you_mean
+from kvclass.errors import did_you_mean, some
 from kvclass.formats.schemas import Schema
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET, View, lay, own_view
@@ -56,9 +56,10 @@ class Finding(NamedTuple):
         if kind == UNKNOWN_PARAMETER:
             advice = did_you_mean(parameter, known.parameter) if suggest else ""
             return f"the class {name!r} in {environment} has no parameter {parameter!r}{advice}"
-        subject = f"the parameter {parameter!r} of {name!r} in {environment}"
         if kind == MISSING_PARAMETER:
-            return f"{subject} is required and has no value, so Hiera must have one"
+            missing = some(parameter.split())
+            return f"the class {name!r} in {environment} requires {missing}, which Hiera must give"
+        subject = f"the parameter {parameter!r} of {name!r} in {environment}"
         if kind == NEEDS_TERMINUS:
             return f"{subject} is Sensitive: the node terminus can deliver it, an exec ENC cannot"
         expected = known.parameter[parameter].type or ""
@@ -166,33 +167,28 @@ class Survey:
     """Resolves only the given classes and attributes, once for all nodes that inherit alike."""
 
     def __init__(self, judge: Judge, classes: Collection[str], attributes: Collection[str]) -> None:
-        self._judge, self._graph = judge, judge.graph
+        self._judge, self.graph = judge, judge.graph
         self._classes = frozenset(filter(judge.is_checked, classes))
         self._attributes = frozenset(attributes)
         self._views: dict[str, View | None] = {}
-        self._by_links: dict[object, frozenset[Finding]] = {}
         self._by_parents: dict[object, frozenset[Finding]] = {}
 
     def of(self, node: Node) -> frozenset[Finding]:
-        if own := self._own(node):
-            return self._found(node, self._parents(node), own)
-        links = node.kind, node.parent, node.matched
-        if links not in self._by_links:
-            parents = self._parents(node)
-            if (node.kind, parents) not in self._by_parents:
-                self._by_parents[node.kind, parents] = self._found(node, parents)
-            self._by_links[links] = self._by_parents[node.kind, parents]
-        return self._by_links[links]
+        parents = self._parents(node)
+        if self.has_a_say(node):
+            return self._found(node, parents, self._narrowed(own_view(node)))
+        if (node.kind, parents) not in self._by_parents:
+            self._by_parents[node.kind, parents] = self._found(node, parents)
+        return self._by_parents[node.kind, parents]
 
-    def _own(self, node: Node) -> View | None:
+    def has_a_say(self, node: Node) -> bool:
+        """Otherwise its findings follow from its parents alone."""
         classes, attributes = self._classes, self._attributes
-        if (
-            not node.environment
-            and classes.isdisjoint((*node.classes, *node.cancel, *node.class_parameter))
-            and (not attributes or attributes.isdisjoint((*node.attribute, *node.unset)))
-        ):
-            return None
-        return self._narrowed(own_view(node))
+        return bool(
+            node.environment
+            or not classes.isdisjoint((*node.classes, *node.cancel, *node.class_parameter))
+            or (attributes and not attributes.isdisjoint((*node.attribute, *node.unset)))
+        )
 
     def _narrowed(self, view: View) -> View | None:
         narrow = View(
@@ -205,16 +201,16 @@ class Survey:
 
     def _parents(self, node: Node) -> tuple[str, ...]:
         """Those that have something to say."""
-        parents = self._graph.parents(node)
+        parents = self.graph.parents(node)
         for name in parents:
             if name not in self._views:
-                self._views[name] = self._narrowed(self._graph.parent_view(name))
+                self._views[name] = self._narrowed(self.graph.parent_view(name))
         return tuple(filter(self._views.get, parents))
 
     def _found(
         self, node: Node, parents: tuple[str, ...], own: View | None = None
     ) -> frozenset[Finding]:
-        judge, merges = self._judge, self._graph.merges
+        judge, merges = self._judge, self.graph.merges
         view = lay(filter(None, (*map(self._views.get, parents), own)), merges)
         found = {
             finding

@@ -3,6 +3,7 @@
 import pytest
 
 from kvclass.client import Client
+from kvclass.pe.groups import ROOT_ID
 from tests.code.site import PRODUCTION, STAGING, give, load, refusal
 from tests.support import PREFIX
 
@@ -84,3 +85,10 @@ def test_pe_lists_the_same(site):
     assert (db["user"], db["token"]) == (None, "$db::user")
     assert site.get(f"{classes}/nope").json()["kind"] == "not-found"
     assert site.get(f"{PE}/environments/nope/classes").status == 404
+
+
+def test_a_write_through_pe_is_checked(site):
+    group = {"name": "Web", "parent": ROOT_ID, "rule": ["=", "name", "web1"], "classes": {"no": {}}}
+    reply = site.post(f"{PE}/groups", group)
+    assert (reply.status, reply.json()["kind"]) == (422, "breaks-code")
+    assert site.post(f"{PE}/groups", group, unchecked="true").status == 303

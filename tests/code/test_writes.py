@@ -113,8 +113,7 @@ def test_a_revert_is_checked(site):
 
 def test_a_missing_required_parameter_is_a_warning(site):
     (warning,) = site.put("/class/db/member/base").ok()["warning"]
-    assert "'user' of 'db' in production is required" in warning
-    assert "(3 hosts)" in warning
+    assert warning == "the class 'db' in production requires user, which Hiera must give (3 hosts)"
     assert "missing-parameter" in [one["check"] for one in site.get("/lint").ok()]
     assert give(site, "base", "db", user="app").ok()["warning"] == []
 

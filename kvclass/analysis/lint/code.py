@@ -2,7 +2,6 @@
 
 from kvclass.fleet.code_causes import codes_in_use, in_fleet
 from kvclass.fleet.code_findings import SCHEMA, Codes, Judge
-from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 
 
@@ -11,9 +10,6 @@ async def code_findings(graph: Graph, known: Codes) -> dict[tuple[str, str], lis
     codes = codes_in_use(known, graph.nodes.values())
     causes = await in_fleet(Judge(graph, codes, graph.sensitive), graph.schemas)
     return {
-        (
-            "breaks-code" if one.breaks and one.kind != SCHEMA else one.kind,
-            one.message(codes),
-        ): nodes
-        async for one, nodes in in_turns(causes.items())
+        ("breaks-code" if one.breaks and one.kind != SCHEMA else one.kind, message): nodes
+        for one, message, nodes in causes
     }

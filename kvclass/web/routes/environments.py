@@ -10,7 +10,6 @@ from kvclass.code.environment import Code, read_code
 from kvclass.errors import Invalid, NotFound
 from kvclass.fleet.code_causes import in_fleet
 from kvclass.fleet.code_findings import Judge
-from kvclass.fleet.turns import in_turns
 from kvclass.model import limits, names
 from kvclass.model.nodes import Document
 from kvclass.store.store import Damaged
@@ -104,19 +103,15 @@ async def _checked(call: Call, name: str, code: Code) -> Document:
     # With types of their own choosing, a reader could work out a secret.
     hidden = hidden_from(call.who, graph)
     causes = await in_fleet(Judge(graph, codes, graph.sensitive, unjudged=hidden))
-    broken = {finding: hosts for finding, hosts in causes.items() if finding.breaks}
-    warnings = [
-        f"{finding.message(codes)}; hosts: {len(hosts):,}"
-        for finding, hosts in causes.items()
-        if not finding.breaks
-    ]
+    broken = [cause for cause in causes if cause.finding.breaks]
+    warnings = [f"{text}; hosts: {len(hosts):,}" for one, text, hosts in causes if not one.breaks]
     if hidden:
         warnings.append("the types of sensitive values are checked only for an admin")
     return {
-        "hosts": len(set().union(*broken.values())),
+        "hosts": len(set().union(*(cause.nodes for cause in broken))),
         "cause": [
-            {"kind": one.kind, "message": one.message(codes), "hosts": len(hosts), "node": hosts}
-            async for one, hosts in in_turns(broken.items())
+            {"kind": one.kind, "message": message, "hosts": len(hosts), "node": hosts}
+            for one, message, hosts in broken
         ],
         "warning": warnings,
     }
