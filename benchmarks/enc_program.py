@@ -1,9 +1,12 @@
-"""What one run of kvclass-enc costs Puppet Server: bare, with new facts, and with a certificate."""
+"""What a lookup costs Puppet: by kvclass-enc, with facts and a certificate, and by the terminus."""
 
 import json
 import random
+import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import median
 
 from benchmarks.fact_sets import Template, synthetic
@@ -51,6 +54,31 @@ def measure(rig: Rig) -> Iterator[Row]:
             yield Row(
                 f"kvclass-enc{case}, against python -c pass", "at most 3 times", figure, ratio <= 3
             )
+        yield _terminus(rig, folder, gateway.url)
+
+
+def _terminus(rig: Rig, folder: Path, url: str) -> Row:
+    """Both inside Puppet, with the facts that the cases above have left, and a warm cache."""
+    require(shutil.which("puppet"), "the terminus is measured in Puppet: apt install puppet-agent")
+    run(BIN / "kvclass", "puppet", "install", folder / "code/modules")
+    groups = rig.fleet.groups.values()
+    for name in {"production", *(group.get("environment", "production") for group in groups)}:
+        (folder / "code/environments" / name).mkdir(parents=True)
+    (folder / "kvclass.yaml").write_text(json.dumps({"url": url}))
+    program = f"{BIN}/kvclass-enc --url {url} --cache-dir {folder}/cache"
+    program += f" --vardir {folder} --cadir {folder}/code"  # Neither sends trusted facts.
+    command = ["ruby", Path(__file__).with_name("terminus.rb"), "--external_nodes", program]
+    command += ["--confdir", folder, "--vardir", folder / "var", "--codedir", folder / "code"]
+    files = [str(path) for path in (folder / "server_data/facts").iterdir()]
+    lines = subprocess.check_output(command, input="\n".join(files * 2), text=True).splitlines()
+    times: dict[str, list[float]] = {"exec": [], "kvclass": []}
+    for terminus, seconds, classes in map(json.loads, lines[len(lines) // 2 :]):
+        require("by_facts" in classes, f"the terminus {terminus} did not classify by facts")
+        times[terminus].append(seconds * 1000)
+    theirs, ours = map(median, times.values())
+    figure = f"{theirs / ours:.1f} times ({ours:.1f} ms against {theirs:.1f} ms)"
+    measure = "Classifying inside Puppet: the terminus against kvclass-enc"
+    return Row(measure, "5 times faster", figure, theirs >= 5 * ours)
 
 
 def _cache_file(host: str, values: dict[str, object], chance: random.Random) -> str:

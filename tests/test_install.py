@@ -66,6 +66,8 @@ def test_an_installed_kvclass_classifies_a_host(package, tmp_path, monkeypatch):
 
     with closing(Gateway("--data", tmp_path / "data")) as gateway:
         assert gateway.get("/ui/").status == 200
+        assert gateway.run("kvclass", "puppet", "install", "modules").returncode == 0
+        assert Path("modules/kvclass/lib/puppet/indirector/node/kvclass.rb").is_file()
         gateway.load({"node_id": "web1", "class": ["nginx"], "attribute": {"port": 443}})
         result = gateway.run("kvclass-enc", "web1", env={"KVCLASS_CACHE_DIR": "cache"})
     assert result.returncode == 0, result.stderr

@@ -32,6 +32,7 @@ COMMANDS = {
     "lint": "kvclass.cli.lint:lint",
     "mirror": "kvclass.cli.mirror:mirror",
     "node": "kvclass.cli.node:node",
+    "puppet": "kvclass.cli.puppet:puppet",
     "queue": "kvclass.cli.jobs.queue:queue",
     "revert": "kvclass.cli.history:revert",
     "report": "kvclass.cli.report:report",

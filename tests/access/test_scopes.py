@@ -65,6 +65,7 @@ TABLE = {
     "POST /enc/node/{node}": Row(LOOKUP, FACTS),
     "GET /v1/classify/{node}": Row(LOOKUP),
     "POST /v1/classify/{node}": Row(LOOKUP, FACTS),
+    "POST /puppet/node/{node}": Row(LOOKUP, FACTS),
     "GET /cfengine/{node}": Row(LOOKUP),
     "GET /salt/pillar/{node}": Row(LOOKUP),
     "GET /salt/top/{node}": Row(LOOKUP),

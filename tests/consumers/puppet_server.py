@@ -21,6 +21,7 @@ from tests.support import BIN, ROOT, require_found, require_program, wait_until
 JAR = Path("/usr/share/puppetserver/puppetserver.jar")
 AS_PUPPET = ("setpriv", "--reuid", "puppet", "--regid", "puppet", "--init-groups", "--reset-env")
 _OF_THE_USER_PUPPET = ("/var/lib/puppet", "/var/lib/puppetserver", "/var/log/puppetserver")
+_MODULES = Path("/usr/share/puppet/modules")
 _FACTS = "/usr/lib/ruby/vendor_ruby/facter/facts/linux"
 # Under JRuby, Facter reads no facter.conf and so no blocklist. These files are emptied instead.
 _CLOUD_FACTS = ("az_metadata", "cloud/provider", "ec2_metadata", "ec2_userdata", "gce")
@@ -35,10 +36,11 @@ jruby-puppet: {max-active-instances: 1}
 class PuppetServer:
     """Needs root, which the server leaves for the user `puppet`, as its service does."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, page="puppet.md"):
         require_found("puppetserver", JAR.exists())
         require_found("root, to run Puppet Server,", os.geteuid() == 0)
         self.folder = folder
+        self._page = page
         self.confdir = self.outside("/etc/puppet")
         self._running = contextlib.ExitStack()
         self._gateway = None
@@ -70,6 +72,18 @@ class PuppetServer:
     def stop_gateway(self):
         _stop(self._gateway)
 
+    @contextlib.contextmanager
+    def silent_gateway(self):
+        """It takes connections, and answers none."""
+        family = [self._gateway.pid, *_descendants(self._gateway.pid)]
+        for process in family:
+            os.kill(process, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for process in reversed(family):  # nsenter stops again while its child is stopped.
+                os.kill(process, signal.SIGCONT)
+
     def kvclass(self, *arguments, input=""):
         return self.run(BIN / "kvclass", *arguments, input=input).stdout
 
@@ -78,7 +92,7 @@ class PuppetServer:
         manifests.mkdir(parents=True, exist_ok=True)
         (manifests / "site.pp").write_text(manifest)
 
-    def agent(self, name, facts, extensions=None):
+    def agent(self, name, facts, extensions=None, options=()):
         """One run, which first gets a certificate if the host has none. It uses no old catalog."""
         self._wait_for(self._server, "server", "Puppet Server has successfully started")
         home = self.folder / "agents" / name
@@ -95,7 +109,7 @@ class PuppetServer:
         command += ["--confdir", home, "--certname", name]
         for setting in ("vardir", "codedir", "logdir", "rundir", "ssldir", "publicdir"):
             command += [f"--{setting}", home / setting]
-        return self.run(*command, check=False)
+        return self.run(*command, *options, check=False)
 
     def log(self, name="server"):
         files = [self.folder / f"{name}.log"]
@@ -123,7 +137,7 @@ class PuppetServer:
         shutil.copytree("/etc/puppet/puppetserver", settings, ignore=unused)
         (settings / "conf.d/quiet.conf").write_text(_QUIET_SERVER)
         (self.confdir / "autosign.conf").write_text("*.example.com\n")
-        documented = example("puppet.md", "ini")
+        documented = example(self._page, "ini")
         (self.confdir / "puppet.conf").write_text(
             f"[main]\nstrict_variables = true\n[server]\n{documented}"
         )
@@ -154,6 +168,8 @@ class PuppetServer:
         self.run("hostname", "puppet")
         for name in _CLOUD_FACTS:
             self.run("mount", "--bind", self.outside("/etc/resolv.conf"), f"{_FACTS}/{name}.rb")
+        if _MODULES.exists():  # Each agent would download their plug-ins.
+            self.run("mount", "--no-mtab", "--types", "tmpfs", "none", _MODULES)
         files = ("/etc/hosts", "/etc/resolv.conf")
         for path in (*files, "/etc/puppet", "/usr/local/bin", *_OF_THE_USER_PUPPET, "/run"):
             self.run("mount", "--no-mtab", "--bind", self.outside(path), path)
@@ -199,6 +215,11 @@ def _as_the_service_runs_it():
 def _child_of(process):
     """unshare and nsenter each wait outside for the one process that they start inside."""
     return int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+
+
+def _descendants(pid):
+    for child in map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
+        yield from (child, *_descendants(child))
 
 
 def _stop(process):

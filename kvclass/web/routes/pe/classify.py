@@ -94,7 +94,7 @@ async def classify(call: Call) -> web.Response:
             raise _in_pe_form(error, graph, node) from None
     document = classification(graph, node, entry)
     if not call.who.is_admin and (node.kind == GROUP or not sends_facts(call, name)):
-        _refuse_secrets(graph, entry, document)
+        refuse_secrets(graph, entry, document["config_data"])
     # Only PE's terminus knows this name; openvox-enc would hand it to Puppet as an environment.
     if not is_terminus and document.get("environment") == AGENT_SPECIFIED:
         del document["environment"]
@@ -156,9 +156,9 @@ def _in_pe_form(error: ClassificationConflict, graph: Graph, node: Node) -> Refu
     return Refusal(error.code, error.detail, details, 500)
 
 
-def _refuse_secrets(graph: Graph, entry: Entry, document: Document) -> None:
+def refuse_secrets(graph: Graph, entry: Entry, config_data: Document) -> None:
     """The gate has looked at the stored entry, which has no `config_data`."""
     names = sensitive_names(graph)
-    data = {"attribute": {}, "class_parameter": document["config_data"]}
+    data = {"attribute": {}, "class_parameter": config_data}
     if holds_secrets(names, entry) or holds_secrets(names, data):
         raise Forbidden("this lookup holds sensitive values; it needs the scope enc")
