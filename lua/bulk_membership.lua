@@ -75,10 +75,10 @@ local function hold(update, names)
   end
 end
 
--- Gives an update, or nothing where going host by host is cheaper. It leaves out the edited nodes,
+-- Gives an update, or nothing where going host by host is cheaper. It leaves out the nodes `apart`,
 -- those with a contrary declaration, and the children of `opposing`: parents with the
 -- contrary state, where the order of a host's parents decides.
-function bulk_membership.plan(d, new, parents, class)
+function bulk_membership.plan(d, new, parents, class, apart)
   local joins, changing = changing_parents(d, new, parents, class)
   if joins == nil then
     return
@@ -86,7 +86,7 @@ function bulk_membership.plan(d, new, parents, class)
   local key = d.keys.members .. class
   local contrary = (joins and d.keys.cancelled or d.keys.declared) .. class
   local children, reached = children_of(d, changing)
-  local held = redis.call("SCARD", contrary) + #d.edited_ids
+  local held = redis.call("SCARD", contrary) + #apart
   -- A union builds the set anew, which does not pay for a few hosts in a large class.
   local copied = joins and redis.call("SCARD", key) or 0
   local to_spare = 2 * reached - copied - held
@@ -102,7 +102,7 @@ function bulk_membership.plan(d, new, parents, class)
   draft.spend(d, reached + copied + slow + held + mixed_count)
   local update = { key = key, joins = joins, children = children, opposing = opposing }
   update.put_back = {}
-  hold(update, d.edited_ids)
+  hold(update, apart)
   hold(update, redis.call("SMEMBERS", contrary))
   for _, hosts in ipairs(mixed) do
     hold(update, redis.call("SMEMBERS", hosts))

@@ -13,6 +13,8 @@ local members = require("members")
 local rules = require("rules")
 local runs = require("runs")
 local settings = require("settings")
+local staged_conflicts = require("staged_conflicts")
+local staged_draft = require("staged_draft")
 local validate = require("validate")
 
 local commit = {}
@@ -87,6 +89,7 @@ local function encode_changes(d)
     changes[#changes + 1] = '{"renamed":true,"before":' .. json.quote(rename.from) .. ',"after":'
       .. json.quote(rename.to) .. "}"
   end
+  staged_draft.encode(d, changes)
   return #changes > 0 and "[" .. table.concat(changes, ",") .. "]"
 end
 
@@ -96,6 +99,7 @@ function commit.check(d)
   validate.draft(d, new)
   unlist_unused_classes(d)
   list_new_classes(d)
+  staged_conflicts.resolve(d)
   local plan = members.plan(d, new)
   if d.check_members then
     d.check_members(plan)
@@ -166,6 +170,7 @@ function commit.apply(d, checked, head, note)
   local revision, tag = history.append(d.keys, head, note, checked.change)
   store_nodes(d, tag)
   settings.store(d.keys, d.class_changes, d.attribute_changes)
+  staged_draft.store(d)
   members.store(d.keys, checked.members)
   access.follow(d)
   facts.follow(d)

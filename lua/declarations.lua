@@ -146,6 +146,43 @@ function declarations.difference(old, new)
   end
 end
 
+-- A copy of the node without what is in `gone`, and with what is in `come`.
+function declarations.edited(node, gone, come)
+  local copy = declarations.copy(node)
+  copy.parent = come.parent or node.parent
+  copy.unclassified = come.unclassified or not gone.unclassified and node.unclassified or nil
+  for _, section in ipairs(SECTIONS) do
+    for name in pairs(gone[section]) do
+      copy[section][name] = nil
+    end
+    for name, value in pairs(come[section]) do
+      copy[section][name] = value
+    end
+  end
+  return copy
+end
+
+-- Whether a draft's `edit` leaves the node otherwise than a staged edit expects to find it.
+function declarations.overlap(edit, staged)
+  local gone, come = edit.gone, edit.come
+  if not come or (gone and gone.kind)
+    or (come.parent and staged.before.parent and not same_list(come.parent, staged.before.parent))
+    or (gone and (come.unclassified or staged.after.unclassified and not come.matched)) then
+    return true
+  end
+  for _, section in ipairs(SECTIONS) do
+    for _, side in pairs(staged) do
+      for name in pairs(side[section]) do
+        local is_edited = not gone or gone[section][name] ~= nil or come[section][name] ~= nil
+        if is_edited
+          and not declarations.same_value(come[section][name], staged.before[section][name]) then
+          return true
+        end
+      end
+    end
+  end
+end
+
 local function add_section(parts, section, said_key, withheld_key, encode_said)
   if next(section) == nil then
     return
@@ -185,6 +222,32 @@ function declarations.encode(node, parts)
     parts[#parts + 1] = json.quote(name) .. ":" .. raw
   end
   return "{" .. table.concat(parts, ",") .. "}"
+end
+
+local NAME_LISTS = {
+  class = { "class", true }, cancel = { "class", false }, unset = { "attribute", false },
+}
+
+-- A difference, from the text that `encode` or a gateway made of it.
+function declarations.decode(text)
+  local node, _, given = declarations.new(), json.split(text)
+  for key, raw in pairs(given) do
+    if NAME_LISTS[key] then
+      local section, value = unpack(NAME_LISTS[key])
+      for _, name in ipairs(cjson.decode(raw)) do
+        node[section][name] = value
+      end
+    elseif key == "attribute" or key == "class_parameter" then
+      for name, value in pairs((select(2, json.split(raw)))) do
+        node[key == "attribute" and key or "parameter"][name] = value
+      end
+    elseif key == "parent" or key == "unclassified" then
+      node[key] = cjson.decode(raw)
+    else
+      node.field[key] = raw
+    end
+  end
+  return node
 end
 
 -- The arguments that add the declarations to a node's three keys, or else remove them.

@@ -7,6 +7,7 @@ local limits = require("limits")
 local lists = require("lists")
 local refusal = require("refusal")
 local settings = require("settings")
+local staged_draft = require("staged_draft")
 
 local draft = {}
 
@@ -51,6 +52,7 @@ function draft.new(keys)
     reply = {}, -- member of the reply -> JSON text
   }
   d.old = metered(d, graph.stored(keys, load_ancestor))
+  staged_draft.load(d)
   return d
 end
 

@@ -7,6 +7,8 @@ local limits = require("limits")
 local lists = require("lists")
 local node_batches = require("node_batches")
 local refusal = require("refusal")
+local staged = require("staged")
+local staged_draft = require("staged_draft")
 
 local edit_classes = {}
 
@@ -51,10 +53,15 @@ end
 
 -- After all edits are in the draft, so that a parent and its child can leave together.
 local function check_left(d, class, leaving, cancel)
-  local new = draft.graph(d)
+  local graphs = { draft.graph(d) }
+  for i, change in ipairs(d.staged) do -- Nor may it come back when a staged change completes.
+    graphs[i + 1] = staged.graph(graphs[1], { change }, function(_, id)
+      return staged_draft.old_edit(d, change, id)
+    end)
+  end
   for _, batch in ipairs(cancel and {} or leaving) do
-    if batch.node.class[class] ~= false then
-      refuse_if_inherited(new, batch, class)
+    for _, g in ipairs(batch.node.class[class] ~= false and graphs or {}) do
+      refuse_if_inherited(g, batch, class)
     end
   end
 end

@@ -3,13 +3,14 @@ local access = require("access")
 local bulk = require("bulk")
 local declarations = require("declarations")
 local facts = require("facts")
-local graph = require("graph")
 local history = require("history")
 local internal = require("internal")
 local json = require("json")
+local lists = require("lists")
 local repair = require("repair")
 local resolve = require("resolve")
 local rules = require("rules")
+local staged_draft = require("staged_draft")
 local write = require("write")
 
 local DUMP_CHUNK = 1000
@@ -59,8 +60,7 @@ local function resolver(is_left_out)
     local head, session = history.head(keys), resolve.session(keys)
     local reply = { head.store, head.position, head.marks, redis.call("SMEMBERS", keys.tags) }
     for i, id in ipairs(ids) do
-      reply[4 + i] = not (is_left_out and is_left_out(keys, id, graph.node(session.graph, id)))
-        and resolve.entry(session, id, json.quote_list)
+      reply[4 + i] = resolve.entry(session, id, json.quote_list, is_left_out)
     end
     return reply
   end
@@ -104,22 +104,26 @@ register("kvclass_rule_lease", { "allow-oom" }, function(keys, arguments)
   return 1
 end)
 
--- Every class, and the number of hosts in each.
-register("kvclass_member_counts", { "no-writes" }, function(keys)
-  local classes, counts = redis.call("HKEYS", keys.class_settings), {}
+-- CLASS... Every listed class and these, and the number of hosts in each.
+register("kvclass_member_counts", { "no-writes" }, function(keys, unlisted)
+  local classes, counts = lists.extend(redis.call("HKEYS", keys.class_settings), unlisted), {}
   for i, class in ipairs(classes) do
     counts[i] = redis.call("SCARD", keys.members .. class)
   end
   return { classes, counts }
 end)
 
--- The store's id, its position, and all settings of classes and of attributes as JSON.
+-- The store's id, its position, and as JSON all settings and all staged changes.
 register("kvclass_dump_head", { "no-writes" }, function(keys)
-  local head = history.head(keys)
+  local head, d, staged = history.head(keys), { keys = keys }, {}
+  staged_draft.load(d)
+  for _, change in ipairs(d.staged) do
+    staged[change.id] = staged_draft.encode_whole(d, change)
+  end
   return {
     head.store, head.position,
     json.sorted_hash(bulk.hash(keys.class_settings)),
-    json.sorted_hash(bulk.hash(keys.attribute_settings)),
+    json.sorted_hash(bulk.hash(keys.attribute_settings)), json.sorted_hash(staged),
   }
 end)
 

@@ -15,7 +15,7 @@ local UNDER_PARENTLESS, UNDER_DEFAULT = { graph.PARENTLESS }, { graph.DEFAULT }
 
 -- `load(keys, id, header)` reads as much of a node as the caller needs.
 function graph.stored(keys, load)
-  return { keys = keys, load = load, nodes = {}, class_views = {}, depths = {} }
+  return { keys = keys, load = load, nodes = {}, class_views = {}, value_views = {}, depths = {} }
 end
 
 -- `edited` maps an id to the node's new declarations, or to false when it is deleted.
@@ -23,11 +23,26 @@ function graph.edited(stored, edited)
   return { keys = stored.keys, under = stored, nodes = edited, class_views = {}, depths = {} }
 end
 
+-- `overlay(id, node)` gives a node of `under` with staged edits made.
+function graph.overlaid(under, overlay)
+  local g = graph.edited(under, {})
+  g.overlay, g.on_view, g.value_views = overlay, under.on_view, {}
+  return g
+end
+
+-- `node` with the staged edits that the graph has for `id`.
+function graph.overlay(g, id, node)
+  return g.overlay and g.overlay(id, node) or node
+end
+
 -- The node's declarations, or false.
 function graph.node(g, id)
   local node = g.nodes[id]
   if node ~= nil then
     return node
+  elseif g.overlay then
+    node = graph.node(g.under, id)
+    node = node and g.overlay(id, node)
   elseif g.under then
     return graph.node(g.under, id)
   elseif id == graph.PARENTLESS then

@@ -28,6 +28,11 @@ function keys.under(prefix)
     parents = prefix .. ":parents",
     tags = prefix .. ":tags",
 
+    staged = prefix .. ":staged",
+    staged_edits = prefix .. ":staged_edits:",
+    staged_parents = prefix .. ":staged_parents:",
+    reached = prefix .. ":reached:",
+
     facts = prefix .. ":facts:",
     trusted = prefix .. ":trusted:",
     former = prefix .. ":former:",

@@ -6,6 +6,7 @@ local declarations = require("declarations")
 local draft = require("draft")
 local graph = require("graph")
 local lists = require("lists")
+local staged_members = require("staged_members")
 local bulk_membership = require("bulk_membership")
 
 local members = {}
@@ -61,7 +62,7 @@ local function changed_parents(d, new)
   return parents, lists.keys(classes)
 end
 
--- The hosts under `parents` that are not edited themselves: header -> their names.
+-- The hosts under `parents` that are neither edited nor reached: header -> their names.
 local function hosts_by_header(d, parents)
   local hosts, count, seen = {}, 0, {}
   for _, parent in ipairs(parents) do
@@ -69,7 +70,7 @@ local function hosts_by_header(d, parents)
     draft.spend(d, STEPS_PER_DESCENDANT * #children)
     for i = 1, #children do
       local host = children[i]
-      if not seen[host] and d.edited[host] == nil then
+      if not seen[host] and d.edited[host] == nil and not d.reached[host] then
         seen[host], count = true, count + 1
         hosts[count] = host
       end
@@ -122,9 +123,11 @@ end
 -- Gives the bulk updates, and adds to `plan` the hosts that they leave.
 local function plan_inheritance(d, new, parents, classes, plan)
   local planned, remaining = {}, {}
+  local apart = next(d.reached) and lists.extend(lists.keys(d.reached), d.edited_ids)
+    or d.edited_ids
   for _, class in ipairs(classes) do
     -- `check_members` counts the hosts that a plan names, and a bulk update names none.
-    local update = not d.check_members and bulk_membership.plan(d, new, parents, class)
+    local update = not d.check_members and bulk_membership.plan(d, new, parents, class, apart)
     if update then
       planned[#planned + 1] = update
       plan_descendants(d, new, update.opposing, { class }, plan)
@@ -154,13 +157,13 @@ local function is_member(g, node, class)
 end
 
 -- A host that stays where it is can change only in `classes` and in its own edited ones.
-local function plan_in_place(d, new, edit, classes, plans)
+local function plan_in_place(d, old, new, edit, classes, plans)
   local candidates = lists.as_set(classes)
-  compare_views(edit.gone.class, edit.come.class, candidates)
+  compare_views(edit.before.class, edit.after.class, candidates)
   draft.spend(d, #classes)
   for class in pairs(candidates) do
     local is_in = is_member(new, edit.after, class)
-    if is_in ~= is_member(d.old, edit.before, class) then
+    if is_in ~= is_member(old, edit.before, class) then
       draft.spend(d, #edit.ids)
       record(plans, edit, class, is_in)
     end
@@ -174,8 +177,8 @@ local function host_classes(g, node)
   return NO_CLASSES
 end
 
-local function plan_moved(d, new, edit, plans)
-  local before, after = host_classes(d.old, edit.before), host_classes(new, edit.after)
+local function plan_moved(d, old, new, edit, plans)
+  local before, after = host_classes(old, edit.before), host_classes(new, edit.after)
   local steps = 0
   for class, is_in in pairs(after) do
     steps = steps + 0.25
@@ -194,18 +197,60 @@ local function plan_moved(d, new, edit, plans)
   draft.spend(d, steps)
 end
 
+-- The classes on which the views of `parent` differ between the graphs of a reached host.
+local function changed_classes(edit, parent, known)
+  local old, new = graph.class_view(edit.old, parent), graph.class_view(edit.new, parent)
+  known[old] = known[old] or {}
+  if not known[old][new] then
+    local changed = {}
+    compare_views(old, new, changed)
+    known[old][new] = lists.keys(changed)
+  end
+  return known[old][new]
+end
+
+local function plan_reached(d, edits, plans)
+  local known = {}
+  for _, edit in ipairs(edits) do
+    local before, after = edit.before, edit.after
+    if before and after and declarations.header(before) == declarations.header(after) then
+      local classes = {}
+      for _, parent in ipairs(after.kind == "host" and graph.links(after) or {}) do
+        lists.extend(classes, changed_classes(edit, parent, known))
+      end
+      plan_in_place(d, edit.old, edit.new, edit, classes, plans)
+    else
+      plan_moved(d, edit.old, edit.new, edit, plans)
+    end
+  end
+end
+
+local function without_reached(d, edit)
+  if not next(d.reached) then
+    return edit
+  end
+  local ids = {}
+  for _, id in ipairs(edit.ids) do
+    ids[#ids + 1] = not d.reached[id] and id or nil
+  end
+  return { ids = ids, before = edit.before, after = edit.after }
+end
+
 -- Gives {bulk, join, leave}. The last two map a class to hosts.
 function members.plan(d, new)
   local plan, inherited = { join = {}, leave = {} }, { join = {}, leave = {} }
   local plans = { certain = plan, inherited = inherited }
+  local reached_edits
+  d.reached, reached_edits = staged_members.edits(d, new)
+  plan_reached(d, reached_edits, plans)
   local parents, classes = changed_parents(d, new)
   plan.bulk = plan_inheritance(d, new, parents, classes, inherited)
   for _, edit in ipairs(d.edits) do
     local come = edit.come
     if not come or come.kind or come.parent or come.matched then
-      plan_moved(d, new, edit, plans)
+      plan_moved(d, d.old, new, without_reached(d, edit), plans)
     elseif edit.after.kind == "host" then
-      plan_in_place(d, new, edit, classes, plans)
+      plan_in_place(d, d.old, new, without_reached(d, edit), classes, plans)
     end
   end
   drop_overriding(inherited.join, d.keys.cancelled)

@@ -29,7 +29,7 @@ function node_batches.by_class(d, class, ids)
     if not header then
       unknown[#unknown + 1] = id
     elseif has_children[i] == 1 or has_parameters[i] == 1 or id == graph.DEFAULT
-      or (d.new_parents and d.new_parents[id]) then
+      or d.staged_parents[id] or (d.new_parents and d.new_parents[id]) then
       found[#found + 1] = { node = graph.node(d.old, id), ids = { id } }
     elseif alike[header] then
       table.insert(alike[header], id)

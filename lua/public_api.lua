@@ -1,6 +1,7 @@
 -- The functions for people, in redis-cli. Each takes the store's prefix as its one key.
 -- A refusal is an error that starts with its code in capitals. A write gives the revision, and
 -- takes ACTOR name and COMMENT text after its arguments. In a freeze it also needs ADMIN true.
+-- OVERRIDE true withdraws a staged change that is in its way.
 local class_names = require("class_names")
 local declarations = require("declarations")
 local document = require("document")
@@ -15,14 +16,16 @@ local resolve = require("resolve")
 local round_trip = require("round_trip")
 local write = require("write")
 
-local NOTE_OPTIONS = { ACTOR = "actor", COMMENT = "comment", ADMIN = "admin" }
-local REMOVAL_OPTIONS = { ACTOR = "actor", COMMENT = "comment", ADMIN = "admin", CANCEL = "cancel" }
-local DELETION_OPTIONS = { ACTOR = "actor", COMMENT = "comment", ADMIN = "admin", FORCE = "force" }
+local NOTE_OPTIONS = {
+  ACTOR = "actor", COMMENT = "comment", ADMIN = "admin", OVERRIDE = "override",
+}
+local REMOVAL_OPTIONS, DELETION_OPTIONS = { CANCEL = "cancel" }, { FORCE = "force" }
 
 local function read_options(arguments, first, known, usage)
   local options = {}
   for i = first, #arguments, 2 do
-    local name, value = known[string.upper(arguments[i])], arguments[i + 1]
+    local option, value = string.upper(arguments[i]), arguments[i + 1]
+    local name = known and (known[option] or NOTE_OPTIONS[option])
     if not name or not value then
       refusal.raise("malformed", usage)
     elseif #value > limits.COMMENT_BYTES or not json.is_utf8(value) then
@@ -65,7 +68,7 @@ end
 
 local function run(keys, operation, request, options)
   local note = { actor = options.actor or "redis-cli", comment = options.comment }
-  note.admin = is_true(options, "admin")
+  note.admin, note.override = is_true(options, "admin"), is_true(options, "override")
   return tonumber(write.run(keys, operation, request, note, {}).revision)
 end
 
@@ -78,7 +81,7 @@ local function parent_uris(parents)
 end
 
 -- The resolved entry, as JSON.
-register("kvclass_resolve", { "no-writes" }, { "NODE" }, {}, function(keys, _, node)
+register("kvclass_resolve", { "no-writes" }, { "NODE" }, nil, function(keys, _, node)
   history.head(keys)
   local id = names.node_id(node)
   return resolve.entry(resolve.session(keys), id, parent_uris)

@@ -7,14 +7,15 @@ local json = require("json")
 local lists = require("lists")
 local merge = require("merge")
 local settings = require("settings")
+local staged = require("staged")
 
 local resolve = {}
 
 -- Shared by all the nodes of one call, so that each ancestor is resolved once.
 function resolve.session(keys)
   return {
-    graph = graph.stored(keys, declarations.load), merges = settings.merges(keys),
-    views = {}, quoted = {}, cut = {},
+    graph_for = staged.graphs(graph.stored(keys, declarations.load)),
+    merges = settings.merges(keys), quoted = {}, cut = {},
   }
 end
 
@@ -36,22 +37,22 @@ local function lay(view, layer, session)
   view.environment = layer.environment or view.environment
 end
 
-local function value_view(session, id)
-  local view = session.views[id]
+local function value_view(session, g, id)
+  local view = g.value_views[id]
   if view then
     return view
   end
   view = { attribute = {}, parameter = {} }
-  for _, parent in ipairs(graph.parents(session.graph, id)) do
-    lay(view, value_view(session, parent), session)
+  for _, parent in ipairs(graph.parents(g, id)) do
+    lay(view, value_view(session, g, parent), session)
   end
-  local node = graph.node(session.graph, id)
+  local node = graph.node(g, id)
   local own = { attribute = node.attribute, parameter = {}, environment = node.field.environment }
   for class, raw in pairs(node.parameter) do
     own.parameter[class] = select(2, json.split(raw))
   end
   lay(view, own, session)
-  session.views[id] = view
+  g.value_views[id] = view
   return view
 end
 
@@ -80,18 +81,19 @@ local function encode_names(session, section, with_values)
   return table.concat(names, ",")
 end
 
--- The entry as JSON, or false for an unknown node. `encode_parents` turns their names into JSON.
-function resolve.entry(session, id, encode_parents)
-  local g = session.graph
+-- The entry as JSON, or false for a node that is unknown or `is_left_out`.
+-- `encode_parents` turns their names into JSON.
+function resolve.entry(session, id, encode_parents, is_left_out)
+  local g = session.graph_for(id)
   local node = graph.node(g, id)
-  if not node then
+  if not node or (is_left_out and is_left_out(g.keys, id, node)) then
     return false
   end
   local parents = graph.links(node)
   if parents[1] == graph.PARENTLESS then
     parents = graph.parents(g, graph.PARENTLESS)
   end
-  local classes, view = graph.class_view(g, id), value_view(session, id)
+  local classes, view = graph.class_view(g, id), value_view(session, g, id)
   local parts = {
     '{"node_id":', json.quote(id), node.kind == "group" and ',"kind":"group"' or "",
     ',"parent":', encode_parents(parents),

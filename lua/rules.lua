@@ -61,10 +61,10 @@ function rules.follow(d, revision)
   end
 end
 
--- Whether a lookup must leave the node to a gateway: it is unknown, nobody has classified it,
+-- Whether a lookup must leave the node to a gateway: nobody has classified it,
 -- or its matches may be out of date.
 function rules.needs_gateway(keys, id, node)
-  return not node or (node.unclassified and #node.matched == 0)
+  return (node.unclassified and #node.matched == 0)
     or ((redis.call("SISMEMBER", keys.unsettled, id) == 1
       or redis.call("SISMEMBER", keys.held_back, id) == 1) and not access.is_frozen(keys))
 end

@@ -6,6 +6,7 @@ local draft = require("draft")
 local edit_classes = require("edit_classes")
 local edit_matches = require("edit_matches")
 local edit_nodes = require("edit_nodes")
+local edit_staged = require("edit_staged")
 local history = require("history")
 local json = require("json")
 local lineage = require("lineage")
@@ -23,6 +24,10 @@ local OPERATIONS = {
   rename_class = edit_classes.rename_class,
   put_facts = edit_matches.put_facts,
   rematch = edit_matches.rematch,
+  stage = edit_staged.stage,
+  reach = edit_staged.reach,
+  complete = edit_staged.complete,
+  withdraw = edit_staged.withdraw,
 }
 
 -- position: the store must be exactly there.  versions: id -> the tag of the node's last
@@ -60,10 +65,12 @@ end
 function write.run(keys, operation, request, note, guard, plan_only)
   local head = history.head(keys)
   check_guards(keys, head, guard)
-  if not note.admin and operation ~= "put_facts" then -- Hosts go on reporting in a freeze.
+  -- In a freeze hosts go on reporting, and a rollout can still be undone.
+  if not note.admin and operation ~= "put_facts" and operation ~= "withdraw" then
     access.refuse_if_frozen(keys)
   end
   local d = draft.new(keys)
+  d.override = note.override
   OPERATIONS[operation](d, request)
   local checked = commit.check(d)
   local revision, tag = head.revision, head.tag

@@ -95,7 +95,16 @@ def redacted_change(hidden: frozenset[str], change: list[Document]) -> list[Docu
         sides = {side: redacted(hidden, item[side]) for side in ("before", "after") if item[side]}
         return item | sides
 
-    return [of_node(item) if "node_id" in item else item for item in change] if hidden else change
+    def of_item(item: Document) -> Document:
+        if "staged_id" in item:
+            return item | {
+                side: item[side] | {"edit": list(map(of_node, item[side]["edit"]))}
+                for side in ("before", "after")
+                if item[side]
+            }
+        return of_node(item) if "node_id" in item else item
+
+    return list(map(of_item, change)) if hidden else change
 
 
 def is_secret_difference(

@@ -1,11 +1,12 @@
 """Why a node resolves as it does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kvclass.analysis.explain_rules import matched_rules, missed_rules
 from kvclass.analysis.trace import Subject, Trace, words
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET
+from kvclass.inheritance.staged import Edit
 from kvclass.model import values
 from kvclass.model.nodes import GROUP, Document, Node
 from kvclass.model.values import Json
@@ -25,6 +26,8 @@ def explain(
 
     Without `facts`, rules are given but not their conditions.
     """
+    staged = {key: graph.staged[key].edits for key in graph.changes_of(node.node_id)}
+    graph, node = graph.seen_by(node)
     trace = Trace(graph, node)
     resolved = dict(words(trace.views[node.node_id]))
     subjects = set(resolved)
@@ -43,6 +46,8 @@ def explain(
             item["parameter"] = subject.parameter
         if subject in resolved:
             item |= _outcome(subject, resolved) | _reasons(graph, trace, subject, resolved[subject])
+            for declaration in (item["winner"], *item["overrode"], *item.get("merged", ())):
+                declaration |= _staged_by(staged, subject, declaration["node_id"])
         else:
             item |= {"state": "absent", "winner": None, "overrode": []}
             if class_name or key:
@@ -53,9 +58,22 @@ def explain(
             found["environment"] = item
         else:
             found[subject.field].append(item)
+    if staged:
+        found["staged"] = [
+            {"change_id": key, "node": sorted(edits.keys() & trace.views.keys())}
+            for key, edits in sorted(staged.items())
+        ]
     found["rule"] = matched_rules(graph, node, facts)
     found["ancestry"] = [_links(graph, graph.nodes[name]) for name in reversed(trace.views)]
     return found
+
+
+def _staged_by(staged: dict[str, Mapping[str, Edit]], subject: Subject, name: str) -> Document:
+    asked = subject.field, "" if subject.field == "environment" else subject.name
+    for key, edits in staged.items():
+        if name in edits and asked in edits[name].declarations():
+            return {"staged": key}
+    return {}
 
 
 def _is_asked(subject: Subject, class_name: str | None, key: str | None) -> bool:

@@ -37,20 +37,28 @@ class Origins:
     """Which ancestor has the last word on each setting. For a graph that no longer changes."""
 
     def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+        self.graph = graph
+        self._sides = {graph: self}
         self._known: dict[str, dict[Setting, str]] = {}
+
+    def seen_by(self, host: Node) -> tuple["Origins", Node]:
+        """With the staged changes that have reached the host."""
+        side, host = self.graph.seen_by(host)
+        if side not in self._sides:
+            self._sides[side] = Origins(side)
+        return self._sides[side], host
 
     def of(self, node_id: str) -> dict[Setting, str]:
         if node_id not in self._known:
-            node = self._graph.nodes[node_id]
+            node = self.graph.nodes[node_id]
             found: dict[Setting, str] = {}
-            for parent in self._graph.parents(node):
+            for parent in self.graph.parents(node):
                 found.update(self.of(parent))
             self._known[node_id] = found | dict.fromkeys(settings(own_view(node)), node_id)
         return self._known[node_id]
 
     def inherited(self, node: Node, setting: Setting) -> str | None:
-        for parent in reversed(self._graph.parents(node)):
+        for parent in reversed(self.graph.parents(node)):
             if source := self.of(parent).get(setting):
                 return source
         return None
@@ -70,7 +78,7 @@ class HostOverrides:
             found = {
                 host.node_id: rows
                 async for host in in_turns(hosts_that_may_depart(graph))
-                if (rows := list(departures(graph, origins, host)))
+                if (rows := list(departures(*origins.seen_by(host))))
             }
             self._head, self._by_host = head, found
         return self._by_host
@@ -83,7 +91,8 @@ def hosts_that_may_depart(graph: Graph) -> list[Node]:
     return [
         host
         for host in graph.of_kind(HOST)
-        if host.cancel
+        if (graph.staged and graph.changes_of(host.node_id))
+        or host.cancel
         or host.unset
         or host.class_parameter
         or host.environment
@@ -91,13 +100,13 @@ def hosts_that_may_depart(graph: Graph) -> list[Node]:
     ]
 
 
-def departures(graph: Graph, origins: Origins, host: Node) -> Iterator[Document]:
+def departures(origins: Origins, host: Node) -> Iterator[Document]:
     for setting, value in sorted(settings(own_view(host)).items()):
         if value is True and setting.kind == "class":
             continue
         if (source := origins.inherited(host, setting)) is None:
             continue
-        inherited = _inherited_value(graph, host, setting)
+        inherited = _inherited_value(origins.graph, host, setting)
         kind = setting.kind
         if inherited is UNSET or same(value, inherited):
             if value is UNSET or inherited is not UNSET:

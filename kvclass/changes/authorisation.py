@@ -14,7 +14,8 @@ from kvclass.store.operations import Operation
 
 def authorise(who: Principal, graph: Graph, operation: Operation) -> None:
     request = operation.request
-    if who.is_admin:
+    # The steps of a staged change rest on the right with which it was staged.
+    if who.is_admin or operation.name in ("reach", "complete", "withdraw"):
         return
     if operation.name == "put_facts":
         _facts(who, graph, request["node"], request["matched"])

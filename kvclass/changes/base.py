@@ -44,6 +44,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     dry_run: bool = False
     max_affected: int | None = None
     if_effect: str | None = None
+    override: bool = False  # An admin's: withdraws the staged changes that are in the write's way.
     examples: int = 3
     if_match: frozenset[str] | None = None
     if_none_match: frozenset[str] | None = None
@@ -70,6 +71,7 @@ class Result:
     hosts: int = 0  # That a query found.
     matched: Sequence[str] = ()  # The rule groups of a host that sent facts.
     reverted: Sequence[int] = ()
+    withdrawn: Sequence[str] = ()  # The staged changes that `override` ended.
     pe_reply: Json = None  # What Puppet Enterprise's API answers with.
 
 
@@ -87,6 +89,8 @@ class Write:
     nodes: Sequence[Node] = ()  # The documents that its author wrote, for checks and warnings.
     seconds: float | None = None  # The longest to wait for Redis to take it.
     comment: str = ""  # Unless the options have one.
+    change_id: str = ""  # Likewise.
+    stages: "Change | None" = None  # The change that it is of, if that is to be stored as staged.
 
     @classmethod
     async def of(cls, transition: Transition, comment: str) -> "Write":
@@ -145,6 +149,7 @@ class Change(msgspec.Struct, tag=True, omit_defaults=True, forbid_unknown_fields
     """Holds plain JSON, which is checked each time that it is made. See `kinds.py` for the list."""
 
     restores: ClassVar[bool] = False  # It only brings back what was stored before.
+    is_checked: ClassVar[bool] = True  # False for the steps of a change that has been checked.
 
     async def build(self, context: Context) -> Write:
         """Stores nothing, and may be called again."""

@@ -27,12 +27,27 @@ async def check_write(context: Context, change: Change, write: Write) -> None:
 
 def needs_effect(context: Context, change: Change, write: Write) -> bool:
     """Whether `check_effect` could object. It costs a second call to Redis, to plan the write."""
+    if not change.is_checked:
+        return False
+    if context.graph.staged and write.operation and write.operation.name != "put_facts":
+        return True  # The quick tests below know nothing of staged edits.
     return (
         _may_expose_secrets(context.graph, write)
         or any(map(unsets.has_dotted_unset, write.nodes))
         or puppet_faults.are_possible(context.graph, write.nodes)
         or breaks_code.is_possible(context, write)
     )
+
+
+async def check_both_sides(context: Context, change: Change, effect: Effect) -> None:
+    """Without the staged changes, with each of them, and with all, since any may come to stand."""
+    staged, warnings = tuple(effect.after.staged), context.result.warnings
+    sides = dict.fromkeys([(), *((key,) for key in staged), staged])
+    for side in sides if change.is_checked else ():
+        before, after = effect.before.side(side), effect.after.side(side)
+        await check_effect(context, change, effect._replace(before=before, after=after))
+    if staged:
+        warnings[:] = dict.fromkeys(warnings)
 
 
 async def check_effect(context: Context, change: Change, effect: Effect) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kvclass.access.narrowing import narrowed_differences
 from kvclass.access.secrets import hidden_from, redacted_differences
 from kvclass.changes.base import Context, Options
+from kvclass.changes.staged_edits import withdrawals
 from kvclass.changes.transition import Transition
 from kvclass.errors import EffectChanged, TooManyAffected, some
 from kvclass.history import past
@@ -62,6 +63,9 @@ async def of_transition(context: Context, transition: Transition) -> Effect:
     """By Python's reckoning alone, for more than Lua can plan in one call."""
     impact = await asyncio.to_thread(transition.impact)
     after = transition.after.copy()  # The moves that rules would add are no part of the write.
+    ended = withdrawals(transition, override=context.options.override)
+    context.result.withdrawn = [item["staged_id"] for item in ended]
+    impact.reached.update(after.apply(ended).reached)
     renames = {new: old for old, new in transition.renames}
     await context.rules.simulate(transition.before, after, impact, renames)
     return Effect(transition.before, after, impact, renames)

@@ -24,7 +24,7 @@ def class_etag(graph: Graph, class_id: str) -> str:
     """Covers what a PUT can undo: the settings, and which hosts declare the class."""
     nodes = graph.nodes.values()
     hosts = sorted(it.node_id for it in nodes if class_id in it.classes and it.kind == HOST)
-    settings = graph.class_settings[class_id]
+    settings = graph.class_settings.get(class_id, {})
     return etag_of(orjson.dumps([settings, hosts], option=orjson.OPT_SORT_KEYS))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.transition import Transition
-from kvclass.errors import ChangedSince, Gone, some
+from kvclass.errors import ChangedSince, Conflict, Gone, some
 from kvclass.fleet.turns import in_turns
 from kvclass.history import past
 from kvclass.inheritance.changes import inverse
@@ -40,7 +40,14 @@ class Revert(Change):
         revisions = await _with_siblings(store, start, self.revision)
         conflicts: dict[Subject, set[Key] | None] = {}
         for revision in revisions:
-            step = [_without_matches(item) for item in inverse(_keeping_marks(revision.change))]
+            if revision.change_id in transition.before.staged:
+                raise Conflict(
+                    f"revision {self.revision} is part of the unfinished change "
+                    f"{revision.change_id}; abort that instead",
+                    change_id=revision.change_id,
+                )
+            change = [item for item in _keeping_marks(revision.change) if "staged_id" not in item]
+            step = [_without_matches(item) for item in inverse(change)]
             async for item in in_turns(step):
                 subject = _subject(item)
                 if subject and (keys := _conflict(transition.after, subject, item)) != set():

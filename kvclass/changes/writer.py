@@ -6,19 +6,21 @@ import time
 import uuid
 from itertools import count, islice
 
-from kvclass.changes import checks, effects, steps
+from kvclass.changes import checks, effects, staged_edits, steps
 from kvclass.changes.advice import advice, revocations
 from kvclass.changes.authorisation import rests_on_the_graph
 from kvclass.changes.base import Actor, Change, Context, Options, Result, Write
 from kvclass.changes.rule_advice import new_rules, warn_of_rules
 from kvclass.changes.secrets import keeping_stored, masked_for_preview
-from kvclass.errors import OutcomeUnknown, Outdated, TooLarge, Unavailable
+from kvclass.errors import Forbidden, OutcomeUnknown, Outdated, TooLarge, Unavailable
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
 from kvclass.history.preview import nothing
 from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.staged import Edit
 from kvclass.model import limits
 from kvclass.search.index import Index
+from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.store.records import Guard, Head, Note, Outcome
 
@@ -59,7 +61,10 @@ class Writer:
         who, replica = actor.principal, await self._follower.current(actor.is_up_to_date)
         head, result = replica.head, Result(replica.position)
         context = Context(who, options, replica, self._follower, self._rules, self._index, result)
+        if options.override and not (who.is_admin or context.only_plans):
+            raise Forbidden("only an admin may override a staged change")
         write = await change.build(context)
+        change = write.stages or change
         if not (write.operation or write.transition):
             result.changed, result.effect = False, nothing(replica.graph)
             effects.require_effect(options, result.effect, result.effect.digest)
@@ -74,9 +79,10 @@ class Writer:
         note = Note(
             who.name,
             options.comment or write.comment,
-            options.change_id,
+            options.change_id or write.change_id,
             is_admin,
-            options.unchecked,
+            unchecked=options.unchecked,
+            override=options.override,
         )
         rules = new_rules(context.graph, write.nodes)
         after = await self._commit(context, change, write, note, head)
@@ -105,12 +111,19 @@ class Writer:
         names = await asyncio.to_thread(transition.checked_order)
         result.created, result.updated, result.deleted = transition.counts(names)
         result.changed = bool(names) or transition.changes_settings
+        edits = (
+            await asyncio.to_thread(staged_edits.of_transition, transition) if write.stages else {}
+        )
         effect = await effects.of_transition(context, transition)
-        await checks.check_effect(context, change, effect)
+        await checks.check_both_sides(context, change, effect)
         await effects.enforce_limits(context, effect)
+        if write.stages:
+            position = transition.head.position if effects.is_limited(options) else None
+            guard = Guard(transition.versions(edits), position, transition.head)
+            await self._stage(context, write.change_id, edits, note, guard)
         if options.dry_run:
             return effect.after
-        if result.changed:
+        if result.changed and not write.stages:
             note = note._replace(change_id=note.change_id or uuid.uuid4().hex)
             # Shielded, so that a caller who hangs up does not leave half of it done.
             result.position = await asyncio.shield(
@@ -134,6 +147,13 @@ class Writer:
             position = context.replica.position
         guard = Guard({**context.versions(kept), **write.versions}, position, head)
         is_shown = options.dry_run or effects.is_limited(options)
+        if write.stages:
+            versions = context.replica.versions.copy()  # No newer than what the plan reads.
+            whole = await self._store.plan(operation, note, guard)
+            edits = staged_edits.of_items(graph, whole.details.pop("change"))
+            edited = {name: versions.get(name) for name in edits}
+            guard = guard._replace(versions={**edited, **(guard.versions or {})})
+        after = None
         if is_shown or checks.needs_effect(context, change, write):
             may_guess = is_shown and not change.restores
             masked = masked_for_preview(context.hidden, given) if may_guess else given
@@ -142,23 +162,42 @@ class Writer:
             plan = await self._store.plan(planned, note, guard)
             effect = await effects.of_plan(context, plan, planned)
             if masked is given:
-                await checks.check_effect(context, change, effect)
+                await checks.check_both_sides(context, change, effect)
             else:  # Checks must see the real secrets, and not their stand-ins.
                 real = await self._store.plan(operation, note, guard)
                 real_effect = await effects.of_plan(context, real, operation)
-                await checks.check_effect(context, change, real_effect)
+                await checks.check_both_sides(context, change, real_effect)
             if is_shown:
                 await effects.enforce_limits(context, effect)
-                guard = Guard(position=plan.position)
+                guard = Guard(guard.versions if write.stages else None, plan.position)
             if options.dry_run:
                 _fill(context.result, plan)
-                return effect.after
+                after = effect.after
+        if write.stages:
+            if not options.dry_run:
+                _fill(context.result, whole)
+            await self._stage(context, write.change_id, edits, note, guard)
+        if write.stages or options.dry_run:
+            return after
         try:
             async with asyncio.timeout(write.seconds):
                 _fill(context.result, await self._store.write(operation, note, guard))
         except TimeoutError:
             raise OutcomeUnknown(f"Redis took over {write.seconds} s") from None
         return None
+
+    async def _stage(
+        self, context: Context, change_id: str, edits: dict[str, Edit], note: Note, guard: Guard
+    ) -> None:
+        """A dry run is only planned, which is where Lua refuses what cannot be staged."""
+        result, is_dry = context.result, context.options.dry_run
+        if not is_dry:  # A masked preview must not tell whether a secret would change.
+            result.changed = bool(edits)
+        if edits:
+            send = self._store.plan if is_dry else self._store.write
+            outcome = await send(operations.stage(change_id, edits), note, guard)
+            result.position = outcome.position
+            result.withdrawn = outcome.details.get("withdrawn", ())
 
     async def _collect_warnings(self, context: Context, write: Write, after: Graph | None) -> None:
         try:

@@ -10,7 +10,7 @@ from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import hint, write, write_options
 from kvclass.client import Client, WriteResult
-from kvclass.errors import ChangedSince
+from kvclass.errors import ChangedSince, some
 from kvclass.model.nodes import NAME_LISTS, Document
 
 _PAGE = 100
@@ -81,6 +81,9 @@ def _described(item: Document) -> Iterator[str]:
     if item.get("renamed"):
         yield f"{before}: renamed to {after}"
         return
+    if "staged_id" in item:
+        yield from (f"staged change {item['staged_id']}: {it}" for it in _staged(before, after))
+        return
     subject = next((sort + item[key] for key, sort in _SUBJECTS.items() if key in item), "store")
     if before is None or after is None:
         yield f"{subject}: {'created' if before is None else 'deleted'}"
@@ -92,6 +95,18 @@ def _described(item: Document) -> Iterator[str]:
             yield f"{subject}: + {label}{new[label] and ' = '}{new[label]}"
         elif old[label] != new[label]:
             yield f"{subject}: {label}: {old[label]} -> {new[label]}"
+
+
+def _staged(before: Document | None, after: Document | None) -> Iterator[str]:
+    if after is None:
+        yield "ended"
+        return
+    for edit in after["edit"]:
+        yield from _described({**edit, "node_id": some(edit["node"])})
+    if after["reached"]:
+        yield f"reached {some(after['reached'])}"
+    if before and before["reached"]:
+        yield f"left {some(before['reached'])}"
 
 
 def _declarations(document: Document) -> Iterator[tuple[str, str]]:

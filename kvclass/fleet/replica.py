@@ -38,6 +38,7 @@ class Replica:
             graph.add(Node.from_stored(document))
             if count % _NODES_PER_TURN == 0:
                 await asyncio.sleep(0)
+        graph.apply(dump.staged)
         replica = cls(dump.head, graph, versions)
         # Replaying what was written during the dump makes the copy consistent.
         await replica.advance(store, await store.head(), lambda revision, impact: None)

@@ -32,7 +32,10 @@ class NodeTrail:
         """The node's own changes, and its ancestors' if they altered what it resolves to."""
         node_id, lineage, entry = self._node_id, self._lineage, self._entry
         self._graph.apply(inverse(change))
-        if not any(item.get("node_id") in lineage or "attribute_id" in item for item in change):
+        if not any(
+            item.get("node_id") in lineage or "attribute_id" in item or "staged_id" in item
+            for item in change
+        ):
             return []
         for item in change:
             if "renamed" in item and item["after"] == node_id:
@@ -47,6 +50,7 @@ class NodeTrail:
             for item in change
             if item.get("node_id") in lineage
             or "attribute_id" in item
+            or "staged_id" in item
             or ("renamed" in item and item["after"] in lineage)
         ]
 

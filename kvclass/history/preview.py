@@ -12,8 +12,12 @@ from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.difference import Difference, differences
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.inheritance.resolver import UNSET, View
+from kvclass.inheritance.staged import Edit
 from kvclass.model.nodes import HOST, Document, Node
 from kvclass.model.values import same
+
+# The staged changes that have reached a host, before and after.
+Sides = tuple[tuple[str, ...], tuple[str, ...]]
 
 _NO_RENAMES: Mapping[str, str] = MappingProxyType({})
 _MOST_DIFFERENCES = 1000
@@ -74,6 +78,14 @@ class _Topics:
                 self.attributes.add(name)
         self.environment |= old.environment != new.environment
 
+    def add_edit(self, edit: Edit) -> None:
+        for key, name in edit.declarations():
+            if key == "attribute":
+                self.attributes.add(name)
+            elif name:
+                self.classes.add(name)
+            self.environment |= key == "environment"
+
     def concern_view(self, view: View) -> bool:
         return not (
             self.classes.isdisjoint(view.classes)
@@ -104,8 +116,13 @@ class Comparison:
         self._topics.classes |= self.retagged
         for name in after.parents_among(impact.reached) & before.nodes.keys():
             self._topics.add(before.parent_view(name), after.parent_view(name))
-        self._bears: dict[str, bool] = {}
-        self._shared: dict[tuple[str, ...], list[Difference]] = {}
+        self._is_staged = bool(before.staged or after.staged)
+        for graph in (before, after):
+            for staged in graph.staged.values():
+                for name in graph.parents_among(set(staged.edits)):
+                    self._topics.add_edit(staged.edits[name])
+        self._bears: dict[tuple[str, Sides], bool] = {}
+        self._shared: dict[tuple[tuple[str, ...], Sides], list[Difference]] = {}
 
     def of(self, name: str) -> list[Difference]:
         old, new = self._before.nodes.get(name), self._after.nodes.get(name)
@@ -120,10 +137,14 @@ class Comparison:
             return []
         if old is None or new is None:
             return [Difference("deleted" if old else "created")]
+        sides: Sides = ((), ())
+        if self._is_staged:
+            sides = self._before.changes_of(name), self._after.changes_of(name)
+            old, new = self._before.as_reached(old), self._after.as_reached(new)
         parents = self._after.parents(new)
         if old is not new or parents != self._before.parents(old) or self._topics.concern_node(new):
             return self._compare(old, new)
-        key = tuple(filter(self._bears_on_topics, parents))
+        key = tuple([it for it in parents if self._bears_on_topics(it, sides)]), sides
         if key not in self._shared:
             self._shared[key] = self._compare(old, new)
         return self._shared[key]
@@ -139,11 +160,13 @@ class Comparison:
             )
         return found
 
-    def _bears_on_topics(self, parent: str) -> bool:
-        if parent not in self._bears:
-            views = (self._before.parent_view(parent), self._after.parent_view(parent))
-            self._bears[parent] = any(map(self._topics.concern_view, views))
-        return self._bears[parent]
+    def _bears_on_topics(self, parent: str, sides: Sides) -> bool:
+        bears = self._bears.get((parent, sides))
+        if bears is None:
+            graphs = self._before.side(sides[0]), self._after.side(sides[1])
+            views = (graph.parent_view(parent) for graph in graphs)
+            bears = self._bears[parent, sides] = any(map(self._topics.concern_view, views))
+        return bears
 
 
 async def preview(

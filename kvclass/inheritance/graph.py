@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from kvclass.errors import NotFound
 from kvclass.inheritance.changes import changed_node
 from kvclass.inheritance.resolver import MERGES, Merge, View, entry_of, lay, own_view
+from kvclass.inheritance.staged import EditedNodes, Staged, edited, nodes_edited
 from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import GROUP, HOST, Document, Entry, Node
 
@@ -18,6 +19,7 @@ class Impact(NamedTuple):
     reached: set[str]  # Those, and every node whose resolved entry may differ because of it.
     classes: set[str]  # Classes whose settings changed; being first seen does not count.
     attributes: set[str]  # Attributes whose settings changed.
+    switched: frozenset[str] = frozenset()  # Hosts that a staged change has reached or left.
 
 
 def not_a_host(group: str) -> NotFound:
@@ -33,6 +35,8 @@ def _links(node: Node) -> tuple[str, ...]:
 
 
 class Graph:
+    """`nodes` are as declared. Whatever resolves a host adds the staged changes that reached it."""
+
     def __init__(
         self,
         nodes: Iterable[Node] = (),
@@ -46,6 +50,8 @@ class Graph:
         self.rule_groups: set[str] = set()
         self._children: dict[str, set[str]] = {}
         self._views: dict[str, View] = {}  # Only of nodes with children.
+        self.staged: dict[str, Staged] = {}  # By the change's id. Replaced, never changed.
+        self._sides: dict[tuple[str, ...], Graph] = {}
         self._read_settings()
         for node in nodes:
             self.add(node)
@@ -62,7 +68,7 @@ class Graph:
         twin.attribute_settings = self.attribute_settings.copy()
         twin._children = {name: children.copy() for name, children in self._children.items()}
         twin.rule_groups = self.rule_groups.copy()
-        twin._views = self._views.copy()
+        twin._views, twin._sides = self._views.copy(), {}
         return twin
 
     def part(self, node_ids: Iterable[str]) -> "Graph":
@@ -71,7 +77,8 @@ class Graph:
         twin.class_settings = self.class_settings.copy()
         twin.attribute_settings = self.attribute_settings.copy()
         twin.nodes, twin._children, twin.rule_groups, twin._views = {}, {}, set(), {}
-        pending = [DEFAULT_GROUP, *node_ids]
+        twin._sides = {}
+        pending = [DEFAULT_GROUP, *node_ids, *self._staged_parents()]
         while pending:
             name = pending.pop()
             if name not in twin.nodes and (node := self.nodes.get(name)):
@@ -80,6 +87,35 @@ class Graph:
         twin._views = {name: self.parent_view(name) for name in twin._children.keys() & twin.nodes}
         twin.hosts = self.hosts
         return twin
+
+    def side(self, change_ids: tuple[str, ...]) -> "Graph":
+        """The fleet with these staged changes made and no others. To be read before `apply`."""
+        if not self.staged:
+            return self
+        if change_ids not in self._sides:
+            twin = self._sides[change_ids] = copy.copy(self)
+            twin.staged, twin._sides = {}, {}
+            if changes := [self.staged[key] for key in change_ids if key in self.staged]:
+                twin.nodes = cast(dict[str, Node], EditedNodes(self.nodes, changes))
+                twin._views = {}
+        return self._sides[change_ids]
+
+    def changes_of(self, node_id: str) -> tuple[str, ...]:
+        """The staged changes that have reached the host."""
+        return tuple([key for key, staged in self.staged.items() if node_id in staged.reached])
+
+    def as_reached(self, node: Node) -> Node:
+        """With its own staged edits, of the changes that have reached it."""
+        if not self.staged:
+            return node
+        return edited(node, (it for it in self.staged.values() if node.node_id in it.reached))
+
+    def seen_by(self, node: Node) -> tuple["Graph", Node]:
+        """The side that resolves the node, and the node as it is there."""
+        return self.side(self.changes_of(node.node_id)), self.as_reached(node)
+
+    def staged_classes(self) -> set[str]:
+        return {name for staged in self.staged.values() for name in staged.classes()}
 
     def require(self, node_id: str) -> Node:
         if node_id not in self.nodes:
@@ -98,6 +134,8 @@ class Graph:
 
     def parents(self, node: Node) -> tuple[str, ...]:
         """As inherited from: matched groups, declared parents, or else `default`."""
+        if self.staged:
+            node = self.as_reached(node)
         return _links(node) if node.parent or node.matched or self.has_default else ()
 
     def children(self, node_id: str) -> set[str]:
@@ -110,6 +148,8 @@ class Graph:
     def passes_on(self, node_id: str) -> bool:
         """Whether it is a group, or a host with children."""
         node = self.nodes.get(node_id)
+        if node and self.staged and node_id in self._staged_parents():
+            return True
         return node is not None and (node.kind == GROUP or node_id in self._children)
 
     def ancestors(self, node: Node) -> set[str]:
@@ -124,25 +164,34 @@ class Graph:
     def descendants(self, node_ids: Iterable[str]) -> set[str]:
         return self._below(node_ids, self.children)
 
-    def reached_by(self, edited: set[str]) -> set[str]:
+    def reached_by(self, node_ids: set[str]) -> set[str]:
         """With their descendants, and the hosts that `default` would take or leave."""
-        return edited | self._below(edited, self._children.__getitem__)
+        return node_ids | self._below(node_ids, self._children.__getitem__)
 
     def inherited(self, node: Node) -> list[View]:
         """The view of each parent, first to last."""
+        if self.staged:
+            side, node = self.seen_by(node)
+            return side.inherited(node)
         return [self._views.get(name) or self._remember_view(name) for name in self.parents(node)]
 
     def parent_view(self, node_id: str) -> View:
         return self._views.get(node_id) or self._remember_view(node_id)
 
     def parents_among(self, node_ids: set[str]) -> set[str]:
-        return self._children.keys() & node_ids & self.nodes.keys()
+        return (self._children.keys() | self._staged_parents()) & node_ids & self.nodes.keys()
 
     def view(self, node: Node) -> View:
+        if self.staged:
+            side, node = self.seen_by(node)
+            return side.view(node)
         return lay((*self.inherited(node), own_view(node)), self.merges)
 
     def entry(self, node: Node) -> Entry:
         """`node` need not be in the graph, as long as its parents are."""
+        if self.staged:
+            side, node = self.seen_by(node)
+            return side.entry(node)
         return entry_of(node, self.parents(node), self.view(node))
 
     def classified(self, node: Node) -> Entry:
@@ -158,7 +207,7 @@ class Graph:
 
     def is_classified(self, node: Node) -> bool:
         """Whether a lookup of it has an answer."""
-        return not node.unclassified or bool(self.parents(node))
+        return not self.as_reached(node).unclassified or bool(self.parents(node))
 
     def is_exported(self, node: Node) -> bool:
         """Imported again, a host that has only sent facts would be classified as having nothing."""
@@ -182,7 +231,8 @@ class Graph:
     def apply(self, change: Iterable[Document]) -> Impact:
         """`change` is a revision's list of befores and afters."""
         impact = Impact(set(), set(), set(), set())
-        merges = self.merges
+        merges, self._sides = self.merges, {}
+        switched: set[str] = set()
         for item in change:
             before, after = item["before"], item["after"]
             if (name := item.get("node_id")) is not None:
@@ -195,25 +245,46 @@ class Graph:
             elif (name := item.get("attribute_id")) is not None:
                 _set_record(self.attribute_settings, name, after)
                 impact.attributes.add(name)
+            elif (name := item.get("staged_id")) is not None:
+                switched |= self._restage(name, before, after)
         if impact.classes or impact.attributes:
             self._read_settings()
         is_remerged = merges != self.merges
         reached = impact.edited.union(self.nodes) if is_remerged else self.reached_by(impact.edited)
         for name in self._views.keys() & reached:
             del self._views[name]
-        return impact._replace(reached=reached)
+        reached |= switched
+        return impact._replace(reached=reached, switched=frozenset(switched))
+
+    def _restage(self, key: str, before: Document | None, after: Document | None) -> set[str]:
+        """Gives the hosts that the change reaches, leaves, or has other edits for."""
+        staged, old = dict(self.staged), self.staged.get(key, Staged())
+        new = staged[key] = old.updated(before, after) if after else Staged()
+        self.staged = staged
+        if after is None:
+            del staged[key]
+        reedited = self.reached_by({*nodes_edited(before), *nodes_edited(after)})
+        return set(old.reached ^ new.reached | new.reached & reedited)
+
+    def _staged_parents(self) -> set[str]:
+        return {name for staged in self.staged.values() for name in staged.moved}
 
     def _below(self, node_ids: Iterable[str], children_of: Callable[[str], set[str]]) -> set[str]:
         found: set[str] = set()
+        node_ids = set(node_ids) if self.staged else node_ids
         pending = self._children.keys() & node_ids
         while pending:
             children = children_of(pending.pop())
             pending |= (self._children.keys() & children) - found
             found |= children
+        for staged in self.staged.values():  # Hosts that move in stages have no children.
+            for parent, hosts in (*staged.moved.items(), (DEFAULT_GROUP, staged.parentless)):
+                if parent in found or parent in node_ids:
+                    found |= hosts
         return found
 
     def _remember_view(self, node_id: str) -> View:
-        view = self._views[node_id] = self.view(self.nodes[node_id])
+        view = self._views[node_id] = self.side(()).view(self.nodes[node_id])
         return view
 
     def _read_settings(self) -> None:

@@ -25,12 +25,16 @@ class Conflicts:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._said: dict[str, dict[Setting, Json]] = {}
+        self._sides: dict[Graph, Conflicts] = {}
         self._disputed: dict[tuple[str, ...], list[Setting]] = {}
 
     def of(self, node: Node) -> dict[Setting, list[str]]:
         """The PE groups, as nodes, that are in conflict over each setting."""
         if not may_conflict(node.matched):
             return {}
+        if self._graph.staged:
+            side, node = self._graph.seen_by(node)
+            return self._sides.setdefault(side, Conflicts(side)).of(node)
         nodes = self._graph.nodes
         leaves = tuple(
             name for name in node.matched if name not in node.parent and record_of(nodes[name])

@@ -1,6 +1,7 @@
 """Updates the tables from a graph, a node at a time. The graph may change between steps."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.inheritance.resolver import UNSET
@@ -30,6 +31,10 @@ class Indexer:
         self._indexed: dict[int, Node] = {}
         self._links: dict[int, tuple[int, ...]] = {}
         self._inheritable: dict[int, Declarations] = {}
+        # Parents pass on what is declared. So what a reached host inherits from staged edits is
+        # indexed resolved, as its own.
+        self._staged: dict[int, Declarations] = {}
+        self._staged_keys: dict[tuple[tuple[str, ...], ...], set[tuple[str, str]]] = {}
         # A merged value has no single source, so it is indexed resolved, as each node's own.
         self._merged: dict[str, dict[int, Json]] = {name: {} for name in self.merges}
         self._stale_nodes = _to_index(graph.nodes)
@@ -41,6 +46,10 @@ class Indexer:
         relinked = self._has_default != self.graph.has_default
         self._has_default = self.graph.has_default
         self._stale_nodes.update(_to_index(impact.reached if relinked else impact.edited))
+        self._staged_keys.clear()
+        self._stale_nodes.update(dict.fromkeys(impact.switched))
+        for staged in self.graph.staged.values():
+            self._stale_nodes.update(dict.fromkeys(staged.reached & impact.reached))
         numbering = self.tables.numbering
         if len(impact.reached) < len(self._inheritable):
             reached = {numbering.numbers.get(name) for name in impact.reached}
@@ -71,7 +80,14 @@ class Indexer:
         tables, node = self.tables, self.graph.nodes.get(name)
         number = tables.numbering.claim(name)
         old = self._indexed.pop(number, None)
-        self._reindex(number, self._own(old), self._own(node), inheritable=False)
+        was, now = self._own(old), self._own(node)
+        if self._staged:
+            was |= self._staged.pop(number, {})
+        if node and self.graph.staged and (changes := self.graph.changes_of(name)):
+            side, node = self.graph.seen_by(node)
+            self._staged[number] = self._inherited_staged(side, node, changes)
+            now = self._own(node) | self._staged[number]
+        self._reindex(number, was, now, inheritable=False)
         if old:
             tables.kinds[old.kind or HOST].discard(number)
         if node:
@@ -110,11 +126,32 @@ class Indexer:
             declared["is", ""] = held
         return declared
 
+    def _inherited_staged(self, side: Graph, node: Node, changes: tuple[str, ...]) -> Declarations:
+        alike = changes, side.parents(node)
+        if alike not in self._staged_keys:
+            edits = (self.graph.staged[change].edits for change in changes)
+            self._staged_keys[alike] = {
+                key
+                for by_node, name in product(edits, side.ancestors(node))
+                for key in (by_node[name].declarations() if name in by_node else ())
+            }
+        found: Declarations = {}
+        if keys := self._staged_keys[alike]:
+            view = side.view(node)
+            for kind, name in keys:
+                if kind == "class":
+                    found[kind, name] = _IN_CLASS if view.classes.get(name) else UNSET
+                elif kind == "attribute":
+                    found[kind, name] = view.attribute.get(name, UNSET)
+                elif kind == "environment":
+                    found[kind, name] = view.environment or UNSET
+        return found
+
     def _index_inheritable(self, number: int) -> None:
         old = self._inheritable.pop(number, {})
         declared: Declarations = {}
         if number in self.tables.parents:
-            view = self.graph.view(self._indexed[number])
+            view = self.graph.parent_view(self._indexed[number].node_id)
             declared = {("attribute", name): value for name, value in view.attribute.items()}
             for name, is_in in view.classes.items():
                 declared["class", name] = _IN_CLASS if is_in else UNSET
@@ -145,6 +182,8 @@ class Indexer:
         for declared in (*layers, self._own(self._indexed.get(number))):
             if key in declared:
                 value = merge(value, declared[key])
+        if number in self._staged:
+            value = self._staged[number].get(key, value)
         before = indexed.get(number, _UNDECLARED)
         if _same(before, value):
             return

@@ -17,8 +17,8 @@ from kvclass.store.store import Damaged, Store
 # The keys of lua/keys.lua, which a restore rebuilds, and its own. All others are copied.
 _REBUILT = re.compile(
     rb"(meta|revision|history|history_sizes|nodes|versions|class_settings|attribute_settings"
-    rb"|parents|tags|unsettled|held_back|rule_lease)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
-    rb"|children|subgroups|staging):"
+    rb"|parents|tags|staged|unsettled|held_back|rule_lease)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
+    rb"|children|subgroups|staging|staged_edits|staged_parents|reached):"
 )
 _NODES_PER_TURN = 200
 # How far history has been acted on. Read first, so that work done meanwhile is repeated, not lost.
@@ -40,6 +40,7 @@ async def records(
     versions: Mapping[str, str],
     class_settings: Mapping[str, Document],
     attribute_settings: Mapping[str, Document],
+    staged: Mapping[str, Document],
 ) -> AsyncIterator[list[Document]]:
     """A few at a time. The declarations given are those at `head`."""
     require_same_primary = store.link.pinned()
@@ -69,6 +70,7 @@ async def records(
             }
             for node in ordered[start : start + _NODES_PER_TURN]
         ]
+    yield [{"staged": {"staged_id": key, **whole}} for key, whole in staged.items()]
     async for entries in backup_keys.entries(
         store.link, f"{store.prefix}:history", f"{revision}-0"
     ):

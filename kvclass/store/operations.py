@@ -191,6 +191,28 @@ def rematch(
     return Operation("rematch", request if applied is None else {**request, "applied": applied})
 
 
+def stage(
+    change_id: str, edits: Mapping[str, tuple[Document, Document]], *, is_restored: bool = False
+) -> Operation:
+    """`edits` has each node's `before` and `after`."""
+    nodes: dict[str, list[str]] = {}
+    for name, (before, after) in edits.items():
+        nodes.setdefault(values.text({"before": before, "after": after}), []).append(name)
+    return Operation("stage", {"change": change_id, "edit": nodes, "is_restored": is_restored})
+
+
+def reach(change_id: str, hosts: list[str]) -> Operation:
+    return Operation("reach", {"change": change_id, "host": hosts})
+
+
+def complete(change_id: str) -> Operation:
+    return Operation("complete", {"change": change_id})
+
+
+def withdraw(change_id: str) -> Operation:
+    return Operation("withdraw", {"change": change_id}, only_removes=True)
+
+
 def add_member(class_id: str, node_id: str) -> Operation:
     return Operation("add_member", {"class": class_id, "node": node_id})
 

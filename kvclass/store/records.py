@@ -37,9 +37,9 @@ class Head(NamedTuple):
 class Revision(NamedTuple):
     """One entry of the history stream.
 
-    Each item of `change` has `node_id`, `class_id` or `attribute_id`, with `before` and `after`.
-    None stands for "did not exist". For a node that existed on both sides, the two hold only
-    the declarations that differ.
+    Each item of `change` has `node_id`, `class_id`, `attribute_id` or `staged_id`, with `before`
+    and `after`. None stands for "did not exist". For a node or a staged change that existed on
+    both sides, the two hold only what differs.
     """
 
     position: Position
@@ -70,6 +70,7 @@ class Dump(NamedTuple):
     nodes: dict[str, Document]
     class_settings: dict[str, Document]
     attribute_settings: dict[str, Document]
+    staged: list[Document]  # As history items that make each staged change, exactly as at `head`.
 
 
 class Note(NamedTuple):
@@ -78,6 +79,7 @@ class Note(NamedTuple):
     change_id: str = ""
     admin: bool = False  # May write in a freeze.
     unchecked: bool = False  # Not held to the code and the schemas.
+    override: bool = False  # Withdraws the staged changes that are in its way.
 
 
 class Guard(NamedTuple):

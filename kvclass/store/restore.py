@@ -21,6 +21,7 @@ from kvclass.store.upgrade import upgrade
 
 _RECORDS_PER_READ = 20
 _ITEMS_PER_WRITE = 250
+_HOSTS_PER_REACH = 2000
 _HISTORY_LIMITS = ("history_revisions", "history_bytes")
 
 
@@ -132,6 +133,9 @@ class _Staging:
             self._items.append(ClassSettings(**record["class"]))
         elif "attribute" in record:
             self._items.append(AttributeSettings(**record["attribute"]))
+        elif "staged" in record:
+            await self._write_items()
+            await self._write_staged(record["staged"])
         elif "history" in record:
             await self._write_items()
             await self._add_revision(record["history"])
@@ -154,6 +158,15 @@ class _Staging:
         if self._versions:
             await self._link.write("HSET", f"{self._prefix}:versions", *self._versions)
         self._items, self._versions = [], []
+
+    async def _write_staged(self, staged: Document) -> None:
+        key, note = staged["staged_id"], Note(admin=True)
+        edits = {name: (it["before"], it["after"]) for it in staged["edit"] for name in it["node"]}
+        await self._store.write(operations.stage(key, edits, is_restored=True), note)
+        for first in range(0, len(staged["reached"]), _HOSTS_PER_REACH):
+            hosts = staged["reached"][first : first + _HOSTS_PER_REACH]
+            await self._store.write(operations.reach(key, hosts), note)
+        await self._forget_history()
 
     async def _forget_history(self) -> None:
         await self._link.write("UNLINK", f"{self._prefix}:history", f"{self._prefix}:history_sizes")

@@ -1,6 +1,6 @@
 """One store in Redis: its position, declarations, history and writes."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any
 
 import orjson
@@ -106,7 +106,13 @@ class Store:
         )
 
     async def dump(self) -> Dump:
-        store, position, classes, attributes = await self.functions.read("kvclass_dump_head")
+        store, position, classes, attributes, staged = await self.functions.read(
+            "kvclass_dump_head", seconds=BULK_SECONDS
+        )
+        changes = [
+            {"staged_id": key, "before": None, "after": whole}
+            for key, whole in parse_stored(staged, "a staged change").items()
+        ]
         nodes: dict[str, Document] = {}
         cursor, require_same_primary = b"0", self.link.pinned()
         while True:
@@ -118,7 +124,7 @@ class Store:
                 nodes[name] = parse_stored(text, name)
             if cursor == b"0":
                 head = Head.parse(store, position)
-                return Dump(head, nodes, orjson.loads(classes), orjson.loads(attributes))
+                return Dump(head, nodes, orjson.loads(classes), orjson.loads(attributes), changes)
 
     async def revisions(self, first: int, last: int, count: int) -> list[Revision]:
         """Oldest first. Revisions that history no longer keeps are simply missing."""
@@ -147,8 +153,8 @@ class Store:
             map(bytes.decode, await self.link.read("SMEMBERS", f"{self.prefix}:members:{class_id}"))
         )
 
-    async def member_counts(self) -> dict[str, int]:
-        classes, counts = await self.functions.read("kvclass_member_counts")
+    async def member_counts(self, unlisted: Iterable[str] = ()) -> dict[str, int]:
+        classes, counts = await self.functions.read("kvclass_member_counts", *unlisted)
         return dict(zip(map(bytes.decode, classes), counts, strict=True))
 
     async def write(self, operation: Operation, note: Note, guard: Guard = _UNGUARDED) -> Outcome:

@@ -59,7 +59,8 @@ class _Host:
 
     def __init__(self, graph: Graph, name: str) -> None:
         self._graph = graph
-        self._node = graph.nodes.get(name)
+        node = graph.nodes.get(name)
+        self._node = node and graph.as_reached(node)
 
     @functools.cached_property
     def entry(self) -> Entry:
@@ -126,6 +127,7 @@ class Stepper:
         old, new = self.before.nodes.get(name), self.after.nodes.get(name)
         if old is None or new is None:
             return False
+        old, new = self.before.as_reached(old), self.after.as_reached(new)
         return old.unclassified != new.unclassified or any(
             self.after.view(new).classes.get(tag) for tag in retagged
         )

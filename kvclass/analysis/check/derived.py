@@ -24,6 +24,7 @@ _INDEXES: dict[str, Subject] = {
     "parameterised:": "node",
     "children:": "node",
     "subgroups:": "node",
+    "staged_parents:": "staged",
     "parents": "parent",
     "tags": "class",
 }
@@ -69,6 +70,8 @@ class DerivedChecks:
                 indexes[key] = found
             elif family in _DECLARATION_FAMILIES and name not in self._graph.nodes:
                 strays[key] = name
+            elif family in ("staged_edits", "reached") and name not in self._graph.staged:
+                self._found(f"{key} belongs to no staged change", "staged", "", Mend("drop", key))
         for key, name in sorted(strays.items()):
             self._found(f"the key {key} belongs to no node; delete it", "node", name)
         if not await self._inspection.revision_agrees():
@@ -81,6 +84,9 @@ class DerivedChecks:
             if not _same_declarations(graph.nodes.get(name), live.nodes.get(name)):
                 mend = Mend("stamp", "versions", name) if name in graph.nodes else Mend("reload")
                 self._found(f"the node {name} {differs}", "node", name, mend)
+        for key in sorted(graph.staged.keys() | live.staged.keys()):
+            if graph.staged.get(key) != live.staged.get(key):
+                self._found(f"the staged change {key} {differs}", "staged", "", Mend("reload"))
         settings: dict[Subject, tuple[Document, Document]] = {
             "class": (graph.class_settings, live.class_settings),
             "attribute": (graph.attribute_settings, live.attribute_settings),
@@ -99,7 +105,7 @@ class DerivedChecks:
         async for node in in_turns(graph.nodes.values()):
             parents.update(node.parent, node.matched)
             named.update(node.classes, node.cancel, node.class_parameter)
-            for key in _own_indexes(graph, node):
+            for key in _own_indexes(graph.side(()), node):
                 implied[key].append(node.node_id)
             if node.kind == HOST and node.node_id not in broken:
                 for name, is_in in graph.view(node).classes.items():
@@ -109,6 +115,7 @@ class DerivedChecks:
             mend = Mend("list", "class_settings", name)
             self._found(f"the class {name} is in use, but not listed", "class", name, mend)
         implied.update({f"members:{name}": hosts for name, hosts in members.items()})
+        implied.update({f"staged_parents:{key}": [*it.moved] for key, it in graph.staged.items()})
         return {**implied, "parents": list(parents), "tags": list(graph.tags)}
 
     async def check_indexes(self, types: dict[str, str], broken: set[str]) -> None:

@@ -9,7 +9,7 @@ import random
 from collections import defaultdict
 from typing import NamedTuple
 
-from kvclass.analysis.check import soundness
+from kvclass.analysis.check import soundness, staged
 from kvclass.analysis.check.derived import DerivedChecks
 from kvclass.analysis.check.soundness import Problem, Subject
 from kvclass.errors import Outdated
@@ -29,6 +29,7 @@ _SOURCE_TYPES = {
     "class_settings": "hash",
     "attribute_settings": "hash",
     "environments": "hash",
+    "staged": "set",
     "history": "stream",
     "history_sizes": "list",
 }
@@ -58,9 +59,13 @@ class Examination:
         graph = self._replica.graph
         flawed = {problem.name for problem in self._problems}
         broken = set()
-        for name, sentence in await asyncio.to_thread(list, soundness.broken_lines(graph)):
+        for name, sentence in await asyncio.to_thread(list, soundness.broken_lines(graph.side(()))):
             broken.add(name)
             self._problems.append(Problem(sentence))
+        for key, change in graph.staged.items():
+            self._problems += staged.problems(graph, key, change)
+            for parent in change.moved.keys() - graph.nodes.keys():
+                broken |= change.moved[parent]
         broken |= graph.descendants(broken)
         derived = DerivedChecks(self._inspection, graph, self._found)
         keys = await derived.check_keys()
@@ -112,7 +117,16 @@ class Examination:
         return any(problem.blocks_repair for problem in self._problems)
 
     def _standing(self, problems: list[Problem]) -> list[Problem]:
-        return [found for found in problems if found.name not in self._touched[found.subject]]
+        touched = self._touched
+        return [
+            found
+            for found in problems
+            if not (
+                touched["staged"]
+                if found.subject == "staged"
+                else found.name in touched[found.subject]
+            )
+        ]
 
     def _found(self, sentence: str, subject: Subject, name: str, mend: Mend | None = None) -> None:
         self._problems.append(Problem(sentence, subject, name, mend))
@@ -128,7 +142,9 @@ class Examination:
         for item in revision.change:
             if "class_id" in item:
                 touched["class"].add(item["class_id"])
-            for side in filter(None, (item["before"], item["after"])):
+            if "staged_id" in item:
+                touched["staged"].add(item["staged_id"])
+            for side in filter(None, (item["before"], item["after"]) if "node_id" in item else ()):
                 touched["parent"].update(side.get("parent", ()), side.get("matched", ()))
 
     async def _check_source_types(self) -> None:
@@ -150,6 +166,11 @@ class Examination:
                 if raw.node_id not in graph.nodes:  # A scan may repeat itself.
                     self._problems += problems
                 graph.add(node)
+        for key in sorted(await self._inspection.set_of("staged")):
+            try:
+                graph.apply([await staged.read(self._inspection, key)])
+            except Damaged as error:
+                self._problems.append(soundness.unreadable(f"the staged change {key}", error))
 
     async def _settings(self, key: str) -> dict[str, Document]:
         records = {}

@@ -18,8 +18,9 @@ from kvclass.store.store import Damaged
 _HEADER = re.compile(r"(host|group)/([^/]*)/([^/]*)(/unclassified)?")
 _TYPES = {"name": str, "text": str, "rule": str, "mapping": dict, "integer": int}
 
-# A node's declarations, its resolved entry, its having children, a class, an attribute, or all.
-Subject = Literal["node", "entry", "parent", "class", "attribute", "store"]
+# A node's declarations, its resolved entry, its having children, a class, an attribute, any
+# staged change, or all.
+Subject = Literal["node", "entry", "parent", "class", "attribute", "staged", "store"]
 
 
 class Problem(NamedTuple):

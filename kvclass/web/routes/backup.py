@@ -38,7 +38,8 @@ async def take_backup(call: Call) -> web.StreamResponse:
     """A consistent copy of the whole store."""
     replica = await call.current()
     graph, versions = replica.graph.copy(), replica.versions.copy()
-    settings = (graph.class_settings, graph.attribute_settings)
+    staged = {key: change.document() for key, change in graph.staged.items()}
+    settings = (graph.class_settings, graph.attribute_settings, staged)
     pieces = backup.records(call.gateway.store, replica.head, graph.nodes, versions, *settings)
     writer = backup_file.Writer()
     opening = writer.add(await anext(pieces))  # While a refusal can still be sent.

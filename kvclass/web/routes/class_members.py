@@ -52,15 +52,15 @@ async def list_members(call: Call) -> web.Response:
     class_id, how = call.class_id, call.choice("how", _WAYS, "")
     part = names.fold(call.text("contains") or "")
     async with index_snapshot(call) as (snapshot, graph):
-        if class_id not in graph.class_settings:
+        if class_id not in graph.class_settings and class_id not in graph.staged_classes():
             raise NotFound(f"there is no class {class_id!r}")
-        graph, ways = graph.copy(), _hosts_by_way(snapshot, class_id)
+        graph, ways = graph.copy(), _hosts_by_way(snapshot, graph, class_id)
         members = ways["direct"] | ways["inherited"]
         listed = snapshot.tables.numbering.sorted_names(ways[how] if how else members)
     shown, headers = page(call, [name for name in listed if part in name])
     origins, rows = Origins(graph), []
     async for name in in_turns(shown):
-        rows.append(_row(graph, origins, graph.nodes[name], class_id))
+        rows.append(_row(*origins.seen_by(graph.nodes[name]), class_id))
         if not call.who.reads:
             rows[-1]["source"] = None
     document = {
@@ -68,23 +68,30 @@ async def list_members(call: Call) -> web.Response:
         "count": len(members),
         **{way: len(hosts) for way, hosts in ways.items()},
         "member": rows,
-        **graph.class_settings[class_id],
+        **graph.class_settings.get(class_id, {}),
     }
     return await table_reply(call, _COLUMNS, rows, document, headers)
 
 
-def _hosts_by_way(snapshot: IndexSnapshot, class_id: str) -> dict[str, BitMap]:
+def _hosts_by_way(snapshot: IndexSnapshot, graph: Graph, class_id: str) -> dict[str, BitMap]:
     key = snapshot.tables.keys["class"].get(class_id)
     if key is None:
         return dict.fromkeys(_WAYS, BitMap())
     hosts, given = snapshot.tables.of_kind(HOST), key.own.root.present
-    found = (given, snapshot.having(key) - given, key.own.declarers - given)
+    declaring, inheriting = key.own.declarers, BitMap()
+    # The index has what a reached host inherits from staged edits as the host's own.
+    for name in {name for staged in graph.staged.values() for name in staged.reached}:
+        host = graph.as_reached(graph.nodes[name])
+        if class_id not in host.classes + host.cancel:
+            inheriting.add(snapshot.tables.numbering.numbers[name])
+    given, declaring = given - inheriting, declaring - inheriting
+    found = (given, snapshot.having(key) - given, declaring - given)
     return {way: nodes & hosts for way, nodes in zip(_WAYS, found, strict=True)}
 
 
-def _row(graph: Graph, origins: Origins, host: Node, class_id: str) -> Document:
+def _row(origins: Origins, host: Node, class_id: str) -> Document:
     source = origins.inherited(host, Setting("class", class_id))
-    inherits = source is not None and class_id in graph.nodes[source].classes
+    inherits = source is not None and class_id in origins.graph.nodes[source].classes
     how = "cancelled" if class_id in host.cancel else "inherited"
     return {
         "name": host.node_id,

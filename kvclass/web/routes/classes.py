@@ -70,7 +70,7 @@ async def list_classes(call: Call) -> web.Response:
         for group in graph.of_kind(GROUP):
             counts.update(graph.entry(group)["class"])
     if kind != GROUP:
-        counts.update(await call.gateway.store.member_counts())
+        counts.update(await call.gateway.store.member_counts(graph.staged_classes()))
     rows: list[Document] = [
         {"class_id": name, "count": count}
         for name, count in sorted(counts.items())
@@ -106,6 +106,8 @@ async def read_class(call: Call) -> web.Response:
     class_id = call.class_id
     graph = (await call.current()).graph
     settings = graph.class_settings.get(class_id)
+    if settings is None and class_id in graph.staged_classes():
+        settings = {}
     if settings is None:
         raise NotFound(f"there is no class {class_id!r}")
     tag = {}

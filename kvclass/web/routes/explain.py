@@ -22,7 +22,7 @@ from kvclass.web.routing import Routes
 
 _DECLARATION = Schema({
     "node_id": NAME, "action": enum("give", "cancel", "set", "unset"), "value?": VALUE,
-    "path?": [NAME],
+    "path?": [NAME], "staged?": str,
 }, name="Declaration")  # fmt: skip
 _EXPLAINED_RULE = Schema({
     "node_id": NAME, "state": enum("matched", "skipped", "unmatched"), "match": any_of(str, None),
@@ -51,6 +51,7 @@ routes = Routes()
         "attribute": [_EXPLAINED],
         "class_parameter": [_EXPLAINED],
         "environment?": _EXPLAINED,
+        "staged?": [{"change_id": str, "node": [NAME]}],
         "rule": [_EXPLAINED_RULE],
         "ancestry": [
             {
