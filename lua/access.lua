@@ -3,6 +3,7 @@
 --   token_versions  each token's name, scored by the number of its last change. It never empties,
 --                   so a store that has had a token stays closed.
 --   meta.access     "NUMBER-TAG" of the last change to a token or to the freeze
+local audit = require("audit")
 local refusal = require("refusal")
 
 local access = {}
@@ -76,6 +77,7 @@ end
 -- For a restore: the live store decides on the freeze, and on every token that it has
 -- known. So no revoked token comes back, and a closed store stays closed.
 function access.carry_over(live, staged)
+  audit.carry_over(live, staged)
   for _, name in ipairs(redis.call("ZRANGE", live.token_versions, 0, -1)) do
     revoke(staged, name)
     local fields = redis.call("HGETALL", live.token .. name)

@@ -1,5 +1,6 @@
--- The gateways' functions for tokens and the freeze.
+-- The gateways' functions for tokens, the freeze and the audit trail.
 local access = require("access")
+local audit = require("audit")
 local history = require("history")
 local internal = require("internal")
 
@@ -48,5 +49,12 @@ internal.register("kvclass_freeze", { "allow-oom" }, function(keys, arguments)
     redis.call("DEL", keys.freeze)
   end
   access.announce(keys)
+  return 1
+end)
+
+-- ACTION, EVENT
+internal.register("kvclass_audit", { "allow-oom" }, function(keys, arguments)
+  history.head(keys)
+  audit.record(keys, arguments[1], arguments[2])
   return 1
 end)

@@ -12,6 +12,7 @@ _PLAIN = (ADMIN, "read", "plan", "enc", "worker")
 _NAMED = ("class", "node", "host", "self-class", "worker")
 _OWN_ACTORS = ("rules", "redis-cli")
 JOB_ACTOR = "job:"  # Followed by its id.
+PERSON = "person:"  # Followed by the name that the sign-in provider gives.
 
 
 def checked_name(given: object) -> str:
@@ -19,6 +20,8 @@ def checked_name(given: object) -> str:
     name = names.plain_name(given, "a token's name")
     if name.strip().lower() in _OWN_ACTORS or name.strip().lower().startswith(JOB_ACTOR):
         raise Invalid(f"history has its own use for the actor {name!r}; choose another name")
+    if name.strip().lower().startswith(PERSON):
+        raise Invalid(f"names that begin with {PERSON} are for people who sign in; choose another")
     return name
 
 
@@ -61,7 +64,7 @@ class Principal:
 
     __slots__ = (
         "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes",
-        "plans", "queues", "reads", "scopes", "self_classes",
+        "people", "plans", "queues", "reads", "scopes", "self_classes",
     )  # fmt: skip
 
     def __init__(
@@ -70,12 +73,14 @@ class Principal:
         scopes: tuple[str, ...],
         max_affected: int | None = None,
         expires: float | None = None,
+        people: tuple[str, ...] = (),
     ) -> None:
         def named(kind: str) -> tuple[str, ...]:
             return tuple(s.partition(":")[2] for s in scopes if s.startswith(f"{kind}:"))
 
         self.name, self.scopes = name, scopes
         self.max_affected, self.expires = max_affected, expires
+        self.people = people  # The person, or each person who has seen the token's secret.
         self.is_admin = ADMIN in scopes
         self.plans = self.is_admin or "plan" in scopes
         self.reads = self.plans or "read" in scopes
@@ -83,6 +88,15 @@ class Principal:
         self.classes, self.nodes = named("class"), named("node")
         self.hosts, self.self_classes = named("host"), named("self-class")
         self.queues = ("*",) if self.is_admin or "worker" in scopes else named("worker")
+
+    def may_be(self, other: "Principal") -> bool:
+        """Whether one person may be behind both, so that they must not count as two."""
+        return self.name == other.name or not set(self.people).isdisjoint(other.people)
+
+    def until(self, end: float) -> "Principal":
+        """The same rights, for no longer than that."""
+        expires = min(end, self.expires or end)
+        return Principal(self.name, self.scopes, self.max_affected, expires, self.people)
 
     @property
     def has_expired(self) -> bool:

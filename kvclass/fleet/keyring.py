@@ -33,6 +33,11 @@ class Keyring:
         holder = self._holders.get(digest_of(secret))
         return None if holder is None or holder.has_expired else holder
 
+    def holder_named(self, name: str) -> Principal | None:
+        """The rights that a token or a person has now, for what they asked for earlier."""
+        holder = token.principal(name) if (token := self.tokens.get(name)) else None
+        return None if holder is None or holder.has_expired else holder
+
     async def follow(self, epoch: StoreEpoch, change: str) -> None:
         if (epoch, change) == self.access_version:
             return

@@ -30,10 +30,12 @@ class Token:
     created_by: str
     expires: float  # 0 for never.
     max_affected: int  # -1 for no limit.
+    people: str = "[]"  # A JSON list of those who have seen a secret of it.
 
     def principal(self, name: str) -> Principal:
         most = None if self.max_affected == _NO_LIMIT else self.max_affected
-        return Principal(name, tuple(orjson.loads(self.scope)), most, self.expires or None)
+        scopes, people = tuple(orjson.loads(self.scope)), tuple(orjson.loads(self.people))
+        return Principal(name, scopes, most, self.expires or None, people)
 
 
 class AccessChanges(NamedTuple):
@@ -58,6 +60,7 @@ def _token(flat: list[bytes]) -> Token | None:
             fields.get("created_by", ""),
             float(fields["expires"]),
             int(fields["max_affected"]),
+            fields.get("people", "[]"),
         )
     except (KeyError, ValueError):
         return None
@@ -67,7 +70,8 @@ def _minted(holder: Principal, created_by: str, secret: str | None) -> tuple[str
     secret = secret or f"kvc_{secrets.token_urlsafe(32)}"
     most = _NO_LIMIT if holder.max_affected is None else holder.max_affected
     scope, expires = values.text(holder.scopes), holder.expires or 0
-    return secret, Token(digest_of(secret), scope, time.time(), created_by, expires, most)
+    people = values.text(holder.people)
+    return secret, Token(digest_of(secret), scope, time.time(), created_by, expires, most, people)
 
 
 class Tokens:

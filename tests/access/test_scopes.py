@@ -52,6 +52,7 @@ TABLE = {
     "DELETE /session": Row(f"nobody {SIGNED_IN}"),
     "GET /whoami": Row(SIGNED_IN),
     "GET /metrics": Row("read"),
+    "GET /audit": Row(""),
     "GET /token": Row(""),
     "POST /token": Row("", {"name": "new", "scope": "read"}),
     "DELETE /token/{token}": Row(""),

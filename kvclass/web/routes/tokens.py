@@ -14,6 +14,7 @@ from kvclass.model import names
 from kvclass.model.nodes import Document
 from kvclass.model.times import age_seconds, parse_time, time_text
 from kvclass.web.access import policy
+from kvclass.web.access.auditing import audited
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
 from kvclass.web.http.tables import table_reply
@@ -37,11 +38,11 @@ class NewToken(Body):
     expires: Annotated[str | None, told("a time, or a span such as 90d")] = None
     max_affected: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
 
-    def holder(self) -> Principal:
+    def holder(self, maker: Principal) -> Principal:
         if len(self.scope) > _MOST_SCOPES:
             raise Invalid(f"{len(self.scope)} scopes are over the limit of {_MOST_SCOPES}")
         name, scopes = checked_name(self.name), checked_scopes(self.scope)
-        return Principal(name, scopes, self.max_affected, _expiry(self.expires))
+        return Principal(name, scopes, self.max_affected, _expiry(self.expires), maker.people)
 
 
 @routes.read("/whoami", access=policy.signed_in, reply={"name": str, "scope": [str], "open": bool})
@@ -75,7 +76,7 @@ async def list_tokens(call: Call) -> web.Response:
 @routes.write("POST", "/token", body=NewToken, status=201)
 async def create_token(call: Call) -> web.Response:
     """Create a token, whose secret is shown only in this reply."""
-    holder = (await call.struct(NewToken)).holder()
+    holder = (await call.struct(NewToken)).holder(call.who)
     result, keyring = await without_revision(call), call.gateway.keyring
     if not keyring.closed and not (holder.is_admin and holder.expires is None):
         raise Invalid("the first token closes the gateway, so it must be admin and not expire")
@@ -90,6 +91,7 @@ async def create_token(call: Call) -> web.Response:
     shown = _holder(holder)
     if not call.dry_run:
         shown["token"] = await keyring.stored.create(holder, call.who.name)
+    await audited(call, "token.create", holder.name, **_terms(holder))
     return written(call, result, created=True, headers={"Cache-Control": "no-store"}, **shown)
 
 
@@ -101,6 +103,7 @@ async def revoke_token(call: Call) -> web.Response:
     name = names.plain_name(name, "a token's name")
     if not (name in keyring.tokens if call.dry_run else await keyring.stored.revoke(name)):
         raise NotFound("there is no token of that name")
+    await audited(call, "token.revoke", name)
     others = (token.principal(other) for other, token in keyring.tokens.items() if other != name)
     if not any(holder.is_admin and not holder.has_expired for holder in others):
         call.warnings.append("no admin token is left; `kvclass token recover` makes one in Redis")
@@ -125,6 +128,8 @@ async def set_freeze(call: Call) -> web.Response:
     changed = freezing != (keyring.freeze is not None)
     if not call.dry_run:
         changed = await keyring.stored.set_freeze(freeze if freezing else None)
+        if changed:
+            await audited(call, "freeze.set" if freezing else "freeze.lift")
         if not freezing:
             await call.gateway.writer.settle_rules(result, tell_cause=True)
             call.warnings += result.warnings
@@ -137,8 +142,11 @@ async def set_freeze(call: Call) -> web.Response:
 
 
 def _holder(who: Principal) -> Document:
+    return {"name": who.name, **_terms(who)}
+
+
+def _terms(who: Principal) -> Document:
     return {
-        "name": who.name,
         "scope": list(who.scopes),
         "expires": who.expires and time_text(who.expires),
         "max_affected": who.max_affected,

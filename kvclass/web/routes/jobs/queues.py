@@ -20,6 +20,7 @@ from kvclass.query.tree import And, Not, Query, signed_terms, terms
 from kvclass.search.doubts import doubts
 from kvclass.search.snapshot import IndexSnapshot
 from kvclass.web.access import policy
+from kvclass.web.access.auditing import audited
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
 from kvclass.web.openapi import params
@@ -100,6 +101,9 @@ async def put_queue(call: Call) -> web.Response:
         found = await doubts(snapshot, parse(settings["when"]))
     call.warnings += (f"when: {doubt}" for doubt in found)
     created = not call.dry_run and await store.put_queue(name, settings, manifest)
+    if changed:
+        told = {key: settings[key] for key in ("when", "remote", "secrets")}
+        await audited(call, "queue.set", name, manifest=manifest, **told)
     return written(call, result, changed=changed, created=created)
 
 
@@ -108,6 +112,7 @@ async def delete_queue(call: Call) -> web.Response:
     """Remove a queue with its jobs; one that keeps states needs force."""
     result, store = await without_revision(call), store_of(call)
     await store.delete_queue(_name(call), call.flag("force"), call.dry_run)
+    await audited(call, "queue.delete", _name(call))
     return written(call, result)
 
 
@@ -130,6 +135,8 @@ async def run_queue(call: Call) -> web.Response:
         counts: Document = {"affected": len(hosts), "unaffected": graph.hosts - len(hosts)}
         return written(call, result, changed=bool(hosts), job=[], **counts)
     jobs = await store.run(name, graph, revision, hosts, run.event or "manual", bool(run.check))
+    if jobs:
+        await audited(call, "queue.run", name, jobs=len(jobs), check=bool(run.check))
     return written(call, result, changed=bool(jobs), job=jobs)
 
 
@@ -142,6 +149,7 @@ async def pause_queue(call: Call) -> web.Response:
         actor, comment = call.who.name, options_of(call).comment
         reason = f"paused by {actor}" if actor else "paused by hand"
         await store.pause(name, f"{reason}: {comment}" if comment else reason)
+        await audited(call, "queue.pause", name)
     return written(call, result, changed=changed)
 
 
@@ -159,6 +167,8 @@ async def confirm_queue(call: Call) -> web.Response:
     _hold_to_max_affected(call, held)
     if not call.dry_run:
         held = await store.confirm(name, discard)
+    if queue["paused"]:
+        await audited(call, "queue.confirm", name, jobs=held, discard=discard)
     return written(call, result, changed=bool(queue["paused"]), jobs=held)
 
 

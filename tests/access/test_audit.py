@@ -1,0 +1,58 @@
+"""The audit trail."""
+
+import json
+
+from tests.access.office import holder
+from tests.support import PREFIX
+
+
+def trail(admin, **query):
+    events = admin.get("/audit", **query).ok()
+    return [(event["actor"], event["action"], event["subject"]) for event in events]
+
+
+def test_what_makes_no_revision_is_recorded_without_secrets(office):
+    admin = office["admin"]
+    brief = holder(admin, "brief", "read")
+    admin.delete("/token/brief", dry_run="true").ok()
+    admin.delete("/token/brief", comment="it leaked").ok()
+    for method in ("PUT", "PUT", "DELETE"):
+        admin.request(method, "/freeze").ok()
+    for verb in ("pause", "confirm"):
+        admin.post(f"/queue/dns/{verb}").ok()
+    admin.post("/queue/dns/run", {"host": ["db1"]}).ok()
+    admin.delete("/queue/dns", force="true").ok()
+    assert trail(admin, limit=8)[::-1] == [
+        ("admin", "token.create", "brief"),
+        ("admin", "token.revoke", "brief"),
+        ("admin", "freeze.set", ""),
+        ("admin", "freeze.lift", ""),
+        *(("admin", f"queue.{verb}", "dns") for verb in ("pause", "confirm", "run", "delete")),
+    ]
+    revoked, created = admin.get("/audit", subject="brief").ok()
+    assert (revoked["comment"], created["detail"]["scope"]) == ("it leaked", ["read"])
+    assert brief.secret not in admin.get("/audit").text
+    assert trail(admin, action="freeze.set") == [("admin", "freeze.set", "")]
+    assert trail(admin, action="freez") == trail(admin, since="2999-01-01") == []
+    first = admin.get("/audit", subject="brief", limit=1)
+    assert f"before={revoked['id']}" in first.headers["Link"]
+    assert admin.get("/audit", subject="brief", before=revoked["id"]).ok() == [created]
+
+
+def test_a_restore_adds_the_backups_trail_and_erases_nothing(office):
+    admin = office["admin"]
+    backup, old = admin.get("/backup").body, trail(admin)
+    office.store.client.delete(f"{PREFIX}:audit")
+    admin.delete("/token/read").ok()
+    admin.post("/restore", raw=backup, force="true").ok()
+    assert trail(admin)[-len(old) - 1 :] == [("admin", "token.revoke", "read"), *old]
+
+
+def test_the_oldest_events_go(office):
+    event = json.dumps({"action": "old", "actor": "", "subject": ""})
+    office.store.client.zadd(f"{PREFIX}:audit", {f"{n:016} {event}": 0 for n in range(51_000)})
+    office["admin"].put("/freeze").ok()
+    assert office.store.client.zcard(f"{PREFIX}:audit") == 50_000
+    assert trail(office["admin"], before=1000) == []
+    assert trail(office["admin"], limit=1) == [("admin", "freeze.set", "")]
+    assert len(trail(office["admin"], action="old", limit=1200)) == 1200
