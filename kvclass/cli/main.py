@@ -40,6 +40,7 @@ COMMANDS = {
     "restore": "kvclass.cli.backup:restore",
     "token": "kvclass.cli.token:token",
     "whoami": "kvclass.cli.token:whoami",
+    "wait": "kvclass.cli.runs:wait",
     "watch": "kvclass.cli.watch:watch",
     "worker": "kvclass.cli.jobs.worker:worker",
     "serve": "kvclass.cli.serve:serve",

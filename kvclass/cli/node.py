@@ -13,6 +13,7 @@ from kvclass.cli.node_edit import edit
 from kvclass.cli.node_facts import facts
 from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, existing_option, gateway_options, kind_option, wants_json
+from kvclass.cli.runs import runs
 from kvclass.cli.writing import force_option, hint, outcome, write, write_options
 from kvclass.errors import HasChildren
 from kvclass.formats import yaml_text
@@ -21,7 +22,7 @@ from kvclass.model import limits, names
 from kvclass.model.nodes import Document
 
 
-@click.group(commands=[set_node, diff, edit, facts])
+@click.group(commands=[set_node, diff, edit, facts, runs])
 @gateway_options
 def node() -> None:
     """Show and change hosts and groups."""

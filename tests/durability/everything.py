@@ -58,6 +58,8 @@ def build(gateway, server):
     admin.put("/node/web1/facts", facts).ok()
     admin.put("/node/stranger/facts", {"os": {"family": "RedHat"}}).ok()
     admin.put("/node/gone/facts", {"serial": "X1"}).ok()
+    admin.post("/node/old-name/run", {"status": "changed", "revision": 1}).ok()
+    admin.post("/node/web1/run", {"status": "failed", "failed_class": ["app"], "message": "é"}).ok()
     admin.post("/node/old-name/rename", {"to": "db1"}).ok()
     deletion = admin.delete("/node/gone").ok()["revision"]
     for key in server.client.keys(f"{PREFIX}:former:*"):
@@ -74,6 +76,7 @@ def build(gateway, server):
         *("/environment/lab", "/attribute/rack"),
         *("/report/saved", "/report/saved/racks/result", "/search?q=fact.os.family:Debian"),
         *("/node/web1/facts", "/node/stranger/facts", "/enc/web1?format=json", *job_paths),
+        *("/node/web1/run", "/node/db1/run", "/search?fields=is,last_run.age,created"),
         *(f"/node/{name}{view}" for name in nodes for view in ("", "?view=declared")),
         *(f"/history/{revision}" for revision in range(1, last + 1)),
     ]

@@ -132,3 +132,16 @@ def test_a_gateway_works_only_on_its_own_format(redis_server, start_gateway):
     redis_server.client.hset(META, "format", 1)
     problem(gateway.put("/node/web2", {}), 503, "format 1")
     assert gateway.get("/enc/web1").headers["X-Kvclass-Stale"] == "true"
+
+
+def test_it_dates_nodes_by_history_and_respells_fields_that_became_built_in(old):
+    report = f"{PREFIX}:record:report:{min(old.client.smembers(f'{PREFIX}:records:report'))}"
+    old.client.hset(report, mapping={"by": "site,created", "q": "looked_up:2020"})
+    times = {float(entry["time"]) for _, entry in old.client.xrange(f"{PREFIX}:history")}
+    with serving(old) as gateway:
+        assert gateway.get("/search", q="-created:>=0s", view="names").ok() == []
+    assert {*map(float, old.client.hvals(f"{PREFIX}:created"))} <= times
+    assert old.client.hmget(report, "by", "q") == [
+        "site,attribute.created",
+        "attribute.looked_up:2020",
+    ]

@@ -171,3 +171,35 @@ def test_a_revisions_uptake(site):
     edit(site, "c")
     counts = {"hosts": 4, "reporting": 3, "applied": 1, "failing": 1}
     assert site.get(f"/history/{revision}/runs").ok() == counts
+
+
+def test_a_lookup_ahead_of_the_stored_matches_is_tied_to_what_it_gave(site, store):
+    site.load({"node_id": "new", "kind": "group", "match": "name:new*", "class": ["app"]})
+    store.client.set(f"{PREFIX}:rule_lease", "another gateway")
+    store.call("kvclass_put", "new1", "{}")
+    lookup = site.get("/enc/new1")
+    assert "app" in lookup.text
+    assert store.client.smembers(f"{PREFIX}:unsettled") == {"new1"}
+    store.client.delete(f"{PREFIX}:rule_lease")
+    wait_until(lambda: found(site, "class:app"), "the matching")
+    report(site, "new1", revision=int(lookup.headers["X-Kvclass-Revision"]))
+    assert state(site, "new1") == {"applied"}
+
+
+def test_a_failover_that_reuses_a_revision_applies_nothing(start_gateway, redis_server):
+    gateway, client = start_gateway(), redis_server.client
+    load(gateway)
+    replica = {key: client.dump(key) for key in redis_server.lasting_keys()}
+    lost = edit(gateway, "b")
+    assert looked_up(gateway) == lost
+    assert found(gateway, "looked_up:<1h") == ["web1"]
+    with client.pipeline(transaction=True) as failover:
+        failover.flushall()
+        for key, dumped in replica.items():
+            failover.restore(key, 0, dumped)
+        failover.execute()
+    assert edit(gateway, "c") == lost
+    assert report(gateway, revision=lost, duration=60)["warning"]
+    assert state(gateway) == set()
+    converge(gateway, duration=60)
+    assert state(gateway) == {"applied"}

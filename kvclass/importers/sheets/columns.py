@@ -16,7 +16,10 @@ KEY, ATTRIBUTE, MEMBERSHIP = "key", "attribute", "class"
 
 _PREFIXED = re.compile(r"(class\s*:|attribute\s*[:.])\s*(.+)", re.I | re.S)
 # Fields of a search, which our own CSV may have and a node cannot declare.
-_OBSERVED = re.compile(r"(?:fact|trusted)\..+|seen|under|(?-i:is|has)", re.I)
+_OBSERVED = re.compile(
+    r"(?:fact|trusted)\..+|last_run\.(?:status|age|failed_class)|looked_up|seen|under|(?-i:is|has)",
+    re.I,
+)
 _SEARCHED = ("parent", "class", "environment")
 
 
