@@ -23,6 +23,7 @@ COMMANDS = {
     "backup": "kvclass.cli.backup:backup",
     "check": "kvclass.cli.check:check",
     "class": "kvclass.cli.classes:classes",
+    "code": "kvclass.cli.code:code",
     "explain": "kvclass.cli.explain:explain",
     "export": "kvclass.cli.export:export",
     "freeze": "kvclass.cli.freeze:freeze",
