@@ -13,16 +13,18 @@ _PIECE = re.compile(
 )
 _FLAGS = re.compile(r"\(\?([im]*)(?:-([imx]*))?([:)])")
 _UNSHARED_ESCAPE = re.compile(r"\\[^\W_dDwWsSbBAzafnrtv0]")
-# In Ruby these reach beyond ASCII, or take a vertical tab.
-_WIDER_IN_RUBY = re.compile(r"\[:|\\[bBsS]|\(\?m?i")
+_UNICODE_IN_RUBY = re.compile(r"\[:|\\[bB]")
+_IGNORES_CASE = re.compile(r"\(\?m?i")
 
 
 def may_match(pattern: str, text: str) -> bool:
-    compiled = _compiled(pattern)
-    if compiled is None or compiled.search(text):
-        return True
-    return (not text.isascii() or "\v" in text or not pattern.isascii()) and bool(
-        _WIDER_IN_RUBY.search(pattern)
+    compiled, both = _compiled(pattern), pattern + text
+    return bool(
+        compiled is None
+        or compiled.search(text)
+        or (not text.isascii() and _UNICODE_IN_RUBY.search(pattern))
+        or ("\v" in text and r"\s" in pattern.lower())  # A space only to Ruby.
+        or (len(both.casefold()) != len(both) and _IGNORES_CASE.search(pattern))  # As ß and ss.
     )
 
 

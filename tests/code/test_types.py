@@ -1,6 +1,7 @@
 """The type checker, held to real Puppet."""
 
 import os
+import re
 import time
 
 import pytest
@@ -53,7 +54,9 @@ def test_the_checker_agrees_with_puppet(tmp_path):
         )
     errors = compile_each(modules, declarations)
 
-    assert [error for error in errors if error and "parameter 'it'" not in error] == []
+    # Puppet 7 trips over a bare NotUndef while it words a mismatch.
+    mismatch = re.compile("parameter 'it'|undefined method .normalize")
+    assert [error for error in errors if error and not mismatch.search(error)] == []
     assert PAIRS / 4 < errors.count(None) < PAIRS * 3 / 4
     outcomes = list(zip(pairs, verdicts, errors, strict=True))
     refused_wrongly = [
@@ -70,6 +73,11 @@ def test_the_checker_agrees_with_puppet(tmp_path):
 )
 def test_an_unknown_type_accepts_anything(text):
     assert fits(text, "a", {"loop": "Variant[Loop, Integer]"})
+
+
+def test_case_is_folded_as_ruby_folds_it():
+    assert fits(r"Pattern[/(?i)\Astrasse\z/]", "Straße", {})
+    assert not fits(r"Pattern[/(?i)\Astrasse\z/]", "Allée", {})
 
 
 def test_no_type_takes_long():
