@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.consumers.agents import documented
+from tests.consumers.agents import documented, run
 from tests.consumers.puppet_module import EVERY_WAY, EVERY_WAY_GIVES, WITH_VALUES, PuppetWithModule
 from tests.pe import support as pe
 from tests.support import RedisServer, exact
@@ -60,7 +60,7 @@ def test_a_silent_gateway_is_asked_once_and_the_last_answer_is_used(gateway, pup
 
 
 def test_a_run_names_the_revision_that_it_used(gateway, puppet):
-    def run(manifest, *options):
+    def apply(manifest, *options):
         result = puppet.apply("web1", manifest, "--report", *options)
         assert "not recorded" not in result.stdout
         last = gateway.get("/node/web1/run").ok()[0]
@@ -69,19 +69,19 @@ def test_a_run_names_the_revision_that_it_used(gateway, puppet):
 
     gateway.load({"node_id": "web1", "class": ["ntp"]})
     revision = int(gateway.get("/enc/web1").headers["X-Kvclass-Revision"])
-    last, is_applied = run("class ntp { notify { 'x': } }", "--noop")
+    last, is_applied = apply("class ntp { notify { 'x': } }", "--noop")
     assert (last["noop"], is_applied) == (True, False)
-    last, is_applied = run("class ntp { exec { '/bin/false': } }")
+    last, is_applied = apply("class ntp { exec { '/bin/false': } }")
     assert (last["status"], last["failed_class"], is_applied) == ("failed", ["ntp"], False)
     assert "'/bin/false' returned 1" in last["message"]
-    last, is_applied = run("class ntp { notify { 'x': } }")
+    last, is_applied = apply("class ntp { notify { 'x': } }")
     assert (last["status"], is_applied) == ("changed", True)
 
     gateway.load({"node_id": "web1", "class": ["ssh"]})
     revision = int(gateway.get("/enc/web1").headers["X-Kvclass-Revision"])
     settings = documented("puppet.md", "ini", gateway.url)
     (puppet.folder / "puppet.conf").write_text(f"[main]\nreports = kvclass\n{settings}")
-    last, is_applied = run("class ssh {}")
+    last, is_applied = apply("class ssh {}")
     assert (last["status"], is_applied) == ("unchanged", True)
 
 
@@ -111,6 +111,18 @@ def test_a_class_that_wants_sensitive_gets_it(gateway, puppet):
     classes = "class db(Sensitive[String] $pw) {} class web(Sensitive[String] $pw) {} include web"
     seen = "[$db::pw.unwrap, $web::pw.unwrap]"
     assert puppet.evaluate("web1", seen, classes=classes) == ["a", "b"]
+
+
+def test_puppet_lookup_tries_facts_out_and_stores_nothing(gateway, puppet):
+    gateway.load({**LINUX, "attribute": {"a": "found"}})
+    (puppet.folder / "facts.yaml").write_text("kernel: Linux")
+    command = [puppet.program, "lookup", "a", "--node", "web1", "--facts=facts.yaml"]
+    command += ["--facts_terminus", "yaml", "--confdir", puppet.folder]
+    command += ["--vardir", puppet.folder / "var", "--codedir", puppet.folder / "code"]
+    for setting in ("logdir", "rundir", "ssldir", "publicdir"):
+        command += [f"--{setting}", puppet.folder / setting]
+    assert "--- found" in run(command, puppet.folder).stdout
+    assert (gateway.get("/node", view="names").ok(), puppet.cache.exists()) == (["linux"], False)
 
 
 def test_an_unknown_host_fails_the_run(puppet):

@@ -2,13 +2,14 @@
 
 import json
 import os
+import socket
 import subprocess
 import time
 
 import pytest
 
 from tests.consumers.puppet_module import install
-from tests.support import require_program
+from tests.support import require_program, wait_until
 
 # One Puppet process, which classifies the host that each line names.
 DRIVER = """
@@ -21,7 +22,11 @@ DRIVER = """
     $stdout.sync = true
     $stdin.each_line(chomp: true) do |name|
       facts = Puppet::Node::Facts.new(name, 'odd' => "\\xFF".b, 'nan' => Float::NAN)
-      puts JSON.generate(classes: Puppet::Node.indirection.find(name, facts: facts).classes.keys)
+      trusted = Puppet::Context::TrustedInformation.new('remote', name, {})
+      node = Puppet.override(trusted_information: trusted) do
+        Puppet::Node.indirection.find(name, facts: facts)
+      end
+      puts JSON.generate(classes: node.classes.keys)
     rescue Puppet::Error => e
       puts JSON.generate(error: e.message)
     end
@@ -43,6 +48,7 @@ def _puppet(tmp_path_factory):
     (folder / "code/environments/production").mkdir(parents=True)
     command = [require_program("ruby"), "-e", DRIVER, "--", "--node_terminus", "kvclass"]
     command += ["--confdir", folder, "--vardir", folder / "var", "--codedir", folder / "code"]
+    command += ["--signeddir", folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, text=True, bufsize=1, **pipes) as process:
         yield folder, process
@@ -51,6 +57,15 @@ def _puppet(tmp_path_factory):
 @pytest.fixture
 def find(_puppet, server, tmp_path):
     folder, process = _puppet
+    finish = server.finish_request
+
+    def finish_whole_request(connection, address):
+        """Ruby sends the body apart from the head, and the server reads only once."""
+        ends = (b"}}", b"identity\r\nConnection: close\r\n\r\n")  # Of each one's request.
+        wait_until(lambda: connection.recv(65_536, socket.MSG_PEEK).endswith(ends), "a request")
+        finish(connection, address)
+
+    server.finish_request = finish_whole_request
 
     def find_node(name="web1", **settings):
         usual = {"url": server.url, "cache_dir": str(tmp_path / "module")}
@@ -120,6 +135,13 @@ def test_a_copy_is_private_and_is_not_used_once_spoiled(server, find, tmp_path, 
     spoil(file)
     server.answer(*AWAY)
     assert cause in find()["error"]
+
+
+def test_a_certname_cannot_pass_for_another(server, find, _puppet):
+    (_puppet[0] / "db7.pem").touch()
+    server.answer(*of("a"))
+    assert "would pass for db7" in find("db7.")["error"]
+    assert find("db7") == {"classes": ["ntp"]}
 
 
 def test_a_cache_that_cannot_be_written_fails_no_lookup(server, find, tmp_path):

@@ -42,6 +42,8 @@ module PuppetX
     # A node keeps its answer, so that one compile asks once.
     module Classified
       attr_accessor :kvclass_answer
+
+      Puppet::Node.include(self)
     end
   end
 end

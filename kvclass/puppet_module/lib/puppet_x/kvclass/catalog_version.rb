@@ -19,9 +19,8 @@ module PuppetX
 
       # Wraps the compiler's own: Puppet gives a terminus no hook into the catalog.
       def compile(*)
-        if node.is_a?(Classified)
-          catalog.version = "#{catalog.version} (kvclass #{node.kvclass_answer.origin || 'stale'})"
-        end
+        answer = node.kvclass_answer
+        catalog.version = "#{catalog.version} (kvclass #{answer.origin || 'stale'})" if answer
         super
       end
     end

@@ -62,7 +62,7 @@ module PuppetX
 
       def connection(uri)
         http = Net::HTTP.new(uri.hostname, uri.port, nil) # The nil ignores proxy variables.
-        http.open_timeout = http.read_timeout = @settings.timeout
+        http.open_timeout = http.read_timeout = nil # `exchange` has one limit for the whole.
         secure(http) if uri.scheme == 'https'
         http
       end

@@ -63,7 +63,7 @@ module PuppetX
         document = classification(reply.body)
         document['sensitive'] = reply['X-Kvclass-Sensitive'].to_s.split
         store = reply['X-Kvclass-Store']
-        update_cache { @last.keep(@name, @gateway.json(document), store) }
+        update_cache { @last.keep(@name, JSON.generate(document), store) }
         warn_of(reply['X-Kvclass-Warning']) if reply['X-Kvclass-Warning']
         origin = "#{reply['X-Kvclass-Revision']}@#{store}"
         return Answer.new(document, origin) unless reply['X-Kvclass-Stale']

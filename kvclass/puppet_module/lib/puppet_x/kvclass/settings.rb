@@ -9,6 +9,14 @@ module PuppetX
       TEXTS = %w[url token_file ca cert key cache_dir].freeze
       LONGEST_TIMEOUT = 3600
 
+      # Parsing would be a twentieth of a lookup.
+      def self.parse(text, path)
+        known = @last
+        return known.last if known&.first == text
+
+        (@last = [text, Puppet::Util::Yaml.safe_load(text, [], path) || {}]).last
+      end
+
       def initialize
         @path = File.join(Puppet[:confdir], 'kvclass.yaml')
         @given = read
@@ -49,7 +57,7 @@ module PuppetX
       private
 
       def read
-        Puppet::Util::Yaml.safe_load(File.read(@path, encoding: 'bom|utf-8'), [], @path) || {}
+        Settings.parse(File.read(@path, encoding: 'bom|utf-8'), @path)
       rescue Errno::ENOENT
         {}
       end

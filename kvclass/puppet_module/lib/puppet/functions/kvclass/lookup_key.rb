@@ -16,7 +16,7 @@ Puppet::Functions.create_function(:'kvclass::lookup_key') do
 
   def answer(context)
     node = closure_scope.compiler.node
-    return node.kvclass_answer if node.is_a?(PuppetX::Kvclass::Classified)
+    return node.kvclass_answer if node.kvclass_answer
     return context.cached_value(:answer) if context.cache_has_key(:answer)
 
     lookup = PuppetX::Kvclass::Lookup.new(node.name, dry_run: true)

@@ -27,7 +27,7 @@ module Puppet
       def node_for(request, answer)
         node = Node.new(request.key, classes: answer.classes, parameters: answer.parameters,
                                      environment: answer.environment || request.environment)
-        node.extend(PuppetX::Kvclass::Classified).kvclass_answer = answer
+        node.kvclass_answer = answer
         node
       end
     end
