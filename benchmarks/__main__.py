@@ -19,6 +19,7 @@ from benchmarks import (
     runs,
     scale,
     sheets,
+    stages,
     transfer,
     watchers,
     writes,
@@ -33,6 +34,7 @@ SECTIONS = {
     "sheets": sheets.measure,
     "inventories": inventories.measure,
     "writes": writes.measure,
+    "stages": stages.measure,
     "code": code.measure,
     "watchers": watchers.measure,
     "facts": facts.measure,
@@ -74,7 +76,7 @@ def main() -> int:
             parser.error("--peers has no sections: leave out --only")
         peers.compare(arguments.hosts)
         return 0
-    if {"lookups", "scale"} & {*sections} and not shutil.which("wrk"):
+    if {"lookups", "stages", "scale"} & {*sections} and not shutil.which("wrk"):
         parser.error("lookups are measured with wrk: apt install wrk, or brew install wrk")
     if "console" in sections and not shutil.which("chromium"):
         parser.error("the console section needs Chromium: apt install chromium")

@@ -47,6 +47,10 @@ def explain(host: str, key: str | None, at: str | None) -> None:
     links = {node["node_id"]: node["parent"] for node in found["ancestry"]}
     if key is None and (parents := _ancestors(found["node_id"], links, set())):
         sections.insert(0, Branch("parents", "bold", "a later one wins", parents))
+    if staged := [
+        Branch(it["change_id"], remark=", ".join(it["node"])) for it in found.get("staged", ())
+    ]:
+        sections.insert(0, Branch("staged changes", "bold", "they have reached this host", staged))
     remark = f"at {at}" if at else "" if sections else "declares and inherits nothing"
     show_tree(Branch(found["node_id"], "bold", remark, sections))
 
@@ -127,6 +131,8 @@ def _unmatched(item: Document) -> list[Branch]:
 def _origin(declaration: Document) -> str:
     route = " > ".join(declaration["path"][1:-1])
     who = declaration["node_id"] if len(declaration["path"]) > 1 else "the node itself"
+    if "staged" in declaration:
+        who += f" in the staged change {declaration['staged']}"
     return f"{_DONE[declaration['action']]} by {who}" + (f", through {route}" if route else "")
 
 

@@ -123,7 +123,7 @@ class Lookups:
 
     async def _last_matched(self, node_id: str, upload: Upload | None = None) -> Matched:
         replica, node = await self._matcher.last_known(node_id, upload)
-        if node.kind == HOST and node.unclassified and not replica.graph.parents(node):
+        if node.kind == HOST and not replica.graph.is_classified(node):
             raise self._follower.outage()  # A 404 would make the host drop its copy.
         return Matched(replica.graph, node, replica.position.revision, stale=True)
 

@@ -48,11 +48,13 @@ class Digests:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self._sides: dict[Graph, Digests] = {}  # For hosts that staged changes have reached.
         self._own: dict[str, _Layer] = {}
         self._offered: dict[str, _Layer] = {}
         self._inherited: dict[tuple[str, ...], _Layer] = {}
 
     def forget(self, impact: Impact) -> None:
+        self._sides = {}
         if impact.classes or impact.attributes:
             self._own, self._offered, self._inherited = {}, {}, {}
         for name in self._own.keys() & impact.edited:
@@ -62,6 +64,11 @@ class Digests:
 
     def of(self, node: Node) -> int:
         """`node` may differ from the graph's in its parents and matches."""
+        if self.graph.staged and self.graph.changes_of(node.node_id):
+            side, node = self.graph.seen_by(node)
+            if side not in self._sides:
+                self._sides[side] = Digests(side)
+            return self._sides[side].of(node)
         parents = self.graph.parents(node)
         if not (inherited := self._inherited.get(parents)):
             inherited = _Layer({}, (), {})

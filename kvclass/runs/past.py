@@ -44,7 +44,7 @@ class PastDigests:
     def on_revision(self, revision: Revision, impact: Impact) -> None:
         number, tag = revision.position
         self.present.forget(impact)
-        self._edited_at.update(dict.fromkeys(impact.edited, number))
+        self._edited_at.update(dict.fromkeys(impact.edited | impact.switched, number))
         if impact.classes or impact.attributes:
             self._edited_at[_SETTINGS] = number
         self._tags[number] = tag

@@ -18,6 +18,7 @@ async def lint(
     graph: Graph, codes: Codes, fact_names: Iterable[str] = (), hidden: frozenset[str] = frozenset()
 ) -> list[Document]:
     """`graph` must not change meanwhile. `fact_names` are facts beyond Facter's own."""
+    graph = graph.side(())  # It is about declarations, so without staged edits.
     context = LintContext(graph, FACTER_NAMES.union(fact_names))
     found = await code_findings(graph, codes)
     async for node in in_turns(graph.of_kind(GROUP) + graph.of_kind(HOST)):

@@ -102,7 +102,11 @@ async def _checked(call: Call, name: str, code: Code) -> Document:
     graph, codes = (await call.current()).graph.copy(), {name: code}
     # With types of their own choosing, a reader could work out a secret.
     hidden = hidden_from(call.who, graph)
-    causes = await in_fleet(Judge(graph, codes, graph.sensitive, unjudged=hidden))
+    found = {}
+    for side in dict.fromkeys([(), tuple(graph.staged)]):  # Without staged changes, and with them.
+        for cause in await in_fleet(Judge(graph.side(side), codes, graph.sensitive, hidden)):
+            found[cause.finding] = cause
+    causes = list(found.values())
     broken = [cause for cause in causes if cause.finding.breaks]
     warnings = [f"{text}; hosts: {len(hosts):,}" for one, text, hosts in causes if not one.breaks]
     if hidden:

@@ -29,7 +29,7 @@ _REVISION = Schema({
     "revision": COUNT, "time": Schema(str, format="date-time"), "actor": str, "comment": str,
     "change_id": str, "unchecked?": bool, "more?": COUNT,
     "change": [{"node_id?": NAME, "class_id?": NAME,
-    "attribute_id?": NAME, "renamed?": bool, "before": VALUE, "after": VALUE}],
+    "attribute_id?": NAME, "staged_id?": str, "renamed?": bool, "before": VALUE, "after": VALUE}],
 }, name="Revision")  # fmt: skip
 _ITEMS = Param("items", "The most items to give of each change", COUNT)
 

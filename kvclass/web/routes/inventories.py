@@ -66,7 +66,7 @@ async def ansible_inventory(call: Call) -> web.StreamResponse:
     def hosts() -> Iterator[ansible.Host]:
         for node in map(graph.nodes.__getitem__, chosen):
             # As for a lookup: a host that has only sent facts must not be given empty variables.
-            if not node.unclassified or graph.parents(node):
+            if graph.is_classified(node):
                 entry, withheld = without_secrets(hidden, graph.entry(node))
                 yield ansible.Host(entry, graph.ancestors(node), withheld)
 

@@ -88,6 +88,7 @@ async def classify(call: Call) -> web.Response:
         node, is_stale = graph.nodes[name], False
     else:
         graph, node, call.revision, is_stale = await call.gateway.lookups.matched(name, upload)
+        graph, node = graph.seen_by(node)
         try:
             entry = entry_for(graph, node)
         except ClassificationConflict as error:
@@ -133,7 +134,8 @@ async def explain(call: Call) -> web.Response:
     upload = await _completed(call, await read_upload(call, read_posted))
     replica, node = await call.gateway.rules.as_matched(call.node_id, upload)
     disputed = Conflicts(replica.graph).of(node)
-    graph, call.revision = as_seen_by(call.who, replica.graph, node), replica.position.revision
+    graph, node = replica.graph.seen_by(node)
+    graph, call.revision = as_seen_by(call.who, graph, node), replica.position.revision
     node = graph.nodes.get(node.node_id, node)._replace(matched=node.matched)
     facts = dict(upload.facts)
     return pe_reply(call, explanation(graph, node, disputed, facts, upload.trusted or {}))

@@ -44,7 +44,7 @@ function useFirst(items, most) {
 function Group({ subject, kind, event, names, from, lines, firstLines }) {
   const [shownNames, moreNames] = useFirst(names, FIRST_NAMES);
   const [shownLines, moreLines] = useFirst(lines, firstLines);
-  const isSetting = subject === "class" || subject === "attribute";
+  const isSetting = ["class", "attribute", "change"].includes(subject);
   const Link = event !== "deleted" && { node: NodeLink, class: ClassLink }[subject];
   const named = (name) =>
     Link ? html`<${Link} name=${name} />` : html`<span class="name">${name}</span>`;

@@ -10,7 +10,7 @@ const NAME_LISTS = ["class", "cancel", "unset", "matched"];
  */
 export function summarise(change) {
   const groups = new Map();
-  for (const { name, ...described } of withRenamesFolded(change).map(describe)) {
+  for (const { name, ...described } of withRenamesFolded(change).flatMap(describe)) {
     const key = stringify(described);
     if (!groups.has(key)) groups.set(key, { ...described, names: [] });
     groups.get(key).names.push(name);
@@ -31,7 +31,19 @@ function withRenamesFolded(change) {
   return items;
 }
 
+function describeStaged({ staged_id: name, before, after }) {
+  const event = before === null ? "staged" : after === null ? "ended" : "updated";
+  const named = (event, lines) => (name) => ({ subject: "node", event, name, lines });
+  return [
+    { subject: "change", event, name, lines: [] },
+    ...(after?.edit ?? []).flatMap((edit) =>
+      edit.node.map(named("staged", differences(edit.before, edit.after, true)))),
+    ...(after?.reached ?? []).map(named("reached", [])),
+  ];
+}
+
 function describe(item) {
+  if (item.staged_id) return describeStaged(item);
   const key = Object.keys(SUBJECTS).find((each) => each in item);
   if (!key) return { subject: "store", event: "repaired", name: "The store", lines: [] };
   const { before, after, from } = item;

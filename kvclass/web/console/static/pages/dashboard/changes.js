@@ -7,6 +7,7 @@ const SHOWN = 6;
 
 function Subject({ item }) {
   const name = item.node_id ?? item.class_id ?? item.attribute_id;
+  if (item.staged_id) return html`<span>staged change ${item.staged_id}</span>`;
   if (item.after === null) return html`<span>deleted ${name}</span>`;
   if (item.node_id) return html`<${NodeLink} name=${name} />`;
   if (item.class_id) return html`<${ClassLink} name=${name} />`;
