@@ -236,7 +236,7 @@ def test_queues_get_jobs_for_the_hosts_of_each_step(gateway, writer):
     steps = (Stage("one", EDIT), Reach("one", ["a"]), Complete("one"))
     _, reach, complete = (writer.submit(step).position.revision for step in steps)
     wait_until(lambda: len(gateway.get("/job").ok()) >= 4, "the jobs")
-    jobs = sorted((job["revision"], job["node_id"]) for job in gateway.get("/job").ok())
+    jobs = sorted((job["revision"], job["host"]) for job in gateway.get("/job").ok())
     assert jobs == [(reach, "a"), (complete, "b"), (complete, "c"), (complete, "guest")]
 
 
