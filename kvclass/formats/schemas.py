@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from kvclass.errors import Invalid, OverLimit
+from kvclass.formats.schema_cost import check_cost
 from kvclass.model import limits, values
 from kvclass.model.values import Json
 
@@ -32,6 +33,7 @@ def check_schema(schema: Json) -> None:
     text = values.text(schema)
     if len(text.encode()) > limits.SCHEMA_BYTES:
         raise OverLimit(f"schema is over the limit of {limits.SCHEMA_BYTES:,} bytes")
+    check_cost(schema)
     try:
         _validator(text, mask=None)
     except ValueError as error:

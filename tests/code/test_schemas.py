@@ -73,6 +73,39 @@ def test_a_bad_schema_is_refused(fleet, schema):
     assert (reply.status, reply.json()["detail"][:6]) == (422, "schema")
 
 
+def doubling(levels, prefix="#/$defs/"):
+    steps = {
+        f"d{n}": {"$anchor": f"d{n}", "allOf": [{"$ref": f"{prefix}d{n + 1}"}] * 2}
+        for n in range(levels)
+    }
+    return {"$defs": {**steps, f"d{levels}": {"$anchor": f"d{levels}"}}, "$ref": f"{prefix}d0"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        (doubling(20), "20,000 checks"),
+        (doubling(20, "#"), "20,000 checks"),
+        ({"allOf": [{"items": {"$ref": "#"}}] * 2}, "20,000 checks"),
+        ({"anyOf": [{"$ref": "#"}]}, "loop"),
+        ({"allOf": [{"$id": "inner", **doubling(20)}]}, "only its top"),
+    ],
+)
+def test_a_schema_whose_references_multiply_is_refused(fleet, schema, cause):
+    reply = fleet.put("/attribute/port", {"schema": schema}, dry_run="true")
+    assert (reply.status, cause in reply.json()["detail"]) == (422, True)
+
+
+def test_a_schema_may_refer_to_itself(fleet):
+    again = {"$ref": "#"}
+    pair = {"type": "object", "properties": {"left": again, "right": again}}
+    fleet.put(
+        "/attribute/tree", {"schema": {"anyOf": [PORT, pair, {"type": "array", "items": again}]}}
+    ).ok()
+    fleet.put("/node/web1/attribute/tree", {"left": [1, {"right": 2}]}).ok()
+    refusal(fleet.put("/node/web1/attribute/tree", {"left": [1, {"right": "2"}]}))
+
+
 def test_nothing_is_fetched(fleet, tmp_path):
     (file := tmp_path / "schema.json").write_text("{}")
     with socket.create_server(("127.0.0.1", 0)) as server:
