@@ -141,6 +141,23 @@ def test_no_preview_confirms_a_guess(callers):
     assert "hush" not in json.dumps([deletion, previews("wrong")])
 
 
+def test_a_pe_group_with_secrets_can_be_planned(callers):
+    admin, plan = callers
+    secrets = {"config_data": {"db": {"key": "hush"}}, "classes": {"db": {"key": "other"}}}
+    pe.put(admin, 1, **secrets)
+    delta = {"variables": {"port": 1}}
+    preview = plan.post(pe.url(1), delta, dry_run="true")
+    assert preview.status == 200, preview.text
+    assert "hush" not in preview.text
+    admin.post(pe.url(1), delta, if_effect=preview.json()["effect"]).ok()
+
+    shown = plan.get(pe.url(1)).ok()
+    admin.put(pe.url(1), shown).ok()
+    assert admin.get(pe.url(1)).ok().items() >= secrets.items()
+    moved = shown | {"config_data": {"web": shown["config_data"]["db"]}}
+    assert "config_data.web.key" in admin.put(pe.url(1), moved).json()["msg"]
+
+
 def test_a_planned_revert_holds_and_works_in_a_freeze(callers):
     admin, plan = callers
     number = admin.put("/node/alone/attribute/port", 1).ok()["revision"]
