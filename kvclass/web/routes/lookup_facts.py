@@ -12,12 +12,12 @@ from kvclass.web.routes.facts import parse_upload, require_sender, store_upload
 from kvclass.web.routes.puppet_files import body_reader
 
 
-class Brought(NamedTuple):
+class SentFacts(NamedTuple):
     unstored: Upload | None  # What the answer must be worked out from.
     body: bytes = b""
 
 
-async def take_facts(call: Call) -> Brought:
+async def take_facts(call: Call) -> SentFacts:
     """Stores them, if the store takes them."""
     name, read = call.node_id, body_reader(call)
     try:
@@ -27,26 +27,26 @@ async def take_facts(call: Call) -> Brought:
         if _answer_rests_on_facts(call):
             raise
         _warn(call, error)
-        return Brought(None)
+        return SentFacts(None)
     if not (upload.facts or upload.trusted):
-        return Brought(None, body)
+        return SentFacts(None, body)
     try:
         require_sender(call, name, upload)
     except Forbidden as error:
         if _answer_rests_on_facts(call) and await _would_move(call, upload):
             raise
         _warn(call, error)
-        return Brought(None, body)
+        return SentFacts(None, body)
     if call.flag("signed") and not upload.trusted:
         await _refuse_without_trusted(call, upload)
     if call.dry_run or not upload.facts:
-        return Brought(upload, body)
+        return SentFacts(upload, body)
     try:
         await store_upload(call, name, upload, in_lookup=True)
     except KvclassError as error:
         _warn(call, error)
-        return Brought(upload, body)
-    return Brought(None, body)
+        return SentFacts(upload, body)
+    return SentFacts(None, body)
 
 
 def _answer_rests_on_facts(call: Call) -> bool:
@@ -76,8 +76,8 @@ async def _refuse_without_trusted(call: Call, upload: Upload) -> None:
 
 async def _would_move(call: Call, upload: Upload) -> bool:
     _, by_stored = await call.gateway.rules.as_matched(call.node_id)
-    _, by_brought = await call.gateway.rules.as_matched(call.node_id, upload)
-    return by_stored.matched != by_brought.matched
+    _, by_sent = await call.gateway.rules.as_matched(call.node_id, upload)
+    return by_stored.matched != by_sent.matched
 
 
 def _warn(call: Call, error: KvclassError) -> None:

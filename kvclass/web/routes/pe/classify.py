@@ -30,7 +30,7 @@ from kvclass.web.openapi.schemas import (
 )
 from kvclass.web.routes.facts import read_upload
 from kvclass.web.routes.group_lookups import asks_for_group, group_asked
-from kvclass.web.routes.lookup_facts import Brought, take_facts
+from kvclass.web.routes.lookup_facts import SentFacts, take_facts
 from kvclass.web.routes.lookups import STALE
 from kvclass.web.routes.metrics import measured
 from kvclass.web.routes.puppet_use import counts_as_puppet
@@ -81,7 +81,7 @@ _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
 async def classify(call: Call) -> web.Response:
     """A host's classification in PE's form; a POST may bring its facts."""
     name, is_post = call.node_id, call.request.method == "POST"
-    upload, body = await take_facts(call) if is_post else Brought(None)
+    upload, body = await take_facts(call) if is_post else SentFacts(None)
     is_terminus = is_post and not is_openvox(call) and not _OPENVOX_BODY.match(body)
     if asks_for_group(call):
         graph, entry = await group_asked(call)
