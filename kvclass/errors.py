@@ -100,6 +100,12 @@ class UnsentFact(Conflict):
     code = "unsent-fact"
 
 
+class OverwritesDrift(Conflict):
+    """An import would undo what others changed since that source's last one."""
+
+    code = "overwrites-drift"
+
+
 class Frozen(Conflict):
     code = "frozen"
 

@@ -64,8 +64,8 @@ local function trim(keys, revision, added_bytes)
 end
 
 -- A write's first change, so that a stream which refuses the entry leaves the store untouched.
--- `note` has actor, comment, change_id and unchecked; `change` is the JSON list of befores and
--- afters.
+-- `note` has actor, comment, change_id, unchecked and source; `change` is the JSON list of befores
+-- and afters.
 function history.append(keys, head, note, change)
   -- A new ACL user has no channels, and would fail only at the very end.
   if redis.acl_check_cmd and not redis.acl_check_cmd("PUBLISH", keys.channel, "") then
@@ -73,10 +73,14 @@ function history.append(keys, head, note, change)
   end
   local revision = head.revision + 1
   local tag, now = random_tag(head.position)
+  local marks = note.unchecked and { "unchecked", "1" } or {}
+  if (note.source or "") ~= "" then
+    marks = { "source", note.source, unpack(marks) }
+  end
   redis.call("XADD", keys.history, json.integer(revision) .. "-0",
     "tag", tag, "previous", head.tag, "time", now[1] .. string.format(".%06d", tonumber(now[2])),
     "actor", note.actor or "", "comment", note.comment or "", "change_id", note.change_id or "",
-    "change", change, "format", head.format, unpack(note.unchecked and { "unchecked", "1" } or {}))
+    "change", change, "format", head.format, unpack(marks))
   set_position(keys, revision, tag)
   trim(keys, revision, #change + #(note.comment or ""))
   return revision, tag

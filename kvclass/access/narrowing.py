@@ -12,7 +12,9 @@ def may_list(who: Principal, graph: Graph, node: Node) -> bool:
 
 
 def may_read(who: Principal, graph: Graph, name: str) -> bool:
-    return who.reads or reach.owns_node(who, graph, name) or reach.is_own_host(who, graph, name)
+    if who.reads or who.sources:  # An import merges with whatever is stored.
+        return True
+    return reach.owns_node(who, graph, name) or reach.is_own_host(who, graph, name)
 
 
 def narrowed_change(who: Principal, graph: Graph, change: list[Document]) -> list[Document]:

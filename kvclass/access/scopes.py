@@ -9,7 +9,7 @@ from kvclass.query.matchers import Glob
 
 ADMIN = "admin"
 _PLAIN = (ADMIN, "read", "plan", "enc", "worker")
-_NAMED = ("class", "node", "host", "self-class", "worker")
+_NAMED = ("class", "node", "host", "self-class", "source", "worker")
 _OWN_ACTORS = ("rules", "redis-cli")
 JOB_ACTOR = "job:"  # Followed by its id.
 PERSON = "person:"  # Followed by the name that the sign-in provider gives.
@@ -36,7 +36,9 @@ def checked_scope(scope: object) -> str:
         raise Invalid(f"{scope!r} is not a scope{advice}")
     if kind == "host" and "*" in name:
         raise Invalid("host: takes one name; the scope for all hosts is enc")
-    if kind == "worker":
+    if kind == "source" and "*" in name:
+        raise Invalid("source: takes one name")
+    if kind in ("source", "worker"):
         return f"{kind}:{name}"
     return f"{kind}:{names.node_id(name) if kind in ('node', 'host') else names.class_name(name)}"
 
@@ -64,7 +66,7 @@ class Principal:
 
     __slots__ = (
         "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes",
-        "people", "plans", "queues", "reads", "scopes", "self_classes",
+        "people", "plans", "queues", "reads", "scopes", "self_classes", "sources",
     )  # fmt: skip
 
     def __init__(
@@ -87,6 +89,7 @@ class Principal:
         self.enc = self.is_admin or "enc" in scopes
         self.classes, self.nodes = named("class"), named("node")
         self.hosts, self.self_classes = named("host"), named("self-class")
+        self.sources = named("source")
         self.queues = ("*",) if self.is_admin or "worker" in scopes else named("worker")
 
     def may_be(self, other: "Principal") -> bool:

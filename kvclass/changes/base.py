@@ -90,6 +90,8 @@ class Write:
     seconds: float | None = None  # The longest to wait for Redis to take it.
     comment: str = ""  # Unless the options have one.
     change_id: str = ""  # Likewise.
+    source: str = ""  # That history names as its author.
+    is_authorised: bool = False  # `build` has seen to that, by rules of its own.
     stages: "Change | None" = None  # The change that it is of, if that is to be stored as staged.
 
     @classmethod

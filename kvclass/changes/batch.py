@@ -10,6 +10,7 @@ from kvclass.access.secrets import redacted
 from kvclass.changes import round_trip
 from kvclass.changes.base import Change, Context, Write, nodes_among
 from kvclass.changes.secrets import as_previewed
+from kvclass.changes.source_imports import check_import
 from kvclass.changes.transition import Transition
 from kvclass.errors import Forbidden, Invalid, KvclassError, PreconditionFailed, TooLarge, some
 from kvclass.formats import documents
@@ -27,6 +28,7 @@ from kvclass.model.nodes import (
     Node,
 )
 from kvclass.model.values import Json
+from kvclass.sources.ownership import source_name
 from kvclass.store import operations
 from kvclass.store.operations import Operation
 
@@ -41,6 +43,7 @@ class _Read(NamedTuple):
 
 class _Documents(Change):
     documents: Json
+    source: str | None = None  # Makes it an import of that source.
     most: ClassVar[int]
 
     @functools.cached_property
@@ -51,6 +54,17 @@ class _Documents(Change):
         """Does the slow part of `build` now, so that a caller can have it done on a thread."""
         _ = self.read
         return self
+
+    def _is_by_source(self, context: Context) -> bool:
+        """Whether the scope `source:` allows it, as far as `check_import` does."""
+        return self.source is not None and source_name(self.source) in context.who.sources
+
+    async def _as_import(self, context: Context, write: Write) -> Write:
+        if self.source is not None:
+            versions = await check_import(context, self.source, self.read.items)
+            write.versions = {**versions, **write.versions}
+            write.source, write.is_authorised = self.source, self._is_by_source(context)
+        return write
 
     def _items(self, context: Context) -> list[BatchItem]:
         """Without the resolved entries that were only sent back."""
@@ -78,13 +92,15 @@ class Batch(_Documents):
 
     async def build(self, context: Context) -> Write:
         operation, guards = self.operation, self.read.fingerprints
-        context.authorise(operation)  # First, since the next refusals tell of the nodes.
+        if not self._is_by_source(context):
+            context.authorise(operation)  # First, since the next refusals tell of the nodes.
         _check_fingerprints(context, guards)
         items = self._items(context)
         if items is not self.read.items:
-            return context.write(items, guards)
+            return await self._as_import(context, context.write(items, guards))
         forced = operation._replace(request=operation.request | {"force": context.options.force})
-        return Write(forced, context.versions(guards), nodes=nodes_among(items))
+        write = Write(forced, context.versions(guards), nodes=nodes_among(items))
+        return await self._as_import(context, write)
 
 
 class Import(_Documents):
@@ -96,7 +112,8 @@ class Import(_Documents):
         if not (context.who.is_admin or context.only_plans):
             if not context.options.dry_run:
                 raise Forbidden("more than one batch at once takes the scope admin")
-            context.authorise(await asyncio.to_thread(operations.batch, self.read.items))
+            if not self._is_by_source(context):
+                context.authorise(await asyncio.to_thread(operations.batch, self.read.items))
         items, hidden = self._items(context), context.hidden
         transition = Transition(context.replica, force=context.options.force)
 
@@ -106,7 +123,9 @@ class Import(_Documents):
             transition.apply([_history_item(graph, item) for item in kept])
             return list(filter(None, map(transition.after.nodes.get, transition.changed_nodes)))
 
-        return Write(None, transition=transition, nodes=await asyncio.to_thread(work_out))
+        write = await self._as_import(context, Write(None, transition=transition))
+        write.nodes = await asyncio.to_thread(work_out)
+        return write
 
 
 class SetAttributeSettings(Change):

@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from kvclass.access.narrowing import narrowed_differences
+from kvclass.access.narrowing import may_read, narrowed_differences
 from kvclass.access.secrets import hidden_from, redacted_differences
 from kvclass.changes.base import Context, Options
 from kvclass.changes.staged_edits import withdrawals
@@ -78,7 +78,8 @@ async def enforce_limits(context: Context, effect: Effect) -> None:
     hidden = hidden_from(who, before) | hidden_from(who, after)
     found = await preview(before, after, impact, renames, options.examples)
     shown = narrowed_differences(who, after, redacted_differences(hidden, found.difference))
-    found = context.result.effect = found._replace(difference=shown)
+    groups = [it for it in found.groups if may_read(who, after, it.node_id)]
+    found = context.result.effect = found._replace(difference=shown, groups=groups)
     if options.dry_run or options.if_effect is not None:
         found = context.result.effect = found._replace(digest=await digest_of(found, after, hidden))
     if options.if_effect not in (None, found.digest):
@@ -101,7 +102,9 @@ def require_effect(options: Options, found: Preview, digest: str) -> None:
 
 
 def _told(found: Preview) -> str:
-    return some([group["summary"] for group in found.difference], 3, "; ") or "no host changes"
+    hosts = some([group["summary"] for group in found.difference], 3, "; ") or "no host changes"
+    groups = some([group.node_id for group in found.groups], 3)
+    return f"{hosts} (groups that change: {groups})" if groups else hosts
 
 
 def _may_match_anew(item: Document) -> bool:

@@ -5,6 +5,7 @@ import msgspec
 from kvclass.changes.batch import Batch, Import, SetAttributeSettings
 from kvclass.changes.by_query import AddMembersByQuery, SetAttributeByQuery
 from kvclass.changes.class_rename import RenameClass
+from kvclass.changes.class_sync import SyncMembers
 from kvclass.changes.classes import AddMember, DeleteClass, PatchMembers, RemoveMember, SetMembers
 from kvclass.changes.facts import PutFacts
 from kvclass.changes.nodes import (
@@ -32,7 +33,7 @@ AnyChange = (
     PutNode | PatchNode | DeleteNode | RenameNode | SetAttribute | RemoveAttribute | SetOutputs
     | Batch | Import | SetAttributeSettings | SetAttributeByQuery | Revert | PutFacts
     | AddMember | RemoveMember | SetMembers | PatchMembers | AddMembersByQuery
-    | DeleteClass | RenameClass
+    | DeleteClass | RenameClass | SyncMembers
     | PutGroup | EditGroup | DeleteGroup | PinNodes | UnpinNodes | ImportHierarchy
 )  # fmt: skip
 

@@ -72,7 +72,8 @@ class Writer:
         if actor.confirm:
             await actor.confirm()
         if write.operation:
-            context.authorise(write.operation)
+            if not write.is_authorised:
+                context.authorise(write.operation)
             context.warn(*revocations(who, self._follower.keyring, write.operation))
         await checks.check_write(context, change, write)
         is_admin = (who.is_admin or context.only_plans) and not actor.obeys_freeze
@@ -83,6 +84,7 @@ class Writer:
             is_admin,
             unchecked=options.unchecked,
             override=options.override,
+            source=write.source,
         )
         rules = new_rules(context.graph, write.nodes)
         after = await self._commit(context, change, write, note, head)

@@ -109,6 +109,7 @@ def add(
     metavar="FILE",
     help="Read the hosts from a list, or a CSV, TSV or xlsx file; - is standard input.",
 )
+@click.option("--source", metavar="NAME", help="Remove only the hosts that this same source added.")
 @sheet_options
 @_class_options
 def set_class(
@@ -117,6 +118,7 @@ def set_class(
     empty: bool,
     force: bool,
     file: BinaryIO | None,
+    source: str | None,
     sheet: str | None,
     host_column: str | None,
     hidden_rows: str | None,
@@ -143,7 +145,7 @@ def set_class(
     if members:  # A PUT makes any class, where adding to one refuses a slip in its name.
         client.add_members(name, (), dry_run=True)
     send = functools.partial(
-        client.put_class, description=description, puppet=puppet, unknown=unknown
+        client.put_class, description=description, puppet=puppet, unknown=unknown, source=source
     )
     with hint(RemovesMost, "--force"):
         _write_members(name, lambda given: send(name, listed, allow_empty=empty, **given), force)

@@ -61,9 +61,25 @@ _SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".pp": "puppet"}
     default="-",
     help="Write to FILE, with mode 600. Only a complete export replaces it.",
 )
+@click.option(
+    "--split",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write a YAML file for each node and setting into DIR, which must be new or empty.",
+)
 @gateway_options
-def export(resolved: bool, kind: str | None, format_name: str | None, file: Path) -> None:
+def export(
+    resolved: bool, kind: str | None, format_name: str | None, file: Path, folder: Path | None
+) -> None:
     """Write out all nodes and settings, from one revision."""
+    if folder is not None:
+        from kvclass.cli.export_split import split
+
+        if resolved or str(file) != "-" or format_name not in (None, "yaml"):
+            raise click.UsageError("--split cannot go with --resolved, --output or another format")
+        split(connect().export(kind=kind), folder)
+        return
     if wants_json() and format_name in ("yaml", "puppet"):
         raise click.UsageError(f"--json cannot go with --format {format_name}")
     if format_name is None:

@@ -24,6 +24,7 @@ COMMANDS = {
     "check": "kvclass.cli.check:check",
     "class": "kvclass.cli.classes:classes",
     "code": "kvclass.cli.code:code",
+    "diff": "kvclass.cli.diff:diff",
     "explain": "kvclass.cli.explain:explain",
     "export": "kvclass.cli.export:export",
     "freeze": "kvclass.cli.freeze:freeze",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kvclass.errors import counted
+from kvclass.errors import counted, some
 from kvclass.model.nodes import Document
 
 _MOST_DIFFERENCES = 20
@@ -12,6 +12,17 @@ _LONGEST_VALUE = 80
 
 
 def lines(preview: Mapping[str, Any]) -> Iterator[str]:
+    """What changes for hosts, and then the groups that change."""
+    yield from _host_lines(preview)
+    groups = preview.get("group", [])
+    for group in groups[:_MOST_DIFFERENCES]:
+        keys = f": {some(group['key'])}" if group["change"] == "changed" else ""
+        yield f"group {group['node_id']} is {group['change']}{keys}"
+    if more := len(groups[_MOST_DIFFERENCES:]) + preview.get("more_groups", 0):
+        yield f"... and {more:,} more groups"
+
+
+def _host_lines(preview: Mapping[str, Any]) -> Iterator[str]:
     """A headline, then each kind of difference with a few of its hosts."""
     differences = preview.get("difference", [])
     shown = differences[:_MOST_DIFFERENCES]

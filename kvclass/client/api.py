@@ -1,6 +1,7 @@
 """The client: one method for each route, gathered from one file for each family of routes."""
 
 from kvclass.client.backup import BackupMethods
+from kvclass.client.drift import DriftMethods
 from kvclass.client.environments import EnvironmentMethods
 from kvclass.client.explain import ExplainMethods
 from kvclass.client.facts import FactMethods
@@ -15,6 +16,7 @@ from kvclass.client.watch import WatchMethods
 
 class Client(
     BackupMethods,
+    DriftMethods,
     EnvironmentMethods,
     ExplainMethods,
     FactMethods,

@@ -96,16 +96,24 @@ class FleetMethods(BaseClient):
         return self._write("DELETE", path, options, if_match=if_match)
 
     def batch(
-        self, documents: Iterable[Mapping[str, Any]], **options: Unpack[WriteOptions]
+        self,
+        documents: Iterable[Mapping[str, Any]],
+        *,
+        source: str | None = None,
+        **options: Unpack[WriteOptions],
     ) -> WriteResult:
         """Nodes, deletions and settings, in any order, as one revision."""
-        return self._write("POST", "/batch", options, list(documents))
+        return self._write("POST", "/batch", options, list(documents), source=source)
 
     def preview_batch(
-        self, documents: Iterable[Mapping[str, Any]], **options: Unpack[WriteOptions]
+        self,
+        documents: Iterable[Mapping[str, Any]],
+        *,
+        source: str | None = None,
+        **options: Unpack[WriteOptions],
     ) -> WriteResult:
         """The dry run of more documents than one batch takes."""
-        return self._write("POST", "/batch/preview", options, list(documents))
+        return self._write("POST", "/batch/preview", options, list(documents), source=source)
 
     # Classes
 
@@ -132,11 +140,15 @@ class FleetMethods(BaseClient):
         puppet: bool | None = None,
         unknown: str | None = None,
         allow_empty: bool = False,
+        source: str | None = None,
         if_match: str | None = None,
         only_new: bool = False,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
-        """Create or change a class. Hosts that declare it and are not in `members` lose it."""
+        """Create or change a class. Hosts that declare it and are not in `members` lose it.
+
+        With `source`, only the hosts that the same source added can lose it.
+        """
         body = _class_body(members, description, puppet)
         return self._write(
             "PUT",
@@ -147,6 +159,7 @@ class FleetMethods(BaseClient):
             only_new=only_new,
             unknown=unknown,
             allow_empty=allow_empty,
+            source=source,
         )
 
     def add_members(

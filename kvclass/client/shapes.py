@@ -40,6 +40,8 @@ class WriteResult(TypedDict):
     affected: NotRequired[int]
     unaffected: NotRequired[int]
     difference: NotRequired[list[Document]]
+    group: NotRequired[list[Document]]
+    more_groups: NotRequired[int]
     more_differences: NotRequired[int]
     effect: NotRequired[str]
 

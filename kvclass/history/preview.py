@@ -1,7 +1,7 @@
 """What a change does to the hosts of a fleet, grouped by kind of difference."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -9,12 +9,13 @@ import orjson
 
 from kvclass.access.secrets import is_secret_difference, redacted
 from kvclass.fleet.turns import in_turns
-from kvclass.inheritance.difference import Difference, differences
+from kvclass.inheritance.difference import ABSENT, Difference, differences
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.inheritance.resolver import UNSET, View
 from kvclass.inheritance.staged import Edit
-from kvclass.model.nodes import HOST, Document, Node
-from kvclass.model.values import same
+from kvclass.model.nodes import GROUP, HOST, Document, Node
+from kvclass.model.values import Json, same
+from kvclass.sources.declarations import NODE, Declaration, changes_between, in_words, shown_values
 
 # The staged changes that have reached a host, before and after.
 Sides = tuple[tuple[str, ...], tuple[str, ...]]
@@ -44,17 +45,34 @@ _SUMMARIES = {
 }
 
 
+class GroupChange(NamedTuple):
+    node_id: str
+    declared: dict[Declaration, tuple[Json, Json]]  # Each with its value before and after.
+
+    def document(self) -> Document:
+        """Names no value, so that it holds no secret."""
+        before, after = self.declared.get(NODE, (True, True))
+        change = "created" if before is ABSENT else "deleted" if after is ABSENT else "changed"
+        keys = [in_words(it) for it in self.declared if it != NODE]
+        return {"node_id": self.node_id, "change": change, "key": keys}
+
+
 class Preview(NamedTuple):
     affected: dict[str, list[Difference]]  # Sorted by name.
     unaffected: int
     difference: list[Document]
     digest: str = ""
+    groups: Sequence[GroupChange] = ()  # Those whose own declarations change, sorted by name.
 
     def document(self) -> Document:
         shown = self.difference[:_MOST_DIFFERENCES]
-        counts = {"affected": len(self.affected), "unaffected": self.unaffected}
+        counts: Document = {"affected": len(self.affected), "unaffected": self.unaffected}
         if more := len(self.difference) - len(shown):
             counts["more_differences"] = more
+        if self.groups:
+            counts["group"] = [group.document() for group in self.groups[:_MOST_DIFFERENCES]]
+        if len(self.groups) > _MOST_DIFFERENCES:
+            counts["more_groups"] = len(self.groups) - _MOST_DIFFERENCES
         return {**counts, "difference": shown, **({"effect": self.digest} if self.digest else {})}
 
 
@@ -197,7 +215,13 @@ async def preview(
         group["summary"] = f"{group['count']:,} {phrase}"
     remaining = sum(node.kind == HOST for node in filter(None, map(after.nodes.get, affected)))
     largest_first = sorted(groups.values(), key=lambda group: (-group["count"], group["summary"]))
-    return Preview(affected, after.hosts - remaining, largest_first)
+    edited = []
+    for name in sorted(impact.edited):
+        old, new = before.nodes.get(name), after.nodes.get(name)
+        is_group = (old and old.kind == GROUP) or (new and new.kind == GROUP)
+        if is_group and (declared := changes_between(old, new)):
+            edited.append(GroupChange(name, declared))
+    return Preview(affected, after.hosts - remaining, largest_first, groups=edited)
 
 
 async def of_replacement(before: Graph, after: Graph, examples: int) -> Preview:
@@ -213,7 +237,7 @@ def nothing(graph: Graph) -> Preview:
 
 
 async def digest_of(found: Preview, after: Graph, hidden: frozenset[str]) -> str:
-    """Of which hosts change, and how. A `hidden` value counts only as changed."""
+    """Of which hosts and groups change, and how. A `hidden` value counts only as changed."""
     digest, texts = hashlib.sha256(), {}
     async for name, changed in in_turns(found.affected.items()):
         if id(changed) not in texts:  # Hosts that change alike share their list.
@@ -229,6 +253,9 @@ async def digest_of(found: Preview, after: Graph, hidden: frozenset[str]) -> str
                 ]
             )
         digest.update(b"%b\n%b\n" % (name.encode(), texts[id(changed)]))
+    async for name, declared in in_turns(found.groups):
+        shown = [(it, shown_values(hidden, it, *sides)) for it, sides in declared.items()]
+        digest.update(orjson.dumps([name, shown], option=orjson.OPT_SORT_KEYS))
     return digest.hexdigest()[:32]
 
 

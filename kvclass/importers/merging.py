@@ -1,19 +1,19 @@
 """From what a reader gave and what the store holds to a plan. Nothing here does any I/O."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from kvclass.errors import Invalid, some
-from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.overrides import Overrides, reconcile
-from kvclass.importers.ownership import Source
 from kvclass.importers.plan import BadInput, Input, Plan, Stored, plan_for
 from kvclass.importers.reading import Coverage, Site
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.hierarchy import Hierarchy
 from kvclass.model import limits
 from kvclass.model.nodes import HOST, Deletion, Document, Node
+from kvclass.sources.declarations import Declaration, declarations_of, in_words, node_of, opposite
+from kvclass.sources.ownership import Source
 
 _STORE = "the store"
 
@@ -26,6 +26,8 @@ class MergeOptions:
     adopt: bool = False
     is_one_host: bool = False
     is_sure: bool = False  # The prune may remove most of the source.
+    accepts_drift: bool = False
+    drifted: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # See `Source`.
 
 
 @dataclass
@@ -33,12 +35,18 @@ class Merged:
     plan: Plan
     overrides: Overrides
     warnings: list[str]
+    given: Input  # As it is to be stored.
+    store: Stored
 
 
 def merge(site: Site, export: Iterable[Document], manner: MergeOptions) -> Merged:
     """Raises BadInput with every mistake that can be found."""
     given, store = Input(site), Stored(export)
-    source = Source(manner.source, manner.adopt) if manner.source else None
+    source = (
+        Source(manner.source, manner.adopt, manner.drifted, manner.accepts_drift)
+        if manner.source
+        else None
+    )
     if manner.prune and site.items and not given.nodes and not given.mistakes:
         given.mistakes.append("the input has no nodes, so --prune would remove all of the source's")
     released = _released(given, store, source, manner.prune) if source else {}
@@ -59,8 +67,9 @@ def merge(site: Site, export: Iterable[Document], manner: MergeOptions) -> Merge
     else:
         warnings = _losses(given, store) if manner.is_foreign else []
     plan = plan_for(given, store, guarded=bool(source) or manner.is_foreign)
+    plan = plan._replace(source=manner.source)
     warnings += _kept_in_spite_of(site.denied, given, store)
-    return Merged(plan, overrides, overrides.warnings + warnings)
+    return Merged(plan, overrides, overrides.warnings + warnings, given, store)
 
 
 def _covers(coverage: Coverage | None, declaration: Declaration) -> bool:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from kvclass.errors import KvclassError, some
 from kvclass.formats.documents import read_node
-from kvclass.importers.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.importers.plan import Input, Stored
 from kvclass.inheritance import hierarchy_checks
 from kvclass.inheritance.graph import Graph
@@ -15,6 +14,7 @@ from kvclass.model import names, values
 from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import HOST, AttributeSettings, Document, Node
 from kvclass.model.values import Json
+from kvclass.sources.declarations import Declaration, declarations_of, in_words, node_of, opposite
 
 _RESOLVED_KEYS = ("class", "attribute", "class_parameter", "environment")
 

@@ -33,6 +33,7 @@ class Plan(NamedTuple):
 
     writes: list[Located]
     unchanged: int
+    source: str | None = None
 
 
 class Stored:

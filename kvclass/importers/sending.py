@@ -57,17 +57,20 @@ class Sender:
     def _send_plan(self, options: WriteOptions) -> WriteResult:
         """`max_affected` and `if_effect` hold for the plan as a whole."""
         parts = list(batches(self._plan.writes))
+        if self._plan.source and len(parts) > 1 and not options.get("force"):
+            preview(self._client, self._plan, options)  # Drift in the last batch stops the first.
         if any(options.get(limit) is not None for limit in _UNLIMITED):
             self.total["affected"] = preview(self._client, self._plan, options)["affected"]
             if len(parts) > 1:  # A state in between may differ for hosts that end as they were.
                 options = options | _UNLIMITED
         for batch in parts:
-            self._send(batch, {**options, "change_id": self.change_id})
+            self._send(batch, {**options, "change_id": options.get("change_id") or self.change_id})
         return self.total
 
     def _send(self, batch: Sequence[Located], options: WriteOptions) -> None:
+        documents = [source.document for source in batch]
         try:
-            result = self._client.batch([source.document for source in batch], **options)
+            result = self._client.batch(documents, source=self._plan.source, **options)
         except KvclassError as error:
             if len(batch) == 1:
                 error.detail = f"{batch[0].where}: {error.detail}"
@@ -98,7 +101,7 @@ class Sender:
 def preview(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
     """The dry run of the whole plan, however many batches it needs."""
     documents = [source.document for source in plan.writes]
-    result = client.preview_batch(documents, **options)
+    result = client.preview_batch(documents, source=plan.source, **options)
     _count_settings(result, plan.writes)
     written = result["created"] + result["updated"] + result["deleted"]
     result["unchanged"] = plan.unchanged + len(documents) - written

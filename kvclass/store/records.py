@@ -50,6 +50,8 @@ class Revision(NamedTuple):
     change_id: str
     change: list[Document]
     unchecked: bool = False
+    source: str = ""  # That made it, by an import or a list of members.
+    is_format_1: bool = False
 
     @property
     def previous(self) -> Position:
@@ -80,6 +82,7 @@ class Note(NamedTuple):
     admin: bool = False  # May write in a freeze.
     unchecked: bool = False  # Not held to the code and the schemas.
     override: bool = False  # Withdraws the staged changes that are in its way.
+    source: str = ""
 
 
 class Guard(NamedTuple):

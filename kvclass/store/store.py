@@ -44,7 +44,7 @@ def _revision(entry: Any) -> Revision:
         change = orjson.loads(fields[b"change"])
     except orjson.JSONDecodeError:  # The write replaced a damaged value.
         change = [{"reload": True}]
-    if fields.get(b"format", b"1") == b"1":
+    if is_format_1 := fields.get(b"format", b"1") == b"1":
         respell_change(change)
     return Revision(
         Position(int(entry_id.partition(b"-")[0]), fields[b"tag"].decode()),
@@ -55,6 +55,8 @@ def _revision(entry: Any) -> Revision:
         fields[b"change_id"].decode(),
         change,
         b"unchecked" in fields,
+        source=fields.get(b"source", b"").decode(),
+        is_format_1=is_format_1,
     )
 
 

@@ -153,6 +153,7 @@ TABLE = {
     "POST /batch": Row("node", [{"node_id": "app-9"}]),
     "POST /batch/preview": Row("node", [{"node_id": "app-9"}]),
     "GET /export": Row("read node"),
+    "GET /drift": Row("read node"),
     "GET /backup": Row(""),
     "POST /restore": Row("", "not a backup", admitted_as=400),
     "GET /check": Row("read"),

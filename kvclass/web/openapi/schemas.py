@@ -51,6 +51,10 @@ DRY_RUN = Schema(
             "unaffected": COUNT,
             "difference": [DIFFERENCE],
             "more_differences?": COUNT,
+            "group?": [
+                {"node_id": NAME, "change": enum("created", "changed", "deleted"), "key": [str]}
+            ],
+            "more_groups?": COUNT,
             "effect": str,
         },
     ],

@@ -55,6 +55,8 @@ _BATCH_ITEM = Schema(
     ],
 )
 
+_SOURCE = params.Param("source", "Imports as this source, and refuses to overwrite its drift")
+
 routes = Routes()
 
 
@@ -62,7 +64,8 @@ routes = Routes()
     "POST",
     "/batch",
     params.FORCE,
-    access=policy.any_node,
+    _SOURCE,
+    access=policy.any_node | policy.any_source,
     body=[_BATCH_ITEM],
     reply=all_of(WRITTEN, {"created": COUNT, "updated": COUNT, "deleted": COUNT}),
 )
@@ -75,7 +78,8 @@ async def write_batch(call: Call) -> web.Response:
     "POST",
     "/batch/preview",
     params.FORCE,
-    access=policy.any_node | policy.plan,
+    _SOURCE,
+    access=policy.any_node | policy.any_source | policy.plan,
     body=[_BATCH_ITEM],
     reply=DRY_RUN,
 )
@@ -89,8 +93,11 @@ async def preview_batches(call: Call) -> web.Response:
 
 
 async def _write(call: Call, kind: type[Batch | Import], max_bytes: int) -> web.Response:
+    source = call.text("source")
     change = await call.body(
-        lambda given: kind(given).prepared(), text_keys=documents.TEXT_KEYS, max_bytes=max_bytes
+        lambda given: kind(given, source).prepared(),
+        text_keys=documents.TEXT_KEYS,
+        max_bytes=max_bytes,
     )
     return written(call, await submit(call, change), "created", "updated", "deleted")
 
@@ -99,7 +106,7 @@ async def _write(call: Call, kind: type[Batch | Import], max_bytes: int) -> web.
     "/export",
     params.VIEW,
     params.KIND,
-    access=policy.read | policy.any_node,
+    access=policy.read | policy.any_node | policy.any_source,
     media={"application/jsonl": VALUE},
     formats="jsonl",
 )
@@ -112,7 +119,7 @@ async def export(call: Call) -> web.StreamResponse:
         exported = _declarations(graph, kind)
     else:
         exported = (with_parent_uris(graph.entry(node)) for node in graph.of_kind(kind))
-    if not call.who.reads:
+    if not (call.who.reads or call.who.sources):
         who = call.who
         exported = (
             it for it in exported if "node_id" in it and may_read(who, graph, it["node_id"])

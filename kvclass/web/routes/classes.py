@@ -9,6 +9,7 @@ from kvclass.access.narrowing import may_read
 from kvclass.access.scopes import fits
 from kvclass.changes.base import Change, Result
 from kvclass.changes.by_query import AddMembersByQuery
+from kvclass.changes.class_sync import SyncMembers
 from kvclass.changes.classes import (
     AddMember,
     ClassWithMembers,
@@ -144,6 +145,7 @@ async def read_class(call: Call) -> web.Response:
     _UNKNOWN,
     _ALLOW_EMPTY,
     params.FORCE,
+    Param("source", "Only the hosts that this source added can lose the class"),
     access=policy.own_class,
     etag=True,
     optional_body=ClassWithMembers,
@@ -167,7 +169,9 @@ async def write_class(call: Call) -> web.Response:
         return _members_written(
             call, await submit(call, AddMembersByQuery(class_id, q, given)), "hosts"
         )
-    change = SetMembers(class_id, given, replace, unknown, allow_empty, force)
+    change: Change = SetMembers(class_id, given, replace, unknown, allow_empty, force)
+    if (source := call.text("source")) is not None:
+        change = SyncMembers(class_id, given, source, unknown, allow_empty, force)
     return _members_written(call, await submit(call, change))
 
 
