@@ -23,11 +23,8 @@ def attribute() -> None:
 def list_attributes(kind: str | None) -> None:
     """List the attributes, with how many hosts have each."""
     found = connect().attributes(kind=kind)
-    if wants_json():
-        output.show_json(found)
-    else:
-        rows = ((row["attribute_id"], row["count"]) for row in found)
-        output.show_table(["attribute", "nodes"], rows, empty="no attributes")
+    rows = ((row["attribute_id"], row["count"]) for row in found)
+    output.show_listing(found, ["attribute", "nodes"], rows, empty="no attributes")
 
 
 @attribute.command()

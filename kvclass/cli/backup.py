@@ -5,7 +5,7 @@ import sys
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import connect, gateway_options
 from kvclass.cli.writing import hint
 from kvclass.errors import Conflict, counted
 
@@ -18,10 +18,7 @@ def backup(file: str) -> None:
     if file == "-":
         raise click.UsageError("a backup needs a file, not standard output")
     result = connect().backup(file)
-    if wants_json():
-        output.show_json(result)
-    else:
-        output.say(f"{file}: revision {result['revision']}, {result['bytes']:,} bytes")
+    output.show_result(result, f"{file}: revision {result['revision']}, {result['bytes']:,} bytes")
 
 
 @click.command()
@@ -41,9 +38,6 @@ def restore(file: str, force: bool, dry_run: bool) -> None:
     with hint(Conflict, "--force"):
         result = client.restore(file, force=force, dry_run=dry_run)
     output.warn(result["warning"])
-    if wants_json():
-        output.show_json(result)
-    else:
-        verb, nodes = "would restore" if dry_run else "restored", result["nodes"]
-        when = f"revision {result['revision']} of {result['time']}"
-        output.say(f"{verb} {counted(nodes, 'node')}: {when}")
+    verb, nodes = "would restore" if dry_run else "restored", result["nodes"]
+    when = f"revision {result['revision']} of {result['time']}"
+    output.show_result(result, f"{verb} {counted(nodes, 'node')}: {when}")

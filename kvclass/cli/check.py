@@ -29,10 +29,7 @@ def check(repair: bool) -> None:
         result = write(mend, _summary)
     else:
         result = _listed(client.check())
-        if wants_json():
-            output.show_json(result)
-        else:
-            output.say(_summary(result))
+        output.show_result(result, _summary(result))
     if result["problem"]:
         click.get_current_context().exit(1)
 

@@ -30,11 +30,8 @@ def classes() -> None:
 def list_classes(kind: str | None) -> None:
     """List the classes, with how many hosts each has."""
     found = connect().classes(kind=kind)
-    if wants_json():
-        output.show_json(found)
-    else:
-        rows = ((row["class_id"], row["count"]) for row in found)
-        output.show_table(["class", "members"], rows, empty="no classes")
+    rows = ((row["class_id"], row["count"]) for row in found)
+    output.show_listing(found, ["class", "members"], rows, empty="no classes")
 
 
 @classes.command()

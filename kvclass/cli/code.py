@@ -70,11 +70,8 @@ def check(folder: Path, environment: str, basemodulepath: str | None, ruby: str 
     document = _read(folder, environment, basemodulepath, ruby)
     found = connect().check_environment(environment, document)
     output.warn(found["warning"])
-    if wants_json():
-        output.show_json(found)
-    else:
-        rows = [(one["message"], one["hosts"], some(one["node"], 10)) for one in found["cause"]]
-        output.show_table(("Cause", "Hosts", "Names"), rows, "this code breaks no host")
+    rows = [(one["message"], one["hosts"], some(one["node"], 10)) for one in found["cause"]]
+    output.show_listing(found, ("Cause", "Hosts", "Names"), rows, "this code breaks no host")
     if found["hosts"]:
         click.get_current_context().exit(1)
 
@@ -84,11 +81,8 @@ def check(folder: Path, environment: str, basemodulepath: str | None, ruby: str 
 def list_environments() -> None:
     """List the environments whose code is known."""
     found = connect().environments()
-    if wants_json():
-        output.show_json(found)
-    else:
-        rows = [(one["environment"], one["classes"], one["aliases"]) for one in found]
-        output.show_table(("Environment", "Classes", "Aliases"), rows, "no code is known")
+    rows = [(one["environment"], one["classes"], one["aliases"]) for one in found]
+    output.show_listing(found, ("Environment", "Classes", "Aliases"), rows, "no code is known")
 
 
 @code.command()

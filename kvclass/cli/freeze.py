@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import connect, gateway_options
 from kvclass.errors import counted
 
 
@@ -33,10 +33,7 @@ def freeze(status: bool, lift: bool, comment: str | None) -> None:
         result = client.freeze(comment=comment)
         told = "frozen" if result["changed"] else f"already {_status(client.freeze_status())}"
     output.warn(result.get("warning", []))
-    if wants_json():
-        output.show_json(result)
-    else:
-        output.say(told)
+    output.show_result(result, told)
 
 
 def _status(found: Mapping[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import connect, gateway_options
 
 
 @click.command()
@@ -11,11 +11,8 @@ from kvclass.cli.options import connect, gateway_options, wants_json
 def lint() -> None:
     """Find what is allowed, but probably not meant. The exit status is 1 if there is any."""
     findings = connect().lint()
-    if wants_json():
-        output.show_json(findings)
-    else:
-        rows = [(f["check"], f["message"], f["count"], ", ".join(f["node"][:5])) for f in findings]
-        output.show_table(("Check", "Finding", "Nodes", "Examples"), rows, "no findings")
+    rows = [(f["check"], f["message"], f["count"], ", ".join(f["node"][:5])) for f in findings]
+    output.show_listing(findings, ("Check", "Finding", "Nodes", "Examples"), rows, "no findings")
     if findings:
         click.get_current_context().exit(1)
 
@@ -25,13 +22,10 @@ def lint() -> None:
 def exceptions() -> None:
     """List every host that departs from its groups."""
     found = connect().exceptions()
-    if wants_json():
-        output.show_json(found)
-        return
     text = output.value_text
     rows = [
         (r["host"], r["kind"], r["name"], text(r["value"]), text(r["inherited"]), r["source"])
         for r in found
     ]
     headings = ("Host", "Kind", "Name", "Value", "Inherited", "From")
-    output.show_table(headings, rows, "no host departs from its groups")
+    output.show_listing(found, headings, rows, "no host departs from its groups")

@@ -34,10 +34,7 @@ def node() -> None:
 def list_nodes(kind: str | None) -> None:
     """List the names of all nodes."""
     found = connect().nodes(kind=kind)
-    if wants_json():
-        output.show_json(found)
-    else:
-        output.show_table(["node"], ([name] for name in found), empty="no nodes")
+    output.show_listing(found, ["node"], ([name] for name in found), empty="no nodes")
 
 
 @node.command()

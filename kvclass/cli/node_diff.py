@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import connect, gateway_options
 from kvclass.formats.documents import one_or_list
 from kvclass.model import names
 from kvclass.model.nodes import Document, Entry
@@ -24,10 +24,8 @@ def diff(a: str, b: str) -> None:
     for entry in (left, right):
         entry["parent"] = [names.node_reference(uri) for uri in one_or_list(entry["parent"])]
     rows = sorted(_rows(left, right), key=lambda row: (_FIELDS.index(row["field"]), row["name"]))
-    if wants_json():
-        output.show_json(rows)
-        return
-    output.show_table(
+    output.show_listing(
+        rows,
         ["field", "name", left["node_id"], right["node_id"]],
         ([row["field"], row["name"], _cell(row, "a"), _cell(row, "b")] for row in rows),
         empty="they resolve alike",

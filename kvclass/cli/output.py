@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from kvclass.cli.options import wants_json
+
 # Controls, line separators, marks that reorder text, and bytes that were not UTF-8.
 _UNSAFE_IN_JSON = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _UNSAFE = rf"[\x00-\x1f{_UNSAFE_IN_JSON}]"
@@ -49,6 +51,24 @@ def warn(warnings: Iterable[str]) -> None:
 
 def show_json(value: Any) -> None:
     click.echo(printable_data(json.dumps(value, ensure_ascii=False, indent=2)).encode())
+
+
+def show_result(result: Any, line: str) -> None:
+    """`line` is for people, and `result` for --json."""
+    if wants_json():
+        show_json(result)
+    else:
+        say(line)
+
+
+def show_listing(
+    found: Any, headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = ""
+) -> None:
+    """The table is for people, and `found` for --json."""
+    if wants_json():
+        show_json(found)
+    else:
+        show_table(headings, rows, empty)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:

@@ -7,7 +7,7 @@ from fractions import Fraction
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import connect, gateway_options
 from kvclass.cli.queries import QueryCommand, pointing_into
 from kvclass.client import Client
 from kvclass.errors import NotFound, Unavailable, counted
@@ -23,11 +23,8 @@ _POLL_SECONDS = 1.0
 def runs(name: str) -> None:
     """List a host's last runs, newest first."""
     found = connect().runs(name)
-    if wants_json():
-        output.show_json(found)
-        return
     headings = ["time", "status", "revision", "failed classes", "message"]
-    output.show_table(headings, map(_row, found), empty=f"{name} has reported no run")
+    output.show_listing(found, headings, map(_row, found), empty=f"{name} has reported no run")
 
 
 def _row(run: Document) -> list[object]:
@@ -81,10 +78,9 @@ def wait(terms: tuple[str, ...], applied: Fraction, timeout: float) -> None:
         if progress != shown:
             output.note(shown := progress)
         time.sleep(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
-    if wants_json():
-        output.show_json({**counts, "reached": is_reached})
-    else:
-        output.say(progress if is_reached else f"the time is up: {progress}")
+    output.show_result(
+        {**counts, "reached": is_reached}, progress if is_reached else f"the time is up: {progress}"
+    )
     click.get_current_context().exit(0 if is_reached else 1)
 
 

@@ -153,9 +153,8 @@ def _apply(
             output.note(f"error: {error.detail}")
         else:
             accepted.append(job_id)
-    if wants_json():
-        output.show_json({done: accepted, "refused": refused})
-    else:
-        output.say(f"{counted(len(accepted), 'job')} {done}")
+    output.show_result(
+        {done: accepted, "refused": refused}, f"{counted(len(accepted), 'job')} {done}"
+    )
     if refused:
         raise click.exceptions.Exit(1)

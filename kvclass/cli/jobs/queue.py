@@ -30,9 +30,6 @@ def queue() -> None:
 def list_queues() -> None:
     """List the queues, and count their jobs."""
     found = Jobs(connect()).queues()
-    if wants_json():
-        output.show_json(found)
-        return
     rows = (
         (
             row["name"],
@@ -42,7 +39,9 @@ def list_queues() -> None:
         )
         for row in found
     )
-    output.show_table(["queue", "state", *map(str.lower, _STATUSES), "when"], rows, "no queues")
+    output.show_listing(
+        found, ["queue", "state", *map(str.lower, _STATUSES), "when"], rows, "no queues"
+    )
 
 
 @queue.command()
@@ -104,7 +103,4 @@ def delete(name: str, force: bool, yes: bool) -> None:
 
 def _report(result: Document, told: str) -> None:
     output.warn(result.get("warning", []))
-    if wants_json():
-        output.show_json(result)
-    else:
-        output.say(told)
+    output.show_result(result, told)
