@@ -4,11 +4,11 @@ import difflib
 import os
 import re
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from kvclass.client.private_file import replacing
 from kvclass.jobs.configurators import templates
 from kvclass.jobs.configurators.handler import Handler, Input
 from kvclass.jobs.task import HandlerError, Result, Task
@@ -123,16 +123,10 @@ def _diff(path: Path, old: str, new: str) -> str:
 
 def _replace(path: Path, data: bytes, mode: int, old: os.stat_result | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".kvclass-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            if old:
-                with suppress(PermissionError):
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(data)
+        file.flush()  # A write after the chmod would clear a setuid bit.
+        if old:
+            with suppress(PermissionError):
+                os.fchown(file.fileno(), old.st_uid, old.st_gid)
+        os.fchmod(file.fileno(), mode)

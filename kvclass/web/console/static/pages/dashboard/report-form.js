@@ -1,6 +1,6 @@
 // A saved report changes no host and makes no revision, so it has no preview and no comment.
 import {
-  api, Button, ErrorState, Field, html, Modal, Notice, openDialog, path, toast, useState,
+  api, Field, FormDialog, html, Notice, openDialog, path, toast, useState,
 } from "../../shell.js";
 import { fieldsIn, reportField } from "./fields.js";
 
@@ -18,20 +18,13 @@ function ReportForm({ draft, exists, taken, close }) {
   const [form, setForm] = useState({
     name: "", q: "", description: "", kind: "host", ...draft, by: draft.by?.join(", ") ?? "",
   });
-  const [{ busy, error }, setProgress] = useState({});
   const name = form.name.trim();
   const replaces = taken.includes(name);
 
-  async function submit() {
-    if (busy) return;
-    setProgress({ busy: true });
-    try {
-      const body = { ...form, name, by: fieldsIn(form.by).map(reportField) };
-      await api.request("PUT", path`/report/saved/${name}`, { body });
-      close({ name });
-    } catch (caught) {
-      setProgress({ error: caught });
-    }
+  async function action() {
+    const body = { ...form, name, by: fieldsIn(form.by).map(reportField) };
+    await api.request("PUT", path`/report/saved/${name}`, { body });
+    return { name };
   }
 
   const bound = (key) => ({
@@ -41,12 +34,8 @@ function ReportForm({ draft, exists, taken, close }) {
   const input = (key, more) => (control) =>
     html`<input autocomplete="off" ...${control} ...${bound(key)} ...${more} />`;
   const filled = { required: true, pattern: ".*\\S.*" };
-  const footer = html`
-    <${Button} onClick=${() => close()}>Cancel<//>
-    <${Button} type="submit" kind="primary" disabled=${busy}>${replaces ? "Replace" : "Save"}<//>
-  `;
-  return html`<${Modal} title=${exists ? "Edit report" : "Save a report"} footer=${footer}
-    onClose=${close} onSubmit=${submit}
+  return html`<${FormDialog} title=${exists ? "Edit report" : "Save a report"} close=${close}
+    confirmLabel=${replaces ? "Replace" : "Save"} action=${action}
   >
     <${Field} label="Name">${input("name", { ...filled, disabled: exists })}<//>
     ${replaces && html`<${Notice} tone="warn">This replaces the report of that name.<//>`}
@@ -62,6 +51,5 @@ function ReportForm({ draft, exists, taken, close }) {
       <option value="all">Hosts and groups</option>
     </select>`}<//>
     <${Field} label="Description">${input("description")}<//>
-    ${error && html`<${ErrorState} error=${error} />`}
   <//>`;
 }
