@@ -13,7 +13,7 @@ from kvclass.cli.writing import can_ask, hint
 from kvclass.client.shapes import Document
 from kvclass.errors import Conflict, KvclassError, counted
 from kvclass.jobs.client import Jobs
-from kvclass.jobs.settings import Settings
+from kvclass.jobs.settings import QueueSettings
 from kvclass.jobs.shapes import Status
 
 _STATUSES = get_args(Status)
@@ -53,7 +53,7 @@ def show(name: str) -> None:
     if wants_json():
         output.show_json(found)
         return
-    rows = [(key, output.value_text(found[key])) for key in Settings.__annotations__]
+    rows = [(key, output.value_text(found[key])) for key in QueueSettings.__struct_fields__]
     rows += [("handler", path) for path in found["handler"]]
     rows += [(status.lower(), found["count"][status]) for status in _STATUSES]
     output.show_table(["field", "value"], [("name", found["name"]), *rows])
