@@ -30,6 +30,7 @@ def explain(host: str, key: str | None, at: str | None) -> None:
     lacks, this says why.
     """
     found = connect().explain(host, key, at=at)
+    output.warn(found.get("warning", []))
     if wants_json():
         output.show_json(found)
         return
@@ -86,6 +87,10 @@ def _item(item: Document) -> Branch:
         remark = f"merged ({item['merge']})"
         for part in (item["winner"], *item["merged"]):
             details.append(Branch(output.value_text(part["value"]), remark=_origin(part)))
+    if changed := item.get("changed"):
+        by = f" by {changed['actor']}" if changed["actor"] else ""
+        why = f": {changed['comment']}" if changed["comment"] else ""
+        remark += f"; changed {changed['time'][:19]}Z{by}, revision {changed['revision']}{why}"
     details += [*map(_loser, item["overrode"]), *_unmatched(item)]
     return Branch(label, "green" if item["state"] in ("member", "set") else "red", remark, details)
 

@@ -22,7 +22,7 @@ _SUBJECTS = {"node_id": "", "class_id": "class ", "attribute_id": "attribute "}
 @click.command()
 @click.argument("revision", metavar="[REV]", type=click.IntRange(1), required=False)
 @click.option("--node", metavar="NAME", help="Changes to this node, and to its ancestors.")
-@click.option("--class", "class_name", metavar="CLASS", help="Changes that name this class.")
+@click.option("--class", "class_name", metavar="CLASS", help="Changes to this class and its hosts.")
 @click.option("--actor", metavar="NAME", help="Changes made by this actor.")
 @click.option("--since", metavar="WHEN", help="Only after this revision or time.")
 @click.option(
@@ -55,6 +55,9 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
         heading = (f"revision {number}", entry["time"], entry["actor"], entry["comment"], change)
         output.say("  ".join(filter(None, (*heading, entry.get("unchecked") and "(unchecked)"))))
         lines = [line for item in entry["change"] for line in _described(item)]
+        for way in ("left", "joined"):
+            if entry.get(way):
+                lines.insert(0, f"{way}: {some(entry[way], _MOST_LINES)}")
         shown = lines if revision else lines[:_MOST_LINES]
         for line in shown:
             output.say(f"  {line}")
@@ -86,7 +89,8 @@ def _described(item: Document) -> Iterator[str]:
         return
     subject = next((sort + item[key] for key, sort in _SUBJECTS.items() if key in item), "store")
     if before is None or after is None:
-        yield f"{subject}: {'created' if before is None else 'deleted'}"
+        come, gone = ("reinstated", "retired") if "retired" in item else ("created", "deleted")
+        yield f"{subject}: {come if before is None else gone}"
     old, new = dict(_declarations(before or {})), dict(_declarations(after or {}))
     for label in old | new:
         if label not in new:

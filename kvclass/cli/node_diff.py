@@ -15,20 +15,24 @@ _FIELDS = ("parent", "environment", "class", "attribute", "class_parameter", "ot
 
 @click.command()
 @click.argument("a")
-@click.argument("b")
+@click.argument("b", required=False)
+@click.option("--since", metavar="WHEN", help="Compare A with itself at a revision, time or age.")
 @gateway_options
-def diff(a: str, b: str) -> None:
-    """Compare two nodes, with all that they inherit."""
+def diff(a: str, b: str | None, since: str | None) -> None:
+    """Compare two nodes, or one then and now, with all that they inherit."""
+    if (b is None) == (since is None):
+        raise click.UsageError("give either two nodes, or one and --since WHEN")
     client = connect()
-    left, right = client.node(a), client.node(b)
+    left, right = client.node(a, at=since), client.node(a if b is None else b)
     for entry in (left, right):
         entry["parent"] = [names.node_reference(uri) for uri in one_or_list(entry["parent"])]
     rows = sorted(_rows(left, right), key=lambda row: (_FIELDS.index(row["field"]), row["name"]))
+    sides = (f"at {since}", "now") if since else (left["node_id"], right["node_id"])
     output.show_listing(
         rows,
-        ["field", "name", left["node_id"], right["node_id"]],
+        ["field", "name", *sides],
         ([row["field"], row["name"], _cell(row, "a"), _cell(row, "b")] for row in rows),
-        empty="they resolve alike",
+        empty="nothing has changed" if since else "they resolve alike",
     )
 
 

@@ -11,6 +11,9 @@ from kvclass.cli.options import shared, shared_option, wants_json
 from kvclass.errors import KvclassError
 from kvclass.formats import csv_text
 
+at_option = click.option(
+    "--at", metavar="WHEN", help="As it was at a revision, a time, or an age like 7d."
+)
 csv_option = shared_option("--csv", is_flag=True, help="Print CSV.")
 
 

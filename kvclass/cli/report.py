@@ -9,6 +9,7 @@ from kvclass.cli.lint import exceptions
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
 from kvclass.cli.queries import (
     QueryCommand,
+    at_option,
     csv_option,
     field_list,
     pointing_into,
@@ -52,13 +53,14 @@ def report() -> None:
 @_query_argument
 @_by_option
 @kind_option
+@at_option
 @csv_option
 @gateway_options
-def count(terms: tuple[str, ...], by: list[str], kind: str | None) -> None:
+def count(terms: tuple[str, ...], by: list[str], kind: str | None, at: str | None) -> None:
     """Count the hosts that match. The word `count` may be left out."""
     query = " ".join(terms)
     with pointing_into(query):
-        _show(by, connect().report(by, query, kind=kind))
+        _show(by, connect().report(by, query, kind=kind, at=at))
 
 
 @report.command(cls=QueryCommand)
@@ -98,12 +100,13 @@ def list_saved() -> None:
 
 @report.command()
 @click.argument("name")
+@at_option
 @csv_option
 @gateway_options
-def run(name: str) -> None:
+def run(name: str, at: str | None) -> None:
     """Run a saved report."""
     client = connect()
-    _show(client.saved_report(name)["by"], client.run_report(name))
+    _show(client.saved_report(name)["by"], client.run_report(name, at=at))
 
 
 @report.command()

@@ -2,7 +2,7 @@
 
 from typing import Unpack, cast
 
-from kvclass.client.base import BaseClient, segment
+from kvclass.client.base import BaseClient, class_path, segment
 from kvclass.client.shapes import Document, WriteOptions, WriteResult
 
 
@@ -21,6 +21,13 @@ class HistoryMethods(BaseClient):
         """Newest first. For the next page, give the last revision seen as `before`."""
         query = {"node": node, "class": class_name, "actor": actor, "change_id": change_id}
         found = self._get("/history", **query, since=since, limit=limit, before=before)
+        return cast(list[Document], found)
+
+    def class_counts(
+        self, name: str, *, since: int | str | None = None, limit: int | None = None
+    ) -> list[Document]:
+        """The class's number of hosts after each revision that changed them, newest first."""
+        found = self._get(class_path(name) + "/count", since=since, limit=limit)
         return cast(list[Document], found)
 
     def revision(self, revision: int) -> Document:

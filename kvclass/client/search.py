@@ -28,10 +28,11 @@ class SearchMethods(BaseClient):
         kind: str | None = None,
         limit: int | None = None,
         after: str | None = None,
+        at: int | str | None = None,
     ) -> Matches[Document]:
         """Resolved entries by name; with `fields`, rows of `name` and those fields."""
         columns = None if fields is None else _commas(fields)
-        return self._matches(q=query, fields=columns, kind=kind, limit=limit, after=after)
+        return self._matches(q=query, fields=columns, kind=kind, at=at, limit=limit, after=after)
 
     def search_names(
         self,
@@ -40,16 +41,26 @@ class SearchMethods(BaseClient):
         kind: str | None = None,
         limit: int | None = None,
         after: str | None = None,
+        at: int | str | None = None,
     ) -> Matches[str]:
-        return self._matches(q=query, view="names", kind=kind, limit=limit, after=after)
+        return self._matches(q=query, view="names", kind=kind, at=at, limit=limit, after=after)
 
-    def search_count(self, query: str = "", *, kind: str | None = None) -> Document:
+    def search_count(
+        self, query: str = "", *, kind: str | None = None, at: int | str | None = None
+    ) -> Document:
         """`count`, and `warning` if there is any."""
-        return cast(Document, self._get("/search", q=query, view="count", kind=kind))
+        return cast(Document, self._get("/search", q=query, view="count", kind=kind, at=at))
 
-    def report(self, by: Iterable[str], query: str = "", *, kind: str | None = None) -> Document:
+    def report(
+        self,
+        by: Iterable[str],
+        query: str = "",
+        *,
+        kind: str | None = None,
+        at: int | str | None = None,
+    ) -> Document:
         """`total`, and under `row` a count for each combination of values."""
-        return cast(Document, self._get("/report", by=_commas(by), q=query, kind=kind))
+        return cast(Document, self._get("/report", by=_commas(by), q=query, kind=kind, at=at))
 
     def saved_reports(self) -> list[Document]:
         return cast(list[Document], self._get("/report/saved"))
@@ -57,8 +68,8 @@ class SearchMethods(BaseClient):
     def saved_report(self, name: str) -> Document:
         return cast(Document, self._get(_report_path(name)))
 
-    def run_report(self, name: str) -> Document:
-        return cast(Document, self._get(_report_path(name) + "/result"))
+    def run_report(self, name: str, *, at: int | str | None = None) -> Document:
+        return cast(Document, self._get(_report_path(name) + "/result", at=at))
 
     def save_report(
         self,

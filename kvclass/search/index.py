@@ -7,12 +7,14 @@ from collections.abc import AsyncIterator
 from kvclass.access.scopes import Principal
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
-from kvclass.inheritance.graph import Impact
+from kvclass.history.blame import Blame
+from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import limits
 from kvclass.runs.recorder import Recorder
 from kvclass.search.indexer import Indexer
 from kvclass.search.observed import Observed
 from kvclass.search.pace import Pace
+from kvclass.search.past import PastSnapshot
 from kvclass.search.runs import RunColumns
 from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store.records import Revision
@@ -20,12 +22,15 @@ from kvclass.store.records import Revision
 
 class Index:
     def __init__(self, follower: Follower, recorder: Recorder) -> None:
+        # Two, so that a question about the past does not rewind the one for the present.
+        self.blame, self.past_blame = Blame(follower), Blame(follower)
         self._runs = RunColumns(follower, recorder)
         self._observed = Observed(follower.store.facts, self._runs)
         self._connection_epoch = follower.connection_epoch
         self._follower = follower
         self._indexer: Indexer | None = None
         self._lock = asyncio.Lock()
+        self._past_lock = asyncio.Lock()
         self._background: asyncio.Task[None] | None = None
         follower.listeners.append(self)
 
@@ -54,6 +59,19 @@ class Index:
                 self._observed = Observed(self._follower.store.facts, self._runs)
             pace = Pace(limits.QUERY_SECONDS)
             yield IndexSnapshot(indexer.tables, self._observed, pace, replica.graph, who), replica
+
+    @contextlib.asynccontextmanager
+    async def past_snapshot(self, who: Principal, graph: Graph) -> AsyncIterator[IndexSnapshot]:
+        """Of a copy from history. Each has an index of its own, so they take turns."""
+        async with self._past_lock:
+            indexer, pace = Indexer(graph), Pace()
+            while indexer.step():
+                if pace.due():
+                    await pace.rest()
+            # Today's marks hold for the past too.
+            graph.sensitive = (await self._follower.current()).graph.sensitive
+            pace = Pace(limits.QUERY_SECONDS)
+            yield PastSnapshot(indexer.tables, self._observed, pace, graph, who)
 
     def _index_soon(self) -> None:
         if self._background is None or self._background.done():

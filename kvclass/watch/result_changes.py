@@ -12,10 +12,8 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import HOST, Document, Entry
 from kvclass.model.values import Json
 from kvclass.query.evaluate import entry_values, matches
-from kvclass.query.leaves import spelling
-from kvclass.query.matchers import Counted
 from kvclass.query.parser import parse
-from kvclass.query.states import RUN_STATES, states
+from kvclass.query.states import asks_of_runs, states
 from kvclass.query.tree import OBSERVED, RUN_FIELDS, Field, Query, terms
 
 Key = TypeVar("Key", bound=Hashable)
@@ -38,13 +36,7 @@ def parse_followed(text: str) -> Query:
     """Facts and runs make no revisions, so a search that is followed cannot use them."""
     query = parse(text)
     for term in terms(query):
-        kind, matcher = term.field.kind, term.matcher
-        is_of_runs = kind == "is" and (
-            spelling(matcher.leaf) in RUN_STATES
-            if isinstance(matcher, Counted)
-            else matcher.pick(list(RUN_STATES))
-        )
-        if is_of_runs or kind in RUN_FIELDS:
+        if asks_of_runs(term) or term.field.kind in RUN_FIELDS:
             raise Malformed(f"{term.text:.80} cannot be followed: it changes without a revision")
     if any(term.field.kind in OBSERVED for term in terms(query)):
         raise Malformed(

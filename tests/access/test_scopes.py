@@ -122,6 +122,7 @@ TABLE = {
     "GET /search": Row("read class", query="q=class:billing::db&view=names"),
     "GET /search/fields": Row("read class"),
     "GET /search/values": Row("read class", query="field=name"),
+    "GET /class/{class}/count": Row("read class"),
     "GET /class/{class}/member": Row("read class"),
     "PUT /attribute/{attribute}/value": Row("", 2, query="q=name:app-2"),
     "POST /host-list": Row("read enc class node", "app-2"),

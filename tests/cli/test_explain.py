@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -22,8 +23,12 @@ def diamond(gateway):
     )
 
 
+def without_blame(shown):
+    return re.sub(r"; changed \S+, revision \d+", "", shown)
+
+
 def test_a_later_branch_undoes_a_cancel_and_an_override(kv):
-    assert kv("explain", "OLD2").stdout == (
+    assert without_blame(kv("explain", "OLD2").stdout) == (
         """old2
   parents  a later one wins
     base
@@ -57,7 +62,7 @@ def test_a_later_branch_undoes_a_cancel_and_an_override(kv):
     ],
 )
 def test_why_a_host_lacks_something(kv, key, said):
-    shown = kv("explain", "old1", key).stdout
+    shown = without_blame(kv("explain", "old1", key).stdout)
     assert said in shown
     assert "port" not in shown
 

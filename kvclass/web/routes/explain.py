@@ -34,6 +34,7 @@ _EXPLAINED = Schema({
     "inactive"), "value?": VALUE, "winner": any_of(_DECLARATION, None), "overrode": [_DECLARATION],
     "merge?": str, "merged?": [_DECLARATION], "elsewhere?": {"groups": COUNT, "hosts": COUNT,
     "group": [NAME]}, "unmatched?": {"rule": [_EXPLAINED_RULE], "rules": COUNT},
+    "changed?": {"revision": COUNT, "time": str, "actor": str, "comment": str},
 }, name="Explained")  # fmt: skip
 
 routes = Routes()
@@ -44,6 +45,7 @@ routes = Routes()
     params.CLASS,
     Param("key", "A class, an attribute, CLASS::PARAMETER or environment", NAME),
     params.AT,
+    Param("blame", "Says who last changed each winning declaration; true by default", bool),
     access=policy.read,
     reply={
         "node_id": NAME,
@@ -53,6 +55,7 @@ routes = Routes()
         "environment?": _EXPLAINED,
         "staged?": [{"change_id": str, "node": [NAME]}],
         "rule": [_EXPLAINED_RULE],
+        "warning?": [str],
         "ancestry": [
             {
                 "node_id": NAME,
@@ -71,10 +74,15 @@ async def explain_node(call: Call) -> web.Response:
         key = names.plain_name(key, "the key")
     # On a thread, and so on a copy: a wide ancestry must not hold up lookups.
     graph = (await graph_asked(call)).copy()
-    node = graph.require(node_id)
+    node, is_past = graph.require(node_id), call.text("at") is not None
+    revision = call.revision or 0
     # Facts have no history, and today's would not explain an earlier match.
-    facts = await _facts(call, node_id) if graph.rule_groups and call.text("at") is None else None
+    facts = await _facts(call, node_id) if graph.rule_groups and not is_past else None
     explanation = await asyncio.to_thread(explain, graph, node, class_name, key, facts)
+    if call.text("blame") is None or call.flag("blame"):
+        blame = call.gateway.index.past_blame if is_past else call.gateway.index.blame
+        if not await blame.annotate(explanation, revision, rewind=is_past):
+            explanation["warning"] = ["history is still being read; ask again for who changed what"]
     return reply(call, redacted_explanation(hidden_now(call), explanation))
 
 

@@ -1,5 +1,6 @@
 """/history: what was changed, by whom, and undoing it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 
 from aiohttp import web
@@ -9,7 +10,8 @@ from kvclass.access.secrets import redacted_change
 from kvclass.changes.revert import Revert
 from kvclass.errors import NotFound
 from kvclass.history import past
-from kvclass.history.filters import NodeTrail, about_class
+from kvclass.history.filters import NodeTrail
+from kvclass.history.membership import ClassTrail
 from kvclass.history.summary import MOST_ITEMS
 from kvclass.model import names
 from kvclass.model.nodes import Document
@@ -28,8 +30,10 @@ from kvclass.web.writes import submit, written
 _REVISION = Schema({
     "revision": COUNT, "time": Schema(str, format="date-time"), "actor": str, "comment": str,
     "change_id": str, "unchecked?": bool, "more?": COUNT,
+    "joined?": [NAME], "left?": [NAME], "joined_count?": COUNT, "left_count?": COUNT,
     "change": [{"node_id?": NAME, "class_id?": NAME,
-    "attribute_id?": NAME, "staged_id?": str, "renamed?": bool, "before": VALUE, "after": VALUE}],
+    "attribute_id?": NAME, "staged_id?": str, "renamed?": bool, "retired?": bool,
+    "before": VALUE, "after": VALUE}],
 }, name="Revision")  # fmt: skip
 _ITEMS = Param("items", "The most items to give of each change", COUNT)
 
@@ -121,27 +125,35 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
     trail = None if node is None else NodeTrail(replica.graph.copy(), names.node_id(node))
     class_id = None if class_id is None else names.class_name(class_id)
     members = MembershipTrail(replica.graph, class_id) if class_id and not call.who.reads else None
+    graph = replica.graph.copy() if class_id and call.who.reads else None
     wanted = {key: value for key in ("actor", "change_id") if (value := call.text(key)) is not None}
     before, most_items = call.number("before", least=1), call.number("items")
     since = await revision_asked(call, "since", start.revision)
     if since is not None:
         await past.require_kept(store, min(since, start.revision), start.revision)
-    if before and before <= start.revision and not (trail or members):
+    hosts = await asyncio.to_thread(ClassTrail, graph, class_id) if graph and class_id else None
+    if before and before <= start.revision and not (trail or class_id):
         kept = await store.revisions(before - 1, before - 1, 1)
         start = kept[0].position if kept else start._replace(revision=0)
 
     async def matching() -> AsyncIterator[Document]:
         async for revision in past.newest_first(store, start, since or 0):
             change = trail.step_back(revision.change) if trail else revision.change
+            moved: dict[str, set[str]] = {}
             if members:
                 change = members.step_back(change)
-            elif class_id:
-                change = about_class(change, class_id)
+            elif hosts:
+                of_node = set(map(id, change))
+                change, moved["joined"], moved["left"] = hosts.step_back(revision.change)
+                change = [item for item in change if id(item) in of_node]
             else:
                 change = narrowed_change(call.who, replica.graph, change)
             in_page = before is None or revision.position.revision < before
             if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
-                yield _entry(call, revision, change, most_items)
+                entry = _entry(call, revision, change, most_items)
+                for way, moving in moved.items():
+                    entry |= {way: sorted(moving)[:most_items], f"{way}_count": len(moving)}
+                yield entry
 
     async def summarised() -> AsyncIterator[Document]:
         async for revision, items in call.gateway.history_summary.newest_first(start, since or 0):

@@ -78,6 +78,7 @@ async def read_saved_report(call: Call) -> web.Response:
 
 @routes.read(
     "/report/saved/{report}/result",
+    params.AT,
     params.ROW_LIMIT,
     params.ROW_TERMS,
     access=policy.read,

@@ -10,7 +10,7 @@ from aiohttp import web
 from multidict import MultiDict
 
 from kvclass.access.secrets import redacted
-from kvclass.errors import Malformed
+from kvclass.errors import Forbidden, Malformed
 from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
 from kvclass.fleet.turns import in_turns
@@ -28,12 +28,14 @@ from kvclass.query.tree import OBSERVED, Field, Query
 from kvclass.search.counting import count_by
 from kvclass.search.doubts import doubts
 from kvclass.search.pace import Pace
+from kvclass.search.past import refuse_observed
 from kvclass.search.row_terms import row_terms
 from kvclass.search.run_cells import run_cells
 from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store.facts import FactStore
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
+from kvclass.web.http.past import graph_asked
 from kvclass.web.http.replies import (
     JSON_TYPE,
     TOTAL,
@@ -61,9 +63,27 @@ async def index_snapshot(call: Call) -> AsyncIterator[tuple[IndexSnapshot, Graph
         yield snapshot, replica.graph
 
 
+@contextlib.asynccontextmanager
+async def _snapshot_asked(
+    call: Call, query: Query, fields: list[Field]
+) -> AsyncIterator[tuple[IndexSnapshot, Graph]]:
+    """Of the fleet at `at=`, or else of the present."""
+    if call.text("at") is None:
+        async with index_snapshot(call) as present:
+            yield present
+        return
+    if not call.who.reads:
+        raise Forbidden("a search of the past needs the scope read")
+    refuse_observed(query, fields)
+    graph = await graph_asked(call)
+    async with call.gateway.index.past_snapshot(call.who, graph) as snapshot:
+        yield snapshot, graph
+
+
 @routes.read(
     "/search",
     params.Q,
+    params.AT,
     params.KIND,
     Param("view", "What to give", enum("entries", "names", "count")),
     Param("fields", "Columns to give, with commas between"),
@@ -81,7 +101,7 @@ async def search(call: Call) -> web.StreamResponse:
     columns = [] if given is None else _field_names("fields", given.split(","), limits.TABLE_FIELDS)
     if columns and view != "entries":
         raise Malformed(f"fields cannot go with view={view}")
-    async with index_snapshot(call) as (snapshot, graph):
+    async with _snapshot_asked(call, query, list(map(Field.named, columns))) as (snapshot, graph):
         if view == "entries":
             graph = graph.copy()
         # A table reads only its own hosts' facts, so it cannot tell which nobody has sent.
@@ -123,6 +143,7 @@ async def search(call: Call) -> web.StreamResponse:
     Param("by", "Fields to group by, with commas between", example="rack", required=True),
     params.Q,
     params.KIND,
+    params.AT,
     params.ROW_LIMIT,
     params.ROW_TERMS,
     access=policy.read,
@@ -140,7 +161,7 @@ async def report_reply(call: Call, by: list[str], query: Query, kind: str) -> we
     if "count" in by:
         raise Malformed("count is the report's own column; write attribute.count")
     fields, limit = [Field.named(name) for name in by], call.number("limit", least=1)
-    async with index_snapshot(call) as (snapshot, _):
+    async with _snapshot_asked(call, query, fields) as (snapshot, _):
         found = await snapshot.select(query, snapshot.tables.of_kind(kind))
         counts = await count_by(snapshot, fields, found)
         extra: dict[str, Any] = {}

@@ -1,10 +1,10 @@
 // Where one class or value came from, and what lost to it.
-import { Badge, html, NodeLink, Value } from "../../shell.js";
+import { Badge, html, NodeLink, Time, to, Value } from "../../shell.js";
 
 const DONE = { give: "Given", cancel: "Cancelled", set: "Set", unset: "Unset" };
 const LOST = { give: "the class", cancel: "the cancel", unset: "the unset" };
 
-export function Origin({ item: { state, winner, merge, merged, overrode }, at }) {
+export function Origin({ item: { state, winner, merge, merged, overrode, changed }, at }) {
   if (state === "absent") return html`<span class="muted">No ancestor gives it</span>`;
   if (!winner) return html`<span class="muted">Inherited</span>`;
   const link = (name) => html`<${NodeLink} name=${name} query=${{ at }} />`;
@@ -16,6 +16,10 @@ export function Origin({ item: { state, winner, merge, merged, overrode }, at })
       ? html`<${Badge} tone="accent">merged: ${merge}<//>
         <span class="muted small"> strongest first</span>`
       : html`<${Source} of=${winner} link=${link} />`}
+    ${changed && html`<div class="muted small" title=${changed.comment}>
+      <a href=${to.revision(changed.revision)}>Changed <${Time} value=${changed.time} /></a>
+      ${changed.actor && ` by ${changed.actor}`}
+    </div>`}
     ${(merged || overrode.length > 0) && html`<ul class="plain-list node-reasons">
       ${merged && [winner, ...merged].map(part)}
       ${overrode.map((loser) => html`<${Loser} loser=${loser} link=${link} />`)}

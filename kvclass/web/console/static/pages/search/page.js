@@ -1,5 +1,5 @@
 import {
-  Button, Card, html, Loading, PageHeader, plural, useId, useState,
+  Badge, Button, Card, html, Loading, PageHeader, plural, setQuery, useId, useState,
 } from "../../shell.js";
 import { Help } from "./help.js";
 import { isBadQuery, Problem, reasonOf } from "./problem.js";
@@ -14,7 +14,7 @@ export default function Search({ query }) {
   const kind = KINDS.some(({ value }) => value === query.kind) ? query.kind : "host";
   const [id, draft] = [useId(), useDraft(q)];
   const [showsHelp, setShowsHelp] = useState(false);
-  const { data: result, error, loading, reload } = useCount(q, kind);
+  const { data: result, error, loading, reload } = useCount(q, kind, query.at || undefined);
 
   // A mistake is only a remark until Enter is pressed: the next key may mend it.
   const isRemark = draft.isTyping && isBadQuery(error);
@@ -31,7 +31,12 @@ export default function Search({ query }) {
   }
 
   return html`
-    <${PageHeader} title="Search">
+    <${PageHeader} title="Search"
+      badges=${query.at && html`<${Badge} tone="warn">As of ${query.at}<//>`}
+    >
+      <input aria-label="As of" placeholder="As of: 42, 7d or a date" defaultValue=${query.at}
+        key=${query.at} class="search-moment"
+        onChange=${({ target }) => setQuery({ at: target.value.trim() || null }, { push: true })} />
       <${Button} kind="ghost" icon="info" aria-expanded=${showsHelp}
         onClick=${() => setShowsHelp(!showsHelp)}>Syntax<//>
     <//>

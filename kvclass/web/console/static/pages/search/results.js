@@ -37,7 +37,9 @@ export function Results({ result, isCurrent, kind, chosenFields }) {
   const fields = columnsOf(chosenFields, result.q);
   const rows = useRows(result, fields);
   const noun = nounOf(result.kind);
-  const csv = url("/search", { q: result.q, kind: result.kind, fields, format: "csv" });
+  const csv = url("/search", {
+    q: result.q, kind: result.kind, at: result.at, fields, format: "csv",
+  });
   // Those of the rows also cover the columns.
   const warnings = rows.data?.warnings.length && !result.warnings.length
     ? rows.data.warnings : result.warnings;
@@ -52,7 +54,7 @@ export function Results({ result, isCurrent, kind, chosenFields }) {
       <div class="search-tools row spread">
         <${Segmented} label="Kind" options=${KINDS} value=${kind} onChange=${switchKind} />
         <div class="row">
-          <${Actions} result=${result} isCurrent=${isCurrent} />
+          ${!result.at && html`<${Actions} result=${result} isCurrent=${isCurrent} />`}
           <${Button} small icon="menu" onClick=${chooseColumns}>Columns<//>
           <${Button} small icon="download" href=${csv} download="${noun}s.csv">Download CSV<//>
         </div>

@@ -1,0 +1,26 @@
+"""Blame, the chart of a class and a search of the past in the console."""
+
+from playwright.sync_api import expect
+
+from tests.changes.test_time import load
+from tests.console.support import check_accessibility
+
+
+def test_from_a_class_over_time_to_who_changed_a_value(console, gateway):
+    then = load(gateway).patch("/node/db1", {"parent": "web"}).ok()["revision"]
+    gateway.delete("/node/web1").ok()
+    page = console(gateway, "#/class/nginx?tab=history")
+    expect(page.get_by_role("img", name="Between 1 and 2 hosts, and 1 now")).to_be_visible()
+    expect(page.get_by_text("1 host left")).to_be_visible()
+    check_accessibility(page)
+
+    page = console(gateway, "#/search?q=class:nginx")
+    page.get_by_label("As of").fill(str(then))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="web1", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Add to class")).to_be_hidden()
+    check_accessibility(page)
+
+    page = console(gateway, "#/node/db1")
+    page.get_by_role("link", name="Changed").first.click()
+    expect(page.get_by_role("heading", name=f"Revision {then - 1}")).to_be_visible()
