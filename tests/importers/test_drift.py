@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from kvclass.cli.main import main
 from tests.access.office import holder
 from tests.importers.test_sheets_commands import declared
+from tests.support import ROOT
 
 WEB = {"node_id": "web", "kind": "group", "class": ["nginx"], "attribute": {"port": 80}}
 HOST = {"node_id": "h1", "parent": ["web"], "attribute": {"rack": 1}}
@@ -222,3 +223,31 @@ def test_a_dry_run_names_groups_and_its_effect_covers_them(gateway):
     ):
         assert line in run(gateway, *command.split(), "--dry-run").stdout
     assert "group web is created" in sync(gateway, WEB, flags=["--dry-run"]).stdout
+
+
+def test_a_source_that_the_first_release_recorded_goes_on(gateway):
+    """There, git imported the port 79 and then 80, and someone set the rack of h1 to 7."""
+    run(gateway, "restore", ROOT / "tests/durability/store-1-source/backup.jsonl.gz")
+    drift = [(it["node_id"], it["before"], it["after"]) for it in gateway.get("/drift").ok()]
+    assert drift == [("h1", 1, 7)]
+    sync(gateway, WEB, HOST, status=1)
+    sync(gateway, with_port(81), HOST | {"attribute": {"rack": 7}})
+    assert "1 deleted" in sync(gateway, with_port(81)).stdout
+
+
+def test_a_henc_tree_gives_location_defaults_to_hosts_without_a_file(gateway, tmp_path):
+    files = {"defaults": "+base", "oslo/defaults": "=ntp=oslo", "nodes/a.oslo.net": "+web"}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    for name in ("b.oslo.net", "c.rome.net"):
+        gateway.put(f"/node/{name}/facts", {"os": "linux"}).ok()
+    gateway.load({"node_id": "theirs.oslo.net", "class": ["hand"]})
+    layout = [f"--layout={it}" for it in ("defaults", "{host.2}/defaults", "nodes/{host}")]
+    command = ("import", "--source", "enc", "--prune", *layout, tmp_path)
+    assert "b.oslo.net" in run(gateway, *command).stderr
+    found = gateway.get("/node/b.oslo.net").ok()
+    assert (found["class"], found["attribute"]) == (["base"], {"ntp": "oslo"})
+    assert gateway.get("/class/base").ok()["member"] == ["a.oslo.net", "b.oslo.net"]
+    gateway.put("/class/extra/member/b.oslo.net").ok()
+    assert "0 created, 0 updated, 5 unchanged" in run(gateway, *command).stdout

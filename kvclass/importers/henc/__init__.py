@@ -15,7 +15,7 @@ def read(request: Request) -> Site:
     if request.layout:
         if len(request.paths) != 1:
             return Site(errors=["--layout takes one PATH: the folder at the top of the tree"])
-        return read_tree(request.paths[0], request.layout, request.node)
+        return read_tree(request)
     if request.node is not None:
         return read_host(request.node, request.paths, request.stored())
     advice = "give --node HOST with that host's files in order, or --layout with a folder"

@@ -3,15 +3,16 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kvclass.errors import Invalid, counted
+from kvclass.errors import Invalid, counted, some
 from kvclass.importers.henc.groups import Builder
 from kvclass.importers.henc.merging import merge
 from kvclass.importers.henc.patterns import Pattern, parts_of_name
-from kvclass.importers.reading import Site
+from kvclass.importers.henc.unfiled import candidates
+from kvclass.importers.reading import Request, Site
 from kvclass.model import names
 
 _LEFTOVER = re.compile(r"(~|\.(bak|orig|rej|swp|cfsaved|cfnew)|(^|/)README(\.md|\.txt)?)$")
@@ -24,7 +25,8 @@ class _Host:
     files: dict[Pattern, str] = field(default_factory=dict)
 
 
-def read_tree(top: Path, layout: Sequence[str], node: str | None) -> Site:
+def read_tree(request: Request) -> Site:
+    top, layout, node = request.paths[0], request.layout, request.node
     builder = Builder()
     errors = builder.site.errors
     patterns = []
@@ -38,8 +40,16 @@ def read_tree(top: Path, layout: Sequence[str], node: str | None) -> Site:
     if not os.path.isdir(top):
         errors.append(f"{top}: --layout needs the folder at the top of the tree")
     if not errors:
-        _Tree(top, patterns, builder).read(node)
+        tree = _Tree(top, patterns, builder)
+        tree.read(node)
+        if node is None and not errors and any(map(_is_local, patterns)):
+            tree.add_unfiled(candidates(request, patterns))
     return builder.finish()
+
+
+def _is_local(pattern: Pattern) -> bool:
+    """Whether its files are for some of the hosts, such as those of one location."""
+    return bool(pattern.placeholders) and not pattern.is_for_hosts
 
 
 class _Tree:
@@ -78,6 +88,26 @@ class _Tree:
             f" {counted(count, 'host')}"
             for file, count in self._missing.items()
         )
+
+    def add_unfiled(self, hosts: Iterable[tuple[str, dict[str, str]]]) -> None:
+        """Only those that a location's file is for, since others may not be hENC's at all."""
+        added = []
+        for name, attributes in hosts:
+            known = attributes | parts_of_name(name)
+            files = {
+                pattern: file
+                for pattern in self._patterns
+                if known.keys() >= set(pattern.placeholders)
+                and (file := pattern.fill(known)) in self._files
+            }
+            if name not in self._hosts and any(map(_is_local, files)):
+                self._builder.add_host(name, list(files.values()), f"{self._top}: {name}")
+                added.append(name)
+        if added:
+            self._site.warnings.append(
+                f"{self._top}: these stored hosts have no file of their own, and get their"
+                f" location's defaults: {some(added)}"
+            )
 
     def _walk(self, folder: Path, above: frozenset[Path]) -> Iterator[str]:
         """Follows links, since sites share a location's files that way."""

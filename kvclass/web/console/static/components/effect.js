@@ -29,7 +29,19 @@ export function Effect({ effect }) {
     ${showsAll && unsent && html`<p class="hint">
       And ${plural(unsent, "more difference")}, too many to list.
     </p>`}
+    ${effect.group && html`<${Groups} groups=${effect.group} unsent=${effect.more_groups ?? 0} />`}
   </div>`;
+}
+
+function Groups({ groups, unsent }) {
+  const more = groups.slice(FIRST_SHOWN).length + unsent;
+  return html`<strong>${plural(groups.length + unsent, "group")} will change</strong>
+    <ul aria-label="Groups that change">
+      ${groups.slice(0, FIRST_SHOWN).map(({ node_id: name, change, key }) => html`<li>
+        <span class="name">${name}</span> is ${change}${change === "changed" && `: ${key.join(", ")}`}
+      </li>`)}
+      ${more > 0 && html`<li class="muted">and ${formatNumber(more)} more</li>`}
+    </ul>`;
 }
 
 function Difference({ group: { kind, summary, count, example }, open }) {

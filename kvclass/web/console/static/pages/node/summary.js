@@ -3,6 +3,7 @@ import {
   api, Card, Chip, html, json, Loaded, NodeLink, plural, session, term, to, useLoad, Value,
 } from "../../shell.js";
 import { LINKS } from "./graph.js";
+import { Drift, RECORDS, Sources, sourcesOf, useDrift } from "./sources.js";
 
 const SUBGROUPS_NAMED = 12;
 
@@ -10,15 +11,19 @@ const Property = ({ name, children }) => html`<dt>${name}</dt><dd>${children}</d
 
 export function Summary({ node: { id, at, kind, parent, declared, explanation } }) {
   const environment = explanation.environment?.value;
+  const [sources, drift] = [sourcesOf(declared), useDrift(id, at).data ?? []];
+  const meta = json.keys(declared.meta).filter((key) => key !== RECORDS);
   return html`<${Card}><dl class="properties node-summary">
     <${Property} name="Parents"><${Parents} parents=${parent} at=${at} /><//>
     ${environment && html`<${Property} name="Environment">${environment}<//>`}
     ${declared.match && html`<${Property} name="Rule"><code>${declared.match}</code><//>`}
     ${Boolean(declared.priority) && html`<${Property} name="Priority">${declared.priority}<//>`}
-    ${json.keys(declared.meta).length > 0 &&
+    ${sources.length > 0 &&
+      html`<${Property} name="Source"><${Sources} names=${sources} drift=${drift} /><//>`}
+    ${meta.length > 0 &&
       html`<${Property} name="Meta"><${Value} value=${declared.meta} limit=${120} /><//>`}
     ${kind === "group" && session.reads && !at && html`<${Descendants} id=${id} />`}
-  </dl><//>`;
+  </dl><//><${Drift} id=${id} drift=${drift} />`;
 }
 
 function Parents({ parents, at }) {

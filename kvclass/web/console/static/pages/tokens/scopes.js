@@ -15,6 +15,12 @@ const KINDS = {
     of: "node",
     example: "billing-*",
   },
+  source: {
+    label: "Import from a source",
+    may: "Imports as this source, and obeys the freeze.",
+    of: "source",
+    example: "git",
+  },
   enc: { label: "Puppet server", may: "Looks up any host, and sends its facts." },
   host: {
     label: "One host",
@@ -66,7 +72,10 @@ function Scope({ scope, label, onChange, onRemove }) {
         ${Object.entries(KINDS).map(([kind, each]) =>
           html`<option value=${kind}>${each.label}</option>`)}
       </select>
-      ${of && html`<${NameInput} of=${of} label="Names in ${label}" placeholder=${example} required
+      ${of === "source" && html`<input type="text" aria-label="Name in ${label}" required
+        placeholder=${example} value=${scope.name}
+        onInput=${(event) => onChange({ name: event.currentTarget.value })} />`}
+      ${of && of !== "source" && html`<${NameInput} of=${of} label="Names in ${label}" placeholder=${example} required
         value=${scope.name} onInput=${(name) => onChange({ name })} />`}
       ${onRemove &&
         html`<${Button} kind="ghost" icon="close" label="Remove ${label}" onClick=${onRemove} />`}
