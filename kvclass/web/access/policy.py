@@ -4,13 +4,14 @@ This is the outer gate. What a write may change is checked in changes/authorisat
 handlers narrow their listings to what the caller may see.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from kvclass.access import reach
 from kvclass.access.scopes import fits
 from kvclass.access.secrets import holds_secrets, sensitive_names
-from kvclass.errors import Forbidden
+from kvclass.errors import Forbidden, KvclassError
 from kvclass.inheritance.cancels import cancelled_above
 from kvclass.inheritance.graph import Graph
 from kvclass.model import names
@@ -28,12 +29,17 @@ CLASS_SCOPE_FIELDS = ("name", "class")
 class Rule:
     scope: str  # What would do, in words. It may hold {node} and {class} from the route's path.
     allows: Callable[[Call], object]
+    # The scopes that would do as well for this very request, where its query decides that.
+    narrower: Callable[[Call], Iterable[str]] = lambda call: ()
 
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(f"{self.scope} or {other.scope}", lambda c: self.allows(c) or other.allows(c))
 
     def needed(self, call: Call) -> str:
         """The scope that a refusal names."""
+        with contextlib.suppress(KvclassError):  # A bad query is still a 403 to this caller.
+            if narrower := ", ".join(self.narrower(call)):
+                return f"{narrower} or {self.scope}"
         if "{" not in self.scope:
             return self.scope
         if not _in_the_present(call):
@@ -43,8 +49,10 @@ class Rule:
         return self.scope.format_map({"node": node, "class": class_id})
 
 
-def needs(scope: str) -> Callable[[Callable[[Call], object]], Rule]:
-    return lambda allows: Rule(scope, allows)
+def needs(
+    scope: str, narrower: Callable[[Call], Iterable[str]] = lambda call: ()
+) -> Callable[[Callable[[Call], object]], Rule]:
+    return lambda allows: Rule(scope, allows, narrower)
 
 
 public = Rule("", lambda call: True)
@@ -146,23 +154,34 @@ def edit_membership(call: Call) -> bool:
     return is_self_service
 
 
+def _classes_asked(call: Call) -> list[str] | None:
+    """None if `q` would tell of more than host names and those classes."""
+    asked = []
+    for term in terms(parse(call.text("q") or "")):
+        if term.field.kind == "class" and isinstance(term.matcher, Exact):
+            asked.append(term.matcher.text)
+        elif term.field.kind != "name":
+            return None
+    return asked
+
+
 def _asks_only_of_own_classes(call: Call) -> bool:
-    """Host names and the caller's classes, and nothing that would tell of other values."""
-    return bool(call.who.classes) and all(
-        term.field.kind == "name"
-        or (
-            term.field.kind == "class"
-            and isinstance(term.matcher, Exact)
-            and fits(call.who.classes, term.matcher.text)
-        )
-        for term in terms(parse(call.text("q") or ""))
-    )
+    asked = _classes_asked(call) if call.who.classes else None
+    return asked is not None and all(fits(call.who.classes, name) for name in asked)
 
 
-@needs("read")
+def _class_scopes(call: Call) -> Iterator[str]:
+    if (asked := _classes_asked(call)) is not None:
+        yield " with ".join(f"class:{name}" for name in dict.fromkeys(asked or ["NAME"]))
+
+
+def _gives_only_names(call: Call) -> bool:
+    return call.text("view") in ("names", "count") and call.kind() == "host"
+
+
+@needs("read", lambda call: _class_scopes(call) if _gives_only_names(call) else ())
 def search(call: Call) -> bool:
-    gives_only_names = call.text("view") in ("names", "count") and call.kind() == "host"
-    return call.who.reads or (gives_only_names and _asks_only_of_own_classes(call))
+    return call.who.reads or (_gives_only_names(call) and _asks_only_of_own_classes(call))
 
 
 @needs("read")
@@ -176,7 +195,17 @@ def add_members(call: Call) -> object:
     return own_class.allows(call) and (call.who.reads or _asks_only_of_own_classes(call))
 
 
-@needs("read")
+def _watch_scopes(call: Call) -> Iterator[str]:
+    node, text = call.text("node"), call.text("q")
+    if node is not None:
+        yield from ("enc", f"host:{names.node_id(node)}", f"node:{names.node_id(node)}")
+    elif text is None or _classes_asked(call) == []:
+        yield "enc"
+    else:
+        yield from _class_scopes(call)
+
+
+@needs("read", _watch_scopes)
 def watch(call: Call) -> bool:
     who, node, text = call.who, call.text("node"), call.text("q")
     if who.reads:
@@ -186,11 +215,19 @@ def watch(call: Call) -> bool:
         return who.enc or _is_self(call, name) or _owns(call, name)
     if text is None:
         return who.enc
-    by_name = all(term.field.kind == "name" for term in terms(parse(text)))
+    by_name = _classes_asked(call) == []
     return (who.enc and by_name) or _asks_only_of_own_classes(call)
 
 
-@needs("read")
+def _history_scopes(call: Call) -> Iterator[str]:
+    node, class_id = call.text("node"), call.text("class")
+    if node is None and class_id is not None:
+        yield f"class:{names.class_name(class_id)}"
+    elif node is not None and class_id is None:
+        yield f"node:{names.node_id(node)}"
+
+
+@needs("read", _history_scopes)
 def history(call: Call) -> bool:
     who, node, class_id = call.who, call.text("node"), call.text("class")
     if who.reads:
