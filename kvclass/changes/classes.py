@@ -9,21 +9,27 @@ from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.preconditions import check_class
 from kvclass.errors import Invalid, OverLimit, some
 from kvclass.formats import documents
-from kvclass.formats.structs import Name, told
+from kvclass.formats.structs import Body, told
 from kvclass.model import limits, names
 from kvclass.model.nodes import ClassSettings, Document, Node
 from kvclass.model.values import Json
 from kvclass.render.omissions import omissions
 from kvclass.store import operations
 
-# `count` comes with a GET, so that what was read can be sent back.
-
 Unknown = Annotated[str, msgspec.Meta(pattern="^(refuse|skip|create)$")]
+# `_read_members` checks each, and says more of a bad one than a check of its type could.
+Member = Annotated[Any, msgspec.Meta(extra_json_schema={"type": "string"})]
 
 
 class ClassWithMembers(documents.ClassDocument):
-    member: list[Name] | UnsetType = UNSET
+    member: list[Member] | UnsetType = UNSET
     count: Annotated[Any, told("ignored, so that what was read can be sent back")] = None
+
+
+class MembersPatch(Body):
+    what = "a class's patch"
+    add: list[Member] = msgspec.field(default_factory=list)
+    remove: list[Member] = msgspec.field(default_factory=list)
 
 
 class AddMember(Change):
@@ -77,8 +83,8 @@ class PatchMembers(Change):
 
     async def build(self, context: Context) -> Write:
         class_id = names.class_name(self.class_id)
-        documents.expect_keys(self.given, ("add", "remove"), "a class's patch")
-        add, remove = (_read_members(self.given.get(key, []), key) for key in ("add", "remove"))
+        patch = MembersPatch.read(self.given)
+        add, remove = _read_members(patch.add, "add"), _read_members(patch.remove, "remove")
         if both := sorted(set(add).intersection(remove)):
             raise Invalid(f"{some(both)} cannot be both added and removed")
         position = check_class(context, class_id)

@@ -14,6 +14,7 @@ from kvclass.changes.classes import (
     AddMember,
     ClassWithMembers,
     DeleteClass,
+    MembersPatch,
     PatchMembers,
     RemoveMember,
     SetMembers,
@@ -32,9 +33,7 @@ from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import (
     COUNT,
     NAME,
-    ONE_OR_MORE_NAMES,
     WRITTEN,
-    Schema,
     all_of,
     enum,
 )
@@ -182,9 +181,7 @@ async def write_class(call: Call) -> web.Response:
     _CANCEL,
     access=policy.own_class | policy.any_node,
     etag=True,
-    body=Schema(
-        {"add?": ONE_OR_MORE_NAMES, "remove?": ONE_OR_MORE_NAMES}, additionalProperties=False
-    ),
+    body=MembersPatch,
     reply=all_of(WRITTEN, _MEMBERS),
     status=201,
 )
@@ -192,7 +189,7 @@ async def patch_class(call: Call) -> web.Response:
     """Add and remove members in one revision."""
     unknown = call.choice("unknown", ("refuse", "skip", "create"), "refuse")
     given = await call.body(
-        lambda it: it, text_keys=("add", "remove"), max_bytes=limits.BATCH_BYTES
+        lambda it: it, text_keys=MembersPatch.__struct_fields__, max_bytes=limits.BATCH_BYTES
     )
     change = PatchMembers(call.class_id, given, unknown, call.flag("cancel"))
     return _members_written(call, await _removing(call, change))
