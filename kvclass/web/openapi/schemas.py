@@ -6,6 +6,8 @@ for a list of X; `{"a": X, "b?": Y}` for an object that has a and may have b; a 
 
 from typing import Any
 
+from kvclass.model.nodes import FIELDS
+
 
 class Schema:
     """JSON Schema keywords, added to those of `base`. With a name, it is listed as a component."""
@@ -31,6 +33,19 @@ COUNT = Schema(int, name="Count", minimum=0)
 VALUE = Schema(name="Value", description="Any JSON value")
 ONE_OR_MORE_NAMES = Schema(name="OneOrMoreNames", anyOf=[str, [str], None])
 OPTIONAL_TEXT = Schema(name="OptionalText", type=["string", "null"])
+_BY_FIELD_TYPE = {
+    "mapping": any_of(dict, None),
+    "integer": Schema(type=["integer", "null"], minimum=-2147483647, maximum=2147483647),
+}
+# The keys of a node's document, as it is written.
+NODE_PROPERTIES = {
+    "node_id?": NAME,
+    "kind?": enum("host", "group", None),
+    **dict.fromkeys(("parent?", "parent_id?", "class?", "cancel?", "unset?"), ONE_OR_MORE_NAMES),
+    "attribute?": any_of(dict, None),
+    "class_parameter?": Schema(type=["object", "null"], additionalProperties=any_of(dict, None)),
+    **{f"{key}?": _BY_FIELD_TYPE.get(field.type, OPTIONAL_TEXT) for key, field in FIELDS.items()},
+}
 WRITTEN = Schema(
     {"revision": COUNT, "changed": bool, "warning": [str], "affected?": COUNT}, name="Written"
 )

@@ -21,27 +21,21 @@ from kvclass.web.openapi.schemas import (
     COUNT,
     DRY_RUN,
     NAME,
-    ONE_OR_MORE_NAMES,
+    NODE_PROPERTIES,
     OPTIONAL_TEXT,
     VALUE,
     WRITTEN,
     Schema,
     all_of,
-    any_of,
-    enum,
 )
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 
-_BATCH_NODE = Schema({
-    "node_id?": NAME, "kind?": enum("host", "group", None), "parent?": ONE_OR_MORE_NAMES,
-    "parent_id?": ONE_OR_MORE_NAMES, "class?": ONE_OR_MORE_NAMES, "cancel?": ONE_OR_MORE_NAMES,
-    "unset?": ONE_OR_MORE_NAMES, "attribute?": any_of(dict, None),
-    "class_parameter?": Schema(type=["object", "null"], additionalProperties=any_of(dict, None)),
-    "environment?": OPTIONAL_TEXT, "description?": OPTIONAL_TEXT, "meta?": any_of(dict, None),
-    "match?": OPTIONAL_TEXT, "priority?": Schema(type=["integer", "null"], minimum=-2147483647,
-    maximum=2147483647), "if_fingerprint?": OPTIONAL_TEXT,
-}, name="BatchNode", additionalProperties=False)  # fmt: skip
+_BATCH_NODE = Schema(
+    NODE_PROPERTIES | {"if_fingerprint?": OPTIONAL_TEXT},
+    name="BatchNode",
+    additionalProperties=False,
+)
 _BATCH_ITEM = Schema(
     name="BatchItem",
     anyOf=[

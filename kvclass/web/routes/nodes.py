@@ -27,8 +27,7 @@ from kvclass.web.openapi.schemas import (
     ENTRY,
     NAME,
     NODE_KIND,
-    ONE_OR_MORE_NAMES,
-    OPTIONAL_TEXT,
+    NODE_PROPERTIES,
     VALUE,
     Schema,
     any_of,
@@ -38,15 +37,7 @@ from kvclass.web.routes import lookups
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 
-_NODE_DOCUMENT = Schema({
-    "node_id?": NAME, "kind?": enum("host", "group", None), "parent?": ONE_OR_MORE_NAMES,
-    "parent_id?": ONE_OR_MORE_NAMES, "class?": ONE_OR_MORE_NAMES, "cancel?": ONE_OR_MORE_NAMES,
-    "unset?": ONE_OR_MORE_NAMES, "attribute?": any_of(dict, None),
-    "class_parameter?": Schema(type=["object", "null"], additionalProperties=any_of(dict, None)),
-    "environment?": OPTIONAL_TEXT, "description?": OPTIONAL_TEXT, "meta?": any_of(dict, None),
-    "match?": OPTIONAL_TEXT, "priority?": Schema(type=["integer", "null"], minimum=-2147483647,
-    maximum=2147483647),
-}, name="NodeDocument", additionalProperties=False)  # fmt: skip
+_NODE_DOCUMENT = Schema(NODE_PROPERTIES, name="NodeDocument", additionalProperties=False)
 _DECLARED_NODE = Schema(
     name="Declared",
     allOf=[
