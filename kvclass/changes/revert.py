@@ -1,7 +1,5 @@
 """Undoes a revision by a new write."""
 
-from collections.abc import Iterator
-
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.transition import Transition
 from kvclass.errors import ChangedSince, Conflict, Gone, some
@@ -10,22 +8,12 @@ from kvclass.history import past
 from kvclass.inheritance.changes import inverse
 from kvclass.inheritance.graph import Graph
 from kvclass.model import values
+from kvclass.model.declarations import Slot, by_slot
 from kvclass.model.nodes import ID_KEYS, Document
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
-_SECTIONS = {
-    "class": "class",
-    "cancel": "class",
-    "attribute": "attribute",
-    "unset": "attribute",
-    "class_parameter": "class_parameter",
-}
-# Rules decide `matched`, so it is nobody's declaration, and follows by itself.
-_NOT_DECLARED = ("node_id", "matched", "unclassified")
-
 Subject = tuple[str, str]
-Key = tuple[str, str]
 
 
 class Revert(Change):
@@ -38,7 +26,7 @@ class Revert(Change):
         store, transition = context.follower.store, Transition(context.replica)
         start = transition.head.position
         revisions = await _with_siblings(store, start, self.revision)
-        conflicts: dict[Subject, set[Key] | None] = {}
+        conflicts: dict[Subject, set[Slot] | None] = {}
         for revision in revisions:
             if revision.change_id in transition.before.staged:
                 raise Conflict(
@@ -106,22 +94,12 @@ def _without_matches(item: Document) -> Document:
     return {**item, **sides}
 
 
-def _declarations(document: Document | None) -> dict[Key, str]:
+def _declarations(document: Document | None) -> dict[Slot, str]:
     """Each declaration apart, in a form that compares exactly."""
-
-    def each() -> Iterator[tuple[Key, object]]:
-        for key, given in (document or {}).items():
-            if key in _SECTIONS and isinstance(given, dict):
-                yield from (((key, name), [value]) for name, value in given.items())
-            elif key in _SECTIONS:
-                yield from (((_SECTIONS[key], name), key) for name in given)
-            elif key not in _NOT_DECLARED:
-                yield (key, ""), given
-
-    return {key: values.text(given) for key, given in each()}
+    return {slot: values.text(said) for slot, said in by_slot(document or {}).items()}
 
 
-def _conflict(graph: Graph, subject: Subject, item: Document) -> set[Key] | None:
+def _conflict(graph: Graph, subject: Subject, item: Document) -> set[Slot] | None:
     """The declarations that are neither as the revision left them nor already undone.
 
     None stands for the whole subject.
@@ -154,7 +132,7 @@ def _conflict(graph: Graph, subject: Subject, item: Document) -> set[Key] | None
 
 
 async def _changed_since(
-    store: Store, start: Position, undone: list[int], conflicts: dict[Subject, set[Key] | None]
+    store: Store, start: Position, undone: list[int], conflicts: dict[Subject, set[Slot] | None]
 ) -> ChangedSince:
     def clashes(item: Document) -> bool:
         subject = _subject(item)

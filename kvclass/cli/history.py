@@ -11,6 +11,7 @@ from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import hint, write, write_options
 from kvclass.client import Client, WriteResult
 from kvclass.errors import ChangedSince, some
+from kvclass.model.declarations import each_in
 from kvclass.model.nodes import NAME_LISTS, Document
 
 _PAGE = 100
@@ -115,19 +116,17 @@ def _staged(before: Document | None, after: Document | None) -> Iterator[str]:
 
 def _declarations(document: Document) -> Iterator[tuple[str, str]]:
     """Each thing that a document says, with its value as text, if it has one."""
-    for field, given in document.items():
-        if field in _SUBJECTS or given is None or given == []:
-            continue
-        if field in NAME_LISTS:
-            yield from ((f"{field} {name}", "") for name in given)
-        elif field == "attribute":
-            yield from ((f"attribute {key}", output.value_text(v)) for key, v in given.items())
-        elif field == "class_parameter":
-            for owner, parameters in given.items():
-                for key, value in parameters.items():
-                    yield f"parameter {owner}::{key}", output.value_text(value)
-        else:
-            yield field, output.value_text(given)
+    said = {key: given for key, given in document.items() if given not in (None, [])}
+    for key, name, value in each_in(said):
+        if key in NAME_LISTS:
+            yield f"{key} {name}", ""
+        elif key == "class_parameter":
+            for parameter, given in value.items():
+                yield f"parameter {name}::{parameter}", output.value_text(given)
+        elif name:
+            yield f"{key} {name}", output.value_text(value)
+        elif key not in _SUBJECTS:
+            yield key, output.value_text(value)
 
 
 @click.command()

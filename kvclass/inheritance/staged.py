@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from kvclass.inheritance.changes import changed_node
 from kvclass.model import values
+from kvclass.model.declarations import BY_NAME, Slot, by_slot
 from kvclass.model.nodes import NAME_LISTS, Document, Node
-
-_SECTIONS = {"cancel": "class", "unset": "attribute"}
-_BY_NAME = (*NAME_LISTS, "attribute", "class_parameter")
 
 
 class Edit(NamedTuple):
@@ -25,15 +23,9 @@ class Edit(NamedTuple):
     def applied_to(self, node: Node) -> Node:
         return changed_node(node.node_id, node, *self) or node
 
-    def declarations(self) -> set[tuple[str, str]]:
-        """What it edits, each as a key and a name. A cancel counts as `class`, and so on."""
-        return {
-            (_SECTIONS.get(key, key), name)
-            for side in self
-            for key, given in side.items()
-            if key not in ("matched", "unclassified")
-            for name in (given if key in _BY_NAME else ("",))
-        }
+    def declarations(self) -> set[Slot]:
+        """What it edits."""
+        return {*by_slot(self.before), *by_slot(self.after)}
 
 
 def _differing(one: Document, other: Document) -> Document:
@@ -42,7 +34,7 @@ def _differing(one: Document, other: Document) -> Document:
         theirs = other.get(key, ())
         if key in NAME_LISTS:
             found[key] = [name for name in given if name not in theirs]
-        elif key in _BY_NAME:
+        elif key in BY_NAME:
             found[key] = {
                 name: value
                 for name, value in given.items()
@@ -50,7 +42,7 @@ def _differing(one: Document, other: Document) -> Document:
             }
         elif key not in other or not values.same(given, theirs):
             found[key] = given
-    return {key: part for key, part in found.items() if part or key not in _BY_NAME}
+    return {key: part for key, part in found.items() if part or key not in BY_NAME}
 
 
 class Staged(NamedTuple):

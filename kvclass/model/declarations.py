@@ -1,0 +1,34 @@
+"""A document as single declarations, for all that compares or edits them one by one."""
+
+from collections.abc import Iterator
+
+from kvclass.model.nodes import NAME_LISTS, Document
+from kvclass.model.values import Json
+
+BY_NAME = (*NAME_LISTS, "attribute", "class_parameter")
+# Rules decide `matched`, so it is nobody's declaration, and follows by itself.
+_NOT_DECLARED = ("node_id", "matched", "unclassified")
+_SHARED_WITH = {"cancel": "class", "unset": "attribute"}
+
+# Where a declaration stands. A class and its cancel have one slot, as a node has only one of them.
+Slot = tuple[str, str]
+
+
+def each_in(document: Document) -> Iterator[tuple[str, str, Json]]:
+    """Its key, its name and its value. A key with one value has no name; a listed name is True."""
+    for key, given in document.items():
+        if key in NAME_LISTS:
+            yield from ((key, name, True) for name in given)
+        elif key in BY_NAME:
+            yield from ((key, name, value) for name, value in given.items())
+        else:
+            yield key, "", given
+
+
+def by_slot(document: Document) -> dict[Slot, tuple[str, Json]]:
+    """The key and the value in each slot."""
+    return {
+        (_SHARED_WITH.get(key, key), name): (key, value)
+        for key, name, value in each_in(document)
+        if key not in _NOT_DECLARED
+    }
