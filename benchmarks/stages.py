@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.harness import Rig, Row, at_most, note, require, timed
 from benchmarks.lookups import ROUNDS, Load, compared, look_up, wrk
 from kvclass.changes.base import Change
-from kvclass.changes.by_query import SetAttributeByQuery
+from kvclass.changes.by_query import AddMembersByQuery
 from kvclass.changes.nodes import PutNode
 from kvclass.changes.staging import Complete, Reach, Stage, Withdraw
 from tests.model.writers import Writer
@@ -29,13 +29,11 @@ def measure(rig: Rig) -> Iterator[Row]:
             def run() -> None:
                 writer.submit(change)
                 answer = rig.gateway.get(paths[0], format="json").ok()
-                require(("canary" in answer["parameters"]) == has_it, "a lookup missed a step")
+                require(("canary" in answer["classes"]) == has_it, "a lookup missed a step")
 
             seconds = timed(run)[0]
-            found = rig.gateway.get("/search", q="canary:1", view="count")
-            note(
-                f"{type(change).__name__}: {seconds:.2f} s; search then gives {found.text.strip()}"
-            )
+            waited, _ = timed(rig.gateway.get, "/search", q="class:canary", limit=1)
+            note(f"{type(change).__name__}: {seconds:.2f} s; search caught up {waited:.2f} s later")
             return seconds
 
         def load(port: int) -> Load:
@@ -43,7 +41,7 @@ def measure(rig: Rig) -> Iterator[Row]:
                 look_up(port, paths)
             return wrk(port, listing)
 
-        of_hosts = SetAttributeByQuery("canary", "name:*", 1)
+        of_hosts = AddMembersByQuery("canary", "name:*", {})
         for what, change in (("the root", of_root), ("every host", of_hosts)):
             step(Stage("bench", change), False)
             seconds = step(Reach("bench", half), True)

@@ -57,7 +57,7 @@ register("kvclass_plan", { "no-writes" }, writer(true))
 
 local function resolver(is_left_out)
   return function(keys, ids)
-    local head, session = history.head(keys), resolve.session(keys)
+    local head, session = history.head(keys), resolve.session(keys, ids)
     local reply = { head.store, head.position, head.marks, redis.call("SMEMBERS", keys.tags) }
     for i, id in ipairs(ids) do
       reply[4 + i] = resolve.entry(session, id, json.quote_list, is_left_out)

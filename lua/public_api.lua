@@ -84,7 +84,7 @@ end
 register("kvclass_resolve", { "no-writes" }, { "NODE" }, nil, function(keys, _, node)
   history.head(keys)
   local id = names.node_id(node)
-  return resolve.entry(resolve.session(keys), id, parent_uris)
+  return resolve.entry(resolve.session(keys, { id }), id, parent_uris)
     or refusal.raise("not-found", "there is no node " .. json.quote(id))
 end)
 
@@ -94,7 +94,8 @@ register("kvclass_put", {}, { "NODE", "JSON" }, NOTE_OPTIONS, function(keys, opt
   local declared = document.read(id, raw)
   local header = round_trip.looks_resolved(raw) and redis.call("HGET", keys.nodes, id)
   if header then
-    local resolved = document.read(id, resolve.entry(resolve.session(keys), id, parent_uris))
+    local entry = resolve.entry(resolve.session(keys, { id }), id, parent_uris)
+    local resolved = document.read(id, entry)
     if round_trip.is_sent_back(id, declared, resolved, declarations.load(keys, id, header)) then
       return run(keys, "batch", {}, options)
     end

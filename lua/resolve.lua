@@ -11,10 +11,11 @@ local staged = require("staged")
 
 local resolve = {}
 
--- Shared by all the nodes of one call, so that each ancestor is resolved once.
-function resolve.session(keys)
+-- Shared by `ids`, the nodes of one call, so that each ancestor is resolved once.
+function resolve.session(keys, ids)
+  local g = graph.stored(keys, declarations.load)
   return {
-    graph_for = staged.graphs(graph.stored(keys, declarations.load)),
+    graph = g, staged_graphs = staged.graphs(g, ids),
     merges = settings.merges(keys), quoted = {}, cut = {},
   }
 end
@@ -84,7 +85,7 @@ end
 -- The entry as JSON, or false for a node that is unknown or `is_left_out`.
 -- `encode_parents` turns their names into JSON.
 function resolve.entry(session, id, encode_parents, is_left_out)
-  local g = session.graph_for(id)
+  local g = session.staged_graphs[id] or session.graph
   local node = graph.node(g, id)
   if not node or (is_left_out and is_left_out(g.keys, id, node)) then
     return false

@@ -1,8 +1,10 @@
 -- Reads staged changes. One holds an edit, {before, after}, for each node that it changes, and
 -- the set of hosts that it has reached. The nodes' own keys stay as they are until it completes.
+local bulk = require("bulk")
 local declarations = require("declarations")
 local graph = require("graph")
 local json = require("json")
+local lists = require("lists")
 
 local staged = {}
 
@@ -36,28 +38,38 @@ function staged.graph(g, changes, edit_of)
   end)
 end
 
--- For lookups: gives a function from a node's id to the graph that resolves it.
-function staged.graphs(g)
-  local keys, graphs, decoded = g.keys, {}, {}
-  local all = redis.call("SMEMBERS", keys.staged)
-  local function edit_of(change, id)
-    local text = redis.call("HGET", keys.staged_edits .. change, id)
+-- Most changes edit a few groups. To know which saves a question for every ancestor.
+local FEW_EDITS = 50
+
+local function edit_reader(keys)
+  local decoded, few = {}, {}
+  return function(change, id)
+    local key = keys.staged_edits .. change
+    if few[change] == nil then
+      few[change] = redis.call("HLEN", key) <= FEW_EDITS and lists.as_set(redis.call("HKEYS", key))
+    end
+    local text = (not few[change] or few[change][id]) and redis.call("HGET", key, id)
     return text and staged.decode(text, decoded)
   end
-  return function(id)
-    if #all == 0 then
-      return g
-    end
-    local changes = {}
-    for _, change in ipairs(all) do
-      if redis.call("SISMEMBER", keys.reached .. change, id) == 1 then
-        changes[#changes + 1] = change
+end
+
+-- For lookups: the graph that resolves each of `ids` that a change has reached.
+function staged.graphs(g, ids)
+  local changes_of, graphs, by_changes = {}, {}, {}
+  for _, change in ipairs(redis.call("SMEMBERS", g.keys.staged)) do
+    for i, is_reached in ipairs(bulk.read("SMISMEMBER", g.keys.reached .. change, ids)) do
+      if is_reached == 1 then
+        lists.append(changes_of, i, change)
       end
     end
-    local key = table.concat(changes, " ")
-    graphs[key] = graphs[key] or staged.graph(g, changes, edit_of)
-    return graphs[key]
   end
+  local edit_of = edit_reader(g.keys)
+  for i, changes in pairs(changes_of) do
+    local key = table.concat(changes, " ")
+    by_changes[key] = by_changes[key] or staged.graph(g, changes, edit_of)
+    graphs[ids[i]] = by_changes[key]
+  end
+  return graphs
 end
 
 return staged

@@ -2,6 +2,7 @@
 -- refuses an edit of what it rests on. With `d.override` it is withdrawn instead.
 local bulk = require("bulk")
 local declarations = require("declarations")
+local graph = require("graph")
 local json = require("json")
 local lists = require("lists")
 local refusal = require("refusal")
@@ -109,6 +110,15 @@ local function obstacle(d, change, texts)
     local own = staged_draft.new_edit(d, change, parent)
     if own and own.after.parent then
       return "moves " .. parent .. ", which cannot have children meanwhile"
+    end
+  end
+  local default = d.edited[graph.DEFAULT]
+  local drops_default = default ~= nil and not (default and default.kind == "group") and not d.force
+    and graph.has_default(d.old)
+  for text in pairs(drops_default and staged_draft.nodes_by_edit(d, change) or {}) do
+    local parent = staged_draft.decode(d, text).after.parent
+    if parent and #parent == 0 then
+      return "leaves hosts with no parent but default"
     end
   end
   for _, class in ipairs(d.class_changes) do

@@ -62,6 +62,8 @@ class Matcher:
             self._rules = None
         elif graph.sensitive and not all(_is_host(graph.nodes.get(n)) for n in impact.edited):
             self._rules = None  # Any group may hold a parameter that a rule group brings out.
+        elif graph.sensitive and any("staged_id" in item for item in revision.change):
+            self._rules = None
         if revision.actor == ACTOR:
             self.moved += len(impact.edited)
         self._had_rules |= bool(groups)

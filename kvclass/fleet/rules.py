@@ -49,7 +49,11 @@ class RuleSet:
             for group in map(graph.nodes.__getitem__, graph.rule_groups)
             if group.match
         )
-        exposed = exposure.exposures(graph, exposure.guarded_names(graph))
+        exposed: exposure.Exposures = {}
+        # A host that joins a group now gets its staged values later.
+        for side in map(graph.side, {(), tuple(graph.staged)}):
+            for name, secrets in exposure.exposures(side, exposure.guarded_names(graph)).items():
+                exposed[name] = secrets | exposed.get(name, set())
         return cls(rules, exposed, _reaches_depth_limit(graph))
 
     def uses(self, *kinds: str) -> bool:

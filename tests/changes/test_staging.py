@@ -18,6 +18,7 @@ from tests.checks import declared, group, members, problem, revision, unchanged
 from tests.jobs.by_http import define
 from tests.model.writers import Writer
 from tests.support import PREFIX, wait_until
+from tests.web.test_watch import watch
 
 EDIT = PatchNode("base", {"class": ["ntp", "new"], "attribute": {"port": 2222}})
 
@@ -252,3 +253,41 @@ def test_check_repairs_what_follows_from_a_staged_change(gateway, store, writer,
     assert without_history(store) == before
     client.hset(f"{PREFIX}:staged_edits:one", "base", "oops")
     assert "the staged change one cannot be read" in gateway.get("/check").text
+
+
+def test_default_stays_while_a_staged_move_needs_it(gateway, writer):
+    gateway.load(group("default"))
+    writer.submit(Stage("one", PatchNode("a", {"parent": []})))
+    problem(gateway.delete("/node/default"), 409, "staged change one")
+    gateway.delete("/node/default", force="true").ok()
+
+
+def test_facts_alone_let_no_host_in_to_a_staged_value_that_is_marked_later(gateway, writer):
+    gateway.load(group("debian", match="fact.os:Debian"))
+    writer.submit(Stage("one", SetAttribute("debian", "password", "hunter2")))
+    writer.submit(Reach("one", ["a"]))
+    gateway.put("/attribute/password", {"sensitive": True}).ok()
+    gateway.put("/node/a/facts", {"os": "Debian"})
+    problem(gateway.get("/enc/a"), 409, "by its own facts alone")
+
+
+def test_watches_are_told_of_each_step(gateway, writer):
+    of_host, of_search = watch(gateway, node="a"), watch(gateway, q="class:new")
+    next(of_host), next(of_search)
+    writer.submit(Stage("one", EDIT))
+    writer.submit(Reach("one", ["a", "c"]))
+    assert next(of_host).data["entry"]["attribute"] == {"port": 2222}
+    assert next(of_search).data["enter"] == ["a", "c"]
+    writer.submit(Withdraw("one"))
+    assert next(of_host).data["entry"]["attribute"] == {"port": 22}
+    assert next(of_search).data["leave"] == ["a", "c"]
+
+
+def test_reports_count_each_host_on_its_side(gateway, writer, rollout):
+    rows = gateway.get("/report", by="port").ok()["row"]
+    assert {row["port"]: row["count"] for row in rows} == {22: 3, 2222: 1}
+    writer.submit(Stage("two", SetAttribute("a", "port", 1)))
+    assert gateway.get("/report/exceptions").ok() == []
+    writer.submit(Reach("two", ["a"]))
+    (row,) = gateway.get("/report/exceptions").ok()
+    assert (row["host"], row["value"], row["inherited"]) == ("a", 1, 2222)

@@ -9,11 +9,14 @@ import shutil
 import sys
 from pathlib import Path
 
+from kvclass.changes.batch import Batch
+from kvclass.changes.staging import Reach, Stage
 from kvclass.store.backup_file import FORMAT
 from kvclass.store.library import STORE_FORMAT
 from tests.access.office import holder, using
 from tests.checks import group
 from tests.jobs.by_http import claim, define, passed, report, sha256, start, store_file
+from tests.model.writers import Writer
 from tests.support import PREFIX, Gateway, RedisServer, wait_until
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -67,6 +70,10 @@ def build(gateway, server):
     admin.put("/report/saved/racks", {"by": ["rack"], "description": "é"}).ok()
     admin.put("/environment/lab", {"class": {"ntp": {"parameter": {"a": {"type": "Port"}}}}}).ok()
     job_paths = _add_jobs(admin)
+    with contextlib.closing(Writer(server.url)) as writer:
+        edits = [{"node_id": "web3", "parent": "default", "class": ["canary"]}]
+        writer.submit(Stage("rollout", Batch(edits)))
+        writer.submit(Reach("rollout", ["web3"]))
     last = admin.put("/node/db1/attribute/rack", "r3").ok()["revision"]
     wait_until(lambda: _is_settled(server), "the gateway")
     admin.put("/freeze", comment="audit").ok()
