@@ -102,6 +102,16 @@ def with_a_token(rig: Rig, paths: list[str], listing: Path) -> Row:
     return compared("Cached /enc lookups with a token", "the open gateway", 0.85, rounds)
 
 
+def with_an_access_log(rig: Rig, paths: list[str], listing: Path) -> Row:
+    options = ("--access-log", rig.fleet.folder / "access.log", "--log-format", "json")
+    with contextlib.closing(Gateway("--redis", rig.redis.url, *options)) as logging:
+        look_up(logging.port, paths)
+        rounds = [
+            (wrk(logging.port, listing), wrk(rig.gateway.port, listing)) for _ in range(ROUNDS)
+        ]
+    return compared("Cached /enc lookups with the access log", "a gateway without", 0.8, rounds)
+
+
 def measure(rig: Rig) -> Iterator[Row]:
     paths = [f"/enc/{host}" for host in rig.fleet.hosts]
     listing = rig.fleet.folder / "paths"
@@ -115,4 +125,5 @@ def measure(rig: Rig) -> Iterator[Row]:
     yield from enc_program.measure(rig)
     resident = resident_bytes(rig.gateway.process.pid) / MB
     yield at_most("Gateway memory (resident), every host cached", resident, 250, "MB")
+    yield with_an_access_log(rig, paths, listing)
     yield with_a_token(rig, paths, listing)

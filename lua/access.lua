@@ -2,8 +2,10 @@
 --
 --   token_versions  each token's name, scored by the number of its last change. It never empties,
 --                   so a store that has had a token stays closed.
---   meta.access     "NUMBER-TAG" of the last change to a token or to the freeze
+--   meta.access     "NUMBER-TAG" of the last change to a token or to the freeze; sessions.lua
+--                   adds "/TAG"
 local audit = require("audit")
+local json = require("json")
 local refusal = require("refusal")
 
 local access = {}
@@ -43,6 +45,7 @@ local function revoke(keys, name)
   for _, host in ipairs(hosts_of(keys, name)) do
     redis.call("SREM", keys.host_tokens .. host, name)
   end
+  redis.call("HDEL", keys.token_used, name)
   if redis.call("DEL", keys.token .. name) == 1 then
     note_change(keys, name)
     return true
@@ -58,11 +61,20 @@ function access.revoke(keys, name)
 end
 
 -- Revokes the tokens of the hosts that a committed draft deleted.
-function access.follow(d)
+function access.follow(d, note)
   local keys, changed = d.keys, false
   for _, id in ipairs(redis.call("EXISTS", keys.token_versions) == 1 and d.edited_ids or {}) do
     for _, name in ipairs(d.edited[id] and {} or redis.call("SMEMBERS", keys.host_tokens .. id)) do
-      changed = revoke(keys, name) or changed
+      if revoke(keys, name) then
+        changed = true
+        audit.record(keys, "token.revoke", json.sorted_hash({
+          action = '"token.revoke"',
+          actor = json.quote(note.actor or ""),
+          subject = json.quote(name),
+          comment = json.quote(note.comment or ""),
+          detail = json.sorted_hash({ with_host = json.quote(id) }),
+        }))
+      end
     end
   end
   if changed then
@@ -88,6 +100,13 @@ function access.carry_over(live, staged)
       redis.call("SADD", staged.host_tokens .. host, name)
     end
     note_change(staged, name)
+  end
+  redis.call("DEL", staged.sessions) -- No session that has ended comes back.
+  for _, key in ipairs({ "sessions", "people", "token_used" }) do
+    local flat = redis.call("HGETALL", live[key])
+    for i = 1, #flat, 2 do
+      redis.call("HSET", staged[key], flat[i], flat[i + 1])
+    end
   end
   local freeze = redis.call("GET", live.freeze)
   if freeze then

@@ -23,6 +23,29 @@ internal.register("kvclass_token_first", { "allow-oom" }, function(keys, argumen
   return 1
 end)
 
+-- NAME, DIGEST, FIELD, VALUE... Changes a token and gives 1, unless its digest is another by now.
+internal.register("kvclass_token_rotate", { "allow-oom" }, function(keys, arguments)
+  history.head(keys)
+  if redis.call("HGET", keys.token .. arguments[1], "digest") ~= arguments[2] then
+    return 0
+  end
+  redis.call("HSET", keys.token .. arguments[1], unpack(arguments, 3))
+  access.activate(keys, arguments[1], {})
+  return 1
+end)
+
+-- NAME, TIME... Notes when tokens were used.
+internal.register("kvclass_token_used", {}, function(keys, arguments)
+  for i = 1, #arguments, 2 do
+    local name, time = arguments[i], arguments[i + 1]
+    local is_later = tonumber(time) > tonumber(redis.call("HGET", keys.token_used, name) or 0)
+    if is_later and redis.call("EXISTS", keys.token .. name) == 1 then
+      redis.call("HSET", keys.token_used, name, time)
+    end
+  end
+  return 1
+end)
+
 -- NAME. Gives 1 if there was such a token.
 internal.register("kvclass_token_revoke", { "allow-oom" }, function(keys, arguments)
   history.head(keys)

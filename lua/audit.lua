@@ -8,8 +8,7 @@ local MOST_EVENTS = 50000
 local BATCH = 500
 
 local function trails(keys)
-  local prefix = string.sub(keys.meta, 1, -5)
-  return { prefix .. "audit", prefix .. "audit_sessions" }
+  return { keys.audit, keys.audit_sessions }
 end
 
 local function trim(key)

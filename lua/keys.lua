@@ -52,7 +52,12 @@ function keys.under(prefix)
     token = prefix .. ":record:token:",
     token_versions = prefix .. ":token_versions",
     host_tokens = prefix .. ":host_tokens:",
+    token_used = prefix .. ":token_used",
+    sessions = prefix .. ":sessions",
+    people = prefix .. ":people",
     freeze = prefix .. ":freeze",
+    audit = prefix .. ":audit",
+    audit_sessions = prefix .. ":audit_sessions",
   }
 end
 

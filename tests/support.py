@@ -27,7 +27,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 PREFIX = "{kvclass}"
 _LEASES = ("}:rule_lease", "}:used_by_puppet", "}:jobs:dispatcher")
-_LOOKUP_NOTES = ("}:looked_up", "}:puppet_lookups")
+_LOOKUP_NOTES = ("}:looked_up", "}:puppet_lookups", "}:token_used")
 HARD_VALUES = json.loads((ROOT / "tests/cases/values.json").read_text())
 INHERITANCE_CASES = yaml.safe_load((ROOT / "tests/cases/inheritance.yaml").read_text())
 
@@ -143,7 +143,7 @@ class RedisServer:
         return {key: readers[self.client.type(key)](key) for key in self.lasting_keys()}
 
     def lasting_keys(self):
-        """Without leases and notes of lookups, which gateways write in the background."""
+        """Without leases and notes of use, which gateways write in the background."""
         passing = (*_LEASES, *_LOOKUP_NOTES)
         return [key for key in self.client.scan_iter(count=1000) if not key.endswith(passing)]
 

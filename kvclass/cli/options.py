@@ -1,10 +1,12 @@
 """Options that mean the same before and after a subcommand, and what they select."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kvclass.cli import saved_login
 from kvclass.host import tls
 from kvclass.host.tokens import find_token
 
@@ -70,12 +72,20 @@ def wants_json() -> bool:
     return bool(shared("json"))
 
 
-def connect() -> "Client":
+def gateway_url() -> str:
+    from kvclass.host.transport import DEFAULT_URL  # Slow to import.
+
+    return str(shared("url") or os.environ.get("KVCLASS_URL") or DEFAULT_URL).strip().rstrip("/")
+
+
+def connect(token: str | None = None) -> "Client":
     """A client that is closed when the command ends."""
     from kvclass.client import Client  # Not at the top: `serve` and --version do without it.
 
     try:
-        client = Client(shared("url"), token=given_token(), **_tls_files())
+        if token is None:
+            token = given_token() or saved_login.secret_for(gateway_url())
+        client = Client(shared("url"), token=token, **_tls_files())
         return click.get_current_context().with_resource(client)
     except ValueError as error:
         raise click.UsageError(str(error)) from None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from kvclass.cli.serve_sign_in import checked_oidc, sign_in_options
 from kvclass.model import limits
 
 if TYPE_CHECKING:
@@ -120,6 +121,20 @@ POSITIVE = click.IntRange(min=1)
     envvar="KVCLASS_CERT_SCOPES",
     help="Give scopes to the client certificates with matching names. May be repeated.",
 )
+@sign_in_options
+@click.option(
+    "--access-log",
+    type=click.Path(dir_okay=False),
+    envvar="KVCLASS_ACCESS_LOG",
+    help="Add a line to this file for each request.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    envvar="KVCLASS_LOG_FORMAT",
+    help="The form of those lines.",
+)
 @click.option(
     "--no-auth",
     is_flag=True,
@@ -143,6 +158,13 @@ def serve(
     tls_ca: str | None,
     tls_crl: str | None,
     cert_scope: tuple[str, ...],
+    oidc_issuer: str | None,
+    oidc_client_id: str | None,
+    group_scope: tuple[str, ...],
+    oidc_groups_claim: str,
+    oidc_public_url: str | None,
+    access_log: str | None,
+    log_format: str,
     no_auth: bool,
 ) -> None:
     """Run the gateway, with a private Redis unless given another."""
@@ -152,6 +174,7 @@ def serve(
     from kvclass.store import location
     from kvclass.store.connection import MEMORY, Address
     from kvclass.web.access.socket_owner import can_be_told
+    from kvclass.web.access_log import append
     from kvclass.web.config import GatewayConfig
 
     store = _chosen_store()
@@ -162,7 +185,12 @@ def serve(
     if store == "data" and not data:
         raise click.UsageError("--data needs a folder")
     endpoint = listeners.resolve(host, port)
-    closed_by = "--tls-ca" if tls_ca else None
+    oidc = checked_oidc(
+        oidc_issuer, oidc_client_id, group_scope, oidc_groups_claim, oidc_public_url
+    )
+    if access_log is not None:
+        append(access_log, b"")  # A bad path is reported before anything has started.
+    closed_by = "--tls-ca" if tls_ca else "--oidc-issuer" if oidc else None
     if first_token.chosen_secret():
         closed_by = first_token.VARIABLE
     if closed_by and no_auth:
@@ -183,6 +211,9 @@ def serve(
         closed=bool(closed_by) or not (knows_users or no_auth),
         no_auth=no_auth,
         tls=_checked_tls(tls_cert, tls_key, tls_ca, tls_crl, cert_scope),
+        oidc=oidc,
+        access_log=access_log or "",
+        log_format=log_format,
         history_revisions=history_revisions,
         history_bytes=history_mb * limits.MIB,
     )

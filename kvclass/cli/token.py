@@ -14,7 +14,7 @@ from kvclass.client.shapes import Document
 @click.group()
 @gateway_options
 def token() -> None:
-    """Create, list and revoke tokens."""
+    """Create, list, rotate and revoke tokens."""
 
 
 @token.command()
@@ -55,9 +55,34 @@ def list_tokens() -> None:
     if wants_json():
         output.show_json(found)
     else:
-        rows = ((row["name"], *_terms(row), row["created"], row["created_by"]) for row in found)
-        headings = ["name", "scopes", "expires", "max affected", "created", "by"]
+        rows = (
+            (
+                row["name"],
+                *_terms(row),
+                row["created"],
+                row["created_by"],
+                row["last_used"] or "never",
+            )
+            for row in found
+        )
+        headings = ["name", "scopes", "expires", "max affected", "created", "by", "last used"]
         output.show_table(headings, rows, empty="no tokens")
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--overlap", metavar="SPAN", help="How long the old secret works. Default: not at all."
+)
+@click.option("--expires", metavar="WHEN", help="A new expiry. Default: the present one.")
+@gateway_options
+def rotate(name: str, overlap: str | None, expires: str | None) -> None:
+    """Give a token a new secret, and print it, once."""
+    rotated = connect().rotate_token(name, overlap=overlap, expires=expires)
+    _show_new(rotated, "rotated")
+    if not wants_json():
+        ends = rotated["overlap_ends"]
+        output.note(f"the old secret works until {ends}" if ends else "the old secret has ended")
 
 
 @token.command()
@@ -116,11 +141,11 @@ def _terms(holder: Document) -> tuple[object, ...]:
     return " ".join(holder["scope"]), holder["expires"] or "never", "any" if most is None else most
 
 
-def _show_new(created: Document) -> None:
+def _show_new(created: Document, done: str = "created") -> None:
     """Only the secret goes to standard output, so that a script can capture it."""
     output.warn(created.get("warning", []))
     if wants_json():
         output.show_json(created)
     else:
-        output.note(f"created {created['name']}; its secret is shown only this once")
+        output.note(f"{done} {created['name']}; its secret is shown only this once")
         output.say(created["token"])

@@ -1,4 +1,4 @@
-"""Tokens and the freeze."""
+"""Tokens, people, the audit trail and the freeze."""
 
 from collections.abc import Iterable
 from typing import Unpack, cast
@@ -30,6 +30,45 @@ class TokenMethods(BaseClient):
 
     def revoke_token(self, name: str, **options: Unpack[WriteOptions]) -> WriteResult:
         return self._write("DELETE", "/token/" + segment(name), options)
+
+    def rotate_token(
+        self,
+        name: str,
+        *,
+        overlap: str | None = None,
+        expires: str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> Document:
+        """The result's `token` is the new secret. The old one works for `overlap`, such as 48h."""
+        body = without_none(overlap=overlap, expires=expires)
+        return cast(Document, self._write("POST", f"/token/{segment(name)}/rotate", options, body))
+
+    def people(self) -> list[Document]:
+        return cast(list[Document], self._get("/person"))
+
+    def revoke_person(self, name: str, **options: Unpack[WriteOptions]) -> WriteResult:
+        return self._write("DELETE", "/person/" + segment(name), options)
+
+    def is_login_confirmed(self, key: str) -> bool:
+        return bool(self._get("/session/login", key=key)["confirmed"])
+
+    def sign_out(self) -> None:
+        """Ends the session whose secret this client holds. A token goes on working."""
+        self._write("DELETE", "/session", {})
+
+    def audit(
+        self,
+        *,
+        action: str | None = None,
+        actor: str | None = None,
+        subject: str | None = None,
+        since: str | None = None,
+        before: int | None = None,
+        limit: int | None = None,
+    ) -> list[Document]:
+        """Events, newest first. For the next page, `before` is the last one's `id`."""
+        filters = {"action": action, "actor": actor, "subject": subject, "since": since}
+        return cast(list[Document], self._get("/audit", before=before, limit=limit, **filters))
 
     def freeze_status(self) -> Document:
         return cast(Document, self._get("/freeze"))

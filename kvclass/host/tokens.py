@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+SESSION_PREFIX = "kvs_"  # Begins the secret of a session.
+
 
 def find_token(path: str | None = None) -> str:
     """From `path`, else KVCLASS_TOKEN, else KVCLASS_TOKEN_FILE. A bad file is a ValueError."""

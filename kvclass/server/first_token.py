@@ -7,6 +7,7 @@ import re
 
 from kvclass.access.scopes import ADMIN, Principal
 from kvclass.errors import Invalid
+from kvclass.store.audit import Audit
 from kvclass.store.connection import Address
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
@@ -32,6 +33,8 @@ async def ensure(address: Address) -> None:
     chosen = chosen_secret()
     async with contextlib.aclosing(Store(address)) as store:
         secret = await Tokens(store).create_first(Principal(ADMIN, (ADMIN,)), "serve", chosen)
+        if secret:
+            await Audit(store, durable=False).record("serve", "token.create", ADMIN, scope=[ADMIN])
     if secret and chosen:
         log.info("created the token %r from %s", ADMIN, VARIABLE)
     elif secret:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from kvclass.access.scopes import ADMIN, Principal, checked_name
 from kvclass.errors import NotFound
 from kvclass.server import data_folder, private_redis, redis_url
+from kvclass.store.audit import Audit
 from kvclass.store.connection import Address
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
@@ -29,7 +30,9 @@ def recover_admin(place: Path | str, namespace: str, name: str) -> str:
             # A mistyped place must not give a token that works nowhere.
             if not await store.link.read("EXISTS", f"{store.prefix}:meta"):
                 raise NotFound(f"this Redis has no store in the namespace {namespace!r}")
-            return await Tokens(store).create(holder, "recover")
+            secret = await Tokens(store).create(holder, "recover")
+            await Audit(store).record("recover", "token.create", holder.name, scope=holder.scopes)
+            return secret
 
     return asyncio.run(create())
 

@@ -19,8 +19,8 @@ _EVENTS_PER_READ = 500
 
 
 class Audit:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, *, durable: bool = True) -> None:
+        self._store, self._durable = store, durable
 
     async def record(
         self, actor: str, action: str, subject: str = "", comment: str = "", **detail: object
@@ -36,9 +36,9 @@ class Audit:
             | {"detail": detail}
         )
         try:
-            # An admin must be able to sign in to a store that takes no durable writes.
-            is_durable = not action.startswith("session.")
-            await self._store.functions.write("kvclass_audit", action, event, replicated=is_durable)
+            # People can sign in to a store that refuses durable writes.
+            durable = self._durable and not action.startswith("session.")
+            await self._store.functions.write("kvclass_audit", action, event, replicated=durable)
         except KvclassError as error:
             log.error("the audit trail may lack %s: %s", event.decode(), error.detail)
 

@@ -17,7 +17,7 @@ from kvclass.store.store import Damaged, Store
 # The keys of lua/keys.lua, which a restore rebuilds, and its own. All others are copied.
 _REBUILT = re.compile(
     rb"(meta|revision|history|history_sizes|nodes|versions|class_settings|attribute_settings"
-    rb"|parents|tags|staged|unsettled|held_back|rule_lease)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
+    rb"|parents|tags|staged|unsettled|held_back|rule_lease|sessions)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
     rb"|children|subgroups|staging|staged_edits|staged_parents|reached):"
 )
 _NODES_PER_TURN = 200

@@ -16,7 +16,15 @@ STORE_FORMAT = 2
 # Raise it in every release that changes the Lua.
 VERSION = 2
 
-_ENTRY_POINTS = ("public_api", "gateway_api", "access_api", "environments", "backup", "upgrade")
+_ENTRY_POINTS = (
+    "public_api",
+    "gateway_api",
+    "access_api",
+    "sessions",
+    "environments",
+    "backup",
+    "upgrade",
+)
 _REQUIRE = re.compile(r'require\("(\w+)"\)')
 
 

@@ -3,8 +3,8 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 import orjson
@@ -31,6 +31,8 @@ class Token:
     expires: float  # 0 for never.
     max_affected: int  # -1 for no limit.
     people: str = "[]"  # A JSON list of those who have seen a secret of it.
+    former_digest: str = ""  # Of the secret before the last rotation.
+    former_expires: float = 0
 
     def principal(self, name: str) -> Principal:
         most = None if self.max_affected == _NO_LIMIT else self.max_affected
@@ -61,6 +63,8 @@ def _token(flat: list[bytes]) -> Token | None:
             float(fields["expires"]),
             int(fields["max_affected"]),
             fields.get("people", "[]"),
+            fields.get("former_digest", ""),
+            float(fields.get("former_expires", 0)),
         )
     except (KeyError, ValueError):
         return None
@@ -72,6 +76,10 @@ def _minted(holder: Principal, created_by: str, secret: str | None) -> tuple[str
     scope, expires = values.text(holder.scopes), holder.expires or 0
     people = values.text(holder.people)
     return secret, Token(digest_of(secret), scope, time.time(), created_by, expires, most, people)
+
+
+def _flat(token: Token) -> list[str]:
+    return [str(part) for field in asdict(token).items() for part in field]
 
 
 class Tokens:
@@ -92,12 +100,32 @@ class Tokens:
     ) -> str | None:
         """None if the store has ever had a token."""
         secret, token = _minted(holder, created_by, secret)
-        fields = [str(part) for field in asdict(token).items() for part in field]
         # A shortfall of replicas would close the store, and leave the secret untold.
         made = await self._store.functions.write(
-            "kvclass_token_first", holder.name, *fields, replicated=False
+            "kvclass_token_first", holder.name, *_flat(token), replicated=False
         )
         return secret if made else None
+
+    async def rotate(self, old: Token, holder: Principal, overlap_ends: float) -> str:
+        """Gives the new secret. The old one works until `overlap_ends`."""
+        secret, token = _minted(holder, old.created_by, None)
+        token = replace(
+            token, created=old.created, former_digest=old.digest, former_expires=overlap_ends
+        )
+        arguments = (holder.name, old.digest, *_flat(token))
+        if not await self._store.functions.write("kvclass_token_rotate", *arguments):
+            raise Conflict(f"the token {holder.name!r} has just been rotated or revoked")
+        return secret
+
+    async def note_use(self, times: Mapping[str, float]) -> None:
+        flat = [part for pair in times.items() for part in pair]
+        for start in range(0, len(flat), 2 * _TOKENS_PER_READ):
+            some = flat[start : start + 2 * _TOKENS_PER_READ]
+            await self._store.functions.write("kvclass_token_used", *some, replicated=False)
+
+    async def last_used(self) -> dict[str, float]:
+        found = await self._store.link.read("HGETALL", f"{self._store.prefix}:token_used")
+        return {name.decode(): float(at) for name, at in as_hash(found).items()}
 
     async def revoke(self, name: str) -> bool:
         return bool(await self._store.functions.write("kvclass_token_revoke", name))

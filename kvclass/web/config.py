@@ -1,8 +1,9 @@
 """How one gateway is set up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kvclass.access.certificate_scopes import Grant
+from kvclass.access.group_scopes import GroupGrant
 from kvclass.model import limits
 from kvclass.store.connection import Address
 from kvclass.web.counters import Row
@@ -23,12 +24,25 @@ class TlsConfig:
 
 
 @dataclass(frozen=True)
+class OidcConfig:
+    issuer: str
+    client_id: str
+    secret: str = field(repr=False)  # Empty for a public client.
+    grants: tuple[GroupGrant, ...]
+    groups_claim: str
+    public_url: str  # Empty for the origin of each request.
+
+
+@dataclass(frozen=True)
 class GatewayConfig:
     address: Address
     on_loopback: bool = True
     closed: bool = False  # Needs a credential even before the first token exists.
     no_auth: bool = False  # Until that token exists, every caller is an admin.
     tls: TlsConfig | None = None
+    oidc: OidcConfig | None = None
+    access_log: str = ""
+    log_format: str = "text"
     cache_bytes: int = 1024 * limits.MIB
     history_revisions: int = limits.HISTORY_REVISIONS
     history_bytes: int = limits.HISTORY_BYTES

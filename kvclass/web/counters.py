@@ -1,4 +1,4 @@
-"""Lookup counts, in memory that the workers share.
+"""Counts of lookups and of refused credentials, in memory that the workers share.
 
 Each worker adds to a row of its own, and its replacement carries on there. The file has no name,
 so nothing is left behind however the server ends.
@@ -16,11 +16,14 @@ RESULTS = ("ok", "stale", "not_found", "refused", "error")
 OK, STALE, NOT_FOUND, REFUSED, ERROR = range(len(RESULTS))
 BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0)
 
-# A row is the cache hits, then for each consumer its results, its buckets and its nanoseconds.
+# A row is the cache hits, then for each consumer its results, its buckets and its nanoseconds,
+# and then the refusals.
 BUCKETS = len(RESULTS)
 NANOSECONDS = BUCKETS + len(BOUNDS) + 1
 START = {name: 1 + place * (NANOSECONDS + 1) for place, name in enumerate(CONSUMERS)}
-_WIDTH = 1 + len(CONSUMERS) * (NANOSECONDS + 1)
+_AFTER_LOOKUPS = 1 + len(CONSUMERS) * (NANOSECONDS + 1)
+REFUSALS = {401: _AFTER_LOOKUPS, 403: _AFTER_LOOKUPS + 1}
+_WIDTH = _AFTER_LOOKUPS + len(REFUSALS)
 _ROW_BYTES = 8 * _WIDTH
 _NANOSECOND_BOUNDS = [round(bound * 1e9) for bound in BOUNDS]
 
@@ -52,6 +55,10 @@ class Counters:
         own[start + result] += 1
         own[start + BUCKETS + bisect_left(_NANOSECOND_BOUNDS, nanoseconds)] += 1
         own[start + NANOSECONDS] += nanoseconds
+
+    def count_refusal(self, status: int) -> None:
+        if status in REFUSALS:
+            self._own[REFUSALS[status]] += 1
 
     def totals(self) -> list[int]:
         cells = self._all.tolist()

@@ -12,6 +12,7 @@ from kvclass.fleet.follower import Follower, State
 from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
+from kvclass.fleet.token_use import TokenUse
 from kvclass.history.summary import HistorySummary
 from kvclass.jobs.store import JobStore
 from kvclass.runs.recorder import Recorder
@@ -19,10 +20,12 @@ from kvclass.search.index import Index
 from kvclass.store.audit import Audit
 from kvclass.store.puppet_use import PuppetUse
 from kvclass.store.saved_reports import saved_reports
+from kvclass.store.sessions import Sessions
 from kvclass.store.store import Store
 from kvclass.store.tokens import Tokens
 from kvclass.store.writability import Writability
 from kvclass.watch.hub import Hub
+from kvclass.web.access_log import AccessLog
 from kvclass.web.body_limits import Bodies
 from kvclass.web.certificates import Certificates
 from kvclass.web.config import GatewayConfig
@@ -52,7 +55,11 @@ class Gateway:
         self.history_summary = HistorySummary(self.store)
         self.puppet_use = PuppetUse(self.store)
         self.host_overrides = HostOverrides()
-        self.keyring = Keyring(Tokens(self.store), config.closed)
+        self.keyring = Keyring(Tokens(self.store), Sessions(self.store), config.closed)
+        self.token_use = TokenUse(self.keyring.stored)
+        self.access_log = (
+            AccessLog(config.access_log, config.log_format) if config.access_log else None
+        )
         self.follower = Follower(self.store, self.keyring)
         self.runs = Recorder(self.follower)
         self.rules = Matcher(self.follower)
@@ -76,5 +83,11 @@ class Gateway:
                 await self.store.limit_history(
                     self.config.history_revisions, self.config.history_bytes
                 )
-            async with self.writability.running(), self.runs.lookups.running():
+            logging = self.access_log.running() if self.access_log else contextlib.nullcontext()
+            async with (
+                logging,
+                self.token_use.running(),
+                self.writability.running(),
+                self.runs.lookups.running(),
+            ):
                 yield

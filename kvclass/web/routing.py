@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import NamedTuple, TypedDict, Unpack
 
@@ -27,6 +28,7 @@ Dispatch = Callable[..., Awaitable[web.StreamResponse]]  # Also takes a node, if
 Params = tuple[Param, ...]
 
 BUSIEST: web.AppKey[Dispatch] = web.AppKey("busiest")
+_CUT_OFF = 499  # As nginx logs a request whose connection closed before its reply was whole.
 _BUSIEST_TARGET = re.compile(r"/enc/([A-Za-z0-9][A-Za-z0-9_.-]*)").fullmatch
 
 
@@ -42,6 +44,7 @@ class About(TypedDict, total=False):
     formats: str  # The values of `format`, unless they are "json yaml".
     status: int  # A success besides 200.
     etag: bool  # It takes If-None-Match, and as a write also If-Match.
+    any_query: bool  # Another program adds parameters of its own, which are passed over.
     endless: bool  # It streams or waits, so it is not fuzzed.
 
 
@@ -134,12 +137,14 @@ def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandle
 def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
     """Stands in for middleware, which would cost each lookup several more calls."""
 
-    async def dispatch(request: web.Request, node: str = "") -> web.StreamResponse:
-        call = Call(request, gateway, node)
+    async def dispatch(
+        request: web.Request, node: str = "", call: Call | None = None
+    ) -> web.StreamResponse:
+        call = call or Call(request, gateway, node)
         try:
             try:
                 route = by_method.get(request.method) or _refuse_route(request, by_method)
-                if request.query_string:
+                if request.query_string and "any_query" not in route.about:
                     _check_query(request, route)
                     call.read_write_options()
             except KvclassError:
@@ -150,6 +155,7 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
             if request.writer.output_size:
                 raise  # Half of a reply is out, and only a cut connection can say so.
             refusal = as_told_to(call.who, _as_refusal(request, error))
+            gateway.counters.count_refusal(refusal.status)
             is_pe = request.path.startswith(PE_PREFIX)
             response = pe_problem(request, refusal) if is_pe else problem(refusal)
             if request.body_exists:
@@ -160,7 +166,22 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
             response.headers[STORE] = store_mark(call, response.status)
         return response
 
-    return dispatch
+    if (access_log := gateway.access_log) is None:
+        return dispatch
+
+    async def logged(request: web.Request, node: str = "") -> web.StreamResponse:
+        call, began, status = Call(request, gateway, node), time.time(), _CUT_OFF
+        try:
+            response = await dispatch(request, node, call)
+            status = response.status
+            return response
+        finally:
+            now, address, actor = time.time(), request.remote, call.who.name
+            access_log.add(
+                (now, address, actor, request.method, request.raw_path, status, now - began)
+            )
+
+    return logged
 
 
 async def _nothing(call: Call) -> web.StreamResponse:

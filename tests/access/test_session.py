@@ -102,10 +102,38 @@ def test_other_pages_cannot_use_set_or_remove_the_cookie(closed):
     assert closed.put("/node/web1", {}, headers=browser | own).status == 201
 
 
-def test_signing_in_works_in_an_outage(closed, redis_server):
+def test_a_session_outlasts_an_outage_but_cannot_begin_or_end_in_one(closed, redis_server):
+    browser = sign_in(closed, ODD_SECRET)
     redis_server.kill()
     assert closed.get("/session").ok() == SIGNED_OUT
-    assert closed.get("/session", headers=sign_in(closed, ODD_SECRET)).ok()["signed_in"]
+    assert closed.post("/session", {"token": ODD_SECRET}).status == 503
+    assert closed.delete("/session", headers=browser).status == 503
+    assert closed.get("/session", headers=browser).ok()["signed_in"]
+
+
+def test_signing_out_ends_the_session_everywhere_and_for_good(closed, start_gateway):
+    other, secret = start_gateway(), reader(closed, "reports")
+    browser, second = sign_in(closed, secret), sign_in(closed, secret)
+    session = browser["Cookie"].rpartition("=")[2]
+    assert other.get("/node", headers=browser).status == 200
+    assert other.get("/node", headers={"Cookie": f"kvclass_session={secret}"}).status == 401
+    assert other.get("/node", headers=browser | {"X-Kvclass-As": "admin"}).status == 401
+    assert other.post("/session", {"token": session}).status == 401
+    backup = closed.get("/backup", headers=AS_ADMIN).body
+    closed.delete("/session", headers=browser).ok()
+    assert other.get("/node", headers=browser).status == 401
+    closed.post("/restore", raw=backup, headers=AS_ADMIN, force="true").ok()
+    assert [other.get("/node", headers=one).status for one in (browser, second)] == [401, 200]
+    events = closed.get("/audit", headers=AS_ADMIN, limit=3)
+    actions = [event["action"] for event in events.ok()]
+    assert actions == ["store.restore", "session.end", "session.start"]
+    assert session not in events.text
+
+
+def test_a_name_has_at_most_twenty_sessions(office):
+    first, second, *_ = (sign_in(office["nobody"], office["read"].secret) for _ in range(21))
+    statuses = [office["nobody"].get("/node", headers=one).status for one in (first, second)]
+    assert statuses == [401, 200]
 
 
 def test_over_tls_the_cookie_is_secure_and_a_certificate_is_signed_in(redis_server, tmp_path):

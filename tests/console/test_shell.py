@@ -95,14 +95,14 @@ def test_a_save_is_exact_and_held_to_its_preview(console, start_gateway):
 
 def test_a_lapsed_sign_in_keeps_the_typing(console, start_gateway):
     gateway = start_gateway()
-    admin = create_token(gateway, "ops", "admin")
+    create_token(gateway, "ops", "admin")
     page = open_editor(console, gateway, token=create_token(gateway, "brief", "admin"))
     page.get_by_role("textbox", name="blank").fill("typed")
     page.get_by_role("button", name="Review").click()
     expect(page.get_by_role("dialog")).to_contain_text("1 host will change")
     page.get_by_label("Comment").fill("kept")
     console.expect_status(401)
-    gateway.delete("/token/brief").ok()
+    admin = gateway.post("/token/brief/rotate").ok()["token"]
     page.keyboard.press("Enter")
     again = page.get_by_role("dialog", name="Sign in to continue")
     again.get_by_label("Token").fill(admin)

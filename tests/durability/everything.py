@@ -80,6 +80,7 @@ def build(gateway, server):
     nodes = [url.rpartition("/")[2] for url in admin.get("/node", kind="all").ok()]
     paths = [
         *("/class", "/class/eu", "/attribute", "/token", "/freeze", "/history", "/check"),
+        "/audit?action=token",
         *("/environment/lab", "/attribute/rack"),
         *("/report/saved", "/report/saved/racks/result", "/search?q=fact.os.family:Debian"),
         *("/node/web1/facts", "/node/stranger/facts", "/enc/web1?format=json", *job_paths),
@@ -120,6 +121,8 @@ def answers(admin, paths):
         assert reply.status == 200, (path, reply.text)
         is_json = "json" in reply.headers["Content-Type"]
         found[path] = json.loads(reply.text.replace(admin.url, "")) if is_json else reply.body.hex()
+    for token in found.get("/token", ()):
+        token.pop("last_used", None)  # Asking changes it.
     return found
 
 

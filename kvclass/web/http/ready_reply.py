@@ -19,6 +19,7 @@ class ReadyReply(web.StreamResponse):
     prepared = True  # Nobody can add a header.
     headers: Any = frozenset()
     keep_alive = True
+    status = 200
 
     def __init__(self, body: bytes, media_type: str, etag: str, revision: int, store: str) -> None:
         head = (

@@ -15,6 +15,7 @@ from kvclass.history.preview import of_replacement
 from kvclass.inheritance.graph import Graph
 from kvclass.store import backup, backup_file
 from kvclass.store.restore import nodes_and_settings, restore
+from kvclass.web.access.auditing import audited
 from kvclass.web.body_limits import chunks
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import REVISION, reply, wants_yaml
@@ -93,6 +94,8 @@ async def restore_backup(call: Call) -> web.Response:
     if restored is not None:
         told = {key: found[key] for key in ("revision", "time", "nodes", "replaced")}
         return written(call, await _preview(call, restored), **told)
+    told = {key: found[key] for key in ("revision", "time", "nodes", "replaced")}
+    await audited(call, "store.restore", **told)
     with contextlib.suppress(Unavailable):  # The restore stands even if the store is now away.
         await call.current()
     told = {key: found[key] for key in ("revision", "time", "nodes", "replaced", "warning")}

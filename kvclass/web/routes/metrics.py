@@ -114,5 +114,10 @@ def _lookup_families(totals: list[int]) -> "Iterator[Metric]":
         counts = accumulate(own[counters.BUCKETS : counters.NANOSECONDS])
         buckets = list(zip(bounds, counts, strict=True))
         latency.add_metric([consumer], buckets, own[counters.NANOSECONDS] / 1e9)
-    yield from (lookups, latency)
+    refused = CounterMetricFamily(
+        "kvclass_refused_credentials", "Requests refused for their credential.", labels=["status"]
+    )
+    for status, place in counters.REFUSALS.items():
+        refused.add_metric([str(status)], totals[place])
+    yield from (lookups, latency, refused)
     yield CounterMetricFamily("kvclass_cache_hits", "Lookups answered from the cache.", totals[0])

@@ -20,14 +20,15 @@ from kvclass.web.http.replies import page, reply
 from kvclass.web.http.tables import table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import NAME
+from kvclass.web.openapi.schemas import NAME, OPTIONAL_TEXT
 from kvclass.web.routing import Routes
 from kvclass.web.writes import options_of, without_revision, written
 
 routes = Routes(Param("token", "", NAME, example="billing"))
 
-_COLUMNS = ("name", "scope", "expires", "max_affected", "created", "created_by")
+_COLUMNS = ("name", "scope", "expires", "max_affected", "created", "created_by", "last_used")
 _MOST_SCOPES = 256
+_LONGEST_OVERLAP = 365 * 86_400
 _LATEST_EXPIRY = 253_402_214_400  # The year 9999.
 
 
@@ -45,6 +46,12 @@ class NewToken(Body):
         return Principal(name, scopes, self.max_affected, _expiry(self.expires), maker.people)
 
 
+class Rotation(Body):
+    what = "a rotation"
+    overlap: Annotated[str, told("a span such as 48h")] = "0s"
+    expires: Annotated[str | None, told("a time, or a span such as 90d")] = None
+
+
 @routes.read("/whoami", access=policy.signed_in, reply={"name": str, "scope": [str], "open": bool})
 async def who_am_i(call: Call) -> web.Response:
     """The caller's name and scopes."""
@@ -58,15 +65,21 @@ def whoami_document(call: Call, who: Principal) -> Document:
 @routes.read(
     "/token",
     *params.PAGING,
-    reply=[{"name": str, "scope": [str], "created": str, "created_by": str}],
+    reply=[
+        {"name": str, "scope": [str], "created": str, "created_by": str, "last_used": OPTIONAL_TEXT}
+    ],
     formats="json yaml csv",
 )
 async def list_tokens(call: Call) -> web.Response:
     """List tokens, without their secrets."""
+    used, now = await call.gateway.token_use.times(), time.time()
     await call.current()
     rows = [
         _holder(token.principal(name))
         | {"created": time_text(token.created), "created_by": token.created_by}
+        # What is noted may be of an earlier token of this name.
+        | {"last_used": time_text(used[name]) if used.get(name, 0) >= token.created else None}
+        | {"overlap_ends": time_text(token.former_expires) if token.former_expires > now else None}
         for name, token in sorted(call.gateway.keyring.tokens.items())
     ]
     shown, headers = page(call, rows, itemgetter("name"))
@@ -80,12 +93,7 @@ async def create_token(call: Call) -> web.Response:
     result, keyring = await without_revision(call), call.gateway.keyring
     if not keyring.closed and not (holder.is_admin and holder.expires is None):
         raise Invalid("the first token closes the gateway, so it must be admin and not expire")
-    most = call.who.max_affected
-    if most is not None and (holder.max_affected is None or holder.max_affected > most):
-        raise Forbidden(
-            f"a token made by {call.who.name} needs a max_affected of {most} or less; "
-            "more needs the scope admin on a token with no such limit"
-        )
+    _hold_to_own_limit(call, holder)
     if holder.name in keyring.tokens:
         raise Conflict(f"there is already a token named {holder.name!r}; revoke it first")
     shown = _holder(holder)
@@ -93,6 +101,34 @@ async def create_token(call: Call) -> web.Response:
         shown["token"] = await keyring.stored.create(holder, call.who.name)
     await audited(call, "token.create", holder.name, **_terms(holder))
     return written(call, result, created=True, headers={"Cache-Control": "no-store"}, **shown)
+
+
+@routes.write("POST", "/token/{token}/rotate", optional_body=Rotation)
+async def rotate_token(call: Call) -> web.Response:
+    """Give a token a new secret; the old one works until the overlap ends."""
+    given = await call.struct(Rotation, optional=True)
+    overlap, expires = age_seconds(given.overlap), _expiry(given.expires)
+    if overlap is None or overlap > _LONGEST_OVERLAP:
+        raise Invalid("overlap must be a span such as 48h, and at most 365d")
+    result, keyring = await without_revision(call), call.gateway.keyring
+    name = call.request.match_info["token"]
+    if (old := keyring.tokens.get(name)) is None:
+        raise NotFound("there is no token of that name")
+    was, now = old.principal(name), time.time()
+    people = tuple(dict.fromkeys(was.people + call.who.people))
+    holder = Principal(name, was.scopes, was.max_affected, expires or was.expires, people)
+    _hold_to_own_limit(call, holder)
+    if holder.has_expired:
+        raise Invalid(f"the token {name!r} has expired, so it needs a new expiry as well")
+    if old.former_expires > now:
+        call.warnings.append("the secret from before the last rotation stops working now")
+    ends = min(now + overlap, was.expires or now + overlap) if overlap else 0
+    terms = _terms(holder) | {"overlap_ends": time_text(ends) if ends else None}
+    shown: Document = {"name": name, **terms}
+    if not call.dry_run:
+        shown["token"] = await keyring.stored.rotate(old, holder, ends)
+    await audited(call, "token.rotate", name, **terms)
+    return written(call, result, headers={"Cache-Control": "no-store"}, **shown)
 
 
 @routes.write("DELETE", "/token/{token}")
@@ -139,6 +175,15 @@ async def set_freeze(call: Call) -> web.Response:
         )
     result.changed = changed
     return written(call, result, frozen=freezing)
+
+
+def _hold_to_own_limit(call: Call, holder: Principal) -> None:
+    most = call.who.max_affected
+    if most is not None and (holder.max_affected is None or holder.max_affected > most):
+        raise Forbidden(
+            f"a token made by {call.who.name} needs a max_affected of {most} or less; "
+            "more needs the scope admin on a token with no such limit"
+        )
 
 
 def _holder(who: Principal) -> Document:

@@ -19,11 +19,11 @@ export function App() {
     return html`<main class="sign-in"><${ErrorState} error=${error} retry=${reload} /></main>`;
   }
   if (!who) return null;
-  if (!isIn) return html`<${SignInPage} obstacle=${who.detail} />`;
+  if (!isIn) return html`<${SignInPage} who=${who} />`;
   return html`
     <${Frame}><${Outlet} /><//>
     <${Dialogs} />
-    ${lapsed && html`<${SignInAgain} />`}
+    ${lapsed && html`<${SignInAgain} who=${who} />`}
     <${Toasts} />
   `;
 }

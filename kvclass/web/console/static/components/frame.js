@@ -1,7 +1,7 @@
 // What surrounds every page: a sidebar on a desktop, a bar with a menu on a phone.
 import { useStatus } from "../lib/live.js";
 import { html, useEffect, useState } from "../lib/preact.js";
-import { mayLeave, navigate, place } from "../lib/router.js";
+import { mayLeave, place } from "../lib/router.js";
 import { ROUTES } from "../lib/routes.js";
 import { session, signOut } from "../lib/session.js";
 import { Banners } from "./banners.js";
@@ -19,6 +19,7 @@ const NAVIGATION = {
   "/jobs": "play",
   "/new": "plus",
   "/tokens": "key",
+  "/audit": "lock",
   "/api": "code",
 };
 const LINKS = {
@@ -80,7 +81,6 @@ function Account() {
     if (!mayLeave()) return;
     try {
       await signOut();
-      navigate("#/", { replace: true, force: true });
     } catch (error) {
       toast(`You are still signed in. ${error.message}`, { tone: "bad" });
     }
@@ -88,7 +88,7 @@ function Account() {
   const name = session.open ? "Open gateway" : session.name;
   const rights = session.open ? "No token yet" : session.scopes.join(", ");
   return html`<div class="account">
-    <span class="avatar" aria-hidden="true">${[...name][0]}</span>
+    <span class="avatar" aria-hidden="true">${[...name.replace(/^person:/, "")][0]}</span>
     <div class="grow">
       <div class="truncate" title=${name}><strong>${name}</strong></div>
       <div class="truncate hint" title=${rights}>${rights}</div>

@@ -1,3 +1,4 @@
+import { url } from "../lib/api.js";
 import { html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 import { useTitle } from "../lib/router.js";
 import { signIn } from "../lib/session.js";
@@ -32,8 +33,14 @@ function useSignInForm() {
   return { fields, submit };
 }
 
-/** `obstacle` says why no token would help. */
-export function SignInPage({ obstacle }) {
+function ProviderLink(props) {
+  return html`<${Button} kind="primary" ...${props}
+    href=${url("/session/oidc", { page: location.hash.slice(1) })}>Sign in with single sign-on<//>`;
+}
+
+/** `detail` says why no token would help, and `refusal` why the provider's sign-in failed. */
+export function SignInPage({ who: { detail, refusal, oidc } }) {
+  const obstacle = detail ?? refusal;
   const { fields, submit } = useSignInForm();
   useTitle("Sign in");
   return html`<main class="sign-in">
@@ -41,20 +48,25 @@ export function SignInPage({ obstacle }) {
       <img src="favicon.svg" alt="" width="44" height="44" />
       <div>
         <h1>Sign in to kvclass</h1>
-        <p class="muted">Your token decides what you can see and change.</p>
+        <p class="muted">${oidc ? "Your groups or your token decide" : "Your token decides"}${" "}
+          what you can see and change.</p>
       </div>
       ${obstacle && html`<${ErrorState} error=${{ message: obstacle }} />`}
+      ${oidc && html`<${ProviderLink} />`}
       ${fields}
     </form>
     <p class="hint">No token? An admin can make one with <code>kvclass token create</code>.</p>
   </main>`;
 }
 
-/** Over the page, which keeps what was typed into it. */
-export function SignInAgain() {
+/** In place of the page, which is hidden and keeps what was typed into it. */
+export function SignInAgain({ who }) {
   const { fields, submit } = useSignInForm();
   return html`<${Modal} title="Sign in to continue" onSubmit=${submit}>
-    <p class="muted">The gateway needs a valid token. What you typed on this page is kept.</p>
+    <p class="muted sign-in-again">
+      Your session has ended. What you typed is kept if you sign in under the same name.
+    </p>
+    ${who.oidc && html`<${ProviderLink} target="_blank" />`}
     ${fields}
   <//>`;
 }

@@ -6,7 +6,7 @@ import { queryString } from "./links.js";
 const ROOT = new URL("..", document.baseURI);
 
 /** Set by the modules that build on this one. */
-export const handlers = { signInAgain: null, sawRevision: null };
+export const handlers = { signInAgain: null, sawRevision: null, shownAs: null };
 
 /** A problem document. `status` is 0 when the gateway did not answer. */
 export class ApiError extends Error {
@@ -60,9 +60,11 @@ async function request(method, route, options = {}) {
 /** A Blob is sent as it is. `reads` marks a POST that stores nothing. */
 async function exchange(method, route, { query, body, headers, ifMatch, signal, reads }) {
   const sent = body === undefined || body instanceof Blob ? body : stringify(body);
+  const shownAs = route !== "/session" && handlers.shownAs?.();
   const allHeaders = {
     Accept: "application/json",
     ...(typeof sent === "string" && { "Content-Type": "application/json" }),
+    ...(shownAs && { "X-Kvclass-As": encodeURIComponent(shownAs) }),
     ...(ifMatch && { "If-Match": ifMatch }),
     ...headers,
   };

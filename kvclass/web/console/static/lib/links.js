@@ -24,5 +24,6 @@ export const to = {
   jobs: (query) => `#/jobs${queryString(query)}`,
   job: (id) => `#/jobs/${encode(id)}`,
   tokens: (query) => `#/tokens${queryString(query)}`,
+  audit: (query) => `#/audit${queryString(query)}`,
   api: (query) => `#/api${queryString(query)}`,
 };

@@ -34,5 +34,7 @@ export const ROUTES = [
   { path: "/jobs", page: "jobs", title: "Jobs", allows: () => session.reads },
   { path: "/jobs/:id", page: "jobs", title: "Job", section: "/jobs", allows: () => session.reads },
   { path: "/tokens", page: "tokens", title: "Tokens", allows: () => session.isAdmin },
+  { path: "/audit", page: "audit", title: "Audit trail", allows: () => session.isAdmin },
+  { path: "/login/:id", page: "login", title: "Sign the command line in", allows: anyone },
   { path: "/api", page: "api", title: "API", allows: anyone },
 ];

@@ -37,22 +37,58 @@ export const session = {
     session.reads || fits("node", foldNode(name)) || session.hosts.includes(foldNode(name)),
 };
 
+// Tabs share the cookie, so each tells the others when it may have changed.
+const otherTabs = new BroadcastChannel("kvclass-session");
+const identity = (someone) => JSON.stringify([someone.name, someone.scope]);
+const readSession = async () => (await api.request("GET", "/session", { signIn: false })).data;
+let isLeaving = false;
+
+/** Drops all that this tab has loaded: off the screen at once, and out of memory by a reload. */
+function startOver() {
+  isLeaving = true;
+  sessionStore.set({ who: null, lapsed: false });
+  setTimeout(() => location.reload()); // Once unsaved typing has gone, and cannot object.
+  return new Promise(() => {});
+}
+
+/** A page outlives a lapse, but never passes to someone else. The first token is its maker's. */
+async function become(now) {
+  const wasIn = who()?.signed_in && !session.open;
+  if (isLeaving || (wasIn && now.signed_in && identity(now) !== identity(who()))) await startOver();
+  if (wasIn && !now.signed_in) sessionStore.update({ lapsed: true });
+  else sessionStore.set({ who: now, lapsed: false });
+}
+
 export async function loadSession() {
-  const { data } = await api.request("GET", "/session", { signIn: false });
-  sessionStore.set({ who: data, lapsed: false });
+  await become(await readSession());
+  if (who().signed_in) otherTabs.postMessage("in");
 }
 
 export async function signIn(token) {
   await api.request("POST", "/session", { body: { token }, signIn: false });
-  const { data } = await api.request("GET", "/session", { signIn: false });
-  if (!data.signed_in) throw new Error("The browser did not keep the sign-in cookie.");
-  sessionStore.set({ who: data, lapsed: false });
+  const now = await readSession();
+  if (!now.signed_in) throw new Error("The browser did not keep the sign-in cookie.");
+  otherTabs.postMessage("in");
+  await become(now);
 }
 
 export async function signOut() {
   await api.request("DELETE", "/session", { signIn: false });
-  await loadSession();
+  otherTabs.postMessage("out");
+  history.replaceState(null, "", "#/");
+  await startOver();
 }
+
+/** In an outage the gateway may not know; the next refusal asks again. */
+async function recheck() {
+  const now = await readSession().catch(() => null);
+  if (now?.signed_in) await become(now);
+}
+
+otherTabs.onmessage = ({ data }) => (data === "out" ? startOver() : recheck());
+
+// The gateway refuses a request whose cookie is not that of the person whom this tab shows.
+handlers.shownAs = () => session.name;
 
 // The refused request waits here, so the page and what was typed into it stay as they are.
 handlers.signInAgain = () =>
@@ -61,6 +97,7 @@ handlers.signInAgain = () =>
     const stop = sessionStore.subscribe(({ who: now, lapsed }) => {
       if (lapsed) return;
       stop();
-      if (now.signed_in) resolve();
+      if (now?.signed_in) resolve();
     });
+    recheck();
   });

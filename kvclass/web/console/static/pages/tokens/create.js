@@ -99,7 +99,7 @@ function NewToken({ create, close }) {
 }
 
 // Escape does not close it: the secret cannot be shown again.
-function Secret({ name, secret, isFirst, failure, close }) {
+export function Secret({ name, secret, isFirst, failure, close }) {
   const footer = html`<${Button} kind="primary" onClick=${() => close()}>I have saved it<//>`;
   return html`<${Modal} wide title="The secret of ${name}" footer=${footer}>
     <p>Copy it now, and keep it as you would a password. It is shown only this once.</p>

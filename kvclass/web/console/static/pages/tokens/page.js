@@ -4,6 +4,8 @@ import {
 } from "../../shell.js";
 import { createToken } from "./create.js";
 import { Freeze } from "./freeze.js";
+import { People } from "./people.js";
+import { rotateToken } from "./rotate.js";
 
 // A fleet may have a token for each host.
 const PAGE = 100;
@@ -32,6 +34,7 @@ export default function Tokens({ query: { after } }) {
       ${tokens.data?.next &&
         html`<${Button} href=${to.tokens({ after: tokens.data.next.after })}>Next page<//>`}
     </nav>`}
+    <${People} />
     <${Freeze} />
   `;
 }
@@ -42,8 +45,9 @@ const muted = (text) => html`<span class="muted">${text}</span>`;
 const columns = (reload) => [
   {
     label: "Name",
-    cell: ({ name, expires }) => html`<span class="name">${name}</span>${" "}
+    cell: ({ name, expires, overlap_ends: ends }) => html`<span class="name">${name}</span>${" "}
       ${isOwn(name) && html`<${Badge} tone="accent">you<//>`}
+      ${ends && html`<div class="hint">Old secret ends <${Time} value=${ends} /></div>`}
       ${expires && html`<div class="tokens-expiry hint"><${Expiry} expires=${expires} /></div>`}`,
   },
   { label: "Scopes", cell: ({ scope }) => html`<${Scopes} scopes=${scope} />` },
@@ -60,11 +64,18 @@ const columns = (reload) => [
       muted(html`<${Time} value=${created} />${by && ` by ${by}`}`),
   },
   {
+    label: "Last used",
+    class: "wide-only",
+    cell: ({ last_used: used }) => (used ? html`<${Time} value=${used} />` : muted("Not seen")),
+  },
+  {
     label: "Actions",
     hideLabel: true,
     class: "number",
-    cell: ({ name }) => html`<${Button} small label="Revoke ${name}"
-      onClick=${() => revoke(name, reload)}>Revoke<//>`,
+    cell: (token) => html`<${Button} small label="Rotate ${token.name}"
+      onClick=${() => rotateToken(token, reload)}>Rotate<//>${" "}
+      <${Button} small label="Revoke ${token.name}"
+        onClick=${() => revoke(token.name, reload)}>Revoke<//>`,
   },
 ];
 

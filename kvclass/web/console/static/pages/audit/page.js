@@ -1,0 +1,63 @@
+import {
+  api, Button, Card, Empty, Field, html, json, Loaded, navigate, PageHeader, Table, Time, to, url,
+  useLoad,
+} from "../../shell.js";
+
+const FILTERS = [
+  ["action", "Action", "token, or token.revoke"],
+  ["actor", "Who"],
+  ["subject", "Subject"],
+  ["since", "Since", "7d, or a date"],
+];
+const ALL = 100000;
+
+const COLUMNS = [
+  { label: "When", cell: ({ time }) => html`<${Time} value=${time} />` },
+  { label: "Who", cell: ({ actor }) => actor || html`<span class="muted">Open gateway</span>` },
+  { label: "Action", cell: ({ action }) => html`<span class="mono">${action}</span>` },
+  { label: "Subject", cell: ({ subject }) => html`<span class="name">${subject}</span>` },
+  { label: "Details", cell: Details },
+];
+
+function Details({ comment, detail }) {
+  const facts = Object.entries(detail ?? {}).filter(([, value]) => value !== null);
+  return html`${comment}<div class="hint">
+    ${facts.map(([key, value]) => `${key}: ${json.stringify(value)}`).join(", ")}
+  </div>`;
+}
+
+export default function Audit({ query }) {
+  const filters = Object.fromEntries(FILTERS.map(([key]) => [key, query[key]]));
+  const asked = { ...filters, before: query.before };
+  const events = useLoad((signal) => api.read("/audit", asked, signal), Object.values(asked));
+  const next = events.data?.next;
+
+  function filter(event) {
+    event.preventDefault();
+    navigate(to.audit(Object.fromEntries(new FormData(event.currentTarget))));
+    events.reload();
+  }
+
+  return html`
+    <${PageHeader} title="Audit trail" subtitle="Sign-ins, tokens, the freeze and all else that makes no revision.">
+      <${Button} icon="download" download="audit.csv"
+        href=${url("/audit", { ...filters, limit: ALL, format: "csv" })}>Export CSV<//>
+    <//>
+    <form class="audit-filters" key=${to.audit(filters)} onSubmit=${filter}>
+      ${FILTERS.map(([key, label, placeholder]) => html`<${Field} label=${label}>
+        ${(control) => html`<input ...${control} name=${key} defaultValue=${query[key]}
+          placeholder=${placeholder} autocapitalize="off" spellcheck=${false} />`}
+      <//>`)}
+      <${Button} type="submit">Show<//>
+    </form>
+    <${Card} flush>
+      <${Loaded} state=${events}>${({ data }) => html`<${Table} label="Events" rows=${data}
+        columns=${COLUMNS} rowKey=${(event) => event.id}
+        empty=${html`<${Empty} icon="history" title="No events" />`} />`}<//>
+    <//>
+    ${(query.before || next) && html`<nav class="row spread" aria-label="Pages">
+      ${query.before ? html`<${Button} href=${to.audit(filters)}>Newest<//>` : html`<span />`}
+      ${next && html`<${Button} href=${to.audit(next)}>Older<//>`}
+    </nav>`}
+  `;
+}
