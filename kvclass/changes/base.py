@@ -23,6 +23,9 @@ from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.store.records import Position
 
+# Gives the queries of queues and saved reports, by what a message calls each.
+StoredQueries = Callable[[], Awaitable[dict[str, str]]]
+
 
 class Actor(NamedTuple):
     """Who makes a change."""
@@ -111,6 +114,7 @@ class Context:
     follower: Follower
     rules: Matcher
     index: Index
+    stored_queries: StoredQueries
     result: Result  # For warnings, and whatever else is known before the write.
 
     @property

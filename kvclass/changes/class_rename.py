@@ -6,11 +6,13 @@ from kvclass.access.scopes import fits
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.classes import warn_of_name
 from kvclass.changes.preconditions import check_class
-from kvclass.errors import NotFound, some
+from kvclass.errors import Conflict, NotFound, some
 from kvclass.inheritance.graph import Graph
 from kvclass.model import names
 from kvclass.model.nodes import AttributeSettings, ClassSettings
 from kvclass.pe.nodes import config_data_of
+from kvclass.query.parser import parse_stored
+from kvclass.query.tree import terms
 from kvclass.store import operations
 
 
@@ -21,19 +23,42 @@ class RenameClass(Change):
     to: str
 
     async def build(self, context: Context) -> Write:
-        old, new, graph = names.class_name(self.class_id), names.class_name(self.to), context.graph
+        old, new = names.class_name(self.class_id), names.class_name(self.to)
+        queries, graph = await context.stored_queries(), context.graph
         stored = graph.class_settings.get(old)
         if stored is None:
             raise NotFound(f"there is no class {old!r}")
         check_class(context, old)
         if new == old:
             return Write(None)
+        _check_queries(context, [it for it in queries if _tells_apart(queries[it], old, new)])
         warn_of_name(context, new)
         context.warn(*_left_behind(context, old, new))
         settings = ClassSettings(new, stored.get("description"), stored.get("puppet"))
         operation = operations.rename_class(old, settings, _marks(graph, old, new))
         # A mark that is made meanwhile must follow too.
         return Write(operation, position=context.replica.position)
+
+
+def _check_queries(context: Context, differing: list[str]) -> None:
+    """A queue would take the rename for hosts that leave, and run its handlers on them all."""
+    if not differing:
+        return
+    told = f"the rename changes which hosts are found by {some(differing)}"
+    if not context.options.force:
+        advice = "let the query take both names first, or add force=true"
+        raise Conflict(f"{told}; {advice}", stored_query=differing)
+    context.warn(told)
+
+
+def _tells_apart(text: str, old: str, new: str) -> bool:
+    """A term that fits both names does not make up for one that fits only one."""
+    found = {
+        (bool(term.matcher.pick([old])), bool(term.matcher.pick([new])))
+        for term in terms(parse_stored(text))
+        if term.field.kind == "class"
+    }
+    return ((True, False) in found) != ((False, True) in found)
 
 
 def _marks(graph: Graph, old: str, new: str) -> Iterator[AttributeSettings]:

@@ -9,7 +9,7 @@ from itertools import count, islice
 from kvclass.changes import checks, effects, staged_edits, steps
 from kvclass.changes.advice import advice, revocations
 from kvclass.changes.authorisation import rests_on_the_graph
-from kvclass.changes.base import Actor, Change, Context, Options, Result, Write
+from kvclass.changes.base import Actor, Change, Context, Options, Result, StoredQueries, Write
 from kvclass.changes.rule_advice import new_rules, warn_of_rules
 from kvclass.changes.secrets import keeping_stored, masked_for_preview
 from kvclass.errors import Forbidden, OutcomeUnknown, Outdated, TooLarge, Unavailable
@@ -30,9 +30,11 @@ _PLAIN = Options()
 
 
 class Writer:
-    def __init__(self, follower: Follower, rules: Matcher, index: Index) -> None:
+    def __init__(
+        self, follower: Follower, rules: Matcher, index: Index, queries: StoredQueries
+    ) -> None:
         self._follower, self._rules, self._index = follower, rules, index
-        self._store = follower.store
+        self._store, self._queries = follower.store, queries
 
     async def submit(self, actor: Actor, change: Change, options: Options = _PLAIN) -> Result:
         """Starts again, for a while, when what the change was worked out from moves under it."""
@@ -60,7 +62,9 @@ class Writer:
     async def _attempt(self, actor: Actor, change: Change, options: Options) -> Result:
         who, replica = actor.principal, await self._follower.current(actor.is_up_to_date)
         head, result = replica.head, Result(replica.position)
-        context = Context(who, options, replica, self._follower, self._rules, self._index, result)
+        context = Context(
+            who, options, replica, self._follower, self._rules, self._index, self._queries, result
+        )
         if options.override and not (who.is_admin or context.only_plans):
             raise Forbidden("only an admin may override a staged change")
         write = await change.build(context)

@@ -65,9 +65,14 @@ class Gateway:
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
         self.index = Index(self.follower, self.runs)
-        self.writer = Writer(self.follower, self.rules, self.index)
+        self.writer = Writer(self.follower, self.rules, self.index, self._stored_queries)
         self.watches = Hub(self.follower, self.rules)
         self.jobs = JobStore(self.store)
+
+    async def _stored_queries(self) -> dict[str, str]:
+        queues, reports = await self.jobs.queues(), await self.saved_reports.all()
+        found = {f"the queue {queue['name']}": queue["when"] for queue in queues}
+        return found | {f"the saved report {name}": report.q for name, report in reports.items()}
 
     def store_state(self) -> str:
         """One of STORE_STATES."""

@@ -38,6 +38,22 @@ def confirm(page, effect, label="Save", comment="as agreed"):
     expect(dialog).to_have_count(0)
 
 
+def test_a_rename_that_strands_a_stored_query_can_be_forced(console, start_gateway):
+    gateway = start_gateway()
+    load_shops(gateway)
+    gateway.put("/report/saved/paid", {"by": ["class"], "q": "class:payroll"}).ok()
+    page = console(gateway)
+    page.goto(f"{page.url.partition('#')[0]}#/class/payroll")
+    button(page, "Settings").click()
+    page.get_by_label("New name").fill("wages")
+    console.expect_status(409, "/rename")
+    console.expect_status(404, "/class/payroll")  # The old page may reload before it is left.
+    button(page, "Rename class").click()
+    button(page, "Rename anyway").click()
+    confirm(page, "the saved report paid", "Rename")
+    assert members(gateway, "wages") == HOSTS[:55]
+
+
 def test_a_save_is_held_to_its_preview_and_a_class_is_renamed(console, start_gateway):
     gateway = start_gateway()
     load_shops(gateway)
@@ -51,6 +67,7 @@ def test_a_save_is_held_to_its_preview_and_a_class_is_renamed(console, start_gat
     expect(button(dialog, "Rename")).to_be_enabled()
     gateway.patch("/class/payroll", {"remove": HOSTS[0], "add": HOSTS[59]}).ok()
     console.expect_status(409, "/rename")
+    console.expect_status(404, "/class/payroll")  # The old page may reload before it is left.
     button(dialog, "Rename").click()
     expect(dialog).to_contain_text("Nothing was saved")
     confirm(page, "wages", "Rename")

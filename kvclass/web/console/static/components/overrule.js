@@ -11,6 +11,7 @@ export function Overrule({ error, onForce, onSaveFirst }) {
   if (error?.code === "breaks-code") return retry({ unchecked: true }, "Go on unchecked");
   if (!session.isAdmin) return null;
   if (error?.code === "unsent-fact") return retry({ force: true }, "The fact's name is right");
+  if (error?.problem?.stored_query) return retry({ force: true }, "Rename anyway");
   if (error?.code !== "exposed-secret") return null;
   return html`<div class="row">
     ${error.problem.attribute.map((name) => html`
