@@ -5,6 +5,7 @@ from typing import BinaryIO
 import click
 
 from kvclass.cli import output
+from kvclass.cli.listing import list_options
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
 from kvclass.cli.writing import outcome, write, write_options
 from kvclass.formats import reading
@@ -19,7 +20,7 @@ def attribute() -> None:
 
 @attribute.command("list")
 @kind_option
-@gateway_options
+@list_options
 def list_attributes(kind: str | None) -> None:
     """List the attributes, with how many hosts have each."""
     found = connect().attributes(kind=kind)
@@ -30,14 +31,15 @@ def list_attributes(kind: str | None) -> None:
 @attribute.command()
 @click.argument("key")
 @kind_option
-@gateway_options
+@list_options
 def show(key: str, kind: str | None) -> None:
     """Show each host's value, as JSON."""
     found = connect().attribute(key, kind=kind)
+    found["value"] = dict(output.limited(found["value"].items()))
     if wants_json():
         output.show_json(found)
         return
-    if output.on_terminal():
+    if output.on_terminal() and not output.wants_csv():
         output.say(f"{key} (merge: {found.get('merge', 'replace')})")
     rows = ((node, output.value_text(value)) for node, value in found["value"].items())
     output.show_table(["node", "value"], rows, empty="no values")

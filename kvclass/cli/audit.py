@@ -3,8 +3,8 @@
 import click
 
 from kvclass.cli import output
+from kvclass.cli.listing import csv_option
 from kvclass.cli.options import connect, gateway_options, wants_json
-from kvclass.formats import csv_text
 
 _COLUMNS = ("time", "actor", "action", "subject", "comment", "detail")
 
@@ -15,9 +15,9 @@ _COLUMNS = ("time", "actor", "action", "subject", "comment", "detail")
 @click.option("--subject", metavar="NAME", help="Only what was done to this name.")
 @click.option("--since", metavar="WHEN", help="A time, or an age such as 7d.")
 @click.option("--limit", type=click.IntRange(1), default=100, help="The most events. Default: 100.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@csv_option
 @gateway_options
-def audit(limit: int, as_csv: bool, **filters: str | None) -> None:
+def audit(limit: int, **filters: str | None) -> None:
     """List who did what to tokens, sessions, the freeze and queues, newest first."""
     found = connect().audit(limit=limit + 1, before=None, **filters)
     events = found[:limit]
@@ -27,8 +27,6 @@ def audit(limit: int, as_csv: bool, **filters: str | None) -> None:
     ]
     if wants_json():
         output.show_json(events)
-    elif as_csv:
-        click.echo(csv_text.dump([_COLUMNS, *rows]).encode(), nl=False)
     else:
         output.show_table(_COLUMNS, rows, empty="no events")
     if len(found) > limit:

@@ -3,17 +3,19 @@
 import functools
 import shlex
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
 from kvclass.cli import output
+from kvclass.cli.listing import list_options
 from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import Decorated, connect, gateway_options, kind_option, wants_json
+from kvclass.cli.selection import hosts_matching, search_option
 from kvclass.cli.sheet_options import sheet_options
 from kvclass.cli.writing import hint, outcome, write, write_options
 from kvclass.client import WriteOptions, WriteResult
-from kvclass.errors import Invalid, RemovesMost, StillInherited, UnknownNodes, counted
+from kvclass.errors import Invalid, NotFound, RemovesMost, StillInherited, UnknownNodes, counted
 from kvclass.formats.table import NO_CHOICES, BadTable, Choices
 from kvclass.model import names
 
@@ -26,7 +28,7 @@ def classes() -> None:
 
 @classes.command("list")
 @kind_option
-@gateway_options
+@list_options
 def list_classes(kind: str | None) -> None:
     """List the classes, with how many hosts each has."""
     found = connect().classes(kind=kind)
@@ -38,21 +40,51 @@ def list_classes(kind: str | None) -> None:
 @click.argument("name", metavar="CLASS")
 @click.option("--declared", is_flag=True, help="The nodes that declare it, not all that get it.")
 @kind_option
-@gateway_options
+@list_options
 def show(name: str, declared: bool, kind: str | None) -> None:
     """List a class's hosts, inherited members included."""
     found = connect().get_class(name, declared=declared, kind=kind)
+    found["member"] = output.limited(found["member"])
     if wants_json():
         output.show_json(found)
         return
-    if output.on_terminal():
+    if output.on_terminal() and not output.wants_csv():
         output.say(f"{found['class_id']}: {counted(found['count'], 'member')}")
         if found.get("description"):
             output.say(found["description"])
         if found.get("puppet") is False:
             output.say("Puppet gets it as a tag, not as a class.")
-    if found["member"]:
+    if found["member"] or output.wants_csv():
         output.show_table(["member"], ([member] for member in found["member"]))
+
+
+def _member_options(command: Decorated) -> Decorated:
+    """The ways to name hosts other than one by one; `_members` takes their values."""
+    from_option = click.option(
+        "--from",
+        "file",
+        type=click.File("rb"),
+        metavar="FILE",
+        help="Read the hosts from a list, or a CSV, TSV or xlsx file; - is standard input.",
+    )
+    return from_option(search_option(sheet_options(command)))
+
+
+def _members(
+    name: str, typed: tuple[str, ...], file: BinaryIO | None, query: str | None, **sheet: Any
+) -> tuple[str, ...]:
+    if bool(typed) + bool(file) + (query is not None) > 1:
+        raise click.UsageError("--from cannot go with a list of nodes, nor --search with either")
+    choices = Choices(**sheet)
+    if file:
+        return _hosts_in(file, choices, names.class_name(name))
+    if choices != NO_CHOICES:
+        raise click.UsageError("--sheet, --host-column and --hidden-rows need --from")
+    if query is None:
+        return typed
+    if not (hosts := hosts_matching(connect(), query)):
+        raise NotFound("no host matches the query; nothing was written")
+    return tuple(hosts)
 
 
 def _class_options(command: Decorated) -> Decorated:
@@ -77,6 +109,7 @@ def _class_options(command: Decorated) -> Decorated:
 
 
 @classes.command()
+@_member_options
 @_class_options
 def add(
     name: str,
@@ -84,9 +117,10 @@ def add(
     description: str | None,
     puppet: bool | None,
     unknown: str | None,
+    **choice: Any,
 ) -> None:
     """Put nodes in a class, creating it if it is new."""
-    client = connect()
+    client, members = connect(), _members(name, members, **choice)
     if description is None and puppet is None:
         send = functools.partial(client.patch_class, name, add=members)
     else:
@@ -99,29 +133,19 @@ def add(
 @classes.command("set")
 @click.option("--empty", is_flag=True, help="Take the class from every host that declares it.")
 @click.option("--force", is_flag=True, help="Go on even if most of the hosts would lose it.")
-@click.option(
-    "--from",
-    "file",
-    type=click.File("rb"),
-    metavar="FILE",
-    help="Read the hosts from a list, or a CSV, TSV or xlsx file; - is standard input.",
-)
 @click.option("--source", metavar="NAME", help="Remove only the hosts that this same source added.")
-@sheet_options
+@_member_options
 @_class_options
 def set_class(
     name: str,
     members: tuple[str, ...],
     empty: bool,
     force: bool,
-    file: BinaryIO | None,
     source: str | None,
-    sheet: str | None,
-    host_column: str | None,
-    hidden_rows: str | None,
     description: str | None,
     puppet: bool | None,
     unknown: str | None,
+    **choice: Any,
 ) -> None:
     """Set a class's hosts, or its settings.
 
@@ -130,13 +154,9 @@ def set_class(
     """
     if empty and members:
         raise click.UsageError("--empty cannot go with a list of nodes")
-    if file and (members or empty):
-        raise click.UsageError("--from cannot go with a list of nodes, or with --empty")
-    choices = Choices(sheet, host_column, hidden_rows)
-    if choices != NO_CHOICES and not file:
-        raise click.UsageError("--sheet, --host-column and --hidden-rows need --from")
-    if file:
-        members = _hosts_in(file, choices, names.class_name(name))
+    if empty and (choice["file"] or choice["query"] is not None):
+        raise click.UsageError("--from cannot go with --empty, nor can --search")
+    members = _members(name, members, **choice)
     listed = members if members or empty else None
     client = connect()
     if members:  # A PUT makes any class, where adding to one refuses a slip in its name.
@@ -183,21 +203,33 @@ def _write_members(
 
 @classes.command()
 @click.argument("name", metavar="CLASS")
-@click.argument("members", metavar="NODE...", nargs=-1, required=True)
+@click.argument("members", metavar="[NODE]...", nargs=-1)
 @click.option("--cancel", is_flag=True, help="Make an exception where the class is inherited.")
+@click.option(
+    "--unknown",
+    type=click.Choice(["skip"]),
+    help="What to do with a name that is not a node. Default: refuse the write.",
+)
+@_member_options
 @write_options
-def remove(name: str, members: tuple[str, ...], cancel: bool) -> None:
+def remove(
+    name: str, members: tuple[str, ...], cancel: bool, unknown: str | None, **choice: Any
+) -> None:
     """Take nodes out of a class, in one revision."""
-    client = connect()
+    client, members = connect(), _members(name, members, **choice)
+    if not members:
+        raise click.UsageError("give a NODE, --from or --search")
 
     def send(options: WriteOptions) -> WriteResult:
-        if len(set(members)) > 1:
-            return client.patch_class(name, remove=members, cancel=cancel, **options)
+        if len(set(members)) > 1 or unknown:
+            return client.patch_class(
+                name, remove=members, cancel=cancel, unknown=unknown, **options
+            )
         # A host's own token may use only this route.
         result = client.remove_member(name, members[0], cancel=cancel, **options)
         return {**result, "removed": int(result["changed"])}
 
-    _write_members(name, send, unknown_hint="leave them out")
+    _write_members(name, send, unknown_hint="--unknown skip")
 
 
 @classes.command()

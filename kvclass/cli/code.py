@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from kvclass.cli import output
+from kvclass.cli.listing import list_options
 from kvclass.cli.options import Decorated, connect, gateway_options, wants_json
 from kvclass.cli.writing import outcome, write, write_options
 from kvclass.client import WriteResult
@@ -64,12 +65,13 @@ def sync(folder: Path, environment: str, basemodulepath: str | None, ruby: str |
 
 @code.command()
 @_code_options
-@gateway_options
+@list_options
 def check(folder: Path, environment: str, basemodulepath: str | None, ruby: str | None) -> None:
     """List the hosts that the code in DIR would break. The exit status is 1 if there are any."""
     document = _read(folder, environment, basemodulepath, ruby)
     found = connect().check_environment(environment, document)
     output.warn(found["warning"])
+    found["cause"] = output.limited(found["cause"])
     rows = [(one["message"], one["hosts"], some(one["node"], 10)) for one in found["cause"]]
     output.show_listing(found, ("Cause", "Hosts", "Names"), rows, "this code breaks no host")
     if found["hosts"]:
@@ -77,7 +79,7 @@ def check(folder: Path, environment: str, basemodulepath: str | None, ruby: str 
 
 
 @code.command("list")
-@gateway_options
+@list_options
 def list_environments() -> None:
     """List the environments whose code is known."""
     found = connect().environments()

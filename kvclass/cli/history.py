@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from kvclass.cli import output
+from kvclass.cli.listing import csv_option
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import hint, write, write_options
 from kvclass.client import Client, WriteResult
@@ -17,6 +18,7 @@ from kvclass.model.nodes import NAME_LISTS, Document
 _PAGE = 100
 _LISTED = 20
 _MOST_LINES = 20
+_COLUMNS = ("revision", "time", "actor", "comment", "change_id")
 _SUBJECTS = {"node_id": "", "class_id": "class ", "attribute_id": "attribute "}
 
 
@@ -25,12 +27,14 @@ _SUBJECTS = {"node_id": "", "class_id": "class ", "attribute_id": "attribute "}
 @click.option("--node", metavar="NAME", help="Changes to this node, and to its ancestors.")
 @click.option("--class", "class_name", metavar="CLASS", help="Changes to this class and its hosts.")
 @click.option("--actor", metavar="NAME", help="Changes made by this actor.")
+@click.option("--change-id", metavar="ID", help="The writes that were marked with this.")
 @click.option("--since", metavar="WHEN", help="Only after this revision or time.")
 @click.option(
     "--limit",
     type=click.IntRange(1),
     help=f"The most revisions to list. Default: all with --since, else {_LISTED}.",
 )
+@csv_option
 @gateway_options
 def history(revision: int | None, limit: int | None, **filters: str | None) -> None:
     """List changes, newest first, or show the whole of revision REV."""
@@ -47,6 +51,14 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
         found = [connect().revision(revision)]
     if wants_json():
         output.show_json(found[0] if revision else found)
+        return
+    if output.wants_csv():
+        rows = (
+            [*(entry[column] for column in _COLUMNS), line]
+            for entry in found
+            for line in [line for item in entry["change"] for line in _described(item)] or [""]
+        )
+        output.show_table([*_COLUMNS, "change"], rows)
         return
     if not found and output.on_terminal():
         output.say("no changes")

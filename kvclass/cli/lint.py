@@ -3,11 +3,12 @@
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options
+from kvclass.cli.listing import list_options
+from kvclass.cli.options import connect
 
 
 @click.command()
-@gateway_options
+@list_options
 def lint() -> None:
     """Find what is allowed, but probably not meant. The exit status is 1 if there is any."""
     findings = connect().lint()
@@ -18,7 +19,7 @@ def lint() -> None:
 
 
 @click.command()
-@gateway_options
+@list_options
 def exceptions() -> None:
     """List every host that departs from its groups."""
     found = connect().exceptions()

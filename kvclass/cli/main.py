@@ -78,7 +78,9 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except KvclassError as error:
-            output.note(f"error: {error.detail}")
+            from kvclass.cli.suggestions import hosts_meant  # Only failures need it.
+
+            output.note(f"error: {error.detail}{hosts_meant(error)}")
             ctx.exit(UNREACHABLE if isinstance(error, Unavailable) else REFUSED)
         except BrokenPipeError:
             _discard_unwritten_output()

@@ -4,11 +4,13 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from kvclass.cli.options import wants_json
+from kvclass.cli.options import shared, wants_json
+
+Item = TypeVar("Item")
 
 # Controls, line separators, marks that reorder text, and bytes that were not UTF-8.
 _UNSAFE_IN_JSON = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -49,7 +51,24 @@ def warn(warnings: Iterable[str]) -> None:
         note(f"warning: {warning}")
 
 
+def limited(items: Iterable[Item]) -> list[Item]:
+    """As many as --limit allows."""
+    found, limit = list(items), shared("limit")
+    if limit is not None and len(found) > limit:
+        note(f"these are the first {limit:,} of {len(found):,}; --limit lists more")
+    return found[:limit]
+
+
+def wants_csv() -> bool:
+    if shared("csv") and wants_json():
+        raise click.UsageError("give either --csv or --json")
+    return bool(shared("csv"))
+
+
 def show_json(value: Any) -> None:
+    wants_csv()
+    if isinstance(value, list):
+        value = limited(value)
     click.echo(printable_data(json.dumps(value, ensure_ascii=False, indent=2)).encode())
 
 
@@ -73,6 +92,10 @@ def show_listing(
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
     """A table on a terminal; in a pipe, one line a row, with tabs and no headings."""
+    rows = limited(rows)
+    if wants_csv():
+        _show_csv([headings, *rows])
+        return
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     if not on_terminal():
         click.echo("".join("\t".join(row) + "\n" for row in cells), nl=False)
@@ -82,6 +105,16 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty:
         _print_aligned([headings, *cells])
     else:
         _draw(headings, cells)
+
+
+def _show_csv(rows: Sequence[Sequence[Any]]) -> None:
+    from kvclass.formats import csv_text  # Most commands need not wait for it.
+
+    if on_terminal():
+        for row in rows:
+            say(csv_text.dump([row]).removesuffix("\r\n"))
+    else:
+        click.echo(csv_text.dump(rows).encode(), nl=False)
 
 
 def _print_aligned(rows: Sequence[Sequence[str]]) -> None:

@@ -3,6 +3,7 @@
 import click
 
 from kvclass.cli import output
+from kvclass.cli.listing import list_options
 from kvclass.cli.options import connect, gateway_options, wants_json
 
 
@@ -13,7 +14,7 @@ def person() -> None:
 
 
 @person.command("list")
-@gateway_options
+@list_options
 def list_people() -> None:
     """List people, with the scopes of their last sign-in."""
     found = connect().people()

@@ -7,14 +7,11 @@ from typing import Any
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import shared, shared_option, wants_json
 from kvclass.errors import KvclassError
-from kvclass.formats import csv_text
 
 at_option = click.option(
     "--at", metavar="WHEN", help="As it was at a revision, a time, or an age like 7d."
 )
-csv_option = shared_option("--csv", is_flag=True, help="Print CSV.")
 
 
 class QueryCommand(click.Command):
@@ -69,21 +66,10 @@ def pointing_into(query: str) -> Iterator[None]:
         raise click.exceptions.Exit(1) from None
 
 
-def wants_csv() -> bool:
-    if shared("csv") and wants_json():
-        raise click.UsageError("give either --csv or --json")
-    return bool(shared("csv"))
-
-
 def show_rows(columns: Sequence[str], rows: Sequence[Mapping[str, Any]], empty: str) -> None:
     cells = [[row.get(column) for column in columns] for row in rows]
-    if not wants_csv():
-        output.show_table(columns, (list(map(_cell, row)) for row in cells), empty)
-    elif output.on_terminal():
-        for row in [columns, *cells]:
-            output.say(csv_text.dump([row]).removesuffix("\r\n"))
-    else:
-        click.echo(csv_text.dump([columns, *cells]).encode(), nl=False)
+    shown = cells if output.wants_csv() else [list(map(_cell, row)) for row in cells]
+    output.show_table(columns, shown, empty)
 
 
 def _cell(value: Any) -> str:

@@ -6,15 +6,15 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.lint import exceptions
+from kvclass.cli.listing import list_options
 from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.cli.output import wants_csv
 from kvclass.cli.queries import (
     QueryCommand,
     at_option,
-    csv_option,
     field_list,
     pointing_into,
     show_rows,
-    wants_csv,
 )
 from kvclass.cli.writing import outcome, write, write_options
 from kvclass.client import WriteResult
@@ -54,8 +54,7 @@ def report() -> None:
 @_by_option
 @kind_option
 @at_option
-@csv_option
-@gateway_options
+@list_options
 def count(terms: tuple[str, ...], by: list[str], kind: str | None, at: str | None) -> None:
     """Count the hosts that match. The word `count` may be left out."""
     query = " ".join(terms)
@@ -86,8 +85,7 @@ def save(
 
 
 @report.command("list")
-@csv_option
-@gateway_options
+@list_options
 def list_saved() -> None:
     """List the saved reports."""
     saved = connect().saved_reports()
@@ -101,8 +99,7 @@ def list_saved() -> None:
 @report.command()
 @click.argument("name")
 @at_option
-@csv_option
-@gateway_options
+@list_options
 def run(name: str, at: str | None) -> None:
     """Run a saved report."""
     client = connect()
@@ -137,4 +134,4 @@ def _show(by: Sequence[str], result: Document) -> None:
         if output.on_terminal() and result["row"] and not wants_csv():
             output.say(f"{result['total']:,} in all")
     else:
-        output.show_json(result)
+        output.show_json(result | {"row": output.limited(result["row"])})

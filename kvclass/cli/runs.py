@@ -7,6 +7,7 @@ from fractions import Fraction
 import click
 
 from kvclass.cli import output
+from kvclass.cli.listing import list_options
 from kvclass.cli.options import connect, gateway_options
 from kvclass.cli.queries import QueryCommand, pointing_into
 from kvclass.client import Client
@@ -19,7 +20,7 @@ _POLL_SECONDS = 1.0
 
 @click.command()
 @click.argument("name")
-@gateway_options
+@list_options
 def runs(name: str) -> None:
     """List a host's last runs, newest first."""
     found = connect().runs(name)

@@ -3,15 +3,15 @@
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.cli.listing import list_options
+from kvclass.cli.options import connect, kind_option, wants_json
+from kvclass.cli.output import wants_csv
 from kvclass.cli.queries import (
     QueryCommand,
     at_option,
-    csv_option,
     field_list,
     pointing_into,
     show_rows,
-    wants_csv,
 )
 
 
@@ -21,8 +21,7 @@ from kvclass.cli.queries import (
 @click.option("--count", is_flag=True, help="Print only the number of matches.")
 @kind_option
 @at_option
-@csv_option
-@gateway_options
+@list_options
 def search(
     terms: tuple[str, ...], fields: list[str], count: bool, kind: str | None, at: str | None
 ) -> None:

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from kvclass.cli import output
+from kvclass.cli.listing import list_options
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.client.shapes import Document
 
@@ -48,7 +49,7 @@ def create(
 
 
 @token.command("list")
-@gateway_options
+@list_options
 def list_tokens() -> None:
     """List the tokens, without their secrets."""
     found = connect().tokens()

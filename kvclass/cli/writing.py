@@ -52,6 +52,9 @@ def write_options(command: Decorated) -> Decorated:
             help="Write it though it breaks the Puppet code or a schema.",
         ),
         shared_option("--dry-run", is_flag=True, help="Show what would change; write nothing."),
+        shared_option(
+            "--change-id", metavar="ID", help="Writes with the same ID are reverted as one change."
+        ),
         shared_option("--comment", "-m", metavar="TEXT", help="Why, for the history."),
     ):
         command = decorate(command)
@@ -83,6 +86,7 @@ def write(
     """
     options = WriteOptions(
         comment=shared("comment"),
+        change_id=shared("change_id"),
         max_affected=shared("max_affected"),
         if_effect=shared("if_effect"),
         examples=shared("examples"),

@@ -7,6 +7,7 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.jobs import showing
+from kvclass.cli.listing import csv_option
 from kvclass.cli.options import Decorated, connect, gateway_options, wants_json
 from kvclass.cli.writing import can_ask
 from kvclass.client.shapes import Document
@@ -49,6 +50,7 @@ def job() -> None:
 @click.option(
     "--limit", type=click.IntRange(1), default=_LISTED, show_default=True, help="The most to list."
 )
+@csv_option
 @_filter_options
 def list_jobs(limit: int, **filters: str | None) -> None:
     """List jobs, newest first."""

@@ -8,6 +8,7 @@ from kvclass.cli import output
 from kvclass.cli.jobs import showing
 from kvclass.cli.jobs.push import push
 from kvclass.cli.jobs.run import run
+from kvclass.cli.listing import list_options
 from kvclass.cli.options import connect, gateway_options, wants_json
 from kvclass.cli.writing import can_ask, hint
 from kvclass.client.shapes import Document
@@ -26,7 +27,7 @@ def queue() -> None:
 
 
 @queue.command("list")
-@gateway_options
+@list_options
 def list_queues() -> None:
     """List the queues, and count their jobs."""
     found = Jobs(connect()).queues()
