@@ -15,6 +15,7 @@ from kvclass.inheritance.resolver import UNSET, View
 from kvclass.inheritance.staged import Edit
 from kvclass.model.nodes import GROUP, HOST, Document, Node
 from kvclass.model.values import Json, same
+from kvclass.pe import nodes as pe
 from kvclass.sources.declarations import NODE, Declaration, changes_between, in_words, shown_values
 
 # The staged changes that have reached a host, before and after.
@@ -254,9 +255,19 @@ async def digest_of(found: Preview, after: Graph, hidden: frozenset[str]) -> str
             )
         digest.update(b"%b\n%b\n" % (name.encode(), texts[id(changed)]))
     async for name, declared in in_turns(found.groups):
-        shown = [(it, shown_values(hidden, it, *sides)) for it, sides in declared.items()]
+        shown = [(it, _timeless(it, shown_values(hidden, it, *declared[it]))) for it in declared]
         digest.update(orjson.dumps([name, shown], option=orjson.OPT_SORT_KEYS))
     return digest.hexdigest()[:32]
+
+
+def _timeless(declaration: Declaration, sides: Document) -> Document:
+    """A PE group notes when it was last edited, which no preview can know."""
+    if declaration != ("meta", pe.META_KEY):
+        return sides
+    return {
+        side: record | {"last_edited": None} if isinstance(record, dict) else record
+        for side, record in sides.items()
+    }
 
 
 def _new_group(difference: Difference) -> Document:

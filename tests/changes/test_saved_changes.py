@@ -47,6 +47,9 @@ CASES = {
     "AddMember": Case(("web", "web2"), "PUT /class/web/member/web2"),
     "RemoveMember": Case(("ntp", "web2", True), "DELETE /class/ntp/member/web2?cancel=true"),
     "SetMembers": Case(("web", {"member": "web2"}, True), "PUT /class/web", {"member": "web2"}),
+    "SyncMembers": Case(
+        ("web", {"member": "web2"}, "git"), "PUT /class/web?source=git", {"member": "web2"}
+    ),
     "PatchMembers": Case(("web", PATCH), "PATCH /class/web", PATCH),
     "AddMembersByQuery": Case(("db", "class:web", {}), "POST /class/db?q=class:web"),
     "DeleteClass": Case(("web",), "DELETE /class/web"),
