@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import (
     code,
     console,
+    drift,
     facts,
     inventories,
     jobs,
@@ -32,6 +33,7 @@ SECTIONS = {
     "lookups": lookups.measure,
     "questions": questions.measure,
     "transfer": transfer.measure,
+    "drift": drift.measure,
     "sheets": sheets.measure,
     "inventories": inventories.measure,
     "writes": writes.measure,
