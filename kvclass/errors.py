@@ -114,6 +114,12 @@ class Gone(KvclassError):
     code, status = "gone", 410
 
 
+class Retired(Gone):
+    """The host was taken out of the fleet, and its name stays taken."""
+
+    code = "retired"
+
+
 class PreconditionFailed(KvclassError):
     code, status = "precondition-failed", 412
 

@@ -10,6 +10,7 @@ local history = require("history")
 local json = require("json")
 local lists = require("lists")
 local members = require("members")
+local retired = require("retired")
 local rules = require("rules")
 local runs = require("runs")
 local settings = require("settings")
@@ -65,11 +66,12 @@ local function list_new_classes(d)
   end
 end
 
-local function add_changes(changes, id_key, names, before, after)
+local function add_changes(changes, id_key, names, before, after, is_retired)
   local opening = '{"' .. id_key .. '":'
   local rest = ',"before":' .. (before or "null") .. ',"after":' .. (after or "null") .. "}"
   for i = 1, #names do
-    changes[#changes + 1] = opening .. json.quote(names[i]) .. rest
+    local mark = is_retired and is_retired[names[i]] and ',"retired":true' or ""
+    changes[#changes + 1] = opening .. json.quote(names[i]) .. mark .. rest
   end
 end
 
@@ -77,7 +79,8 @@ local function encode_changes(d)
   local changes = {}
   for _, edit in ipairs(d.edits) do
     add_changes(changes, "node_id", edit.ids,
-      edit.gone and declarations.encode(edit.gone), edit.come and declarations.encode(edit.come))
+      edit.gone and declarations.encode(edit.gone), edit.come and declarations.encode(edit.come),
+      d.retired)
   end
   for _, change in ipairs(d.class_changes) do
     add_changes(changes, "class_id", { change.name }, change.before, change.after)
@@ -96,6 +99,7 @@ end
 -- Gives {change, members}; `change` is false when the draft changes nothing.
 function commit.check(d)
   local new = draft.graph(d)
+  retired.check(d)
   validate.draft(d, new)
   unlist_unused_classes(d)
   list_new_classes(d)
@@ -172,6 +176,7 @@ function commit.apply(d, checked, head, note)
   settings.store(d.keys, d.class_changes, d.attribute_changes)
   staged_draft.store(d)
   members.store(d.keys, checked.members)
+  retired.follow(d, revision, note)
   access.follow(d, note)
   facts.follow(d)
   runs.follow(d)

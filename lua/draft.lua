@@ -47,6 +47,7 @@ function draft.new(keys)
     edited_ids = {},
     class_changes = {}, attribute_changes = {}, -- {name, before, after}
     renames = {}, -- {from, to}
+    retired = {}, -- id -> true, for a host that it retires or reinstates
     unlist = {}, -- classes to take off the list, unless a node still names them
     steps = 0,
     reply = {}, -- member of the reply -> JSON text

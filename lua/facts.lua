@@ -5,6 +5,7 @@ local bulk = require("bulk")
 local facts = {}
 
 -- A deleted host's facts wait this long for a revert, which needs them to match it again.
+-- A retired host's wait for as long as it is retired.
 local FORMER_SECONDS = 30 * 24 * 3600
 local KINDS = { "facts", "trusted" }
 
@@ -60,7 +61,7 @@ local function former(keys, kind, id)
   return keys.former .. kind .. ":" .. id
 end
 
-local function retire(keys, id)
+local function put_by(keys, id, is_retired)
   local seen = redis.call("ZSCORE", keys.seen, id)
   redis.call("ZREM", keys.seen, id)
   if redis.call("EXISTS", keys.facts .. id) == 0 then
@@ -69,9 +70,11 @@ local function retire(keys, id)
   for _, kind in ipairs(KINDS) do
     redis.call("DEL", former(keys, kind, id)) -- An earlier host of this name may have left it.
     move(keys[kind] .. id, former(keys, kind, id))
+  end
+  redis.call("SET", former(keys, "seen", id), seen or 0)
+  for _, kind in ipairs(is_retired and {} or { "seen", unpack(KINDS) }) do
     redis.call("EXPIRE", former(keys, kind, id), FORMER_SECONDS)
   end
-  redis.call("SET", former(keys, "seen", id), seen or 0, "EX", FORMER_SECONDS)
   note_change(keys, id)
 end
 
@@ -100,7 +103,7 @@ function facts.follow(d)
   end
   for _, edit in ipairs(d.edits) do
     for _, id in ipairs(edit.after and {} or edit.ids) do
-      retire(d.keys, id)
+      put_by(d.keys, id, d.retired[id])
     end
   end
   for _, id in ipairs(d.revive or {}) do

@@ -27,6 +27,7 @@ function keys.under(prefix)
     subgroups = prefix .. ":subgroups:",
     parents = prefix .. ":parents",
     tags = prefix .. ":tags",
+    retired = prefix .. ":retired",
 
     staged = prefix .. ":staged",
     staged_edits = prefix .. ":staged_edits:",

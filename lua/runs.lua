@@ -42,7 +42,38 @@ local function forget(keys, ids)
   end
 end
 
--- Follows a committed draft's new nodes, renames and deletions.
+-- Not its last lookup, by which the next search for idle hosts would retire it again.
+local KEPT_IN_RETIREMENT = { "applied", "created" }
+
+local function move_runs(keys, id, from, to)
+  if redis.call("EXISTS", from) == 1 then
+    redis.call("RENAME", from, to)
+    note_change(keys, id)
+  end
+end
+
+local function put_by(keys, id)
+  for _, name in ipairs(KEPT_IN_RETIREMENT) do
+    local value = redis.call("HGET", keys[name], id)
+    if value then
+      redis.call("HSET", keys.former .. name, id, value)
+    end
+  end
+  move_runs(keys, id, keys.runs .. id, keys.former .. "runs:" .. id)
+end
+
+local function bring_back(keys, id)
+  for _, name in ipairs(KEPT_IN_RETIREMENT) do
+    local value = redis.call("HGET", keys.former .. name, id)
+    if value then
+      redis.call("HSET", keys[name], id, value)
+      redis.call("HDEL", keys.former .. name, id)
+    end
+  end
+  move_runs(keys, id, keys.former .. "runs:" .. id, keys.runs .. id)
+end
+
+-- Follows a committed draft's new nodes, renames, retirements and deletions.
 function runs.follow(d)
   local created, deleted, now = {}, {}, nil
   for _, edit in ipairs(d.edits) do
@@ -61,6 +92,9 @@ function runs.follow(d)
   bulk.write("HSET", d.keys.created, created)
   for _, renamed in ipairs(d.renames) do
     rename(d.keys, renamed.from, renamed.to)
+  end
+  for id in pairs(d.retired) do
+    (d.edited[id] and bring_back or put_by)(d.keys, id)
   end
   forget(d.keys, deleted)
 end

@@ -9,7 +9,7 @@ from kvclass.query.matchers import Glob
 
 ADMIN = "admin"
 _PLAIN = (ADMIN, "read", "plan", "enc", "worker")
-_NAMED = ("class", "node", "host", "self-class", "source", "worker")
+_NAMED = ("class", "node", "host", "self-class", "provision", "source", "worker")
 _OWN_ACTORS = ("rules", "redis-cli")
 JOB_ACTOR = "job:"  # Followed by its id.
 PERSON = "person:"  # Followed by the name that the sign-in provider gives.
@@ -40,7 +40,8 @@ def checked_scope(scope: object) -> str:
         raise Invalid("source: takes one name")
     if kind in ("source", "worker"):
         return f"{kind}:{name}"
-    return f"{kind}:{names.node_id(name) if kind in ('node', 'host') else names.class_name(name)}"
+    is_of_nodes = kind in ("node", "host", "provision")
+    return f"{kind}:{names.node_id(name) if is_of_nodes else names.class_name(name)}"
 
 
 def checked_scopes(given: Iterable[object]) -> tuple[str, ...]:
@@ -66,7 +67,7 @@ class Principal:
 
     __slots__ = (
         "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes",
-        "people", "plans", "queues", "reads", "scopes", "self_classes", "sources",
+        "people", "plans", "provisions", "queues", "reads", "scopes", "self_classes", "sources",
     )  # fmt: skip
 
     def __init__(
@@ -88,6 +89,7 @@ class Principal:
         self.reads = self.plans or "read" in scopes
         self.enc = self.is_admin or "enc" in scopes
         self.classes, self.nodes = named("class"), named("node")
+        self.provisions = named("provision")
         self.hosts, self.self_classes = named("host"), named("self-class")
         self.sources = named("source")
         self.queues = ("*",) if self.is_admin or "worker" in scopes else named("worker")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import orjson
 
 from kvclass.access import reach
+from kvclass.access.provisioning import authorise_new_host, may_create
 from kvclass.access.scopes import Principal, fits
 from kvclass.errors import Forbidden, UnknownParent
 from kvclass.inheritance.graph import Graph
@@ -31,7 +32,7 @@ def authorise(who: Principal, graph: Graph, operation: Operation) -> None:
 
 def rests_on_the_graph(who: Principal, operation: Operation) -> bool:
     """Whether a change to any other node, such as a new child, could void the permission."""
-    return not who.is_admin and bool(who.nodes) and operation.name != "put_facts"
+    return not who.is_admin and bool(who.nodes or who.provisions) and operation.name != "put_facts"
 
 
 def _refusal(cause: str, scope: str) -> Forbidden:
@@ -59,6 +60,9 @@ def _batch(who: Principal, graph: Graph, request: Document) -> None:
     for put in request["put"]:
         if "match" in put["field"]:
             raise _refusal("only an admin may change a match", "admin")
+        if _is_provisioned(who, graph, request, put):
+            authorise_new_host(who, graph, put)
+            continue
         _node(who, graph, put["id"])
         _parents(who, graph, former_name.get(put["id"], put["id"]), put["parent"])
         for parent in put["parent"]:
@@ -69,6 +73,13 @@ def _batch(who: Principal, graph: Graph, request: Document) -> None:
         for name in batch["ids"]:
             _node(who, graph, name)
             _parents(who, graph, name, batch.get("parent", ()))
+
+
+def _is_provisioned(who: Principal, graph: Graph, request: Document, put: Document) -> bool:
+    """Whether it is a new host that only the scope `provision:` could allow."""
+    if request.get("rename") or request.get("revive") or not may_create(who, graph, put["id"]):
+        return False
+    return not all(fits(who.nodes, name) for name in (put["id"], *put["parent"]))
 
 
 def _node(who: Principal, graph: Graph, name: str) -> None:

@@ -9,6 +9,7 @@ from kvclass.access.narrowing import may_read
 from kvclass.access.secrets import redacted
 from kvclass.changes import round_trip
 from kvclass.changes.base import Change, Context, Write, nodes_among
+from kvclass.changes.classes import retired_among
 from kvclass.changes.secrets import as_previewed
 from kvclass.changes.source_imports import check_import
 from kvclass.changes.transition import Transition
@@ -67,8 +68,13 @@ class _Documents(Change):
         return write
 
     def _items(self, context: Context) -> list[BatchItem]:
-        """Without the resolved entries that were only sent back."""
+        """Without the resolved entries that were only sent back, and without retired hosts."""
         items, _, suspects = self.read
+        if context.graph.retired and (
+            retired := retired_among(context, (node.node_id for node in nodes_among(items)))
+        ):
+            items = [it for it in items if not (isinstance(it, Node) and it.node_id in retired)]
+            suspects = [node for node in suspects if node.node_id not in retired]
         sent_back: set[int] = set()
         # Without parents, a declared document has the same form. Such a one goes by the others.
         for node in sorted(suspects, key=lambda node: not node.parent):

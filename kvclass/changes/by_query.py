@@ -30,7 +30,7 @@ class AddMembersByQuery(Change):
             raise Invalid("If-Match and If-None-Match cannot go with q")
         if members is not None:
             raise Invalid("give either q or member, not both")
-        _, versions = await _hosts_found(context, self.q)
+        _, versions = await hosts_found(context, self.q)
         warn_of_name(context, settings.class_id)
         how = {"unknown": "refuse"}
         return Write(operations.set_members(settings, list(versions), how), versions)
@@ -44,7 +44,7 @@ class SetAttributeByQuery(Change):
     async def build(self, context: Context) -> Write:
         name = names.attribute_name(self.name)
         alone = documents.read_node({"attribute": {name: self.value}}, "any")
-        hosts, versions = await _hosts_found(context, self.q)
+        hosts, versions = await hosts_found(context, self.q)
         context.warn(*omissions(alone.document()))
         nodes = await asyncio.to_thread(_setting, hosts, name, self.value, context.hidden)
         return Write(await asyncio.to_thread(operations.batch, nodes), versions, nodes=nodes)
@@ -56,7 +56,7 @@ async def refuse_doubts(snapshot: IndexSnapshot, query: Query) -> None:
         raise Invalid(f"q is too doubtful for a write: {some(found, separator='; ')}")
 
 
-async def _hosts_found(context: Context, q: str) -> tuple[list[Node], dict[str, str | None]]:
+async def hosts_found(context: Context, q: str) -> tuple[list[Node], dict[str, str | None]]:
     """The hosts that a query selects, and their versions, which guard the write."""
     query = parse(q)
     if not any(terms(query)):

@@ -1,5 +1,6 @@
 """Changes to one class: its members and its settings."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -68,6 +69,7 @@ class SetMembers(Change):
         settings, members = read_class(self.given, names.class_name(self.class_id))
         position = check_class(context, settings.class_id)
         warn_of_name(context, settings.class_id)
+        members = members and _without_retired(context, members)
         keys = ("replace", "unknown", "allow_empty", "force")
         how: Document = {key: getattr(self, key) for key in keys}
         return Write(operations.set_members(settings, members, how), position=position)
@@ -88,6 +90,7 @@ class PatchMembers(Change):
         if both := sorted(set(add).intersection(remove)):
             raise Invalid(f"{some(both)} cannot be both added and removed")
         position = check_class(context, class_id)
+        add, remove = _without_retired(context, add), _without_retired(context, remove)
         how: Document = {"unknown": self.unknown}
         if remove:
             how |= {"remove": remove, "cancel": self.cancel}
@@ -122,6 +125,18 @@ def _read_members(listed: Json, key: str) -> list[str]:
         return list(dict.fromkeys(map(names.node_reference, given)))
     except Invalid as error:
         raise type(error)(f"in {key}: {error.detail}") from None
+
+
+def retired_among(context: Context, listed: Iterable[str]) -> frozenset[str]:
+    """To be left out, with a warning: another tool's list may name a host long after it is gone."""
+    if retired := context.graph.retired.intersection(listed):
+        context.warn(f"left out because they are retired: {some(sorted(retired))}")
+    return retired
+
+
+def _without_retired(context: Context, listed: list[str]) -> list[str]:
+    retired = retired_among(context, listed)
+    return [name for name in listed if name not in retired] if retired else listed
 
 
 def warn_of_name(context: Context, class_id: str) -> None:

@@ -25,6 +25,7 @@ from kvclass.changes.pe import (
     UnpinNodes,
 )
 from kvclass.changes.rename import RenameNode
+from kvclass.changes.retiring import ReinstateHost, RetireByQuery, RetireHost
 from kvclass.changes.revert import Revert
 from kvclass.errors import Invalid
 from kvclass.model.values import Json
@@ -33,6 +34,7 @@ AnyChange = (
     PutNode | PatchNode | DeleteNode | RenameNode | SetAttribute | RemoveAttribute | SetOutputs
     | Batch | Import | SetAttributeSettings | SetAttributeByQuery | Revert | PutFacts
     | AddMember | RemoveMember | SetMembers | PatchMembers | AddMembersByQuery
+    | RetireHost | RetireByQuery | ReinstateHost
     | DeleteClass | RenameClass | SyncMembers
     | PutGroup | EditGroup | DeleteGroup | PinNodes | UnpinNodes | ImportHierarchy
 )  # fmt: skip

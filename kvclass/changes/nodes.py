@@ -22,6 +22,9 @@ class PutNode(Change):
 
     async def build(self, context: Context) -> Write:
         node = documents.read_node(self.node, names.node_id(self.node_id))
+        if context.who.provisions and node.node_id in context.graph.nodes:
+            # It may have come to be since the request was let in, and what follows tells of it.
+            context.authorise(operations.batch([node]))
         depends_on = check_node(context, node.node_id)
         stored = context.graph.nodes.get(node.node_id)
         # Only the declared view has an ETag that If-Match takes.

@@ -83,12 +83,11 @@ class Transition:
     def operation(self, names: Iterable[str], *, with_settings: bool = True) -> Operation:
         pairs = [(name, self.before.nodes.get(name), self.after.nodes.get(name)) for name in names]
         kept = {name for name, _, node in pairs if node} - {new for _, new in self.renames}
+        revive, retire = self.revived & kept, [it for it, _, _ in pairs if it in self.after.retired]
         if not with_settings:
-            return operations.transition(pairs, revive=self.revived & kept)
+            return operations.transition(pairs, revive=revive, retire=retire)
         classes, attributes = map(self._changed_settings, ID_KEYS[1:])
-        return operations.transition(
-            pairs, classes, attributes, self.renames, revive=self.revived & kept
-        )
+        return operations.transition(pairs, classes, attributes, self.renames, revive, retire)
 
     def versions(self, names: Iterable[str]) -> dict[str, str | None]:
         return {name: self._versions.get(name) for name in names}

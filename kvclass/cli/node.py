@@ -11,6 +11,7 @@ from kvclass.cli import output, typed
 from kvclass.cli.node_diff import diff
 from kvclass.cli.node_edit import edit
 from kvclass.cli.node_facts import facts
+from kvclass.cli.node_retire import reinstate, retire, retired
 from kvclass.cli.node_set import set_node
 from kvclass.cli.options import connect, existing_option, gateway_options, kind_option, wants_json
 from kvclass.cli.runs import runs
@@ -22,7 +23,7 @@ from kvclass.model import limits, names
 from kvclass.model.nodes import Document
 
 
-@click.group(commands=[set_node, diff, edit, facts, runs])
+@click.group(commands=[set_node, retire, reinstate, retired, diff, edit, facts, runs])
 @gateway_options
 def node() -> None:
     """Show and change hosts and groups."""

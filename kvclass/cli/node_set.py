@@ -10,7 +10,7 @@ from kvclass.cli import typed
 from kvclass.cli.options import Decorated, connect, existing_option
 from kvclass.cli.writing import outcome, write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
-from kvclass.errors import NotFound, PreconditionFailed
+from kvclass.errors import Forbidden, NotFound, PreconditionFailed
 from kvclass.model import names
 from kvclass.model.nodes import GROUP, HOST, Document
 from kvclass.model.values import Json
@@ -157,7 +157,7 @@ def _update(client: Client, name: str, changes: Changes, options: WriteOptions) 
         etag: str | None
         try:
             document, etag = client.declared(name)
-        except NotFound:
+        except (NotFound, Forbidden):  # The scope provision: creates hosts, and reads none.
             if changes.existing or changes.removes_something():
                 raise
             document, etag = {"node_id": name}, None

@@ -8,6 +8,7 @@ from kvclass.client.facts import FactMethods
 from kvclass.client.fleet import FleetMethods
 from kvclass.client.history import HistoryMethods
 from kvclass.client.lint import LintMethods
+from kvclass.client.retiring import RetiringMethods
 from kvclass.client.runs import RunMethods
 from kvclass.client.search import SearchMethods
 from kvclass.client.tokens import TokenMethods
@@ -23,6 +24,7 @@ class Client(
     FleetMethods,
     LintMethods,
     HistoryMethods,
+    RetiringMethods,
     RunMethods,
     SearchMethods,
     TokenMethods,

@@ -31,6 +31,7 @@ class WriteResult(TypedDict):
     unchanged: NotRequired[int]
     added: NotRequired[int]
     removed: NotRequired[int]
+    hosts: NotRequired[int]
     matched: NotRequired[list[str]]
     moved: NotRequired[int]
     skipped: NotRequired[list[str]]

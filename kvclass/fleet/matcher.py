@@ -101,6 +101,7 @@ class Matcher:
             match = await rules.match(name, facts, trusted)
             if rules is self._rules:
                 break
+        replica.graph.refuse_retired(name)
         node = host_named(replica.graph, name)
         is_held = self._follower.keyring.freeze is not None and name in replica.graph.nodes
         if node.kind != HOST or is_held:
@@ -124,6 +125,8 @@ class Matcher:
                 if rules.withholding(replica.graph, node, match):
                     break
                 return replica, node._replace(matched=match.groups)
+        if replica:
+            replica.graph.refuse_retired(name)
         raise self._follower.outage()
 
     async def settle(self) -> bool:

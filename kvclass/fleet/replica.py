@@ -6,6 +6,7 @@ from collections.abc import Callable
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model.nodes import Node
 from kvclass.store.records import Head, Position, Revision
+from kvclass.store.retired import retired_names
 from kvclass.store.store import Store
 
 _REVISIONS_PER_READ = 200
@@ -39,6 +40,7 @@ class Replica:
             if count % _NODES_PER_TURN == 0:
                 await asyncio.sleep(0)
         graph.apply(dump.staged)
+        graph.retired = frozenset(await retired_names(store) - graph.nodes.keys())
         replica = cls(dump.head, graph, versions)
         # Replaying what was written during the dump makes the copy consistent.
         await replica.advance(store, await store.head(), lambda revision, impact: None)

@@ -2,7 +2,9 @@
 
 
 def is_unclassified(status: int, body: bytes) -> bool:
-    """A lookup's own 404, and not a proxy's or that of a wrong URL."""
+    """A lookup's own 404 or 410, and not a proxy's or that of a wrong URL."""
+    if status == 410:
+        return b"urn:kvclass:problem:retired" in body
     return status == 404 and b"urn:kvclass:problem:not-found" in body
 
 

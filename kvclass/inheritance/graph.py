@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, cast
 
-from kvclass.errors import NotFound
+from kvclass.errors import NotFound, Retired
 from kvclass.inheritance.changes import changed_node
 from kvclass.inheritance.resolver import MERGES, Merge, View, entry_of, lay, own_view
 from kvclass.inheritance.staged import EditedNodes, Staged, edited, nodes_edited
@@ -25,6 +25,10 @@ class Impact(NamedTuple):
 def not_a_host(group: str) -> NotFound:
     """Or any machine could get a group's values by taking its name."""
     return NotFound(f"{group!r} is a group, not a host; to look a group up, add kind=group")
+
+
+def retired_host(name: str) -> Retired:
+    return Retired(f"{name} is retired; kvclass node reinstate brings it back")
 
 
 def _links(node: Node) -> tuple[str, ...]:
@@ -48,6 +52,9 @@ class Graph:
         self.attribute_settings = attribute_settings or {}
         self.hosts = 0  # How many there are.
         self.rule_groups: set[str] = set()
+        self.retired: frozenset[str] = (
+            frozenset()
+        )  # Hosts that are gone, and whose names stay taken.
         self._children: dict[str, set[str]] = {}
         self._views: dict[str, View] = {}  # Only of nodes with children.
         self.staged: dict[str, Staged] = {}  # By the change's id. Replaced, never changed.
@@ -117,8 +124,13 @@ class Graph:
     def staged_classes(self) -> set[str]:
         return {name for staged in self.staged.values() for name in staged.classes()}
 
+    def refuse_retired(self, node_id: str) -> None:
+        if node_id in self.retired:
+            raise retired_host(node_id)
+
     def require(self, node_id: str) -> Node:
         if node_id not in self.nodes:
+            self.refuse_retired(node_id)
             raise NotFound(f"there is no node {node_id!r}")
         return self.nodes[node_id]
 
@@ -198,6 +210,7 @@ class Graph:
         """A host that nobody has classified gets its matches, else `default`, else NotFound."""
         if node.kind == GROUP:
             raise not_a_host(node.node_id)
+        self.refuse_retired(node.node_id)
         if not self.is_classified(node):
             what = "has only sent facts" if node.node_id in self.nodes else "is not a known node"
             raise NotFound(
@@ -233,11 +246,14 @@ class Graph:
         impact = Impact(set(), set(), set(), set())
         merges, self._sides = self.merges, {}
         switched: set[str] = set()
+        retiring: set[str] = set()
         for item in change:
             before, after = item["before"], item["after"]
             if (name := item.get("node_id")) is not None:
                 self._replace(name, changed_node(name, self.nodes.get(name), before, after))
                 impact.edited.add(name)
+                if "retired" in item:
+                    (retiring.add if after is None else retiring.discard)(name)
             elif (name := item.get("class_id")) is not None:
                 _set_record(self.class_settings, name, after)
                 if before or after:
@@ -247,6 +263,8 @@ class Graph:
                 impact.attributes.add(name)
             elif (name := item.get("staged_id")) is not None:
                 switched |= self._restage(name, before, after)
+        if retiring or not self.retired.isdisjoint(impact.edited):
+            self.retired = self.retired - impact.edited | retiring
         if impact.classes or impact.attributes:
             self._read_settings()
         is_remerged = merges != self.merges

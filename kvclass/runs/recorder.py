@@ -65,6 +65,7 @@ class Recorder:
 def _require_host(replica: Replica, name: str) -> None:
     node = replica.graph.nodes.get(name)
     if node is None:
+        replica.graph.refuse_retired(name)
         raise NotFound(f"there is no node {name!r}; declare it or send its facts to keep its runs")
     if node.kind != HOST:
         raise NotFound(f"{name!r} is a group, and only hosts have runs")

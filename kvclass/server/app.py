@@ -21,6 +21,7 @@ from kvclass.web.gateway import Gateway
 from kvclass.web.http.slow_clients import SiteWithDeadline
 from kvclass.web.routes import openapi
 from kvclass.web.routes.jobs.metrics import queue_metrics
+from kvclass.web.routes.retiring import retired_metrics
 from kvclass.web.routes.runs import run_metrics
 from kvclass.web.routing import Route, install
 
@@ -33,7 +34,7 @@ ROUTES: list[Route] = [
 ROUTES += openapi.describing(tuple(ROUTES))
 # Each is made from the gateway, and its `running()` spans all requests.
 SERVICES = (Dispatcher,)
-METRICS = (queue_metrics, run_metrics)
+METRICS = (retired_metrics, queue_metrics, run_metrics)
 
 _KEEPALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 5

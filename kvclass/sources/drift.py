@@ -64,7 +64,7 @@ class Ledger:
     def drift(self, graph: Graph, node_ids: Iterable[str] | None = None) -> Iterator[Drift]:
         for name in self._edits if node_ids is None else node_ids:
             for source, edits in self._edits.get(name, {}).items():
-                if edits:
+                if edits and name not in graph.retired:  # No import would bring it back.
                     yield from _standing(source, name, graph.nodes.get(name), edits)
 
     def add(self, revision: Revision) -> None:

@@ -96,6 +96,7 @@ def transition(
     attributes: Mapping[str, Document | None] | None = None,
     renames: Iterable[tuple[str, str]] = (),
     revive: Iterable[str] = (),
+    retire: Iterable[str] = (),
 ) -> Operation:
     """Takes each node from its old state to its new, and gives settings their whole records.
 
@@ -128,6 +129,7 @@ def transition(
         "class_state": [{"class": c, key: s, "ids": ids} for (c, key, s), ids in states.items()],
         "unlist": unlisted,
         "revive": list(revive),
+        "retire": list(retire),
         "rename": [{"from": old, "to": new} for old, new in renames],
     }
     return Operation("batch", request)

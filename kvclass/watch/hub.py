@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 import orjson
 
 from kvclass.access.secrets import redacted
-from kvclass.errors import Gone, NotFound
+from kvclass.errors import Gone, NotFound, Retired
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
@@ -220,7 +220,7 @@ def _classify(graph: Graph, rules: RuleSet, name: str) -> tuple[Document | None,
         node = Node(name, HOST, unclassified=True)._replace(matched=rules.by_name(name))
     try:
         entry: Document = graph.classified(node) if node.kind == HOST else graph.entry(node)
-    except NotFound:
+    except (NotFound, Retired):
         return None, b""
     tags = sorted(graph.tags.intersection(entry["class"])) if graph.tags else []
     return entry, hashlib.sha1(orjson.dumps([entry, tags]), usedforsecurity=False).digest()

@@ -8,9 +8,17 @@ from typing import NamedTuple, TypedDict, Unpack
 
 from aiohttp import web
 
-from kvclass.errors import KvclassError, Malformed, MethodNotAllowed, NoRoute, did_you_mean
+from kvclass.errors import (
+    KvclassError,
+    Malformed,
+    MethodNotAllowed,
+    NoRoute,
+    Unauthenticated,
+    did_you_mean,
+)
 from kvclass.web.access.gate import Handler, admitted
 from kvclass.web.access.policy import Rule, admin, dry_run, signed_in
+from kvclass.web.access.retired_hosts import retirement_of_caller
 from kvclass.web.body_limits import let_go
 from kvclass.web.gateway import Gateway
 from kvclass.web.http.call import Call
@@ -156,6 +164,8 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
                 raise  # Half of a reply is out, and only a cut connection can say so.
             refusal = as_told_to(call.who, _as_refusal(request, error))
             gateway.counters.count_refusal(refusal.status)
+            if isinstance(refusal, Unauthenticated):
+                refusal = await retirement_of_caller(call) or refusal
             is_pe = request.path.startswith(PE_PREFIX)
             response = pe_problem(request, refusal) if is_pe else problem(refusal)
             if request.body_exists:

@@ -67,6 +67,8 @@ def build(gateway, server):
     deletion = admin.delete("/node/gone").ok()["revision"]
     for key in server.client.keys(f"{PREFIX}:former:*"):
         server.client.expireat(key, _FAR_FUTURE)  # A fixture is kept for longer than they are.
+    admin.put("/node/scrapped/facts", {"serial": "X2"}).ok()
+    admin.post("/node/scrapped/retire", comment="é").ok()
     admin.put("/report/saved/racks", {"by": ["rack"], "description": "é"}).ok()
     admin.put("/environment/lab", {"class": {"ntp": {"parameter": {"a": {"type": "Port"}}}}}).ok()
     job_paths = _add_jobs(admin)
@@ -81,7 +83,7 @@ def build(gateway, server):
     paths = [
         *("/class", "/class/eu", "/attribute", "/token", "/freeze", "/history", "/check"),
         "/audit?action=token",
-        *("/environment/lab", "/attribute/rack"),
+        *("/retired", "/environment/lab", "/attribute/rack"),
         *("/report/saved", "/report/saved/racks/result", "/search?q=fact.os.family:Debian"),
         *("/node/web1/facts", "/node/stranger/facts", "/enc/web1?format=json", *job_paths),
         *("/node/web1/run", "/node/db1/run", "/search?fields=is,last_run.age,created"),

@@ -31,6 +31,7 @@ DRIVER = """
       puts JSON.generate(error: e.message)
     end
 """
+RETIRED = b'{"type": "urn:kvclass:problem:retired", "detail": "web1 is retired"}'
 NOT_FOUND = b'{"type": "urn:kvclass:problem:not-found", "detail": "no such node"}'
 GOOD = b'{"classes": {"ntp": {}}, "parameters": {}, "hiera": {}}'
 AWAY = (b"", 503, "Retry-After: 1")
@@ -88,6 +89,8 @@ def find(_puppet, server, tmp_path):
         ([of("a"), of("a", b"{}", 409)], False),
         ([of("a"), of("a", b"{}", 409), AWAY], True),
         ([of("a"), of("a", NOT_FOUND, 404), AWAY], False),
+        ([of("a"), of("a", RETIRED, 410), AWAY], False),
+        ([of("a"), (b"a proxy's", 410), AWAY], True),
         ([of("a"), (b"a proxy's", 404), AWAY], True),
         ([of("a"), of("b; empty", NOT_FOUND, 404), AWAY], True),
         ([of("a"), of("b", NOT_FOUND, 404), AWAY], False),

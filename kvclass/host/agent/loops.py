@@ -9,7 +9,7 @@ import time
 from kvclass.host.agent.duties import Duties
 from kvclass.host.agent.log import log
 from kvclass.host.backoff import Backoff
-from kvclass.host.failures import Failure, Unreachable
+from kvclass.host.failures import Failure, Refused, Unreachable
 
 EXPECTED = (Failure, OSError, ValueError)
 
@@ -22,6 +22,7 @@ def keep_reporting(duties: Duties) -> None:
             duties.report()
             duties.refresh()
         except EXPECTED as error:
+            _refresh_if_refused(duties, error)
             backoff.wait(error)
         else:
             backoff.reset()
@@ -44,9 +45,17 @@ def keep_watching(duties: Duties) -> None:
                     last_id = event.id or last_id  # Only now, so that a failed lookup is redone.
             raise Unreachable(f"{api.url} closed the watch")
         except EXPECTED as error:
+            _refresh_if_refused(duties, error)
             if time.monotonic() - started > 2 * api.timeout:
                 backoff.reset()
             backoff.wait(error)
+
+
+def _refresh_if_refused(duties: Duties, error: Exception) -> None:
+    """The host may have been retired, and then its copies must go."""
+    if isinstance(error, Refused):
+        with contextlib.suppress(*EXPECTED):
+            duties.refresh()
 
 
 def keep_applying(duties: Duties) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from kvclass.access import reach
+from kvclass.access.provisioning import may_create
 from kvclass.access.scopes import fits
 from kvclass.access.secrets import holds_secrets, sensitive_names
 from kvclass.errors import Forbidden, KvclassError
@@ -73,6 +74,9 @@ any_host = Rule("host:NAME", lambda call: call.who.hosts)
 own_class = Rule("class:{class}", lambda call: fits(call.who.classes, call.class_id))
 own_host = Rule("host:{node}", lambda call: _is_self(call, call.node_id))
 edit_node = Rule("node:{node}", lambda call: _owns(call, call.node_id))
+create_host = Rule(
+    "provision:GROUP for a new host", lambda call: may_create(call.who, _graph(call), call.node_id)
+)
 list_nodes = read | enc | any_class | any_node
 
 

@@ -102,7 +102,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     "PUT",
     "/node/{node}",
     params.FORCE,
-    access=policy.edit_node,
+    access=policy.edit_node | policy.create_host,
     etag=True,
     body=_NODE_DOCUMENT,
     status=201,

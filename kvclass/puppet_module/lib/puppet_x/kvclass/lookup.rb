@@ -82,8 +82,9 @@ module PuppetX
       end
 
       def refuse(reply)
-        # The lookup's own 404, and not a proxy's or that of a wrong URL.
-        if reply.code == '404' && reply.body.include?('urn:kvclass:problem:not-found')
+        # The lookup's own 404 or 410, and not a proxy's or that of a wrong URL.
+        problem = { '404' => 'not-found', '410' => 'retired' }[reply.code]
+        if problem && reply.body.include?("urn:kvclass:problem:#{problem}")
           update_cache { @last.drop(@name, reply['X-Kvclass-Store']) }
         end
         raise Puppet::Error, @gateway.describe(reply)

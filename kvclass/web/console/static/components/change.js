@@ -6,7 +6,10 @@ import { Badge, ClassLink, NodeLink } from "./chips.js";
 import { Value, ValueChange } from "./value.js";
 
 const FIRST_NAMES = 6;
-const EVENT_TONES = { created: "good", deleted: "bad", renamed: "accent", repaired: "warn" };
+const EVENT_TONES = {
+  created: "good", reinstated: "good", deleted: "bad", retired: "bad", renamed: "accent",
+  repaired: "warn",
+};
 const LABELS = {
   cancel: "cancel of",
   class_parameter: "parameter",

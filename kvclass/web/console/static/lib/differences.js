@@ -47,9 +47,10 @@ function describe(item) {
   const key = Object.keys(SUBJECTS).find((each) => each in item);
   if (!key) return { subject: "store", event: "repaired", name: "The store", lines: [] };
   const { before, after, from } = item;
-  const event = from ? "renamed" : before === null ? "created" : after === null ? "deleted" : "";
+  const [come, gone] = item.retired ? ["reinstated", "retired"] : ["created", "deleted"];
+  const event = from ? "renamed" : before === null ? come : after === null ? gone : "";
   const lines = differences(before, after, !event);
-  if (event !== "created" && event !== "deleted") {
+  if (event !== come && event !== gone) {
     return { subject: SUBJECTS[key], event, name: item[key], from, lines };
   }
   const { kind } = before ?? after;

@@ -11,6 +11,7 @@ import { Lookups } from "./lookups.js";
 import { Missing } from "./missing.js";
 import { PastNotice } from "./past.js";
 import { Resolved } from "./resolved.js";
+import { RetireButton, Retired } from "./retiring.js";
 import { Runs } from "./runs.js";
 import { Summary } from "./summary.js";
 
@@ -28,7 +29,8 @@ export default function NodePage({ params, query }) {
   const at = (session.reads && query.at) || null;
   const state = useLoad((signal) => loadNode(id, at, signal), [at], { live: !at });
   // What is left from another moment must not stand under this one's notice.
-  const node = state.data?.at === at ? state.data : undefined;
+  const isRetired = state.error?.code === "retired";
+  const node = state.data?.at === at && !isRetired ? state.data : undefined;
   const mayEdit = !useFrozen() && session.mayEditNode(id);
   const isMissing = state.error?.code === "not-found";
   const kind = node && (node.kind === "group" ? "Group" : "Host");
@@ -37,6 +39,7 @@ export default function NodePage({ params, query }) {
     <${PageHeader} title=${id} eyebrow=${kind ?? "Node"} subtitle=${node?.declared.description}
       badges=${at && html`<${Badge} tone="warn">Past version<//>`}
     >
+      ${node?.kind === "host" && !at && mayEdit && html`<${RetireButton} id=${id} />`}
       ${node && !at && mayEdit &&
         html`<${Button} kind="primary" icon="edit" href=${to.edit(id)}>Edit<//>`}
     <//>
@@ -45,7 +48,8 @@ export default function NodePage({ params, query }) {
       Your token may not read the past, so this is the present.
     </p>`}
     ${isMissing && html`<${Missing} id=${id} at=${at} error=${state.error} query=${query} />`}
-    ${state.error && !isMissing &&
+    ${isRetired && html`<${Retired} id=${id} mayEdit=${mayEdit && !at} query=${query} />`}
+    ${state.error && !isMissing && !isRetired &&
       html`<${ErrorState} error=${state.error} retry=${state.reload} />`}
     ${node ? html`<${Body} node=${node} query=${query} />`
       : !state.error && html`<${Loading} lines=${8} />`}

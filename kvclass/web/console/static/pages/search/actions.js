@@ -84,19 +84,28 @@ function SetAttribute(props) {
   <//>`;
 }
 
+const retire = (q) => save({
+  title: "Retire hosts", method: "POST", path: "/retired", query: { q },
+  confirmLabel: "Retire", danger: true,
+  detail: ({ hosts }) => html`<${Matches} q=${q} count=${hosts} />`,
+});
+
 /** `result` is the data of `useCount`; `isCurrent` says that it is for the text in the box. */
 export function Actions({ result, isCurrent }) {
   if (useFrozen() || result.kind !== "host") return null;
   const hindrance = (!isCurrent && "Finish the query first")
     || (result.warnings.length > 0 && "Not for a query that draws a warning")
     || (result.count === 0 && "No host matches");
-  const button = (Form, icon, text) => html`<${Button} small icon=${icon}
+  const form = (Form) => () =>
+    openDialog((close) => html`<${Form} result=${result} close=${close} />`);
+  const button = (onClick, icon, text) => html`<${Button} small icon=${icon}
     disabled=${Boolean(hindrance)} title=${hindrance || undefined}
-    onClick=${() => openDialog((close) => html`<${Form} result=${result} close=${close} />`)}
+    onClick=${onClick}
   >${text}<//>`;
   const editsClasses = session.isAdmin || session.classGlobs.length > 0;
   return html`
-    ${editsClasses && button(AddToClass, "plus", "Add to class")}
-    ${session.isAdmin && button(SetAttribute, "edit", "Set attribute")}
+    ${editsClasses && button(form(AddToClass), "plus", "Add to class")}
+    ${session.isAdmin && button(form(SetAttribute), "edit", "Set attribute")}
+    ${session.isAdmin && result.q && button(() => retire(result.q), "close", "Retire")}
   `;
 }

@@ -1,10 +1,11 @@
 import {
-  Badge, Button, Card, html, Loading, PageHeader, plural, setQuery, useId, useState,
+  Badge, Button, Card, html, Loading, openDialog, PageHeader, plural, setQuery, useId, useState,
 } from "../../shell.js";
 import { Help } from "./help.js";
 import { isBadQuery, Problem, reasonOf } from "./problem.js";
 import { QueryBox } from "./query-box.js";
 import { KINDS, nounOf, Results } from "./results.js";
+import { RetiredHosts } from "./retired.js";
 import { progressOf } from "./syntax.js";
 import { useDraft } from "./use-draft.js";
 import { useCount } from "./use-results.js";
@@ -37,6 +38,9 @@ export default function Search({ query }) {
       <input aria-label="As of" placeholder="As of: 42, 7d or a date" defaultValue=${query.at}
         key=${query.at} class="search-moment"
         onChange=${({ target }) => setQuery({ at: target.value.trim() || null }, { push: true })} />
+      <${Button} kind="ghost"
+        onClick=${() => openDialog((close) => html`<${RetiredHosts} close=${close} />`)}
+      >Retired hosts<//>
       <${Button} kind="ghost" icon="info" aria-expanded=${showsHelp}
         onClick=${() => setShowsHelp(!showsHelp)}>Syntax<//>
     <//>

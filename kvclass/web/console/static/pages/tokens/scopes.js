@@ -21,6 +21,12 @@ const KINDS = {
     of: "source",
     example: "git",
   },
+  provision: {
+    label: "Create hosts",
+    may: "Creates new hosts under these groups, and reads nothing. * matches any text.",
+    of: "node",
+    example: "role_*",
+  },
   enc: { label: "Puppet server", may: "Looks up any host, and sends its facts." },
   host: {
     label: "One host",
