@@ -27,7 +27,7 @@ def token() -> None:
     multiple=True,
     required=True,
     metavar="SCOPE",
-    help="admin, read, enc, class:GLOB, node:GLOB, host:NAME, self-class:GLOB, worker or "
+    help="admin, read, plan, enc, class:GLOB, node:GLOB, host:NAME, self-class:GLOB, worker or "
     "worker:GLOB. Repeat for more.",
 )
 @click.option("--expires", metavar="WHEN", help="A span such as 90d, or a time. Default: never.")
@@ -53,21 +53,18 @@ def create(
 def list_tokens() -> None:
     """List the tokens, without their secrets."""
     found = connect().tokens()
-    if wants_json():
-        output.show_json(found)
-    else:
-        rows = (
-            (
-                row["name"],
-                *_terms(row),
-                row["created"],
-                row["created_by"],
-                row["last_used"] or "never",
-            )
-            for row in found
+    rows = (
+        (
+            row["name"],
+            *_terms(row),
+            row["created"],
+            row["created_by"],
+            row["last_used"] or "never",
         )
-        headings = ["name", "scopes", "expires", "max affected", "created", "by", "last used"]
-        output.show_table(headings, rows, empty="no tokens")
+        for row in found
+    )
+    headings = ["name", "scopes", "expires", "max affected", "created", "by", "last used"]
+    output.show_listing(found, headings, rows, empty="no tokens")
 
 
 @token.command()
@@ -93,10 +90,7 @@ def revoke(name: str) -> None:
     """Revoke a token on every gateway."""
     result = connect().revoke_token(name)
     output.warn(result["warning"])
-    if wants_json():
-        output.show_json(result)
-    else:
-        output.say(f"{name}: revoked")
+    output.show_result(result, f"{name}: revoked")
 
 
 @token.command()
