@@ -3,8 +3,9 @@
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, shared, wants_json
-from kvclass.cli.queries import csv_option, pointing_into, show_rows, wants_csv
+from kvclass.cli.listing import list_options
+from kvclass.cli.options import connect, shared
+from kvclass.cli.queries import pointing_into
 from kvclass.cli.writing import can_ask, hint, outcome, write, write_options
 from kvclass.errors import UnknownParent, counted
 from kvclass.model import names
@@ -51,13 +52,9 @@ def reinstate(name: str, force: bool) -> None:
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="List only the first N.")
-@csv_option
-@gateway_options
-def retired(limit: int | None) -> None:
+@list_options
+def retired() -> None:
     """List the retired hosts, with who retired each, when and why."""
-    rows = connect().retired(limit=limit)
-    if wants_csv() or not wants_json():
-        show_rows(["name", "time", "actor", "comment", "revision"], rows, "No host is retired.")
-    else:
-        output.show_json(rows)
+    found, columns = connect().retired(), ["name", "time", "actor", "comment", "revision"]
+    rows = ([row[column] for column in columns] for row in found)
+    output.show_listing(found, columns, rows, "No host is retired.")
