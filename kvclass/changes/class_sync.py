@@ -3,7 +3,7 @@
 import asyncio
 
 from kvclass.changes.base import Change, Context, Write
-from kvclass.changes.classes import Unknown, read_class, warn_of_name
+from kvclass.changes.classes import Unknown, read_class, retired_among, warn_of_name
 from kvclass.changes.preconditions import check_class
 from kvclass.changes.transition import Transition
 from kvclass.errors import Conflict, Forbidden, Invalid, RemovesMost, UnknownNodes, some
@@ -33,6 +33,8 @@ class SyncMembers(Change):
         context.authorise(operations.set_members(settings, members, {"unknown": self.unknown}))
         position = check_class(context, class_id)
         warn_of_name(context, class_id)
+        retired = retired_among(context, members)
+        members = [name for name in members if name not in retired]
         transition = Transition(context.replica)
         nodes = await asyncio.to_thread(self._nodes, context, transition.before, class_id, members)
         who = context.who

@@ -1,6 +1,7 @@
 """Retiring and reinstating hosts, and creating them with the scope provision:."""
 
 import json
+import subprocess
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from kvclass.client import Client
 from kvclass.errors import Retired
 from tests.access.office import holder, using
 from tests.checks import group
-from tests.support import PREFIX, wait_until
+from tests.support import BIN, PREFIX, wait_until
 
 WEB1 = {"node_id": "web1", "parent": "web", "class": ["own"], "attribute": {"big": 2**63 + 1}}
 LOOKUPS = (
@@ -44,6 +45,7 @@ def test_a_retired_host_is_gone_and_nothing_it_sends_brings_it_back(site):
     revision = site.post("/node/web1/retire", comment="scrapped").ok()["revision"]
     replies = [
         *map(site.get, LOOKUPS),
+        site.get("/inventory/ansible", host="web1"),
         site.post("/enc/web1", {"os": "debian"}),
         site.post("/puppet/node/web1", {"facts": {"os": "debian"}}),
         site.put("/node/web1/facts", {"os": "debian"}),
@@ -82,6 +84,21 @@ def test_it_comes_back_whole_when_history_and_former_facts_would_have_expired(si
     assert site.get("/enc/web1").status == 410
 
 
+def test_a_running_agent_drops_its_copies(start_gateway, tmp_path):
+    admin = load(holder(start_gateway(), "admin", "admin"))
+    (tmp_path / "facts").write_text("{}")
+    env = {"KVCLASS_URL": admin.url, "KVCLASS_TOKEN": holder(admin, "web1", "host:web1").secret}
+    folders = ("--facts", "facts", "--cache-dir", "cache", "--state-dir", "state")
+    command = [BIN / "kvclass", "agent", "--name", "web1", *folders]
+    with subprocess.Popen(command, env=env, cwd=tmp_path) as agent:
+        try:
+            wait_until(lambda: len(list(tmp_path.glob("cache/*web1*"))) >= 3, "the copies")
+            admin.post("/node/web1/retire").ok()
+            wait_until(lambda: not list(tmp_path.glob("cache/*web1*")), "their removal")
+        finally:
+            agent.terminate()
+
+
 def test_reinstating_without_a_parent_takes_force(site):
     site.post("/node/web1/retire").ok()
     site.delete("/node/web2").ok(), site.delete("/node/web").ok(), site.delete("/node/debian").ok()
@@ -98,12 +115,14 @@ def test_a_sync_and_an_import_skip_it_and_say_so(site, tmp_path):
     said = [
         site.put("/class/pci", {"member": ["web1", "web2"]}).text,
         site.put("/class/pci", {"member": ["web1", "web2"]}, unknown="create").text,
+        site.put("/class/pci", {"member": ["web1", "web2"]}, source="cmdb").text,
+        site.post("/host-list", raw="web1 web2").text,
         site.patch("/class/pci", {"add": ["web1"]}).text,
         site.run("kvclass", "class", "set", "pci", "web1", "web2").stderr,
         site.run("kvclass", "import", file, "--dry-run").stderr,
         site.run("kvclass", "import", file).stderr,
     ]
-    assert ["they are retired: web1" in text for text in said] == [True] * 6, said
+    assert ["they are retired: web1" in text for text in said] == [True] * len(said), said
     assert (hosts(site), hosts(site, "class:pci")) == (["web2", "web3"], ["web2"])
 
 
@@ -176,7 +195,8 @@ def test_provisioning_creates_hosts_and_can_do_nothing_else(start_gateway):
     admin.post("/node/web2/retire").ok()
     tool = holder(admin, "tool", "provision:web*", "host:own", "node:team-*")
     new = {"parent": "web", "attribute": {"rack": 1}}
-    assert "hush" not in json.dumps(tool.put("/node/new", new, dry_run="true").ok())
+    preview = json.dumps(tool.put("/node/new", new, dry_run="true").ok())
+    assert [word for word in ("hush", "nginx") if word in preview] == []
     assert tool.put("/node/new", new).status == tool.put("/node/team-1", new).status == 201
     made = tool.run(
         "kvclass", "node", "set", "new2", "--parent", "web", env={"KVCLASS_TOKEN": tool.secret}

@@ -33,6 +33,9 @@ CASES = {
     "PutNode": Case(("web1", NODE), "PUT /node/web1", NODE),
     "PatchNode": Case(("web1", NODE), "PATCH /node/web1", NODE),
     "DeleteNode": Case(("web1",), "DELETE /node/web1"),
+    "RetireHost": Case(("web1",), "POST /node/web1/retire"),
+    "RetireByQuery": Case(("class:web",), "POST /retired?q=class:web"),
+    "ReinstateHost": Case(("old",), "POST /node/old/reinstate"),
     "RenameNode": Case(("base", "root"), "POST /node/base/rename", {"to": "root"}),
     "SetAttribute": Case(("web1", "rack", 2), "PUT /node/web1/attribute/rack", 2),
     "RemoveAttribute": Case(("web1", "rack"), "DELETE /node/web1/attribute/rack"),
@@ -72,6 +75,8 @@ def load_site(gateway):
         {"node_id": "web1", "parent": "base", "class": ["web"], "attribute": {"rack": 1}},
         {"node_id": "web2", "parent": "base"},
     )
+    gateway.load({"node_id": "old", "parent": "base"})
+    gateway.post("/node/old/retire").ok()
     pe.put(gateway, 1, rule=["or", ["=", "name", "web1"]])
 
 

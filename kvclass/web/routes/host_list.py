@@ -6,7 +6,7 @@ from aiohttp import web
 
 from kvclass.access.narrowing import may_list
 from kvclass.access.scopes import Principal
-from kvclass.errors import Malformed, OverLimit
+from kvclass.errors import Malformed, OverLimit, some
 from kvclass.formats.host_table import read_table, sift_hosts
 from kvclass.formats.pasted_hosts import read_pasted
 from kvclass.formats.table import HIDDEN_ROWS, Choices
@@ -85,7 +85,10 @@ def _checked(
     invalid += [
         f"{name} is a group, not a host" for name in listed if kinds.get(name, HOST) != HOST
     ]
-    unknown, near = [name for name in listed if name not in kinds], NearNames(hosts)
+    if retired := sorted(graph.retired.intersection(listed) if who.reads or who.classes else ()):
+        warnings.append(f"left out because they are retired: {some(retired)}")
+    known, near = kinds.keys() | retired, NearNames(hosts)
+    unknown = [name for name in listed if name not in known]
     return {
         "host": [name for name in listed if name in hosts],
         "unknown": [
