@@ -69,10 +69,20 @@ def _drops_default(plan: Plan) -> bool:
 
 
 def write_plan(
-    client: Client, plan: Plan, describe: Callable[[WriteResult], str], *, always_ask: bool = False
+    client: Client,
+    plan: Plan,
+    describe: Callable[[WriteResult], str],
+    *,
+    always_ask: bool = False,
+    force: bool = False,
 ) -> None:
     _offer_undo(
-        write(lambda options: _send(client, plan, options), describe, always_ask=always_ask)
+        write(
+            lambda options: _send(client, plan, options),
+            describe,
+            always_ask=always_ask,
+            force=force,
+        )
     )
 
 

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import click
 
 from kvclass.cli import output, typed
+from kvclass.cli.listing import list_options
 from kvclass.cli.node_diff import diff
 from kvclass.cli.node_edit import edit
 from kvclass.cli.node_facts import facts
@@ -31,7 +32,7 @@ def node() -> None:
 
 @node.command("list")
 @kind_option
-@gateway_options
+@list_options
 def list_nodes(kind: str | None) -> None:
     """List the names of all nodes."""
     found = connect().nodes(kind=kind)

@@ -5,6 +5,7 @@ import click
 from kvclass.cli import output
 from kvclass.cli.importing import plan_of, write_plan
 from kvclass.cli.options import connect, shared
+from kvclass.cli.selection import hosts_matching
 from kvclass.cli.writing import can_ask
 from kvclass.client import WriteResult
 from kvclass.errors import Invalid, counted
@@ -14,15 +15,10 @@ from kvclass.model.nodes import HOST
 
 
 def delete_matches(query: str) -> None:
-    if not query.strip():  # An unset shell variable must not delete the fleet.
-        raise click.UsageError("QUERY is empty, which would match every host")
     if not (can_ask() or shared("yes") or shared("dry_run")):
         raise click.UsageError("there is no terminal to ask on; give --yes, or --dry-run")
     client = connect()
-    hosts = client.search_names(query, kind=HOST)
-    output.warn(hosts.warning)
-    if hosts and hosts.warning:  # A mistyped field under a negation matches every host.
-        raise Invalid("a query with a warning deletes nothing")
+    hosts = hosts_matching(client, query)
     deletions = Documents([Located({"node_id": host, "delete": True}, host) for host in hosts])
     plan = plan_of(client, deletions) if hosts else Plan([], 0)
     write_plan(client, plan, _describe, always_ask=True)

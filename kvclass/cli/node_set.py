@@ -8,7 +8,8 @@ import click
 
 from kvclass.cli import typed
 from kvclass.cli.options import Decorated, connect, existing_option
-from kvclass.cli.writing import outcome, write, write_options
+from kvclass.cli.selection import search_option
+from kvclass.cli.writing import force_option, outcome, write, write_options
 from kvclass.client import Client, WriteOptions, WriteResult
 from kvclass.errors import Forbidden, NotFound, PreconditionFailed
 from kvclass.model import names
@@ -26,6 +27,7 @@ class Changes:
     kind: str | None
     environment: str | None
     description: str | None
+    match: str | None
     clear_parents: bool
     parent: list[str]
     remove_parent: list[str]
@@ -60,7 +62,7 @@ class Changes:
         document["attribute"] = {key: v for key, v in kept if key not in self.unset} | values
         for class_name, key, value in self.parameter:
             document.setdefault("class_parameter", {}).setdefault(class_name, {})[key] = value
-        for field in ("kind", "environment", "description"):
+        for field in ("kind", "environment", "description", "match"):
             if (text := getattr(self, field)) is not None:
                 document[field] = text or None
         return missed
@@ -118,7 +120,8 @@ def _parameter_name(given: tuple[str, str]) -> tuple[str, str]:
 
 
 @click.command("set")
-@click.argument("name")
+@click.argument("name", required=False)
+@search_option
 @click.option(
     "--kind",
     type=click.Choice([HOST, GROUP], case_sensitive=False),
@@ -139,16 +142,27 @@ def _parameter_name(given: tuple[str, str]) -> tuple[str, str]:
 @_repeatable("--remove-parameter", "CLASS KEY", _parameter_name, "Drop a class parameter.")
 @click.option("--environment", "-e", metavar="NAME", help="Puppet's environment; '' drops it.")
 @click.option("--description", metavar="TEXT", help="Free text; '' drops it.")
+@click.option("--match", metavar="RULE", help="The group's rule for hosts; '' drops it.")
 @existing_option
+@force_option
 @write_options
-def set_node(name: str, **given: Any) -> None:
+def set_node(name: str | None, query: str | None, force: bool, **given: Any) -> None:
     """Create a node, or change some of its declarations.
 
     Options can be repeated. Values are typed as in YAML: port=22 is a number, mode=0644 is
     text, 'dns=[a, b]' is a list, and 'port="22"' is text.
     """
+    if query is not None and name is None:
+        from kvclass.cli.node_set_search import set_matches  # Slow to import.
+
+        if given["kind"] or given["match"] is not None:
+            raise click.UsageError("--search finds hosts, and cannot go with --kind or --match")
+        set_matches(query, Changes(**given).apply, force)
+        return
+    if name is None or query is not None:
+        raise click.UsageError("give either NAME or --search QUERY")
     name, changes, client = names.node_reference(name), Changes(**given), connect()
-    write(lambda options: _update(client, name, changes, options), outcome(name))
+    write(lambda options: _update(client, name, changes, options), outcome(name), force=force)
 
 
 def _update(client: Client, name: str, changes: Changes, options: WriteOptions) -> WriteResult:
@@ -161,6 +175,8 @@ def _update(client: Client, name: str, changes: Changes, options: WriteOptions) 
             if changes.existing or changes.removes_something():
                 raise
             document, etag = {"node_id": name}, None
+            if changes.match:
+                document["kind"] = GROUP
         missed = changes.apply(document)
         try:
             result = client.put_node(name, document, if_match=etag, only_new=not etag, **options)
