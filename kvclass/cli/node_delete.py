@@ -2,16 +2,14 @@
 
 import click
 
-from kvclass.cli import output
 from kvclass.cli.importing import plan_of, write_plan
 from kvclass.cli.options import connect, shared
 from kvclass.cli.selection import hosts_matching
 from kvclass.cli.writing import can_ask
 from kvclass.client import WriteResult
-from kvclass.errors import Invalid, counted
+from kvclass.errors import counted
 from kvclass.formats.files import Documents, Located
 from kvclass.importers.plan import Plan
-from kvclass.model.nodes import HOST
 
 
 def delete_matches(query: str) -> None:
