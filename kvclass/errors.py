@@ -106,6 +106,18 @@ class OverwritesDrift(Conflict):
     code = "overwrites-drift"
 
 
+class NeedsApproval(Conflict):
+    """The policy lets this write through only as a change that someone else has approved."""
+
+    code = "needs-approval"
+
+
+class ChangeMoved(Conflict):
+    """A stored change is no longer as it was read."""
+
+    code = "change-moved"
+
+
 class Frozen(Conflict):
     code = "frozen"
 

@@ -1,8 +1,10 @@
 -- The steps of a restore that must be atomic. A store is built under PREFIX:staging:ID, and
 -- PREFIX:staging:owner holds the ID of the newest restore, which alone may go on.
 local access = require("access")
+local change_records = require("change_records")
 local history = require("history")
 local key_names = require("keys")
+local policy = require("policy")
 local refusal = require("refusal")
 local json = require("json")
 
@@ -71,6 +73,8 @@ register("kvclass_restore_swap", {}, function(prefix, arguments)
     return refuse("the store has a newer format than this gateway; nothing changed")
   end
   access.carry_over(keys, key_names.under(staging))
+  policy.carry_over(keys, key_names.under(staging))
+  change_records.pause_all(key_names.under(staging))
   redis.call("HSET", key_names.under(staging).meta,
     "last_job_before", json.integer(last_job(prefix, keys)))
   local live, staged = live_and_staged(prefix, staging)

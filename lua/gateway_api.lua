@@ -92,16 +92,9 @@ register("kvclass_rule_work", { "no-writes" }, function(keys)
   }
 end)
 
--- OWNER, MILLISECONDS, where 0 gives the lease up. Gives 1 unless another owner has it.
+-- OWNER, MILLISECONDS
 register("kvclass_rule_lease", { "allow-oom" }, function(keys, arguments)
-  if (redis.call("GET", keys.rule_lease) or arguments[1]) ~= arguments[1] then
-    return 0
-  elseif arguments[2] == "0" then
-    redis.call("DEL", keys.rule_lease)
-  else
-    redis.call("SET", keys.rule_lease, arguments[1], "PX", arguments[2])
-  end
-  return 1
+  return internal.lease(keys.rule_lease, arguments[1], arguments[2])
 end)
 
 -- CLASS... Every listed class and these, and the number of hosts in each.

@@ -7,6 +7,8 @@ local history = {}
 
 -- A publication is a wake-up call, so it names only the first few nodes.
 local PUBLISHED_NODES = 100
+-- What a revision has only if its write's note says it.
+local MARKS = { "unchecked", "source", "approved_by", "override", "undoes" }
 
 -- {store, position, revision, tag, format}. The position is "REV-TAG".
 function history.head(keys)
@@ -64,8 +66,8 @@ local function trim(keys, revision, added_bytes)
 end
 
 -- A write's first change, so that a stream which refuses the entry leaves the store untouched.
--- `note` has actor, comment, change_id, unchecked and source; `change` is the JSON list of befores
--- and afters.
+-- `note` has actor, comment, change_id and the marks; `change` is the JSON list of befores and
+-- afters.
 function history.append(keys, head, note, change)
   -- A new ACL user has no channels, and would fail only at the very end.
   if redis.acl_check_cmd and not redis.acl_check_cmd("PUBLISH", keys.channel, "") then
@@ -73,9 +75,11 @@ function history.append(keys, head, note, change)
   end
   local revision = head.revision + 1
   local tag, now = random_tag(head.position)
-  local marks = note.unchecked and { "unchecked", "1" } or {}
-  if (note.source or "") ~= "" then
-    marks = { "source", note.source, unpack(marks) }
+  local marks = {}
+  for _, name in ipairs(MARKS) do
+    if note[name] and note[name] ~= "" then
+      marks = { name, note[name] == true and "1" or note[name], unpack(marks) }
+    end
   end
   redis.call("XADD", keys.history, json.integer(revision) .. "-0",
     "tag", tag, "previous", head.tag, "time", now[1] .. string.format(".%06d", tonumber(now[2])),

@@ -25,4 +25,16 @@ function internal.register(name, flags, action)
   })
 end
 
+-- Takes or renews a lease, or with "0" milliseconds gives it up. Gives 1 unless another has it.
+function internal.lease(key, owner, milliseconds)
+  if (redis.call("GET", key) or owner) ~= owner then
+    return 0
+  elseif milliseconds == "0" then
+    redis.call("DEL", key)
+  else
+    redis.call("SET", key, owner, "PX", milliseconds)
+  end
+  return 1
+end
+
 return internal

@@ -50,6 +50,14 @@ function keys.under(prefix)
     puppet_lookups = prefix .. ":puppet_lookups",
     created = prefix .. ":created",
 
+    change = prefix .. ":change:",
+    change_states = prefix .. ":change_states:",
+    change_due = prefix .. ":change_due",
+    change_lease = prefix .. ":change_lease",
+    temporary = prefix .. ":temporary",
+    temporary_of = prefix .. ":temporary:",
+    policy = prefix .. ":policy",
+
     token = prefix .. ":record:token:",
     token_versions = prefix .. ":token_versions",
     host_tokens = prefix .. ":host_tokens:",

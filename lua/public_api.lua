@@ -67,7 +67,7 @@ local function register(name, flags, parameters, known_options, action)
 end
 
 local function run(keys, operation, request, options)
-  local note = { actor = options.actor or "redis-cli", comment = options.comment }
+  local note = { actor = options.actor or "redis-cli", comment = options.comment, is_public = true }
   note.admin, note.override = is_true(options, "admin"), is_true(options, "override")
   return tonumber(write.run(keys, operation, request, note, {}).revision)
 end

@@ -1,6 +1,7 @@
 -- The one way to write: check the guards, draft the operation, check the draft, commit.
 local access = require("access")
 local bulk = require("bulk")
+local change_steps = require("change_steps")
 local commit = require("commit")
 local draft = require("draft")
 local edit_classes = require("edit_classes")
@@ -11,6 +12,7 @@ local history = require("history")
 local json = require("json")
 local lineage = require("lineage")
 local lists = require("lists")
+local policy = require("policy")
 local refusal = require("refusal")
 
 local write = {}
@@ -64,6 +66,7 @@ end
 -- has the `change` that history would have got.
 function write.run(keys, operation, request, note, guard, plan_only)
   local head = history.head(keys)
+  change_steps.check(keys, note)
   check_guards(keys, head, guard)
   -- In a freeze hosts go on reporting, and a rollout can still be undone.
   if not note.admin and operation ~= "put_facts" and operation ~= "withdraw" then
@@ -73,14 +76,23 @@ function write.run(keys, operation, request, note, guard, plan_only)
   d.override = note.override
   OPERATIONS[operation](d, request)
   local checked = commit.check(d)
+  local ledger = change_steps.plan(d, operation, request, note)
+  local audit_override = note.is_public and policy.check(d, ledger and ledger.taken or {}, note)
   local revision, tag = head.revision, head.tag
   if plan_only then
-    d.reply.change = checked.change or "[]"
+    d.reply.change, d.reply.taken = checked.change or "[]", change_steps.encode_taken(ledger)
   elseif checked.change then
     revision, tag = commit.apply(d, checked, head, note)
   end
   if d.finish and not plan_only then -- What an operation stores outside the declarations.
     d.finish()
+  end
+  if not plan_only then
+    local state = change_steps.store(keys, ledger, note, checked.change and revision, d.withdrawn)
+    d.reply.state = state and json.quote(state)
+  end
+  if audit_override then
+    audit_override(revision)
   end
   count_edits(d)
   d.reply.changed = tostring(checked.change ~= false)

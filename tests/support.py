@@ -26,7 +26,7 @@ from chaos.ports import free_port
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 PREFIX = "{kvclass}"
-_LEASES = ("}:rule_lease", "}:used_by_puppet", "}:jobs:dispatcher")
+_LEASES = ("}:change_lease", "}:rule_lease", "}:used_by_puppet", "}:jobs:dispatcher")
 _LOOKUP_NOTES = ("}:looked_up", "}:puppet_lookups", "}:token_used")
 HARD_VALUES = json.loads((ROOT / "tests/cases/values.json").read_text())
 INHERITANCE_CASES = yaml.safe_load((ROOT / "tests/cases/inheritance.yaml").read_text())

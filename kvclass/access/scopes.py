@@ -8,7 +8,7 @@ from kvclass.model import names
 from kvclass.query.matchers import Glob
 
 ADMIN = "admin"
-_PLAIN = (ADMIN, "read", "plan", "enc", "worker")
+_PLAIN = (ADMIN, "read", "plan", "approve", "enc", "worker")
 _NAMED = ("class", "node", "host", "self-class", "provision", "source", "worker")
 _OWN_ACTORS = ("rules", "redis-cli")
 JOB_ACTOR = "job:"  # Followed by its id.
@@ -66,8 +66,9 @@ class Principal:
     """Someone who has shown a credential, with all that its scopes allow."""
 
     __slots__ = (
-        "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name", "nodes",
-        "people", "plans", "provisions", "queues", "reads", "scopes", "self_classes", "sources",
+        "approves", "classes", "enc", "expires", "hosts", "is_admin", "max_affected", "name",
+        "nodes", "people", "plans", "provisions", "queues", "reads", "scopes", "self_classes",
+        "sources",
     )  # fmt: skip
 
     def __init__(
@@ -87,6 +88,7 @@ class Principal:
         self.is_admin = ADMIN in scopes
         self.plans = self.is_admin or "plan" in scopes
         self.reads = self.plans or "read" in scopes
+        self.approves = self.is_admin or "approve" in scopes
         self.enc = self.is_admin or "enc" in scopes
         self.classes, self.nodes = named("class"), named("node")
         self.provisions = named("provision")

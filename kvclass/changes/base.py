@@ -15,7 +15,7 @@ from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
 from kvclass.history.preview import Preview
-from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model.nodes import BatchItem, Document, Node
 from kvclass.model.values import Json
 from kvclass.search.index import Index
@@ -27,6 +27,35 @@ from kvclass.store.records import Position
 StoredQueries = Callable[[], Awaitable[dict[str, str]]]
 
 
+class Outlook(NamedTuple):
+    """What a write is about to do. The graphs are as in `effects.Effect`; nothing is redacted."""
+
+    before: Graph
+    after: Graph  # With stand-ins for the secrets that its actor gave and may not see.
+    real: Graph  # As `after`, without stand-ins.
+    impact: Impact
+    renames: dict[str, str]
+    found: Preview
+    taken: Mapping[str, Sequence[str]]  # Declarations whose expiry it ends or extends, unedited.
+
+
+@dataclass(slots=True)
+class Step:
+    """Ties a write to a stored change, whose record moves in the same call to Redis."""
+
+    change_id: str
+    move: Document | None = None  # From `StoredChange.move`.
+    # Gives the move once the write is planned, or raises to stop it.
+    review: Callable[["Context", Outlook], Awaitable[Document]] | None = None
+    approved_by: str = ""
+    has_approval: bool = False  # Or it will wait for that, so the policy has no objection.
+    may_ask_approval: bool = False  # The policy's objection is left in the result, for `review`.
+    only_checks: bool = False  # All but the commit.
+    is_temporary: bool = False
+    undoes: bool = False
+    is_by_timer: bool = False  # Nobody waits for warnings, or for hosts to follow the rules.
+
+
 class Actor(NamedTuple):
     """Who makes a change."""
 
@@ -35,6 +64,7 @@ class Actor(NamedTuple):
     confirm: Callable[[], Awaitable[None]] | None = None
     obeys_freeze: bool = False  # Even with the scope admin.
     is_up_to_date: bool = False  # The replica was just checked, so the first attempt need not.
+    step: Step | None = None
 
 
 class Options(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -47,7 +77,9 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     dry_run: bool = False
     max_affected: int | None = None
     if_effect: str | None = None
-    override: bool = False  # An admin's: withdraws the staged changes that are in the write's way.
+    override: bool = (
+        False  # An admin's: passes the policy, and withdraws staged changes in its way.
+    )
     examples: int = 3
     if_match: frozenset[str] | None = None
     if_none_match: frozenset[str] | None = None
@@ -75,6 +107,13 @@ class Result:
     matched: Sequence[str] = ()  # The rule groups of a host that sent facts.
     reverted: Sequence[int] = ()
     withdrawn: Sequence[str] = ()  # The staged changes that `override` ended.
+    # Of a stored change.
+    change_id: str = ""
+    state: str = ""
+    affected: int | None = None
+    # The policy's objection: in a dry run, and where `override` let the write through.
+    needs_approval: str = ""
+    overridden: str = ""
     pe_reply: Json = None  # What Puppet Enterprise's API answers with.
 
 
@@ -95,6 +134,9 @@ class Write:
     change_id: str = ""  # Likewise.
     source: str = ""  # That history names as its author.
     is_authorised: bool = False  # `build` has seen to that, by rules of its own.
+    named: Sequence[Document] = ()  # What it means to write, if that may stand; see restated.py.
+    # Of a `transition`, which Lua does not plan: as in `Outlook`.
+    taken: Mapping[str, Sequence[str]] = field(default_factory=dict)
     stages: "Change | None" = None  # The change that it is of, if that is to be stored as staged.
 
     @classmethod
@@ -116,6 +158,7 @@ class Context:
     index: Index
     stored_queries: StoredQueries
     result: Result  # For warnings, and whatever else is known before the write.
+    step: Step | None = None
 
     @property
     def graph(self) -> Graph:
@@ -130,6 +173,10 @@ class Context:
     def only_plans(self) -> bool:
         """Whether this is a dry run by someone who may try any change."""
         return self.options.dry_run and self.who.plans
+
+    @property
+    def stores_nothing(self) -> bool:
+        return self.options.dry_run or (self.step is not None and self.step.only_checks)
 
     def warn(self, *warnings: str) -> None:
         self.result.warnings += warnings

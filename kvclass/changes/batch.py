@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import functools
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Self
 
 from kvclass.access.narrowing import may_read
 from kvclass.access.secrets import redacted
-from kvclass.changes import round_trip
+from kvclass.changes import permanent, round_trip
 from kvclass.changes.base import Change, Context, Write, nodes_among
 from kvclass.changes.classes import retired_among
 from kvclass.changes.secrets import as_previewed
@@ -31,6 +32,7 @@ from kvclass.model.nodes import (
 from kvclass.model.values import Json
 from kvclass.sources.ownership import source_name
 from kvclass.store import operations
+from kvclass.store.changes import ChangeStore, Temporary
 from kvclass.store.operations import Operation
 
 _EXPORTED_KEYS = {"node_id", "kind", "parent", "class", "attribute"}
@@ -45,6 +47,7 @@ class _Read(NamedTuple):
 class _Documents(Change):
     documents: Json
     source: str | None = None  # Makes it an import of that source.
+    from_export: bool = False  # So a value that stands for a while is meant to stay.
     most: ClassVar[int]
 
     @functools.cached_property
@@ -60,12 +63,28 @@ class _Documents(Change):
         """Whether the scope `source:` allows it, as far as `check_import` does."""
         return self.source is not None and source_name(self.source) in context.who.sources
 
-    async def _as_import(self, context: Context, write: Write) -> Write:
+    async def _as_import(self, context: Context, write: Write, temporary: Temporary) -> Write:
         if self.source is not None:
-            versions = await check_import(context, self.source, self.read.items)
+            graph = permanent.view(context.graph, temporary)
+            versions = await check_import(context, graph, self.source, self.read.items)
             write.versions = {**versions, **write.versions}
             write.source, write.is_authorised = self.source, self._is_by_source(context)
         return write
+
+    async def _temporary(self, context: Context) -> Temporary:
+        subjects = map(permanent.subject_of, self.read.items)
+        return await ChangeStore(context.follower.store).temporary(subjects)
+
+    def _kept(self, context: Context, temporary: Temporary) -> permanent.Kept:
+        items = self._items(context)
+        if not temporary:
+            return permanent.Kept(items, [], [])
+        extends = context.step is not None and context.step.is_temporary
+        kept = permanent.keeping_temporary(
+            context.graph, items, temporary, restates=self.from_export, extends=extends
+        )
+        context.warn(*kept.warnings)
+        return kept
 
     def _items(self, context: Context) -> list[BatchItem]:
         """Without the resolved entries that were only sent back, and without retired hosts."""
@@ -100,17 +119,21 @@ class Batch(_Documents):
         operation, guards = self.operation, self.read.fingerprints
         if not self._is_by_source(context):
             context.authorise(operation)  # First, since the next refusals tell of the nodes.
-        _check_fingerprints(context, guards)
-        items = self._items(context)
-        if items is not self.read.items:
-            return await self._as_import(context, context.write(items, guards))
-        forced = operation._replace(request=operation.request | {"force": context.options.force})
-        write = Write(forced, context.versions(guards), nodes=nodes_among(items))
-        return await self._as_import(context, write)
+        temporary = await self._temporary(context)
+        _check_fingerprints(context, guards, temporary)
+        items, named, _ = self._kept(context, temporary)
+        if items is self.read.items:
+            forced = operation.request | {"force": context.options.force}
+            versions = context.versions(guards)
+            write = Write(operation._replace(request=forced), versions, nodes=nodes_among(items))
+        else:
+            write = context.write(items, [*guards, *temporary])
+        write.named = named
+        return await self._as_import(context, write, temporary)
 
 
 class Import(_Documents):
-    """A batch of any length, stored in as many revisions as it takes. It has no fingerprints."""
+    """A batch of any length, stored in as many revisions as it takes."""
 
     most = limits.PREVIEW_DOCUMENTS
 
@@ -120,18 +143,27 @@ class Import(_Documents):
                 raise Forbidden("more than one batch at once takes the scope admin")
             if not self._is_by_source(context):
                 context.authorise(await asyncio.to_thread(operations.batch, self.read.items))
-        items, hidden = self._items(context), context.hidden
-        transition = Transition(context.replica, force=context.options.force)
+        temporary = await self._temporary(context)
+        if not context.options.dry_run:
+            _check_fingerprints(context, self.read.fingerprints, temporary)
+        items, named, _ = self._kept(context, temporary)
+        write = await in_steps(context, items)
+        write.named = named
+        write.taken = {it["node"][0]: it["key"] for it in named if it["key"]}
+        return await self._as_import(context, write, temporary)
 
-        def work_out() -> list[Node]:
-            graph = transition.before
-            kept = (as_previewed(hidden, graph, it) if isinstance(it, Node) else it for it in items)
-            transition.apply([_history_item(graph, item) for item in kept])
-            return list(filter(None, map(transition.after.nodes.get, transition.changed_nodes)))
 
-        write = await self._as_import(context, Write(None, transition=transition))
-        write.nodes = await asyncio.to_thread(work_out)
-        return write
+async def in_steps(context: Context, items: Sequence[BatchItem]) -> Write:
+    """A write of whole documents that may take several revisions."""
+    hidden, transition = context.hidden, Transition(context.replica, force=context.options.force)
+
+    def work_out() -> list[Node]:
+        graph = transition.before
+        kept = (as_previewed(hidden, graph, it) if isinstance(it, Node) else it for it in items)
+        transition.apply([_history_item(graph, item) for item in kept])
+        return list(filter(None, map(transition.after.nodes.get, transition.changed_nodes)))
+
+    return Write(None, transition=transition, nodes=await asyncio.to_thread(work_out))
 
 
 class SetAttributeSettings(Change):
@@ -182,18 +214,25 @@ def _read(given: Json, most: int) -> _Read:
     return _Read([item for _, item in by_subject.values()], fingerprints, looking_resolved)
 
 
-def _check_fingerprints(context: Context, guards: dict[str, str | None]) -> None:
+def _check_fingerprints(
+    context: Context, guards: dict[str, str | None], temporary: Temporary
+) -> None:
+    """A node with temporary edits has two: of its line in an export, and of its declared view."""
     graph, hidden = context.graph, context.hidden
 
-    def present(name: str) -> str | None:
-        node = graph.nodes.get(name)
+    def of(name: str, node: Node | None) -> str | None:
         if node is None or not graph.is_exported(node):
             return None
         if not may_read(context.who, graph, name):
             raise Forbidden(f"{GUARD_KEY} needs the right to read {name}: the scope read")
         return fingerprint(redacted(hidden, node.document()))
 
-    if changed := [name for name, guard in guards.items() if guard != present(name)]:
+    def holds(name: str, guard: str | None) -> bool:
+        return guard == of(name, graph.nodes.get(name)) or (
+            name in temporary and guard == of(name, permanent.node_of(graph, name, temporary))
+        )
+
+    if changed := [name for name, guard in guards.items() if not holds(name, guard)]:
         raise PreconditionFailed(
             f"{some(changed)} changed since it was read; nothing of this batch was written"
         )

@@ -6,8 +6,10 @@ from kvclass.access.secrets import redacted
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.classes import read_class, warn_of_name
 from kvclass.changes.preconditions import is_conditional
+from kvclass.changes.restated import named
 from kvclass.errors import Invalid, TooLarge, some
 from kvclass.formats import documents
+from kvclass.inheritance.flat import key_of
 from kvclass.model import limits, names, values
 from kvclass.model.nodes import HOST, Node
 from kvclass.model.values import Json
@@ -47,7 +49,10 @@ class SetAttributeByQuery(Change):
         hosts, versions = await hosts_found(context, self.q)
         context.warn(*omissions(alone.document()))
         nodes = await asyncio.to_thread(_setting, hosts, name, self.value, context.hidden)
-        return Write(await asyncio.to_thread(operations.batch, nodes), versions, nodes=nodes)
+        write = Write(await asyncio.to_thread(operations.batch, nodes), versions, nodes=nodes)
+        unchanged = versions.keys() - {node.node_id for node in nodes}
+        write.named = [named(sorted(unchanged), [key_of("attribute", name)])]
+        return write
 
 
 async def refuse_doubts(snapshot: IndexSnapshot, query: Query) -> None:

@@ -18,7 +18,7 @@ from kvclass.render.omissions import omissions
 from kvclass.store import operations
 
 Unknown = Annotated[str, msgspec.Meta(pattern="^(refuse|skip|create)$")]
-# `_read_members` checks each, and says more of a bad one than a check of its type could.
+# `read_members` checks each, and says more of a bad one than a check of its type could.
 Member = Annotated[Any, msgspec.Meta(extra_json_schema={"type": "string"})]
 
 
@@ -86,7 +86,7 @@ class PatchMembers(Change):
     async def build(self, context: Context) -> Write:
         class_id = names.class_name(self.class_id)
         patch = MembersPatch.read(self.given)
-        add, remove = _read_members(patch.add, "add"), _read_members(patch.remove, "remove")
+        add, remove = read_members(patch.add, "add"), read_members(patch.remove, "remove")
         if both := sorted(set(add).intersection(remove)):
             raise Invalid(f"{some(both)} cannot be both added and removed")
         position = check_class(context, class_id)
@@ -114,10 +114,10 @@ def read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] 
     settings = ClassWithMembers.read(document).settings(class_id)
     if "member" not in document:
         return settings, None
-    return settings, _read_members(document["member"], "member")
+    return settings, read_members(document["member"], "member")
 
 
-def _read_members(listed: Json, key: str) -> list[str]:
+def read_members(listed: Json, key: str) -> list[str]:
     given = documents.one_or_list(listed)
     if len(given) > limits.CLASS_MEMBERS:
         raise OverLimit(f"{len(given)} members are over the limit of {limits.CLASS_MEMBERS:,}")

@@ -7,6 +7,7 @@ from kvclass.changes.by_query import AddMembersByQuery, SetAttributeByQuery
 from kvclass.changes.class_rename import RenameClass
 from kvclass.changes.class_sync import SyncMembers
 from kvclass.changes.classes import AddMember, DeleteClass, PatchMembers, RemoveMember, SetMembers
+from kvclass.changes.edits import ApplyEdits
 from kvclass.changes.facts import PutFacts
 from kvclass.changes.nodes import (
     DeleteNode,
@@ -33,6 +34,7 @@ from kvclass.model.values import Json
 AnyChange = (
     PutNode | PatchNode | DeleteNode | RenameNode | SetAttribute | RemoveAttribute | SetOutputs
     | Batch | Import | SetAttributeSettings | SetAttributeByQuery | Revert | PutFacts
+    | ApplyEdits
     | AddMember | RemoveMember | SetMembers | PatchMembers | AddMembersByQuery
     | RetireHost | RetireByQuery | ReinstateHost
     | DeleteClass | RenameClass | SyncMembers

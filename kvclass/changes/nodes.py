@@ -1,13 +1,14 @@
 """Changes to one node."""
 
 from kvclass.access.secrets import redacted
-from kvclass.changes import round_trip
+from kvclass.changes import restated, round_trip
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.patching import patched_node
 from kvclass.changes.preconditions import check_node
 from kvclass.changes.secrets import refuse_partial_edit
 from kvclass.errors import Forbidden, some
 from kvclass.formats import documents
+from kvclass.inheritance import flat
 from kvclass.model import names, values
 from kvclass.model.nodes import HOST, Deletion, Document, Node
 from kvclass.model.values import Json
@@ -19,9 +20,17 @@ class PutNode(Change):
 
     node_id: str
     node: Json
+    restate: tuple[str, ...] = ()  # JSON Pointers to what it means to write, though that stands.
 
     async def build(self, context: Context) -> Write:
         node = documents.read_node(self.node, names.node_id(self.node_id))
+        write = self._write(context, node)
+        write.named = restated.by_pointers(node.node_id, self.restate)
+        if not self.restate and context.step and context.step.is_temporary:
+            write.named = [restated.named([node.node_id], flat.of_node(node), if_unedited=True)]
+        return write
+
+    def _write(self, context: Context, node: Node) -> Write:
         if context.who.provisions and node.node_id in context.graph.nodes:
             # It may have come to be since the request was let in, and what follows tells of it.
             context.authorise(operations.batch([node]))
@@ -53,13 +62,17 @@ class _Edit(Change):
     def edited(self, context: Context, declared: Document) -> Node:
         raise NotImplementedError
 
+    def named(self, node_id: str) -> list[Document]:
+        raise NotImplementedError
+
     async def build(self, context: Context) -> Write:
         stored = context.graph.require(names.node_id(self.node_id))
         check_node(context, stored.node_id)
         node = self.edited(context, redacted(context.hidden, stored.document()))
-        if stored.unclassified and node.document() == stored.document():
-            return context.write([], [node.node_id])
-        return context.write([node], [node.node_id])
+        is_idle = stored.unclassified and node.document() == stored.document()
+        write = context.write([] if is_idle else [node], [node.node_id])
+        write.named = self.named(node.node_id)
+        return write
 
 
 class PatchNode(_Edit):
@@ -73,9 +86,18 @@ class PatchNode(_Edit):
         refuse_partial_edit(declared, self.patch)
         return patched_node(declared, self.patch)
 
+    def named(self, node_id: str) -> list[Document]:
+        return restated.by_patch(node_id, self.patch)
 
-class SetAttribute(_Edit):
+
+class _AttributeEdit(_Edit):
     name: str
+
+    def named(self, node_id: str) -> list[Document]:
+        return [restated.named([node_id], [flat.key_of("attribute", self.name)])]
+
+
+class SetAttribute(_AttributeEdit):
     value: Json
 
     def edited(self, context: Context, declared: Document) -> Node:
@@ -83,9 +105,7 @@ class SetAttribute(_Edit):
         return documents.read_node(documents.with_attribute(declared, name, self.value))
 
 
-class RemoveAttribute(_Edit):
-    name: str
-
+class RemoveAttribute(_AttributeEdit):
     def edited(self, context: Context, declared: Document) -> Node:
         if self.name not in declared["attribute"]:
             context.warn(

@@ -8,8 +8,10 @@ from kvclass.history import past
 from kvclass.inheritance.changes import inverse
 from kvclass.inheritance.graph import Graph
 from kvclass.model import values
+from kvclass.model.changes import UNFINISHED, is_id
 from kvclass.model.declarations import Slot, by_slot
 from kvclass.model.nodes import ID_KEYS, Document
+from kvclass.store.changes import ChangeStore
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
@@ -27,8 +29,9 @@ class Revert(Change):
         start = transition.head.position
         revisions = await _with_siblings(store, start, self.revision)
         conflicts: dict[Subject, set[Slot] | None] = {}
+        is_unfinished = await _is_unfinished(store, revisions[0].change_id)
         for revision in revisions:
-            if revision.change_id in transition.before.staged:
+            if is_unfinished or revision.change_id in transition.before.staged:
                 raise Conflict(
                     f"revision {self.revision} is part of the unfinished change "
                     f"{revision.change_id}; abort that instead",
@@ -50,6 +53,11 @@ class Revert(Change):
         return await Write.of(transition, f"revert of revision {self.revision}")
 
 
+async def _is_unfinished(store: Store, change_id: str) -> bool:
+    found = await ChangeStore(store).read([change_id]) if is_id(change_id) else []
+    return any(stored.state in UNFINISHED for stored in found)
+
+
 async def _with_siblings(store: Store, start: Position, number: int) -> list[Revision]:
     """A revision and the others of the same change, newest first."""
     asked = await past.one_revision(store, number, start.revision)
@@ -65,8 +73,11 @@ async def _with_siblings(store: Store, start: Position, number: int) -> list[Rev
 
 
 def _same_change(one: Revision, other: Revision) -> bool:
-    """Callers choose their own ids, so two of them may choose the same."""
-    return (one.change_id, one.actor) == (other.change_id, other.actor)
+    """Callers choose their own ids, so two of them may choose the same.
+
+    An expiry or a roll-back stands apart from what it undoes.
+    """
+    return (one.change_id, one.actor, one.undoes) == (other.change_id, other.actor, other.undoes)
 
 
 def _keeping_marks(change: list[Document]) -> list[Document]:

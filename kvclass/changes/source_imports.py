@@ -6,6 +6,7 @@ from kvclass.access.secrets import REDACTED
 from kvclass.changes.base import Context
 from kvclass.errors import Forbidden, OverwritesDrift, some
 from kvclass.fleet.turns import in_turns
+from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import AttributeSettings, BatchItem, Deletion, Node
 from kvclass.model.times import time_text
 from kvclass.sources.declarations import Declaration, changes_between, in_words, is_secret
@@ -14,16 +15,16 @@ from kvclass.sources.ownership import Source
 
 
 async def check_import(
-    context: Context, source: str, items: Sequence[BatchItem]
+    context: Context, graph: Graph, source: str, items: Sequence[BatchItem]
 ) -> dict[str, str | None]:
-    """Gives the versions of the nodes, on which the checks rest."""
+    """Gives the versions of the nodes, on which the checks rest. `graph` is as an export has it."""
     who, force = context.who, context.options.force
     wanted = {
         item.node_id: item if isinstance(item, Node) else None
         for item in items
         if isinstance(item, Node | Deletion)
     }
-    graph, versions = context.graph, context.versions(wanted)
+    versions = context.versions(wanted)
     stored = {name: graph.nodes.get(name) for name in wanted}
     if source in who.sources and not (who.is_admin or context.only_plans):
         _keep_secrets(context, items)
@@ -35,7 +36,7 @@ async def check_import(
     ledger = await current_ledger(context.follower)
     lost: list[str] = []
     kept: list[str] = []
-    for drift in ledger.drift(context.graph, wanted):
+    for drift in ledger.drift(graph, wanted):
         if drift.source == source:
             changed = _changed(context, stored[drift.node_id], wanted[drift.node_id])
             (lost if drift.declaration in changed else kept).append(_told(drift))

@@ -1,8 +1,16 @@
 """Stores a transition that is too large for one revision as several, with one change_id."""
 
 from kvclass.changes.transition import Transition
-from kvclass.errors import Conflict, KvclassError, OutcomeUnknown, TooLarge
-from kvclass.store.records import Guard, Note, Position
+from kvclass.errors import (
+    ChangeMoved,
+    Conflict,
+    Frozen,
+    KvclassError,
+    OutcomeUnknown,
+    TooLarge,
+    Unavailable,
+)
+from kvclass.store.records import Guard, Note, Outcome
 from kvclass.store.store import Store
 
 _NODES_PER_STEP = 5000
@@ -10,8 +18,11 @@ _NODES_PER_STEP = 5000
 
 async def commit(
     store: Store, transition: Transition, names: list[str], note: Note, is_limited: bool
-) -> Position:
-    """One that `is_limited` begins only if the store is as it was when its hosts were counted."""
+) -> Outcome:
+    """One that `is_limited` begins only if the store is as it was when its hosts were counted.
+
+    A stored change's record moves with the last step; the others only mark it as begun.
+    """
     done, size, since = 0, _NODES_PER_STEP, transition.head
     while True:
         step, is_last = names[done : done + size], done + size >= len(names)
@@ -19,19 +30,25 @@ async def commit(
         try:
             outcome = await store.write(
                 transition.operation(step, with_settings=is_last),
-                note,
+                note if is_last else _partial(note),
                 Guard(transition.versions(step), position, since),
             )
         except KvclassError as error:
             if isinstance(error, TooLarge) and size > 1:
                 size //= 2
                 continue
-            if not done:
-                raise
+            if not done or (note.move and isinstance(error, ChangeMoved | Frozen | Unavailable)):
+                raise  # The timer goes on with a stored change.
             raise (OutcomeUnknown if isinstance(error, OutcomeUnknown) else Conflict)(
                 f"stopped after writing {done:,} of {len(names):,} nodes: "
                 f"{error.detail}. Send the same request again to finish"
             ) from None
         if is_last:
-            return outcome.position
+            return outcome
+        if note.move:
+            note = note._replace(move=note.move | {"version": note.move["version"] + 1})
         done, since = done + size, since._replace(position=outcome.position)
+
+
+def _partial(note: Note) -> Note:
+    return note._replace(named=(), move=note.move and note.move | {"partial": True})

@@ -6,10 +6,10 @@ import time
 import uuid
 from itertools import count, islice
 
-from kvclass.changes import checks, effects, staged_edits, steps
+from kvclass.changes import checks, effects, review, staged_edits, steps
 from kvclass.changes.advice import advice, revocations
 from kvclass.changes.authorisation import rests_on_the_graph
-from kvclass.changes.base import Actor, Change, Context, Options, Result, StoredQueries, Write
+from kvclass.changes.base import Actor, Change, Context, Options, Result, Step, StoredQueries, Write
 from kvclass.changes.rule_advice import new_rules, warn_of_rules
 from kvclass.changes.secrets import keeping_stored, masked_for_preview
 from kvclass.errors import Forbidden, OutcomeUnknown, Outdated, TooLarge, Unavailable
@@ -27,6 +27,7 @@ from kvclass.store.records import Guard, Head, Note, Outcome
 _RETRY_SECONDS = 5
 MOST_WARNINGS = 100
 _PLAIN = Options()
+_NO_STEP = Step("")
 
 
 class Writer:
@@ -62,11 +63,11 @@ class Writer:
     async def _attempt(self, actor: Actor, change: Change, options: Options) -> Result:
         who, replica = actor.principal, await self._follower.current(actor.is_up_to_date)
         head, result = replica.head, Result(replica.position)
-        context = Context(
-            who, options, replica, self._follower, self._rules, self._index, self._queries, result
-        )
+        parts = self._follower, self._rules, self._index, self._queries
+        context = Context(who, options, replica, *parts, result, actor.step)
+        step = actor.step or _NO_STEP
         if options.override and not (who.is_admin or context.only_plans):
-            raise Forbidden("only an admin may override a staged change")
+            raise Forbidden("only an admin may override the policy or a staged change")
         write = await change.build(context)
         change = write.stages or change
         if not (write.operation or write.transition):
@@ -84,16 +85,23 @@ class Writer:
         note = Note(
             who.name,
             options.comment or write.comment,
-            options.change_id or write.change_id,
-            is_admin,
+            options.change_id or step.change_id or write.change_id,
+            is_admin or step.only_checks,
             unchecked=options.unchecked,
             override=options.override,
+            approved_by=step.approved_by,
+            undoes=step.undoes,
+            is_temporary=step.is_temporary,
+            named=write.named,
+            move=step.move,
             source=write.source,
         )
         rules = new_rules(context.graph, write.nodes)
         after = await self._commit(context, change, write, note, head)
+        if step.is_by_timer:
+            return result
         leaves_matching = write.operation is None or write.operation.leaves_matching
-        if result.changed and leaves_matching and not options.dry_run:
+        if result.changed and leaves_matching and not context.stores_nothing:
             await self.settle_rules(result, tell_cause=who.is_admin)
         if write.nodes:
             await self._collect_warnings(context, write, after)
@@ -123,18 +131,21 @@ class Writer:
         effect = await effects.of_transition(context, transition)
         await checks.check_both_sides(context, change, effect)
         await effects.enforce_limits(context, effect)
+        if review.is_needed(context, change, write):
+            note = await review.reviewed(context, effect, effect, write.taken, note)
         if write.stages:
             position = transition.head.position if effects.is_limited(options) else None
             guard = Guard(transition.versions(edits), position, transition.head)
             await self._stage(context, write.change_id, edits, note, guard)
-        if options.dry_run:
+        if context.stores_nothing:
             return effect.after
-        if result.changed and not write.stages:
+        if (result.changed or note.move or note.named) and not write.stages:
             note = note._replace(change_id=note.change_id or uuid.uuid4().hex)
             # Shielded, so that a caller who hangs up does not leave half of it done.
-            result.position = await asyncio.shield(
+            last = await asyncio.shield(
                 steps.commit(self._store, transition, names, note, effects.is_limited(options))
             )
+            result.position, result.state = last.position, last.details.get("state", "")
         return None
 
     async def _commit_at_once(
@@ -153,37 +164,45 @@ class Writer:
             position = context.replica.position
         guard = Guard({**context.versions(kept), **write.versions}, position, head)
         is_shown = options.dry_run or effects.is_limited(options)
+        is_reviewed = review.is_needed(context, change, write)
+        is_pinned = write.stages or (context.step and context.step.review)
+        # No newer than what the plans read.
+        versions = context.replica.versions.copy() if is_pinned else {}
         if write.stages:
-            versions = context.replica.versions.copy()  # No newer than what the plan reads.
             whole = await self._store.plan(operation, note, guard)
+            del whole.details["taken"]
             edits = staged_edits.of_items(graph, whole.details.pop("change"))
             edited = {name: versions.get(name) for name in edits}
             guard = guard._replace(versions={**edited, **(guard.versions or {})})
         after = None
-        if is_shown or checks.needs_effect(context, change, write):
-            may_guess = is_shown and not change.restores
+        if is_shown or is_reviewed or checks.needs_effect(context, change, write):
+            may_guess = (is_shown or is_reviewed) and not change.restores
             masked = masked_for_preview(context.hidden, given) if may_guess else given
             planned = operation if masked is given else keeping_stored(graph, masked)[0]
             # Lua plans the write as it would make it, so a preview cannot tell another story.
             plan = await self._store.plan(planned, note, guard)
-            effect = await effects.of_plan(context, plan, planned)
-            if masked is given:
-                await checks.check_both_sides(context, change, effect)
-            else:  # Checks must see the real secrets, and not their stand-ins.
+            effect = real_effect = await effects.of_plan(context, plan, planned)
+            if masked is not given:  # Checks must see the real secrets, and not their stand-ins.
                 real = await self._store.plan(operation, note, guard)
                 real_effect = await effects.of_plan(context, real, operation)
-                await checks.check_both_sides(context, change, real_effect)
+            await checks.check_both_sides(context, change, real_effect)
             if is_shown:
                 await effects.enforce_limits(context, effect)
                 guard = Guard(guard.versions if write.stages else None, plan.position)
-            if options.dry_run:
+            elif is_pinned:
+                edited = {name: versions.get(name) for name in effect.impact.edited}
+                guard = guard._replace(versions={**edited, **(guard.versions or {})})
+            taken = plan.details.pop("taken")
+            if is_reviewed:
+                note = await review.reviewed(context, effect, real_effect, taken, note)
+            if context.stores_nothing:
                 _fill(context.result, plan)
                 after = effect.after
         if write.stages:
-            if not options.dry_run:
+            if not context.stores_nothing:
                 _fill(context.result, whole)
             await self._stage(context, write.change_id, edits, note, guard)
-        if write.stages or options.dry_run:
+        if write.stages or context.stores_nothing:
             return after
         try:
             async with asyncio.timeout(write.seconds):
@@ -196,13 +215,14 @@ class Writer:
         self, context: Context, change_id: str, edits: dict[str, Edit], note: Note, guard: Guard
     ) -> None:
         """A dry run is only planned, which is where Lua refuses what cannot be staged."""
-        result, is_dry = context.result, context.options.dry_run
+        result, is_dry = context.result, context.stores_nothing
         if not is_dry:  # A masked preview must not tell whether a secret would change.
             result.changed = bool(edits)
         if edits:
             send = self._store.plan if is_dry else self._store.write
             outcome = await send(operations.stage(change_id, edits), note, guard)
             result.position = outcome.position
+            result.state = outcome.details.get("state", "")
             result.withdrawn = outcome.details.get("withdrawn", ())
 
     async def _collect_warnings(self, context: Context, write: Write, after: Graph | None) -> None:

@@ -17,6 +17,7 @@ from kvclass.fleet.replica import Diverged, Replica
 from kvclass.inheritance.graph import Impact
 from kvclass.store.connection import Silent
 from kvclass.store.environments import Environments
+from kvclass.store.policy import StoredPolicy
 from kvclass.store.records import RESTORED, Head, Revision
 from kvclass.store.store import Store
 
@@ -54,6 +55,7 @@ class Follower:
         self.store = store
         self.keyring = keyring
         self.environments = Environments(store)
+        self.policy = StoredPolicy(store)
         self.replica: Replica | None = None
         self.state = State.LOADING
         self.revision = 0  # The store's, as last seen.
@@ -184,6 +186,7 @@ class Follower:
             # For redis-cli: the gateway may not need them itself for long.
             await self.store.functions.load_if_missing()
         line, (access, _, code) = (head.store, self.connection_epoch), marks.partition(" ")
+        await self.policy.follow((line, access))
         await self.keyring.follow(line, access)
         await self.environments.follow((line, code))
         level = replica is not None and not self._loading

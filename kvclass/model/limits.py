@@ -49,5 +49,6 @@ UNREAD_SECONDS = 20
 # One step is about one change to a class index.
 WRITE_STEPS = 2_000_000
 
+FINISHED_CHANGES = 10_000  # Kept of each state.
 HISTORY_REVISIONS = 100_000
 HISTORY_BYTES = 512 * MIB

@@ -12,6 +12,7 @@ from aiohttp import web
 
 from kvclass.jobs.dispatcher import Dispatcher
 from kvclass.model import limits
+from kvclass.pending.timer import Timer
 from kvclass.server.runner import QuietRunner, server_log
 from kvclass.web import routes
 from kvclass.web.body_limits import INLINE_BYTES
@@ -20,6 +21,7 @@ from kvclass.web.console import files as console_files
 from kvclass.web.gateway import Gateway
 from kvclass.web.http.slow_clients import SiteWithDeadline
 from kvclass.web.routes import openapi
+from kvclass.web.routes.changes import change_metrics
 from kvclass.web.routes.jobs.metrics import queue_metrics
 from kvclass.web.routes.retiring import retired_metrics
 from kvclass.web.routes.runs import run_metrics
@@ -33,8 +35,11 @@ ROUTES: list[Route] = [
 ]
 ROUTES += openapi.describing(tuple(ROUTES))
 # Each is made from the gateway, and its `running()` spans all requests.
-SERVICES = (Dispatcher,)
-METRICS = (retired_metrics, queue_metrics, run_metrics)
+SERVICES = (
+    Dispatcher,
+    Timer,
+)
+METRICS = (retired_metrics, queue_metrics, run_metrics, change_metrics)
 
 _KEEPALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 5

@@ -1,6 +1,6 @@
 """What the store answers with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kvclass.model.nodes import Document
@@ -52,6 +52,9 @@ class Revision(NamedTuple):
     unchecked: bool = False
     source: str = ""  # That made it, by an import or a list of members.
     is_format_1: bool = False
+    approved_by: str = ""
+    override: bool = False
+    undoes: bool = False  # An expiry, an abort or a roll-back of the change that it belongs to.
 
     @property
     def previous(self) -> Position:
@@ -81,8 +84,13 @@ class Note(NamedTuple):
     change_id: str = ""
     admin: bool = False  # May write in a freeze.
     unchecked: bool = False  # Not held to the code and the schemas.
-    override: bool = False  # Withdraws the staged changes that are in its way.
+    override: bool = False  # Passes the policy, and withdraws staged changes in its way.
     source: str = ""
+    approved_by: str = ""
+    undoes: bool = False
+    is_temporary: bool = False  # Lua keeps what it replaces, under its change_id.
+    named: Sequence[Document] = ()  # See changes/restated.py.
+    move: Document | None = None  # Of a stored change's record, which is atomic with the write.
 
 
 class Guard(NamedTuple):

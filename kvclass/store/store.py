@@ -57,6 +57,9 @@ def _revision(entry: Any) -> Revision:
         b"unchecked" in fields,
         source=fields.get(b"source", b"").decode(),
         is_format_1=is_format_1,
+        approved_by=fields.get(b"approved_by", b"").decode(),
+        override=b"override" in fields,
+        undoes=b"undoes" in fields,
     )
 
 

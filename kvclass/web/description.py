@@ -103,6 +103,9 @@ class _Builder:
             | ({} if status in (204, 303, 304) else {"content": content})
             for status in filter(None, statuses)
         }
+        if params.PROPOSE in route.parameters:
+            waits = {"description": "Stored, and not made yet", "content": self._content(WRITTEN)}
+            responses["202"] = waits | {"headers": headers}
         problem = self._content(PROBLEM, "application/problem+json")
         if route.path.startswith(PE_PREFIX):
             problem = self._content(PE_PROBLEM, "application/json")

@@ -18,6 +18,7 @@ from kvclass.jobs.store import JobStore
 from kvclass.runs.recorder import Recorder
 from kvclass.search.index import Index
 from kvclass.store.audit import Audit
+from kvclass.store.changes import ChangeStore
 from kvclass.store.puppet_use import PuppetUse
 from kvclass.store.saved_reports import saved_reports
 from kvclass.store.sessions import Sessions
@@ -51,6 +52,7 @@ class Gateway:
         self.store = Store(config.address)
         self.writability = Writability(self.store.link)
         self.audit = Audit(self.store)
+        self.changes = ChangeStore(self.store)
         self.saved_reports = saved_reports(self.store)
         self.history_summary = HistorySummary(self.store)
         self.puppet_use = PuppetUse(self.store)

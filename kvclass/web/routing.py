@@ -26,7 +26,7 @@ from kvclass.web.http.outages import as_told_to
 from kvclass.web.http.pe_replies import PREFIX as PE_PREFIX
 from kvclass.web.http.pe_replies import pe_problem
 from kvclass.web.http.replies import REVISION, STORE, problem, store_mark
-from kvclass.web.openapi.params import IF_EFFECT, WRITE_OPTIONS, Param
+from kvclass.web.openapi.params import CHANGE_OPTIONS, WRITE_OPTIONS, Param
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +96,8 @@ class Routes(list[Route]):
     def change(
         self, methods: str, path: str, *query: Param, access: Rule = admin, **about: Unpack[About]
     ) -> Callable[[Handler], Handler]:
-        """A write that submits a change. It also takes if_effect, and plan may dry-run it."""
-        return self.write(methods, path, *query, IF_EFFECT, access=access | dry_run, **about)
+        """A write that submits a change, which may wait or end. The scope plan may dry-run it."""
+        return self.write(methods, path, *query, *CHANGE_OPTIONS, access=access | dry_run, **about)
 
     def _adder(
         self, methods: str, path: str, access: Rule, writes: bool, query: Params, about: About

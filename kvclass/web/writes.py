@@ -7,10 +7,13 @@ from aiohttp import web
 
 from kvclass.changes.base import Actor, Change, Options, Result
 from kvclass.changes.writer import MOST_WARNINGS
-from kvclass.errors import OverLimit
+from kvclass.errors import Invalid, OverLimit
 from kvclass.history.preview import nothing
 from kvclass.model import limits, values
+from kvclass.model.changes import NOT_WHOLE, is_id
 from kvclass.model.nodes import Document
+from kvclass.pending.sending import send
+from kvclass.pending.terms import Terms
 from kvclass.web.access.credentials import identify
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import etags_in, reply, wants_yaml
@@ -24,12 +27,15 @@ def options_of(call: Call) -> Options:
         change_id=_note_text(call, "change_id"),
         force=call.flag("force"),
         unchecked=call.flag("unchecked"),
+        override=call.flag("override"),
         dry_run=call.dry_run,
         max_affected=call.max_affected,
         if_effect=call.text("if_effect"),
         if_match=etags_in(headers.get("If-Match")),
         if_none_match=etags_in(headers.get("If-None-Match")),
     )
+    if is_id(options.change_id):
+        raise Invalid("a change_id of that form is the gateway's own; choose another")
     return options if examples is None else msgspec.structs.replace(options, examples=examples)
 
 
@@ -39,7 +45,8 @@ async def submit(call: Call, change: Change) -> Result:
 
     actor = Actor(call.who, confirm, is_up_to_date=call.is_fresh)
     call.is_fresh = False
-    result = await call.gateway.writer.submit(actor, change, options_of(call))
+    terms = Terms.read(call.flag("propose"), call.text("start"), call.text("until"))
+    result = await send(call.gateway, actor, change, options_of(call), terms)
     call.revision = result.position.revision
     call.warnings += result.warnings
     return result
@@ -73,12 +80,22 @@ def written(
     }
     if call.dry_run:
         assert result.effect
+        if result.needs_approval:
+            document["needs_approval"] = result.needs_approval
         return reply(call, document | {"dry_run": True} | result.effect.document() | members)
     if result.effect:
         document["affected"] = len(result.effect.affected)
     if result.moved is not None:
         document["moved"] = result.moved
+    if result.change_id:
+        document |= {key: getattr(result, key) for key in ("change_id", "state", "affected")}
+    if result.state in NOT_WHOLE:
+        return reply(call, document | members, 202, {"Location": change_url(call, result)})
     return reply(call, document | members, 201 if created else 200, headers)
+
+
+def change_url(call: Call, result: Result) -> str:
+    return f"{call.origin}/change/{result.change_id}"
 
 
 def _note_text(call: Call, name: str) -> str:

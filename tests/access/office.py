@@ -22,6 +22,7 @@ SCOPES = {
     "admin": ["admin"],
     "read": ["read"],
     "enc": ["enc"],
+    "approve": ["approve"],
     "class": ["class:billing::*"],
     "node": ["node:app-*"],
     "host": ["host:app-1"],
@@ -72,6 +73,8 @@ class Office(dict):
         gateway.put("/node/app-1/facts", {"os": "plan9"}).ok()
         gateway.put("/report/saved/racks", {"by": ["rack"]}).ok()
         self.names = _add_jobs(gateway)
+        later = gateway.put("/node/app-2/attribute/later", 1, start="9d").ok()
+        self.names["change"] = later["change_id"]
         self["nobody"] = using(gateway, None)
         for name, scopes in SCOPES.items():
             self[name] = holder(self.get("admin", gateway), name, *scopes)

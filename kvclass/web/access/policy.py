@@ -65,6 +65,7 @@ plan = Rule("plan", lambda call: call.who.plans)
 dry_run = Rule(
     "plan for a dry run", lambda call: call.who.plans and call.dry_run and not is_openvox(call)
 )
+approve = Rule("approve", lambda call: call.who.approves)
 enc = Rule("enc", lambda call: call.who.enc)
 worker = Rule("worker or worker:QUEUE", lambda call: call.who.queues)
 any_class = Rule("class:NAME", lambda call: call.who.classes)

@@ -38,6 +38,11 @@ ROW_LIMIT = Param("limit", "The most rows to give", Schema(int, minimum=1))
 ROW_TERMS = Param("terms", "Also give the search terms that find each row's nodes", bool)
 PAGING = (LIMIT, AFTER)
 WRITE_OPTIONS = (COMMENT, CHANGE_ID, DRY_RUN, MAX_AFFECTED, UNCHECKED, EXAMPLES)
+PROPOSE = Param("propose", "Keeps it until someone else approves it", bool)
+START = Param("start", "Makes it then: an ISO 8601 time, or a span from now such as 2h")
+UNTIL = Param("until", "Undoes it then: an ISO 8601 time, or a span from when it is made")
+OVERRIDE = Param("override", "An admin's: passes the policy, with a comment", bool)
+CHANGE_OPTIONS = (IF_EFFECT, PROPOSE, START, UNTIL, OVERRIDE)
 IN_PATH = (
     Param("node", "", NAME, example="web1"),
     Param("class", "", NAME, example="ntp"),

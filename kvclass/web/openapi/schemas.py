@@ -6,6 +6,7 @@ for a list of X; `{"a": X, "b?": Y}` for an object that has a and may have b; a 
 
 from typing import Any
 
+from kvclass.model.changes import STATES
 from kvclass.model.nodes import FIELDS
 
 
@@ -46,9 +47,11 @@ NODE_PROPERTIES = {
     "class_parameter?": Schema(type=["object", "null"], additionalProperties=any_of(dict, None)),
     **{f"{key}?": _BY_FIELD_TYPE.get(field.type, OPTIONAL_TEXT) for key, field in FIELDS.items()},
 }
-WRITTEN = Schema(
-    {"revision": COUNT, "changed": bool, "warning": [str], "affected?": COUNT}, name="Written"
-)
+CHANGE_STATE = Schema(name="ChangeState", enum=list(STATES))
+WRITTEN = Schema({
+    "revision": COUNT, "changed": bool, "warning": [str], "affected?": COUNT, "change_id?": str,
+    "state?": CHANGE_STATE,
+}, name="Written")  # fmt: skip
 DIFFERENCE = Schema({
     "kind": enum("created", "deleted", "gain_class", "lose_class", "set_attribute",
     "change_attribute", "lose_attribute", "class_parameter", "environment", "parent", "other",
@@ -71,6 +74,7 @@ DRY_RUN = Schema(
             ],
             "more_groups?": COUNT,
             "effect": str,
+            "needs_approval?": str,
         },
     ],
 )
@@ -87,6 +91,8 @@ PROBLEM = Schema(
         "unknown?": [str],
         "position?": COUNT,
         "later?": [COUNT],
+        "change_id?": str,
+        "reason?": str,
         "hosts?": COUNT,
         "cause?": [{"kind": str, "message": str, "hosts": COUNT, "node": [NAME]}],
         "affected?": COUNT,

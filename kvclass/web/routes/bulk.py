@@ -7,6 +7,7 @@ from aiohttp import web
 
 from kvclass.access.narrowing import may_read
 from kvclass.access.secrets import hidden_from, redacted
+from kvclass.changes import permanent
 from kvclass.changes.batch import Batch, Import
 from kvclass.formats import documents
 from kvclass.formats.documents import AttributeDocument, ClassDocument
@@ -50,6 +51,9 @@ _BATCH_ITEM = Schema(
 )
 
 _SOURCE = params.Param("source", "Imports as this source, and refuses to overwrite its drift")
+_FROM_EXPORT = params.Param(
+    "from_export", "The documents rest on an export, so a temporary value in them is to stay", bool
+)
 
 routes = Routes()
 
@@ -59,6 +63,7 @@ routes = Routes()
     "/batch",
     params.FORCE,
     _SOURCE,
+    _FROM_EXPORT,
     access=policy.any_node | policy.any_source,
     body=[_BATCH_ITEM],
     reply=all_of(WRITTEN, {"created": COUNT, "updated": COUNT, "deleted": COUNT}),
@@ -73,6 +78,7 @@ async def write_batch(call: Call) -> web.Response:
     "/batch/preview",
     params.FORCE,
     _SOURCE,
+    _FROM_EXPORT,
     access=policy.any_node | policy.any_source | policy.plan,
     body=[_BATCH_ITEM],
     reply=DRY_RUN,
@@ -86,10 +92,24 @@ async def preview_batches(call: Call) -> web.Response:
     return await _write(call, Import, limits.PREVIEW_BYTES)
 
 
+@routes.change(
+    "POST",
+    "/import",
+    params.FORCE,
+    _SOURCE,
+    _FROM_EXPORT,
+    body=[_BATCH_ITEM],
+    reply=all_of(WRITTEN, {"created": COUNT, "updated": COUNT, "deleted": COUNT}),
+)
+async def write_batches(call: Call) -> web.Response:
+    """Write more documents than one batch may hold, as one change of several revisions."""
+    return await _write(call, Import, limits.PREVIEW_BYTES)
+
+
 async def _write(call: Call, kind: type[Batch | Import], max_bytes: int) -> web.Response:
-    source = call.text("source")
+    source, from_export = call.text("source"), call.flag("from_export")
     change = await call.body(
-        lambda given: kind(given, source).prepared(),
+        lambda given: kind(given, source, from_export).prepared(),
         text_keys=documents.TEXT_KEYS,
         max_bytes=max_bytes,
     )
@@ -108,10 +128,11 @@ async def export(call: Call) -> web.StreamResponse:
     """Every declaration or resolved entry, one JSON document a line."""
     call.choice("format", ("jsonl",), "jsonl")
     kind, view = call.kind("all"), call.choice("view", ("declared", "resolved"), "declared")
-    graph = (await call.current()).graph.copy()
     if view == "declared":
+        graph, call.revision = await permanent.graph_of(call.gateway.follower)
         exported = _declarations(graph, kind)
     else:
+        graph = (await call.current()).graph.copy()
         exported = (with_parent_uris(graph.entry(node)) for node in graph.of_kind(kind))
     if not (call.who.reads or call.who.sources):
         who = call.who

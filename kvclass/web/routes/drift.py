@@ -4,6 +4,7 @@ from aiohttp import web
 
 from kvclass.access.narrowing import may_read
 from kvclass.access.secrets import hidden_from
+from kvclass.changes import permanent
 from kvclass.model import names
 from kvclass.model.times import time_text
 from kvclass.sources.declarations import in_words, shown_values
@@ -37,7 +38,7 @@ async def list_drift(call: Call) -> web.Response:
     source = None if source is None else source_name(source)
     only = None if node is None else [names.node_id(node)]
     ledger = await current_ledger(call.gateway.follower)
-    graph = (await call.current()).graph
+    graph, call.revision = await permanent.graph_of(call.gateway.follower)
     hidden = hidden_from(who, graph)
     rows = [
         {

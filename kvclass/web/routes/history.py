@@ -29,12 +29,14 @@ from kvclass.web.writes import submit, written
 
 _REVISION = Schema({
     "revision": COUNT, "time": Schema(str, format="date-time"), "actor": str, "comment": str,
-    "change_id": str, "unchecked?": bool, "more?": COUNT,
+    "change_id": str, "unchecked?": bool, "approved_by?": str, "override?": bool, "undoes?": bool,
+    "more?": COUNT,
     "joined?": [NAME], "left?": [NAME], "joined_count?": COUNT, "left_count?": COUNT,
     "change": [{"node_id?": NAME, "class_id?": NAME,
     "attribute_id?": NAME, "staged_id?": str, "renamed?": bool, "retired?": bool,
     "before": VALUE, "after": VALUE}],
 }, name="Revision")  # fmt: skip
+_MARKS = ("unchecked", "approved_by", "override", "undoes")
 _ITEMS = Param("items", "The most items to give of each change", COUNT)
 
 routes = Routes(Param("revision", "", COUNT, example=1))
@@ -110,8 +112,7 @@ def _entry(
         "change_id": revision.change_id,
         "change": redacted_change(hidden_now(call), change[:most_items]),
     }
-    if revision.unchecked:
-        entry["unchecked"] = True
+    entry |= {key: value for key in _MARKS if (value := getattr(revision, key))}
     if most_items is not None and items > most_items:
         entry["more"] = items - most_items
     return entry

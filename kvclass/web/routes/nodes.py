@@ -12,6 +12,7 @@ from kvclass.changes.rename import RenameNode
 from kvclass.fleet.lookups import etag_of
 from kvclass.formats import documents
 from kvclass.model import limits, names
+from kvclass.model.changes import NOT_WHOLE
 from kvclass.model.nodes import Document, Entry, Node, with_parent_uris
 from kvclass.model.values import Json
 from kvclass.store.store import parse_stored
@@ -49,6 +50,11 @@ _PATCH_STEP = Schema({
     "op": enum("add", "remove", "replace", "move", "copy", "test"), "path": str, "from?": str,
     "value?": VALUE,
 }, name="PatchStep")  # fmt: skip
+_RESTATE = params.Param(
+    "restate",
+    "Writes a declaration though it stands, which ends or extends its expiry; repeatable",
+    example="/cancel/ntp",
+)
 
 routes = Routes()
 
@@ -102,6 +108,7 @@ async def read_node(call: Call) -> web.StreamResponse:
     "PUT",
     "/node/{node}",
     params.FORCE,
+    _RESTATE,
     access=policy.edit_node | policy.create_host,
     etag=True,
     body=_NODE_DOCUMENT,
@@ -120,7 +127,8 @@ async def put_node(call: Call) -> web.StreamResponse:
     """Create or replace a node."""
     if call.request.method == "POST" and is_openvox(call):
         return await lookups.puppet_lookup(call)
-    return await _write_node(call, PutNode(call.node_id, await _document(call)))
+    restate = tuple(call.request.query.getall("restate", ()))
+    return await _write_node(call, PutNode(call.node_id, await _document(call), restate))
 
 
 @routes.change(
@@ -204,6 +212,7 @@ async def _write_node(call: Call, change: Change) -> web.Response:
     headers = {"Location": origin + names.node_path(node_id)} if result.created else {}
     replica = call.gateway.follower.replica
     # Only if nobody has written since: the tag must be of what this caller wrote.
-    if replica and replica.position == result.position and not call.dry_run:
+    is_written = not call.dry_run and result.state not in NOT_WHOLE
+    if replica and replica.position == result.position and is_written:
         _, headers["ETag"] = _declared(call, replica.graph.nodes[node_id])
     return written(call, result, created=result.created > 0, headers=headers)

@@ -74,7 +74,7 @@ async def create_group(call: Call) -> web.Response:
     """Creates a PE group, and points to it in Location."""
     group = await call.body(_with_new_id)
     response = _replied(call, await submit(call, PutGroup(group, must_be_new=True)), 303)
-    if not call.dry_run:
+    if response.status == 303:
         response.headers["Location"] = f"{BASE}/groups/{read_id(group['id'])}"
     return response
 
@@ -219,6 +219,6 @@ async def _certnames(call: Call) -> list[str]:
 
 
 def _replied(call: Call, result: Result, status: int) -> web.Response:
-    if call.dry_run:
+    if call.dry_run or result.change_id:
         return written(call, result)
     return pe_reply(call, result.pe_reply if status in (200, 201) else None, status)

@@ -1,0 +1,74 @@
+"""Holds a planned write to the policy, and lets its stored change decide on its own next move."""
+
+from collections.abc import Mapping, Sequence
+
+from kvclass.access.scopes import fits
+from kvclass.changes.base import Change, Context, Outlook, Write
+from kvclass.changes.effects import Effect
+from kvclass.errors import Invalid, NeedsApproval, counted
+from kvclass.history.preview import preview
+from kvclass.model.nodes import HOST
+from kvclass.store.policy import Approve
+from kvclass.store.records import Note
+
+
+def is_needed(context: Context, change: Change, write: Write) -> bool:
+    """It costs a second call to Redis, to plan the write."""
+    if context.step and context.step.review:
+        return True
+    sends_facts = write.operation is not None and write.operation.name == "put_facts"
+    return _asked(context) is not None and change.is_checked and not sends_facts
+
+
+async def reviewed(
+    context: Context, shown: Effect, real: Effect, taken: Mapping[str, Sequence[str]], note: Note
+) -> Note:
+    """In `shown`, every secret that the actor gave and may not see counts as new."""
+    before, after, impact, renames = shown
+    found = await preview(before, after, impact, renames)
+    outlook = Outlook(before, after, real.after, impact, renames, found, taken)
+    if (asked := _asked(context)) and (cause := _objection(context, asked, outlook)):
+        _refuse_unless_overridden(context, cause, len(found.affected))
+    if context.step and context.step.review:
+        return note._replace(move=await context.step.review(context, outlook))
+    return note
+
+
+def _asked(context: Context) -> Approve | None:
+    policy = context.follower.policy.current
+    is_exempt = context.step is not None and context.step.has_approval
+    return None if policy is None or is_exempt else policy.approve
+
+
+def _objection(context: Context, asked: Approve, outlook: Outlook) -> str | None:
+    edited, graph = outlook.impact.edited, context.graph
+    # To end or extend an expiry changes no host now, but every host below it later.
+    kept = graph.reached_by(set(outlook.taken))
+    if asked.node:
+        below = outlook.before.reached_by(edited) | outlook.after.reached_by(edited)
+        touched = below.union(kept, outlook.found.affected)
+        for glob in asked.node:
+            if glob in touched or ("*" in glob and any(fits((glob,), name) for name in touched)):
+                return f"the policy protects {glob} and its ancestors"
+    if asked.above is not None:
+        hosts = {name for name in kept if name in graph.nodes and graph.nodes[name].kind == HOST}
+        if (count := len(hosts.union(outlook.found.affected))) > asked.above:
+            return f"this affects {counted(count, 'host')}, and the policy allows {asked.above:,}"
+    return None
+
+
+def _refuse_unless_overridden(context: Context, cause: str, affected: int) -> None:
+    options, result = context.options, context.result
+    if options.override and not options.comment.strip():
+        raise Invalid(f"{cause}, so override=true needs a comment that says why")
+    if options.override:
+        result.overridden = cause
+    elif options.dry_run or (context.step and context.step.may_ask_approval):
+        result.needs_approval = cause
+        context.warn(f"this needs approval: {cause}")
+    else:
+        raise NeedsApproval(
+            f"this needs approval: {cause}; to ask for it, add propose=true",
+            reason=cause,
+            affected=affected,
+        )

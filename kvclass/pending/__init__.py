@@ -1,0 +1,1 @@
+"""Changes that wait for approval or for their time, or that end by themselves."""

@@ -1,0 +1,130 @@
+"""Which writes need approval, and how an admin overrides that."""
+
+import pytest
+import redis
+
+from tests.checks import group, problem, unchanged
+from tests.pe import support as pe
+from tests.pending.test_approval import PORT, send
+
+
+def require(site, **approve):
+    site.admin.put("/policy", {"approve": approve}).ok()
+
+
+def needs_approval(reply):
+    return problem(reply, 409, "propose=true")["code"] == "needs-approval"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        ("PATCH", "/node/db1", {"description": "a note"}),
+        ("PUT", PORT, 1),
+        ("PUT", PORT + "?start=1h", 1),
+        ("PUT", PORT + "?until=1h", 1),
+        ("PUT", "/node/db2", {}),
+        ("POST", "/node/db1/rename", {"to": "other"}),
+        ("POST", "/node/web1/rename", {"to": "db9"}),
+        ("DELETE", "/class/ntp", None),
+        ("PUT", "/class/ntp", {"puppet": False}),
+        ("POST", "/history/1/revert", None),
+        ("POST", "/import", [{"node_id": "db1"}]),
+    ],
+    ids=lambda it: " ".join(it[:2]),
+)
+def test_a_protected_node_and_its_ancestors_need_approval(site, write):
+    require(site, node="db*")
+    with unchanged(site.store):
+        assert needs_approval(send(site.admin, write))
+        assert "db*" in send(site.admin, write, dry_run="true").ok()["needs_approval"]
+    assert send(site.admin, write, propose="true").status == 202
+
+
+def test_only_a_write_above_the_limit_needs_approval(site):
+    require(site, above=10, node=["db1"])
+    site.team.put("/node/web/attribute/a", 1).ok()
+    site.admin.put("/node/db1/facts", {"os": "plan9"}).ok()
+    site.admin.load({"node_id": "web11", "parent": "web"})
+    assert problem(site.team.put("/node/web/attribute/a", 2), 409, "11 hosts")["affected"] == 11
+    sent = site.team.put("/node/web/attribute/a", 2, propose="true", until="1h").ok()
+    assert site.approve(sent)["state"] == "temporary"
+    assert needs_approval(site.team.put("/node/web/attribute/a", 2))
+    assert needs_approval(site.team.put("/node/web/attribute/a", 2, until="9d"))
+    site.expire(sent)
+    assert site.node("web1")["attribute"]["a"] == 1
+
+
+def test_hosts_move_by_their_facts_without_approval(site):
+    site.admin.load(group("plan9", match="fact.os:plan9", attribute={"shell": "rc"}))
+    require(site, above=0, node="*")
+    assert site.admin.put("/node/new/facts", {"os": "plan9"}).ok()["matched"] == ["plan9"]
+
+
+def test_a_scheduled_change_is_held_to_the_policy_of_its_time(site):
+    sent = site.admin.put(PORT, 1, start="1h").ok()
+    require(site, above=5)
+    site.make_due(sent)
+    assert "policy allows 5" in site.comes_to(sent, "proposed")["cause"]
+    assert site.node("db1")["attribute"]["port"] == 22
+
+
+def test_an_override_takes_an_admin_and_a_comment_and_is_audited(site):
+    require(site, node="web")
+    path = "/node/web/attribute/a"
+    problem(site.team.put(path, 1, override="true", comment="now"), 403, "only an admin")
+    problem(site.admin.put(path, 1, override="true"), 422, "needs a comment")
+    made = site.admin.put(path, 1, override="true", comment="outage").ok()
+    assert site.admin.get("/history", limit=1).ok()[0]["override"] is True
+    override, policy = site.admin.get("/audit").ok()[:2]
+    assert (override["action"], override["comment"]) == ("write.override", "outage")
+    assert override["detail"]["revision"] == made["revision"]
+    assert (policy["action"], policy["detail"]) == ("policy.set", {"approve": {"node": ["web"]}})
+
+
+def test_the_functions_need_an_override_for_a_protected_node_or_one_with_children(site):
+    require(site, node=["d*1", "*.vault", "a*b*a"])
+    for name in ("web1", "db12", "vault", "ab"):
+        site.store.call("kvclass_put", name, '{"description": "free"}')
+    for name in ("db1", "web", "x.vault", "aba"):
+        for more in ((), ("OVERRIDE", "true"), ("COMMENT", "why")):
+            with unchanged(site.store), pytest.raises(redis.ResponseError, match="NEEDS-APPROVAL"):
+                site.store.call("kvclass_put", name, "{}", *more)
+    site.store.call("kvclass_add_member", "mail", "db1", "OVERRIDE", "true", "COMMENT", "why")
+    newest = site.admin.get("/audit").ok()[0]
+    assert [newest[key] for key in ("action", "actor", "subject")] == [
+        "write.override",
+        "redis-cli",
+        "db1",
+    ]
+
+
+def test_a_pe_write_is_held_to_the_policy(site):
+    groups = "/classifier-api/v1/groups"
+    site.admin.put(f"{groups}/{pe.ROOT['id']}", pe.ROOT).ok()
+    require(site, node="*")
+    refused = site.admin.post(groups, pe.group(1))
+    assert (refused.status, "needs approval" in refused.json()["msg"]) == (409, True)
+
+
+def test_a_refusal_confirms_no_guess_at_a_secret(site):
+    site.admin.put("/node/web1/attribute/key", "right").ok()
+    require(site, node="web1")
+    assert needs_approval(site.team.put("/node/web1/attribute/key", "right"))
+
+
+def test_the_policy_is_read_back_checked_and_cleared(site):
+    assert site.reader.get("/policy").ok() == {}
+    warned = site.admin.put("/policy", {"approve": {"node": "Basee", "above": 3}}).ok()
+    assert "did you mean 'base'" in warned["warning"][0]
+    assert site.reader.get("/policy").ok() == {"approve": {"node": ["basee"], "above": 3}}
+    for bad in (
+        {"aprove": {}},
+        {"approve": {"above": -1}},
+        {"approve": {"node": ["a b"]}},
+        {"approve": 1},
+    ):
+        problem(site.admin.put("/policy", bad), 422)
+    site.admin.put("/policy", {"approve": {}}).ok()
+    assert site.reader.get("/policy").ok() == {}
+    site.admin.put(PORT, 1).ok()
