@@ -1,8 +1,13 @@
 """The history pages."""
 
+import contextlib
+
 from playwright.sync_api import expect
 
+from kvclass.changes.nodes import SetAttribute
+from kvclass.changes.staging import Reach, Stage
 from tests.console.support import check_accessibility, create_token
+from tests.model.writers import Writer
 
 
 def revisions(page):
@@ -83,3 +88,13 @@ def test_a_conflicting_revert_needs_a_second_step_and_an_admin(console, start_ga
     expect(revisions(page)).to_contain_text(["class ntp"])
     expect(page.get_by_role("link", name="Revision")).to_have_count(0)
     expect(page.get_by_role("combobox", name="Node")).to_have_count(0)
+
+
+def test_a_staged_change_shows_its_edits_and_the_hosts_that_it_reaches(console, gateway, store):
+    gateway.load({"node_id": "base", "kind": "group"}, {"node_id": "web1", "parent": "base"})
+    with contextlib.closing(Writer(store.url)) as writer:
+        writer.submit(Stage("c7", SetAttribute("base", "port", 2222)))
+        writer.submit(Reach("c7", ["web1"]))
+    listed = revisions(console(gateway, "#/history"))
+    expect(listed.first.locator(".change")).to_have_text(["changec7updated", "web1reached"])
+    expect(listed.nth(1)).to_contain_text("attribute port 2222")
