@@ -11,12 +11,19 @@ local function announce(keys)
   redis.call("HSET", keys.meta, "access", string.match(mark, "[^/]*") .. "/" .. now[1] .. now[2])
 end
 
+-- A damaged record reads as an empty one.
+local function decoded(text)
+  local is_json, record = pcall(cjson.decode, text)
+  return is_json and type(record) == "table" and record or {}
+end
+
 -- Ends the sessions that have expired, and the oldest of those beyond the limits.
 local function keep_newest(keys, name, most_of_name)
   local flat, now, all = redis.call("HGETALL", keys.sessions), tonumber(redis.call("TIME")[1]), {}
   for i = 1, #flat, 2 do
-    all[#all + 1] = cjson.decode(flat[i + 1])
-    all[#all].digest = flat[i]
+    local session = decoded(flat[i + 1])
+    local expires = tonumber(session.expires) or 0
+    all[#all + 1] = { digest = flat[i], name = session.name, expires = expires }
   end
   table.sort(all, function(a, b) return a.expires > b.expires end)
   local own = 0
@@ -52,8 +59,8 @@ end)
 internal.register("kvclass_person", { "allow-oom" }, function(keys, arguments)
   history.head(keys)
   local name, person = arguments[1], cjson.decode(arguments[2])
-  local known = redis.call("HGET", keys.people, name)
-  if known and cjson.decode(known).subject ~= person.subject then
+  local owner = decoded(redis.call("HGET", keys.people, name) or "{}").subject
+  if owner and owner ~= person.subject then
     refusal.raise("conflict", "someone else has just taken this name; sign in again")
   end
   redis.call("HSET", keys.people, name, arguments[2])

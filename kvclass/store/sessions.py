@@ -1,5 +1,6 @@
 """Sessions and people, as they are stored. Of a session's secret only a hash is kept."""
 
+import contextlib
 from typing import TypeVar
 
 import msgspec
@@ -27,8 +28,12 @@ class Person(msgspec.Struct, frozen=True):
 
 
 def _decoded(flat: list[bytes], kind: type[T]) -> dict[str, T]:
-    pairs = as_hash(flat).items()
-    return {key.decode(): msgspec.json.decode(text, type=kind) for key, text in pairs}
+    """A damaged record gives no rights, and must not stop lookups."""
+    found = {}
+    for key, text in as_hash(flat).items():
+        with contextlib.suppress(msgspec.MsgspecError, UnicodeDecodeError):
+            found[key.decode()] = msgspec.json.decode(text, type=kind)
+    return found
 
 
 class Sessions:

@@ -13,15 +13,15 @@ from kvclass.fleet.background import in_background
 
 log = logging.getLogger(__name__)
 
-# The time, address, actor, method, target, status and seconds taken.
-Entry = tuple[float, str | None, str, str, str, int, float]
+# The time, address, actor, method, target, status and time taken, with times in nanoseconds.
+Entry = tuple[int, str | None, str, str, str, int, int]
 
 _DELAY_SECONDS = 0.1
 _MOST_WAITING = 200_000
 _FORMATS = {
-    "text": "%s.%03dZ %s %s %s %s %d %.6f\n",
-    "json": '{"time":"%s.%03dZ","address":%s,"actor":%s,"method":%s,"path":%s,'
-    '"status":%d,"seconds":%.6f}\n',
+    "text": "%s %s %s %s %s %d %d.%06d\n",
+    "json": '{"time":"%s","address":%s,"actor":%s,"method":%s,"path":%s,'
+    '"status":%d,"seconds":%d.%06d}\n',
 }
 
 
@@ -32,8 +32,9 @@ def append(path: str, lines: bytes) -> None:
 
 
 @functools.lru_cache(maxsize=2)
-def _second(second: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
+def _moment(milliseconds: int) -> str:
+    second = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(milliseconds // 1000))
+    return f"{second}.{milliseconds % 1000:03}Z"
 
 
 class AccessLog:
@@ -67,10 +68,11 @@ class AccessLog:
         lines = [
             self._format
             % (
-                _second(int(at)), at % 1 * 1000, quoted(address or ""), quoted(actor),
-                quoted(method), quoted(target.partition("?")[0]), status, seconds,
+                _moment(at // 1_000_000), quoted(address or ""), quoted(actor),
+                quoted(method), quoted(target.partition("?")[0]), status,
+                took // 1_000_000_000, took // 1000 % 1_000_000,
             )
-            for at, address, actor, method, target, status, seconds in entries
+            for at, address, actor, method, target, status, took in entries
         ]  # fmt: skip
         try:
             await asyncio.to_thread(append, self._path, "".join(lines).encode())

@@ -180,13 +180,13 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
         return dispatch
 
     async def logged(request: web.Request, node: str = "") -> web.StreamResponse:
-        call, began, status = Call(request, gateway, node), time.time(), _CUT_OFF
+        call, began, status = Call(request, gateway, node), time.time_ns(), _CUT_OFF
         try:
             response = await dispatch(request, node, call)
             status = response.status
             return response
         finally:
-            now, address, actor = time.time(), request.remote, call.who.name
+            now, address, actor = time.time_ns(), request.remote, call.who.name
             access_log.add(
                 (now, address, actor, request.method, request.raw_path, status, now - began)
             )

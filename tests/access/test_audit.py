@@ -39,6 +39,13 @@ def test_what_makes_no_revision_is_recorded_without_secrets(office):
     assert admin.get("/audit", subject="brief", before=revoked["id"]).ok() == [created]
 
 
+def test_retrying_and_removing_a_job_are_recorded(office):
+    admin = office["admin"]
+    admin.post("/job/2/retry").ok()
+    admin.delete("/job/2").ok()
+    assert trail(admin, action="job") == [("admin", "job.delete", "2"), ("admin", "job.retry", "2")]
+
+
 def test_a_restore_adds_the_backups_trail_and_erases_nothing(office):
     admin = office["admin"]
     backup, old = admin.get("/backup").body, trail(admin)

@@ -5,7 +5,7 @@ from http.cookies import SimpleCookie
 
 import pytest
 
-from tests.support import wait_until
+from tests.support import PREFIX, Gateway, wait_until
 from tests.tls import ADMIN_TOKEN, Pki, TlsGateway
 
 ODD_SECRET = 'admin-token;with"odd",marks%41=\\'
@@ -128,6 +128,23 @@ def test_signing_out_ends_the_session_everywhere_and_for_good(closed, start_gate
     actions = [event["action"] for event in events.ok()]
     assert actions == ["store.restore", "session.end", "session.start"]
     assert session not in events.text
+
+
+def test_a_damaged_session_harms_no_other(office):
+    office.store.client.hset(f"{PREFIX}:sessions", "damaged", "{")
+    office["admin"].put("/freeze").ok()
+    assert office["enc"].get("/enc/app-1").status == 200
+    browser = sign_in(office["nobody"], office["read"].secret)
+    assert office["nobody"].get("/node", headers=browser).status == 200
+
+
+def test_sessions_work_without_redis():
+    with closing(Gateway("--memory", env={"KVCLASS_ADMIN_TOKEN": ODD_SECRET})) as gateway:
+        browser = sign_in(gateway, ODD_SECRET)
+        events = gateway.get("/audit", headers=browser).ok()
+        assert [event["action"] for event in events] == ["session.start", "token.create"]
+        gateway.delete("/session", headers=browser).ok()
+        assert gateway.get("/node", headers=browser).status == 401
 
 
 def test_a_name_has_at_most_twenty_sessions(office):

@@ -12,6 +12,7 @@ from kvclass.jobs.shapes import Status
 from kvclass.model import names
 from kvclass.model.nodes import Document
 from kvclass.web.access import policy
+from kvclass.web.access.auditing import audited
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
 from kvclass.web.openapi import params
@@ -99,6 +100,7 @@ async def retry_job(call: Call) -> web.Response:
     result, store, job_id = await without_revision(call), store_of(call), job_id_of(call)
     if not call.dry_run:
         await store.retry(job_id)
+        await audited(call, "job.retry", str(job_id))
     elif (status := (await store.job(job_id))["status"]) != "FAILED":
         raise Conflict(f"only a FAILED job can be retried, and job {job_id} is {status}")
     return written(call, result)
@@ -110,6 +112,7 @@ async def delete_job(call: Call) -> web.Response:
     result, store, job_id = await without_revision(call), store_of(call), job_id_of(call)
     if not call.dry_run:
         await store.delete_job(job_id)
+        await audited(call, "job.delete", str(job_id))
     elif (await store.job(job_id))["status"] == "RUNNING":
         raise Conflict(f"job {job_id} is running")
     return written(call, result)

@@ -39,7 +39,7 @@ export default function Audit({ query }) {
   }
 
   return html`
-    <${PageHeader} title="Audit trail" subtitle="Sign-ins, tokens, the freeze and all else that makes no revision.">
+    <${PageHeader} title="Audit trail" subtitle="Who changed access, the freeze, queues and the like.">
       <${Button} icon="download" download="audit.csv"
         href=${url("/audit", { ...filters, limit: ALL, format: "csv" })}>Export CSV<//>
     <//>

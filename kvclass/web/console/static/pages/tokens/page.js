@@ -72,10 +72,12 @@ const columns = (reload) => [
     label: "Actions",
     hideLabel: true,
     class: "number",
-    cell: (token) => html`<${Button} small label="Rotate ${token.name}"
-      onClick=${() => rotateToken(token, reload)}>Rotate<//>${" "}
+    cell: (token) => html`<div class="tokens-actions">
+      <${Button} small label="Rotate ${token.name}"
+        onClick=${() => rotateToken(token, reload)}>Rotate<//>
       <${Button} small label="Revoke ${token.name}"
-        onClick=${() => revoke(token.name, reload)}>Revoke<//>`,
+        onClick=${() => revoke(token.name, reload)}>Revoke<//>
+    </div>`,
   },
 ];
 
