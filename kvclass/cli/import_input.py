@@ -24,6 +24,8 @@ from kvclass.importers.reading import Request, Site
 from kvclass.model.nodes import Document
 from kvclass.sources.ownership import source_name
 
+_MANY_OBJECTS = 100_000
+
 
 def input_options(command: Decorated) -> Decorated:
     for decorate in reversed(
@@ -159,6 +161,8 @@ def _without_collector() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _MANY_OBJECTS:
+            gc.freeze()
         gc.enable()
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from kvclass.errors import Invalid, some
+from kvclass.formats.files import Located
 from kvclass.importers.overrides import Overrides, reconcile
 from kvclass.importers.plan import BadInput, Input, Plan, Stored, plan_for
 from kvclass.importers.reading import Coverage, Site
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.hierarchy import Hierarchy
-from kvclass.model import limits
+from kvclass.model import limits, values
 from kvclass.model.nodes import HOST, Deletion, Document, Node
 from kvclass.sources.declarations import Declaration, declarations_of, in_words, node_of, opposite
 from kvclass.sources.ownership import Source
@@ -102,7 +103,11 @@ def _apply(given: Input, store: Stored, source: Source, coverage: Coverage | Non
         if old and not _covers(coverage, ("kind",)):
             new = new._replace(kind=old.kind)
         try:
-            given.put(source.applied(old, new, where, partial(_covers, coverage)), where)
+            merged = source.applied(old, new, where, partial(_covers, coverage))
+            if old and values.same(merged.document(), store.documents[old.node_id]):
+                given.keep(old, Located(store.documents[old.node_id], where))
+            else:
+                given.put(merged, where)
         except Invalid as error:
             given.mistakes.append(f"{where}: {error.detail}")
 

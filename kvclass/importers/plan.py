@@ -85,6 +85,10 @@ class Input:
         except KvclassError as error:
             self.mistakes.append(f"{where}: {error.detail}")
 
+    def keep(self, stored: Node, source: Located) -> None:
+        """As `put`, for a node that stays as it is stored, and so needs no check."""
+        self.nodes[stored.node_id] = _Entry(stored, source)
+
     def _add(self, source: Located) -> None:
         try:
             entry = _Entry(item := read_batch_item(source.document), source)
@@ -118,6 +122,8 @@ def plan_for(given: Input, store: Stored, *, guarded: bool = False) -> Plan:
     changed, deleted = [], []
     for name, (item, _) in given.nodes.items():
         old = stored.get(name)
+        if item is old:
+            continue
         if isinstance(item, Node):
             final[name] = new = item._replace(kind=item.kind or (old.kind if old else HOST))
             if old is None or not values.same(old.document(), new.document()):
