@@ -16,6 +16,7 @@ from kvclass.errors import KvclassError, Unavailable, did_you_mean
 REFUSED = 1
 UNREACHABLE = 3
 PIPE_CLOSED = 128 + signal.SIGPIPE  # What a shell reports for any other program.
+_COMPLETION = "kvclass.cli.completion"
 
 COMMANDS = {
     "agent": "kvclass.cli.agent:agent",
@@ -26,6 +27,7 @@ COMMANDS = {
     "class": "kvclass.cli.classes:classes",
     "code": "kvclass.cli.code:code",
     "diff": "kvclass.cli.diff:diff",
+    "completion": "kvclass.cli.completion:completion",
     "explain": "kvclass.cli.explain:explain",
     "export": "kvclass.cli.export:export",
     "freeze": "kvclass.cli.freeze:freeze",
@@ -62,7 +64,14 @@ class Commands(click.Group):
             return None
         module, attribute = COMMANDS[cmd_name].split(":")
         command: click.Command = getattr(import_module(module), attribute)
+        if ctx.resilient_parsing:
+            import_module(_COMPLETION).offer_names(command, cmd_name)
         return command
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        if "_KVCLASS_COMPLETE" in os.environ:
+            import_module(_COMPLETION)  # Registers its completer for bash.
+        return super().main(*arguments, **settings)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

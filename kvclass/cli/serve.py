@@ -1,5 +1,6 @@
 """`kvclass serve`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from kvclass.cli.config_file import config_option
 from kvclass.cli.serve_sign_in import checked_oidc, sign_in_options
 from kvclass.model import limits
 
@@ -18,6 +20,7 @@ POSITIVE = click.IntRange(min=1)
 
 
 @click.command(context_settings={"show_default": True})
+@config_option
 # Not KVCLASS_PORT: Kubernetes sets that for a service named kvclass.
 @click.option(
     "--host", default="127.0.0.1", envvar="KVCLASS_LISTEN_HOST", help="Address to listen on."
@@ -248,13 +251,17 @@ def _checked_tls(
 
 
 def _chosen_store() -> str:
-    """The command line wins over the environment, but neither may name two stores."""
+    """The command line wins, then the environment, then --config. None may name two stores."""
     source_of = click.get_current_context().get_parameter_source
-    for source in (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT):
+    spellings: dict[ParameterSource, Callable[[str], str]] = {
+        ParameterSource.COMMANDLINE: lambda name: f"--{name}",
+        ParameterSource.ENVIRONMENT: lambda name: f"KVCLASS_{name.upper()}",
+        ParameterSource.DEFAULT_MAP: str,
+    }
+    for source, spelled in spellings.items():
         given = [name for name in STORE_OPTIONS if source_of(name) == source]
         if len(given) > 1:
-            typed = source == ParameterSource.COMMANDLINE
-            names = [f"--{name}" if typed else f"KVCLASS_{name.upper()}" for name in given]
+            names = map(spelled, given)
             raise click.UsageError(f"{' and '.join(names)} each name a store; give only one")
         if given:
             return given[0]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import os
 import ssl
@@ -21,7 +22,7 @@ from kvclass.web.config import TlsConfig
 if TYPE_CHECKING:
     from kvclass.access.revocations import Revocations
 
-_CRL_POLL_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Certificates:
         self._config = config
         self._holders: WeakKeyDictionary[ssl.SSLObject, Principal | None] = WeakKeyDictionary()
         self._crl_stamp = _stamp(config.crl)
+        self._own_stamps = _stamp(config.cert), _stamp(config.key)
         try:
             self.context = _server_context(config)
             self._revocations = self._read_crl() if config.crl else None
@@ -55,8 +57,25 @@ class Certificates:
     @contextlib.asynccontextmanager
     async def following_crl(self, listeners: Sequence[Callable[[], None]]) -> AsyncIterator[None]:
         self._warn_if_overdue()
-        async with in_background(self._follow_crl(listeners)):
+        async with in_background(self._follow_crl(listeners)), in_background(self._follow_own()):
             yield
+
+    async def _follow_own(self) -> None:
+        config = self._config
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            stamps = _stamp(config.cert), _stamp(config.key)
+            if stamps == self._own_stamps:
+                continue
+            self._own_stamps = stamps
+            try:
+                # Not into the live context, which a key that does not fit would leave broken.
+                renewed = await asyncio.to_thread(_server_context, config)
+            except (OSError, ValueError) as error:
+                log.warning("%s; the last good certificate stays in use", error)
+                continue
+            self.context.sni_callback = functools.partial(_switch_to, renewed)
+            log.info("the changed certificate in %s is in use", config.cert)
 
     def _examine(self, connection: ssl.SSLObject) -> Principal | None:
         fields: Any = connection.getpeercert()  # Empty unless it was verified.
@@ -78,7 +97,7 @@ class Certificates:
     async def _follow_crl(self, listeners: Sequence[Callable[[], None]]) -> None:
         path = self._config.crl
         while path:
-            await asyncio.sleep(_CRL_POLL_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             stamp = _stamp(path)
             if stamp == self._crl_stamp:
                 continue
@@ -113,6 +132,11 @@ def _server_context(config: TlsConfig) -> ssl.SSLContext:
         trust(context, config.ca)
         context.verify_mode = ssl.CERT_OPTIONAL
     return context
+
+
+def _switch_to(context: ssl.SSLContext, connection: ssl.SSLObject, *_: object) -> None:
+    """OpenSSL calls this in every handshake, also when the client names no server."""
+    connection.context = context
 
 
 def _stamp(path: str) -> tuple[int, ...] | None:
