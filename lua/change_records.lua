@@ -7,6 +7,7 @@
 local json = require("json")
 local limits = require("limits")
 local refusal = require("refusal")
+local webhooks = require("webhooks")
 
 local change_records = {}
 
@@ -55,11 +56,12 @@ local function set_state(keys, id, state, now)
   end
 end
 
-local function add_event(key, event, state, now, revision)
-  local events = redis.call("HGET", key, "events")
-  redis.call("HSET", key, "events", (events and events .. "," or "") .. '{"time":' .. now
-    .. ',"state":"' .. state .. '",' .. (revision and '"revision":' .. json.integer(revision) .. ","
-    or "") .. string.sub(event, 2))
+local function add_event(keys, id, event, state, now, revision)
+  local events = redis.call("HGET", keys.change .. id, "events")
+  local whole = '{"time":' .. now .. ',"state":"' .. state .. '",'
+    .. (revision and '"revision":' .. json.integer(revision) .. "," or "") .. string.sub(event, 2)
+  redis.call("HSET", keys.change .. id, "events", (events and events .. "," or "") .. whole)
+  webhooks.note_step(keys, id, whole, revision)
 end
 
 -- move: id and state.  due: when the timer is to act next, if ever.  record, effect, body: new
@@ -79,7 +81,7 @@ function change_records.move(keys, move, revision)
       redis.call("HDEL", key, "begun", "body")
     end
     if move.event then
-      add_event(key, move.event, state, now, revision)
+      add_event(keys, move.id, move.event, state, now, revision)
     end
   end
   change_records.outdate(keys, move.id)

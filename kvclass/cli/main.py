@@ -50,6 +50,7 @@ COMMANDS = {
     "whoami": "kvclass.cli.token:whoami",
     "wait": "kvclass.cli.runs:wait",
     "watch": "kvclass.cli.watch:watch",
+    "webhook": "kvclass.cli.webhook:webhook",
     "worker": "kvclass.cli.jobs.worker:worker",
     "serve": "kvclass.cli.serve:serve",
 }

@@ -13,6 +13,7 @@ from kvclass.client.runs import RunMethods
 from kvclass.client.search import SearchMethods
 from kvclass.client.tokens import TokenMethods
 from kvclass.client.watch import WatchMethods
+from kvclass.client.webhooks import WebhookMethods
 
 
 class Client(
@@ -29,6 +30,7 @@ class Client(
     SearchMethods,
     TokenMethods,
     WatchMethods,
+    WebhookMethods,
 ):
     """`url` defaults to KVCLASS_URL, and `token` to KVCLASS_TOKEN or what KVCLASS_TOKEN_FILE
     holds; `timeout` is in seconds.

@@ -25,7 +25,9 @@ from kvclass.web.routes.changes import change_metrics
 from kvclass.web.routes.jobs.metrics import queue_metrics
 from kvclass.web.routes.retiring import retired_metrics
 from kvclass.web.routes.runs import run_metrics
+from kvclass.web.routes.webhooks import webhook_metrics
 from kvclass.web.routing import Route, install
+from kvclass.webhooks.sender import Sender
 
 # The `routes` of every module under web/routes.
 ROUTES: list[Route] = [
@@ -35,11 +37,8 @@ ROUTES: list[Route] = [
 ]
 ROUTES += openapi.describing(tuple(ROUTES))
 # Each is made from the gateway, and its `running()` spans all requests.
-SERVICES = (
-    Dispatcher,
-    Timer,
-)
-METRICS = (retired_metrics, queue_metrics, run_metrics, change_metrics)
+SERVICES = (Dispatcher, Timer, Sender)
+METRICS = (retired_metrics, queue_metrics, run_metrics, change_metrics, webhook_metrics)
 
 _KEEPALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 5

@@ -24,6 +24,7 @@ _ENTRY_POINTS = (
     "environments",
     "backup",
     "upgrade",
+    "webhooks",
     "changes_api",
 )
 _REQUIRE = re.compile(r'require\("(\w+)"\)')

@@ -85,7 +85,8 @@ def test_generated_requests_get_the_described_replies(start_gateway, tmp_path, m
     command += ["--generation-database", "none", "--suppress-health-check", "all"]
     command += ["--max-redirects", "0", "--request-timeout", "30", "--header", credential]
     for name, operation in operations().items():
-        if operation.get("x-endless"):
+        # The gateway would send to whatever URL was made up for a webhook.
+        if operation.get("x-endless") or name == "PUT /webhook/{webhook}":
             command += ["--exclude-name", name]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout + run.stderr + gateway.log.read_text()

@@ -20,6 +20,7 @@ const NAVIGATION = {
   "/new": "plus",
   "/tokens": "key",
   "/audit": "lock",
+  "/webhooks": "upload",
   "/api": "code",
 };
 const LINKS = {

@@ -36,5 +36,6 @@ export const ROUTES = [
   { path: "/tokens", page: "tokens", title: "Tokens", allows: () => session.isAdmin },
   { path: "/audit", page: "audit", title: "Audit trail", allows: () => session.isAdmin },
   { path: "/login/:id", page: "login", title: "Sign the command line in", allows: anyone },
+  { path: "/webhooks", page: "webhooks", title: "Webhooks", allows: () => session.isAdmin },
   { path: "/api", page: "api", title: "API", allows: anyone },
 ];
