@@ -113,6 +113,19 @@ def test_rights_follow_the_last_sign_in_and_a_name_stays_one_persons(console, si
     assert unverified.get("/whoami").ok()["name"] == "person:unverified"
 
 
+def test_one_person_cannot_pass_for_two(console, site):
+    console.expect_status(401)
+    first, second = (as_browser(site, sign_in(console, site, "author")) for _ in range(2))
+    own = using(first, first.post("/token", {"name": "own", "scope": "approve"}).ok()["token"])
+    change = f"/change/{first.put('/node/proposed', {}, propose='true').ok()['change_id']}"
+    assert [one.post(f"{change}/approve").status for one in (second, own)] == [403, 403]
+    for browser in (first, second):
+        browser.delete("/session").ok()  # The proposal rests on the person, not on a session.
+    as_browser(site, sign_in(console, site, "approver")).post(f"{change}/approve").ok()
+    wait_until(lambda: site.admin.get(change).ok()["state"] == "done", "the change")
+    assert site.admin.get("/history").ok()[0]["actor"] == "person:author@example.com"
+
+
 @pytest.mark.parametrize(
     ("login", "cause"),
     [
