@@ -35,7 +35,9 @@ class Composer:
         """Does a part of what is to be done."""
         done, head = seen.done.position, seen.head.position
         steps = [orjson.loads(text) for text in seen.steps]
-        last = steps[-1]["after"] if len(steps) == STEPS_PER_READ else head.revision
+        last = head.revision
+        if len(steps) == STEPS_PER_READ:  # No revision may overtake the steps that were not read.
+            last = min(last, steps[-1]["after"])
         revisions = await self._store.revisions(done.revision + 1, last, _REVISIONS_PER_READ)
         leads_on = revisions[0].previous == done if revisions else last <= done.revision
         leads_on &= done == head or done.revision < head.revision
