@@ -16,14 +16,14 @@ export function Origin({ item: { state, winner, merge, merged, overrode, changed
       ? html`<${Badge} tone="accent">merged: ${merge}<//>
         <span class="muted small"> strongest first</span>`
       : html`<${Source} of=${winner} link=${link} />`}
-    ${changed && html`<div class="muted small" title=${changed.comment}>
-      <a href=${to.revision(changed.revision)}>Changed <${Time} value=${changed.time} /></a>
-      ${changed.actor && ` by ${changed.actor}`}
-    </div>`}
     ${(merged || overrode.length > 0) && html`<ul class="plain-list node-reasons">
       ${merged && [winner, ...merged].map(part)}
       ${overrode.map((loser) => html`<${Loser} loser=${loser} link=${link} />`)}
     </ul>`}
+    ${changed && html`<div class="muted small" title=${changed.comment}>
+      <a href=${to.revision(changed.revision)}>Changed <${Time} value=${changed.time} /></a>
+      ${changed.actor && ` by ${changed.actor}`}
+    </div>`}
   `;
 }
 
