@@ -16,7 +16,7 @@ def commands(command=main, path=()):
         yield " ".join(path), command
         return
     for name in command.list_commands(None):
-        yield from commands(command.get_command(None, name), (*path, name))
+        yield from commands(command.get_command(click.Context(command), name), (*path, name))
 
 
 def options(command):
