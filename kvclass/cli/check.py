@@ -4,7 +4,7 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.options import connect, shared, wants_json
-from kvclass.cli.writing import write, write_options
+from kvclass.cli.writing import immediate_write_options, write
 from kvclass.client import WriteOptions
 from kvclass.client.shapes import CheckResult
 from kvclass.errors import counted
@@ -12,7 +12,7 @@ from kvclass.errors import counted
 
 @click.command()
 @click.option("--repair", is_flag=True, help="Mend the indexes.")
-@write_options
+@immediate_write_options
 def check(repair: bool) -> None:
     """Compare the store's indexes with its declarations.
 

@@ -7,7 +7,7 @@ import click
 from kvclass.cli import output
 from kvclass.cli.listing import list_options
 from kvclass.cli.options import Decorated, connect, gateway_options, wants_json
-from kvclass.cli.writing import outcome, write, write_options
+from kvclass.cli.writing import immediate_write_options, outcome, write
 from kvclass.client import WriteResult
 from kvclass.client.shapes import Document
 from kvclass.code.reading import UnreadableCode, read_environment
@@ -47,7 +47,7 @@ def _read(folder: Path, environment: str, basemodulepath: str | None, ruby: str 
 
 @code.command()
 @_code_options
-@write_options
+@immediate_write_options
 def sync(folder: Path, environment: str, basemodulepath: str | None, ruby: str | None) -> None:
     """Store the classes, parameters and type aliases of the Puppet environment in DIR."""
     document = _read(folder, environment, basemodulepath, ruby)
@@ -89,7 +89,7 @@ def list_environments() -> None:
 
 @code.command()
 @click.argument("environment")
-@write_options
+@immediate_write_options
 def delete(environment: str) -> None:
     """Forget an environment's code, so that its hosts are no longer checked."""
     write(

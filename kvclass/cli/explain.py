@@ -52,6 +52,11 @@ def explain(host: str, key: str | None, at: str | None) -> None:
         Branch(it["change_id"], remark=", ".join(it["node"])) for it in found.get("staged", ())
     ]:
         sections.insert(0, Branch("staged changes", "bold", "they have reached this host", staged))
+    if temporary := [
+        Branch(f"{it['declaration']} of {it['node_id']}", remark=_until(it))
+        for it in (found.get("temporary", ()) if key is None else ())
+    ]:
+        sections.insert(0, Branch("temporary edits", "bold", children=temporary))
     remark = f"at {at}" if at else "" if sections else "declares and inherits nothing"
     show_tree(Branch(found["node_id"], "bold", remark, sections))
 
@@ -91,8 +96,16 @@ def _item(item: Document) -> Branch:
         by = f" by {changed['actor']}" if changed["actor"] else ""
         why = f": {changed['comment']}" if changed["comment"] else ""
         remark += f"; changed {changed['time'][:19]}Z{by}, revision {changed['revision']}{why}"
+    if note := item["winner"].get("temporary"):
+        details.append(Branch("temporary", "yellow", _until(note)))
     details += [*map(_loser, item["overrode"]), *_unmatched(item)]
     return Branch(label, "green" if item["state"] in ("member", "set") else "red", remark, details)
+
+
+def _until(note: Document) -> str:
+    by = f" by {note['actor']}" if note["actor"] else ""
+    why = f": {note['comment']}" if note["comment"] else ""
+    return f"until {note['until'][:19]}Z, in the change {note['change_id']}{by}{why}"
 
 
 def _involved(found: Document) -> set[str]:

@@ -56,7 +56,7 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
         rows = (
             [*(entry[column] for column in _COLUMNS), line]
             for entry in found
-            for line in [line for item in entry["change"] for line in _described(item)] or [""]
+            for line in [line for item in entry["change"] for line in described(item)] or [""]
         )
         output.show_table([*_COLUMNS, "change"], rows)
         return
@@ -66,8 +66,8 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
         number = entry["revision"]
         change = entry["change_id"] and f"(change {entry['change_id']})"
         heading = (f"revision {number}", entry["time"], entry["actor"], entry["comment"], change)
-        output.say("  ".join(filter(None, (*heading, entry.get("unchecked") and "(unchecked)"))))
-        lines = [line for item in entry["change"] for line in _described(item)]
+        output.say("  ".join(filter(None, (*heading, *_marks(entry)))))
+        lines = [line for item in entry["change"] for line in described(item)]
         for way in ("left", "joined"):
             if entry.get(way):
                 lines.insert(0, f"{way}: {some(entry[way], _MOST_LINES)}")
@@ -76,6 +76,12 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
             output.say(f"  {line}")
         if more := len(lines) - len(shown):
             output.say(f"  ... and {more:,} more; `kvclass history {number}` shows all")
+
+
+def _marks(entry: Document) -> Iterator[str]:
+    yield from (f"({mark})" for mark in ("unchecked", "override") if entry.get(mark))
+    if "approved_by" in entry:
+        yield f"(approved by {entry['approved_by']})"
 
 
 def _newest(client: Client, limit: int, filters: dict[str, Any]) -> list[Document]:
@@ -89,7 +95,7 @@ def _newest(client: Client, limit: int, filters: dict[str, Any]) -> list[Documen
     return found
 
 
-def _described(item: Document) -> Iterator[str]:
+def described(item: Document) -> Iterator[str]:
     before, after = item.get("before"), item.get("after")
     if item.get("reload"):
         yield "store: repaired"
@@ -119,7 +125,7 @@ def _staged(before: Document | None, after: Document | None) -> Iterator[str]:
         yield "ended"
         return
     for edit in after["edit"]:
-        yield from _described({**edit, "node_id": some(edit["node"])})
+        yield from described({**edit, "node_id": some(edit["node"])})
     if after["reached"]:
         yield f"reached {some(after['reached'])}"
     if before and before["reached"]:

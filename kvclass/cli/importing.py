@@ -92,7 +92,7 @@ def plan_of(client: Client, documents: Documents) -> Plan:
 
 
 def _offer_undo(result: Mapping[str, Any]) -> None:
-    if result["changed"] and not result.get("dry_run"):
+    if result["changed"] and not result.get("dry_run") and result.get("state", "done") == "done":
         output.note(f"to undo all of it: kvclass revert {result['revision']}")
 
 

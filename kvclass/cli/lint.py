@@ -24,9 +24,14 @@ def exceptions() -> None:
     """List every host that departs from its groups."""
     found = connect().exceptions()
     text = output.value_text
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (r["host"], r["kind"], r["name"], text(r["value"]), text(r["inherited"]), r["source"])
         for r in found
     ]
-    headings = ("Host", "Kind", "Name", "Value", "Inherited", "From")
+    headings = ["Host", "Kind", "Name", "Value", "Inherited", "From"]
+    notes = [row.get("temporary", {}) for row in found]
+    if any(notes):
+        headings += ["Until", "By", "Why"]
+        told = ([note.get(key, "") for key in ("until", "actor", "comment")] for note in notes)
+        rows = [(*row, *more) for row, more in zip(rows, told, strict=True)]
     output.show_listing(found, headings, rows, "no host departs from its groups")

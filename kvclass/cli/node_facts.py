@@ -6,7 +6,7 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.options import connect, wants_json
-from kvclass.cli.writing import write, write_options
+from kvclass.cli.writing import immediate_write_options, write
 from kvclass.errors import NotFound
 from kvclass.facts.reading import read_facts
 from kvclass.formats import yaml_text
@@ -23,7 +23,7 @@ from kvclass.model.values import Json
     type=click.Choice(["agent", "puppet"]),
     help="Whose facts --set replaces; the agent's by default.",
 )
-@write_options
+@immediate_write_options
 def facts(name: str, path: str | None, file: BinaryIO | None, source: str | None) -> None:
     """Show a host's facts, or the one at a dotted PATH."""
     if file and path:

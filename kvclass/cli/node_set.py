@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
+from jsonpointer import JsonPointer
 
 from kvclass.cli import typed
 from kvclass.cli.options import Decorated, connect, existing_option
@@ -66,6 +67,19 @@ class Changes:
             if (text := getattr(self, field)) is not None:
                 document[field] = text or None
         return missed
+
+    def restated(self, document: Document) -> list[str]:
+        """What it sets that a declared view has already, so that it ends or extends its expiry."""
+        paths = [
+            *(["class", name] for name in self.classes),
+            *(["cancel", name] for name in self.cancel),
+            *(["unset", name] for name in self.unset),
+            *(["attribute", name] for name, _ in self.attribute),
+            *(["class_parameter", name, key] for name, key, _ in self.parameter),
+        ]
+        paths = [path for path in paths if path[1] in document.get(path[0], ())]
+        paths += [[key] for key in ("parent", "environment") if getattr(self, key)]
+        return [JsonPointer.from_parts(path).path for path in paths]
 
     def _remove(self, document: Document) -> list[str]:
         removals = [
@@ -177,9 +191,11 @@ def _update(client: Client, name: str, changes: Changes, options: WriteOptions) 
             document, etag = {"node_id": name}, None
             if changes.match:
                 document["kind"] = GROUP
-        missed = changes.apply(document)
+        restate, missed = changes.restated(document), changes.apply(document)
         try:
-            result = client.put_node(name, document, if_match=etag, only_new=not etag, **options)
+            result = client.put_node(
+                name, document, if_match=etag, only_new=not etag, restate=restate, **options
+            )
         except PreconditionFailed:
             continue
         result["warning"] += missed

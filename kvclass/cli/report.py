@@ -16,7 +16,7 @@ from kvclass.cli.queries import (
     pointing_into,
     show_rows,
 )
-from kvclass.cli.writing import outcome, write, write_options
+from kvclass.cli.writing import immediate_write_options, outcome, write
 from kvclass.client import WriteResult
 from kvclass.client.shapes import Document
 
@@ -68,7 +68,7 @@ def count(terms: tuple[str, ...], by: list[str], kind: str | None, at: str | Non
 @_by_option
 @kind_option
 @click.option("--description", metavar="TEXT", help="What the report is for.")
-@write_options
+@immediate_write_options
 def save(
     name: str, terms: tuple[str, ...], by: list[str], kind: str | None, description: str | None
 ) -> None:
@@ -108,7 +108,7 @@ def run(name: str, at: str | None) -> None:
 
 @report.command()
 @click.argument("name")
-@write_options
+@immediate_write_options
 def delete(name: str) -> None:
     """Delete a saved report."""
     client = connect()

@@ -27,8 +27,8 @@ def token() -> None:
     multiple=True,
     required=True,
     metavar="SCOPE",
-    help="admin, read, plan, enc, class:GLOB, node:GLOB, host:NAME, self-class:GLOB, worker or "
-    "worker:GLOB. Repeat for more.",
+    help="admin, read, plan, approve, enc, class:GLOB, node:GLOB, host:NAME, self-class:GLOB, "
+    "worker or worker:GLOB. Repeat for more.",
 )
 @click.option("--expires", metavar="WHEN", help="A span such as 90d, or a time. Default: never.")
 @click.option(

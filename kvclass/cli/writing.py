@@ -8,16 +8,25 @@ from typing import Any, TypeVar
 import click
 
 from kvclass.cli import output, preview
-from kvclass.cli.options import Decorated, gateway_options, shared, shared_option, wants_json
+from kvclass.cli.options import (
+    Decorated,
+    connect,
+    gateway_options,
+    shared,
+    shared_option,
+    wants_json,
+)
 from kvclass.client import WriteOptions, WriteResult
 from kvclass.errors import (
     BreaksCode,
     EffectChanged,
     KvclassError,
+    NeedsApproval,
     TooManyAffected,
     UnsentFact,
     counted,
 )
+from kvclass.model.changes import NOT_WHOLE
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -26,6 +35,27 @@ _MOST_HOSTS_UNASKED = 100
 
 
 def write_options(command: Decorated) -> Decorated:
+    """For a write to nodes or classes, which may wait or end."""
+    for decorate in (
+        immediate_write_options,
+        shared_option(
+            "--override", is_flag=True, help="As an admin, pass the policy. It needs --comment."
+        ),
+        shared_option(
+            "--until",
+            metavar="TIME",
+            help="Undo it then: at a time, or a span such as 48h after it is made.",
+        ),
+        shared_option(
+            "--start", metavar="TIME", help="Make it then: at a time, or after a span such as 2h."
+        ),
+        shared_option("--propose", is_flag=True, help="Keep it until someone else approves it."),
+    ):
+        command = decorate(command)
+    return command
+
+
+def immediate_write_options(command: Decorated) -> Decorated:
     for decorate in (
         gateway_options,
         shared_option("--yes", "-y", is_flag=True, help="Do not ask before a large change."),
@@ -90,6 +120,10 @@ def write(
         max_affected=shared("max_affected"),
         if_effect=shared("if_effect"),
         examples=shared("examples"),
+        start=shared("start"),
+        until=shared("until"),
+        propose=bool(shared("propose")),
+        override=bool(shared("override")),
     )
     if shared("unchecked"):
         options["unchecked"] = True
@@ -100,10 +134,14 @@ def write(
             options["dry_run"] = True
         elif can_ask() and not shared("yes"):
             foreseen = send({**options, "dry_run": True})
-            options |= _agreed(foreseen, always_ask)
+            if "needs_approval" not in foreseen:  # Then it is refused, with no question.
+                options |= _agreed(foreseen, always_ask)
         result = send(options)
     except BreaksCode as error:
         error.detail += " (here: --unchecked)"
+        raise
+    except NeedsApproval as error:
+        error.detail += " (here: --propose)"
         raise
     except UnsentFact as error:
         error.detail += " (here: --force)"
@@ -121,18 +159,39 @@ def write(
         if makes_revision and result.get("affected"):
             output.note(f"to make just this change: --if-effect {result['effect']}")
         output.say(f"dry run, nothing was written: {describe(result)}")
+    elif result.get("state") in NOT_WHOLE:
+        output.say(standing(connect().change(result["change_id"])))
     else:
         # Otherwise the reply's revision is an earlier write's, and reverting it would undo that.
         is_own = makes_revision and result.get("changed")
         revision = f" (revision {result['revision']})" if is_own else ""
         output.say(describe(result) + revision)
+        if result.get("state") == "temporary":
+            output.say(standing(connect().change(result["change_id"])))
     return result
+
+
+def standing(change: Mapping[str, Any]) -> str:
+    """Where a stored change stands, in one line."""
+    name, state = change["change_id"], change["state"]
+    told = f"change {name} is {'in conflict' if state == 'conflict' else state.replace('_', ' ')}"
+    if state == "temporary":
+        told += f", until {change['until'][:19]}Z"
+    elif state in NOT_WHOLE:
+        start = f", to start at {change['start'][:19]}Z" if change["start"] else ""
+        told += f" for {counted(change['affected'], 'host')}{start}"
+    told += f": {change['cause']}" if change["cause"] else ""
+    advice = f"; someone else can approve it: kvclass change approve {name}"
+    return told + advice if state == "proposed" else told
 
 
 def _agreed(foreseen: Mapping[str, Any], always_ask: bool) -> WriteOptions:
     """The write carries these limits, since the fleet may change before it is sent."""
     affected: int = foreseen.get("affected", 0)
+    waits = shared("propose") or shared("start")  # A limit would hold again when it is made.
     if affected <= _MOST_HOSTS_UNASKED and not (always_ask and foreseen["changed"]):
+        if waits:
+            return {"if_effect": shared("if_effect") or foreseen["effect"]}
         limits = {_MOST_HOSTS_UNASKED, shared("max_affected")} - {None}
         return {"max_affected": min(limits)}
     _warn(foreseen)
@@ -140,7 +199,8 @@ def _agreed(foreseen: Mapping[str, Any], always_ask: bool) -> WriteOptions:
         output.note(line)
     if not click.confirm(f"Change {counted(affected, 'host')}?", err=True):
         raise KvclassError("not confirmed; nothing was written")
-    return {"max_affected": affected, "if_effect": foreseen["effect"]}
+    limit = shared("max_affected") if waits else affected
+    return {"max_affected": limit, "if_effect": foreseen["effect"]}
 
 
 def _warn(result: Mapping[str, Any]) -> None:

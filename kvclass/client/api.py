@@ -1,6 +1,7 @@
 """The client: one method for each route, gathered from one file for each family of routes."""
 
 from kvclass.client.backup import BackupMethods
+from kvclass.client.changes import ChangeMethods
 from kvclass.client.drift import DriftMethods
 from kvclass.client.environments import EnvironmentMethods
 from kvclass.client.explain import ExplainMethods
@@ -18,6 +19,7 @@ from kvclass.client.webhooks import WebhookMethods
 
 class Client(
     BackupMethods,
+    ChangeMethods,
     DriftMethods,
     EnvironmentMethods,
     ExplainMethods,

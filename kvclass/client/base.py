@@ -92,7 +92,7 @@ def with_query(path: str, query: Mapping[str, object]) -> str:
         for key, value in query.items()
         if value is not None and value is not False
     ]
-    return f"{path}?{urlencode(pairs, errors='replace')}" if pairs else path
+    return f"{path}?{urlencode(pairs, doseq=True, errors='replace')}" if pairs else path
 
 
 def segment(name: str) -> str:

@@ -45,11 +45,15 @@ class FleetMethods(BaseClient):
         *,
         if_match: str | None = None,
         only_new: bool = False,
+        restate: Iterable[str] = (),
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
-        """Create or replace. With `only_new`, a node that exists is a PreconditionFailed."""
-        path = node_path(name)
-        return self._write("PUT", path, options, document, if_match=if_match, only_new=only_new)
+        """Create or replace. With `only_new`, a node that exists is a PreconditionFailed.
+
+        `restate` names declarations, as in "/cancel/ntp", whose expiry it is to end or extend.
+        """
+        more: Document = {"if_match": if_match, "only_new": only_new, "restate": [*restate] or None}
+        return self._write("PUT", node_path(name), options, document, **more)
 
     def patch_node(
         self,
@@ -100,20 +104,28 @@ class FleetMethods(BaseClient):
         documents: Iterable[Mapping[str, Any]],
         *,
         source: str | None = None,
+        from_export: bool = False,
+        in_steps: bool = False,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
-        """Nodes, deletions and settings, in any order, as one revision."""
-        return self._write("POST", "/batch", options, list(documents), source=source)
+        """Nodes, deletions and settings, in any order, as one revision.
+
+        With `in_steps`, an admin may send any number, as one change of several revisions.
+        """
+        path, given = "/import" if in_steps else "/batch", list(documents)
+        return self._write("POST", path, options, given, source=source, from_export=from_export)
 
     def preview_batch(
         self,
         documents: Iterable[Mapping[str, Any]],
         *,
         source: str | None = None,
+        from_export: bool = False,
         **options: Unpack[WriteOptions],
     ) -> WriteResult:
         """The dry run of more documents than one batch takes."""
-        return self._write("POST", "/batch/preview", options, list(documents), source=source)
+        path, given = "/batch/preview", list(documents)
+        return self._write("POST", path, options, given, source=source, from_export=from_export)
 
     # Classes
 

@@ -19,6 +19,11 @@ class WriteOptions(TypedDict, total=False):
     examples: int | None  # How many hosts a dry run lists for each difference.
     unchecked: bool  # Write it though it breaks the Puppet code or a schema.
     force: bool  # Override a guard, for the writes that have one.
+    # Only for writes to nodes and classes. A time is ISO 8601, or a span such as "48h".
+    propose: bool  # Keep it until someone else approves it.
+    start: str | None  # Make it then.
+    until: str | None  # Undo it then.
+    override: bool  # An admin's: pass the policy, with a comment.
 
 
 class WriteResult(TypedDict):
@@ -45,6 +50,9 @@ class WriteResult(TypedDict):
     more_groups: NotRequired[int]
     more_differences: NotRequired[int]
     effect: NotRequired[str]
+    needs_approval: NotRequired[str]
+    change_id: NotRequired[str]
+    state: NotRequired[str]
 
 
 class CheckResult(TypedDict):

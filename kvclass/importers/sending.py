@@ -1,17 +1,19 @@
 """Sends a plan in batches. Each batch is atomic; an import of several is not."""
 
+import contextlib
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 
 import orjson
 
 from kvclass.client import Client, WriteOptions, WriteResult
-from kvclass.errors import KvclassError, PreconditionFailed, TooLarge
+from kvclass.errors import Forbidden, KvclassError, NeedsApproval, PreconditionFailed, TooLarge
 from kvclass.formats.files import Located
 from kvclass.importers.plan import Plan
 from kvclass.model import limits
 
 _MOST_PLANS = 8
+_TERMS = ("propose", "start", "until")
 _UNLIMITED = WriteOptions(max_affected=None, if_effect=None)
 
 
@@ -57,6 +59,10 @@ class Sender:
     def _send_plan(self, options: WriteOptions) -> WriteResult:
         """`max_affected` and `if_effect` hold for the plan as a whole."""
         parts = list(batches(self._plan.writes))
+        if any(map(options.get, _TERMS)):
+            return self._send_whole(options, in_steps=len(parts) > 1)
+        if len(parts) > 1:
+            self._hold_to_policy(options)
         if self._plan.source and len(parts) > 1 and not options.get("force"):
             preview(self._client, self._plan, options)  # Drift in the last batch stops the first.
         if any(options.get(limit) is not None for limit in _UNLIMITED):
@@ -67,10 +73,36 @@ class Sender:
             self._send(batch, {**options, "change_id": options.get("change_id") or self.change_id})
         return self.total
 
-    def _send(self, batch: Sequence[Located], options: WriteOptions) -> None:
-        documents = [source.document for source in batch]
+    def _send_whole(self, options: WriteOptions, *, in_steps: bool) -> WriteResult:
+        """As one stored change."""
         try:
-            result = self._client.batch(documents, source=self._plan.source, **options)
+            result = self._batch(self._plan.writes, options, in_steps)
+        except TooLarge:
+            if in_steps:
+                raise
+            result = self._batch(self._plan.writes, options, in_steps=True)
+        self._record(result, self._plan.writes)
+        return result | self.total
+
+    def _hold_to_policy(self, options: WriteOptions) -> None:
+        """The gateway sees one batch at a time, and each alone may pass."""
+        with contextlib.suppress(Forbidden):
+            if not self._client.policy():
+                return
+        if cause := preview(self._client, self._plan, options).get("needs_approval"):
+            raise NeedsApproval(f"this import needs approval: {cause}")
+
+    def _batch(
+        self, batch: Sequence[Located], options: WriteOptions, in_steps: bool = False
+    ) -> WriteResult:
+        documents, source = [source.document for source in batch], self._plan.source
+        return self._client.batch(
+            documents, source=source, from_export=True, in_steps=in_steps, **options
+        )
+
+    def _send(self, batch: Sequence[Located], options: WriteOptions) -> None:
+        try:
+            result = self._batch(batch, options)
         except KvclassError as error:
             if len(batch) == 1:
                 error.detail = f"{batch[0].where}: {error.detail}"
@@ -79,6 +111,8 @@ class Sender:
         else:
             self._record(result, batch)
             return
+        if len(batch) == len(self._plan.writes):
+            self._hold_to_policy(options)
         half = len(batch) // 2
         options = options | _UNLIMITED
         self._send(batch[:half], options)
@@ -101,7 +135,7 @@ class Sender:
 def preview(client: Client, plan: Plan, options: WriteOptions) -> WriteResult:
     """The dry run of the whole plan, however many batches it needs."""
     documents = [source.document for source in plan.writes]
-    result = client.preview_batch(documents, source=plan.source, **options)
+    result = client.preview_batch(documents, source=plan.source, from_export=True, **options)
     _count_settings(result, plan.writes)
     written = result["created"] + result["updated"] + result["deleted"]
     result["unchanged"] = plan.unchanged + len(documents) - written

@@ -78,7 +78,7 @@ class Ledger:
         authors = {source} if source else self._unmarked_authors(revision)
         self._seen |= authors
         renamed = {item["after"] for item in revision.change if "renamed" in item}
-        for item in revision.change:
+        for item in () if revision.undoes else revision.change:  # An expiry is nobody's edit.
             if "node_id" in item:
                 self._add_item(revision, item, authors, item["node_id"] in renamed)
 

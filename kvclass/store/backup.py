@@ -10,8 +10,10 @@ from kvclass.errors import Unavailable
 from kvclass.model.nodes import Document, Node
 from kvclass.store import backup_keys
 from kvclass.store.backup_file import FORMAT, pack
+from kvclass.store.changes import Dumped
 from kvclass.store.library import STORE_FORMAT
 from kvclass.store.records import Head
+from kvclass.store.server import as_hash
 from kvclass.store.store import Damaged, Store
 
 # The keys of lua/keys.lua, which a restore rebuilds, and its own. All others are copied.
@@ -19,6 +21,10 @@ _REBUILT = re.compile(
     rb"(meta|revision|history|history_sizes|nodes|versions|class_settings|attribute_settings"
     rb"|parents|tags|staged|unsettled|held_back|rule_lease|sessions)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
     rb"|children|subgroups|staging|staged_edits|staged_parents|reached):"
+)
+# These must be as they were at the backup's revision, or a step would be made twice or never.
+_OF_CHANGES = re.compile(
+    rb"(change_due|change_lease|temporary)\Z|(change|change_states|temporary):"
 )
 _NODES_PER_TURN = 200
 # How far history has been acted on. Read first, so that work done meanwhile is repeated, not lost.
@@ -35,15 +41,15 @@ def _parents_first(nodes: Mapping[str, Node]) -> list[Node]:
 
 async def records(
     store: Store,
-    head: Head,
+    changes: Dumped,
     nodes: Mapping[str, Node],
     versions: Mapping[str, str],
     class_settings: Mapping[str, Document],
     attribute_settings: Mapping[str, Document],
     staged: Mapping[str, Document],
 ) -> AsyncIterator[list[Document]]:
-    """A few at a time. The declarations given are those at `head`."""
-    require_same_primary = store.link.pinned()
+    """A few at a time. The declarations given are those at the head of `changes`."""
+    head, require_same_primary = changes.head, store.link.pinned()
     key = f"{store.prefix}:".encode() + _CURSORS
     cursors = [record async for record in backup_keys.dump(store.link, key)]
     ordered = await asyncio.to_thread(_parents_first, nodes)
@@ -66,7 +72,7 @@ async def records(
         yield [
             {
                 "node": node.stored(),
-                "version": versions[node.node_id],
+                "version": versions.get(node.node_id, tag),
             }
             for node in ordered[start : start + _NODES_PER_TURN]
         ]
@@ -77,16 +83,29 @@ async def records(
         yield [{"history": entry} for entry in entries]
     if cursors:
         yield [{"key": pack(_CURSORS), **record} for record in cursors]
+    async for some in _of_changes(store, changes):
+        yield some
     seen = {_CURSORS}
     async for keys in backup_keys.scan(store.link, store.prefix):
         for key in keys:
             name = key[len(store.prefix) + 1 :]
-            if not _REBUILT.match(name) and name not in seen:
+            if not (_REBUILT.match(name) or _OF_CHANGES.match(name)) and name not in seen:
                 seen.add(name)
                 async for record in backup_keys.dump(store.link, key):
                     yield [{"key": pack(name), **record}]
     await _require_same_past(store, head)
     require_same_primary()
+
+
+async def _of_changes(store: Store, changes: Dumped) -> AsyncIterator[list[Document]]:
+    for first in range(0, len(changes.keys), _NODES_PER_TURN):
+        found: list[Document] = []
+        for name, kind, items in changes.keys[first : first + _NODES_PER_TURN]:
+            if items is None:
+                stored = as_hash(await store.link.read("HGETALL", f"{store.prefix}:{name}"))
+                items = [part for pair in stored.items() for part in pair]
+            found += [{"key": name, **it} for it in backup_keys.records_of(kind, items)]
+        yield found
 
 
 async def _require_same_past(store: Store, head: Head) -> None:

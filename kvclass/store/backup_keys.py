@@ -54,6 +54,12 @@ async def dump(link: Link, key: bytes) -> AsyncIterator[Document]:
         yield {"type": "expiry", "at": expires}
 
 
+def records_of(kind: str, items: list[bytes]) -> list[Document]:
+    """As `dump` gives them, of a hash, a set or a sorted set that has been read whole."""
+    pieces = (items[first : first + _PIECE] for first in range(0, len(items), _PIECE))
+    return [{"type": kind, "item": list(map(pack, piece))} for piece in pieces]
+
+
 async def _pieces(link: Link, key: bytes, kind: str) -> AsyncIterator[list[bytes]]:
     if kind == "string":
         value = await _read(link, "GET", key)

@@ -99,6 +99,13 @@ class Due(NamedTuple):
     change_ids: list[str]
 
 
+class Dumped(NamedTuple):
+    """All keys of stored changes, at one moment."""
+
+    head: Head
+    keys: list[tuple[str, str, list[bytes] | None]]  # Name, type, and content if that can change.
+
+
 def _expiring(text: bytes) -> dict[str, Expiring]:
     entries = orjson.loads(text).items()
     return {key: Expiring(owner, None if old is False else old) for key, (owner, old) in entries}
@@ -182,10 +189,10 @@ class ChangeStore:
         found = {subject.decode(): _expiring(text) for subject, text in as_hash(flat).items()}
         return Head.parse(store, position), found
 
-    async def dump(self) -> tuple[Head, list[tuple[bytes, str, list[bytes] | None]]]:
-        """For a backup: each key, its type, and its content unless that can no longer change."""
+    async def dump(self) -> Dumped:
         store, position, flat = await self._functions.read(
             "kvclass_changes_dump", *STATES, seconds=BULK_SECONDS
         )
-        keys = zip(flat[::3], map(bytes.decode, flat[1::3]), flat[2::3], strict=True)
-        return Head.parse(store, position), list(keys)
+        names = (key.decode().removeprefix(f"{self._store.prefix}:") for key in flat[::3])
+        keys = zip(names, map(bytes.decode, flat[1::3]), flat[2::3], strict=True)
+        return Dumped(Head.parse(store, position), list(keys))

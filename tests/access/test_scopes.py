@@ -129,6 +129,7 @@ TABLE = {
     "GET /retired": Row("read node"),
     "POST /retired": Row("", query="q=name:app-2"),
     "GET /node/{node}/explain": Row("read"),
+    "GET /node/{node}/temporary": Row("read node host self"),
     "GET /node/{node}/cancelled": Row("read node host self"),
     "GET /node/{node}/facts": Row("read node host self"),
     "PUT /node/{node}/facts": Row("enc host self", FACTS),

@@ -42,7 +42,8 @@ CASES = {
     # A job's outputs have no route of their own.
     "SetOutputs": Case(("web1", {"ip": "a"}), "PUT /node/web1/attribute/ip", "a"),
     "Batch": Case((DOCUMENTS,), "POST /batch", DOCUMENTS),
-    "Import": Case((DOCUMENTS,), "POST /batch", DOCUMENTS),
+    "Import": Case((DOCUMENTS,), "POST /import", DOCUMENTS),
+    "ApplyEdits": Case(({"web1": {"attribute\track": "2"}},), "PUT /node/web1/attribute/rack", 2),
     "SetAttributeSettings": Case(("a", {"merge": "deep"}), "PUT /attribute/a", {"merge": "deep"}),
     "SetAttributeByQuery": Case(("a", "class:web", 1), "PUT /attribute/a/value?q=class:web", 1),
     "Revert": Case((1,), "POST /history/1/revert"),

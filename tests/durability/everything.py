@@ -76,6 +76,13 @@ def build(gateway, server):
         edits = [{"node_id": "web3", "parent": "default", "class": ["canary"]}]
         writer.submit(Stage("rollout", Batch(edits)))
         writer.submit(Reach("rollout", ["web3"]))
+    changes = [
+        admin.put("/node/web2/attribute/debug", "é", until="2999-01-01", comment="é").ok(),
+        admin.put("/node/web/attribute/tier", 1, propose="true", until="2h").ok(),
+        admin.put("/node/web2/attribute/later", 1, start="2999-01-01").ok(),
+    ]
+    admin.post(f"/change/{changes[-1]['change_id']}/abort").ok()
+    admin.put("/policy", {"approve": {"node": ["vault*"], "above": 1000}}).ok()
     last = admin.put("/node/db1/attribute/rack", "r3").ok()["revision"]
     wait_until(lambda: _is_settled(server), "the gateway")
     admin.put("/freeze", comment="audit").ok()
@@ -83,6 +90,8 @@ def build(gateway, server):
     paths = [
         *("/class", "/class/eu", "/attribute", "/token", "/freeze", "/history", "/check"),
         "/audit?action=token",
+        *("/policy", "/change", "/node/web2/temporary"),
+        *(f"/change/{change['change_id']}" for change in changes),
         *("/retired", "/environment/lab", "/attribute/rack"),
         *("/report/saved", "/report/saved/racks/result", "/search?q=fact.os.family:Debian"),
         *("/node/web1/facts", "/node/stranger/facts", "/enc/web1?format=json", *job_paths),

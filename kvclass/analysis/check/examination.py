@@ -9,7 +9,7 @@ import random
 from collections import defaultdict
 from typing import NamedTuple
 
-from kvclass.analysis.check import soundness, staged
+from kvclass.analysis.check import changes, soundness, staged
 from kvclass.analysis.check.derived import DerivedChecks
 from kvclass.analysis.check.soundness import Problem, Subject
 from kvclass.errors import Outdated
@@ -17,6 +17,7 @@ from kvclass.fleet.replica import Diverged, Replica
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model.nodes import Document
+from kvclass.store.changes import ChangeStore
 from kvclass.store.environments import damaged_environments
 from kvclass.store.inspection import MENDS_PER_CALL, Inspection, Mend
 from kvclass.store.records import Head, Note, Revision
@@ -30,6 +31,8 @@ _SOURCE_TYPES = {
     "attribute_settings": "hash",
     "environments": "hash",
     "staged": "set",
+    "temporary": "hash",
+    "change_due": "zset",
     "history": "stream",
     "history_sizes": "list",
 }
@@ -71,6 +74,7 @@ class Examination:
         keys = await derived.check_keys()
         await self._check_versions(live)
         self._problems += map(Problem, await damaged_environments(self._store))
+        self._problems += map(Problem, changes.problems(await ChangeStore(self._store).dump()))
         if not self._is_blocked():
             if live:
                 await derived.check_live(live.graph, broken)

@@ -4,6 +4,7 @@ from kvclass.errors import Outdated
 from kvclass.jobs.store.packs import Pack
 from kvclass.jobs.store.records import StoredQueue, batch_text, causes_of
 from kvclass.jobs.store.script import Script
+from kvclass.model.changes import is_id
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
@@ -55,7 +56,8 @@ class Cursor:
         to = str(position) if is_last else f"{position} {pack.jobs[-1][0]}"
         batch = batch_text(pack, position.revision, secrets=secrets, causes=causes)
         uncounted = 0 if self.position == position else total
-        await self._move("dispatch", to, batch, pack.data, int(revision.time), uncounted)
+        change = revision.change_id if is_id(revision.change_id) else "", int(revision.undoes)
+        await self._move("dispatch", to, batch, pack.data, int(revision.time), uncounted, *change)
 
     async def pass_to(self, position: Position) -> None:
         """Moves the cursor past revisions that make no jobs."""

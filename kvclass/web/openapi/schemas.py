@@ -52,6 +52,10 @@ WRITTEN = Schema({
     "revision": COUNT, "changed": bool, "warning": [str], "affected?": COUNT, "change_id?": str,
     "state?": CHANGE_STATE,
 }, name="Written")  # fmt: skip
+TEMPORARY = Schema({"change_id": str, "actor": str, "comment": str, "until": str}, name="Temporary")
+TEMPORARY_EDIT = Schema(
+    name="TemporaryEdit", allOf=[TEMPORARY, {"node_id": NAME, "declaration": str}]
+)
 DIFFERENCE = Schema({
     "kind": enum("created", "deleted", "gain_class", "lose_class", "set_attribute",
     "change_attribute", "lose_attribute", "class_parameter", "environment", "parent", "other",

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from kvclass.changes.base import Result
 from kvclass.errors import Malformed, TooLarge, Unavailable
+from kvclass.history import past
 from kvclass.history.preview import of_replacement
 from kvclass.inheritance.graph import Graph
 from kvclass.store import backup, backup_file
@@ -37,11 +38,13 @@ _MOST_GIB = 8
 @routes.read("/backup", media={"application/gzip": Schema(str, format="binary")}, formats="gzip")
 async def take_backup(call: Call) -> web.StreamResponse:
     """A consistent copy of the whole store."""
-    replica = await call.current()
-    graph, versions = replica.graph.copy(), replica.versions.copy()
+    changes = await call.gateway.changes.dump()
+    replica = await call.gateway.follower.current()
+    versions, call.revision = replica.versions.copy(), changes.head.position.revision
+    graph = await past.graph_at(call.gateway.store, replica, call.revision)
     staged = {key: change.document() for key, change in graph.staged.items()}
     settings = (graph.class_settings, graph.attribute_settings, staged)
-    pieces = backup.records(call.gateway.store, replica.head, graph.nodes, versions, *settings)
+    pieces = backup.records(call.gateway.store, changes, graph.nodes, versions, *settings)
     writer = backup_file.Writer()
     opening = writer.add(await anext(pieces))  # While a refusal can still be sent.
     response = web.StreamResponse(

@@ -1,4 +1,4 @@
-"""/node/ID/explain, and the one part of it that a host may read of itself."""
+"""/node/ID/explain, and the parts of it that a host may read of itself."""
 
 import asyncio
 
@@ -10,6 +10,7 @@ from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
 from kvclass.inheritance.cancels import cancelled_above
 from kvclass.model import names
+from kvclass.pending import exceptions
 from kvclass.query.evaluate import Lookup
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
@@ -17,12 +18,22 @@ from kvclass.web.http.past import graph_asked, hidden_now
 from kvclass.web.http.replies import reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import COUNT, NAME, NODE_KIND, VALUE, Schema, any_of, enum
+from kvclass.web.openapi.schemas import (
+    COUNT,
+    NAME,
+    NODE_KIND,
+    TEMPORARY,
+    TEMPORARY_EDIT,
+    VALUE,
+    Schema,
+    any_of,
+    enum,
+)
 from kvclass.web.routing import Routes
 
 _DECLARATION = Schema({
     "node_id": NAME, "action": enum("give", "cancel", "set", "unset"), "value?": VALUE,
-    "path?": [NAME], "staged?": str,
+    "path?": [NAME], "staged?": str, "temporary?": TEMPORARY,
 }, name="Declaration")  # fmt: skip
 _EXPLAINED_RULE = Schema({
     "node_id": NAME, "state": enum("matched", "skipped", "unmatched"), "match": any_of(str, None),
@@ -54,6 +65,7 @@ routes = Routes()
         "class_parameter": [_EXPLAINED],
         "environment?": _EXPLAINED,
         "staged?": [{"change_id": str, "node": [NAME]}],
+        "temporary?": [TEMPORARY_EDIT],
         "rule": [_EXPLAINED_RULE],
         "warning?": [str],
         "ancestry": [
@@ -83,6 +95,8 @@ async def explain_node(call: Call) -> web.Response:
         blame = call.gateway.index.past_blame if is_past else call.gateway.index.blame
         if not await blame.annotate(explanation, revision, rewind=is_past):
             explanation["warning"] = ["history is still being read; ask again for who changed what"]
+    if not is_past:
+        await exceptions.add_to_explanation(call.gateway.changes, explanation)
     return reply(call, redacted_explanation(hidden_now(call), explanation))
 
 
@@ -91,6 +105,13 @@ async def read_cancelled(call: Call) -> web.Response:
     """The classes that a node's parents cancel."""
     graph = (await call.current()).graph
     return reply(call, sorted(cancelled_above(graph, graph.require(call.node_id))))
+
+
+@routes.read("/node/{node}/temporary", access=policy.read_own, reply=[TEMPORARY_EDIT])
+async def read_temporary(call: Call) -> web.Response:
+    """A node's own temporary edits: who made each, why, and until when."""
+    name = (await call.current()).graph.require(call.node_id).node_id
+    return reply(call, exceptions.listed(await exceptions.notes_on(call.gateway.changes, [name])))
 
 
 async def _facts(call: Call, name: str) -> Lookup:

@@ -9,13 +9,14 @@ from kvclass.analysis.host_overrides import COLUMNS
 from kvclass.analysis.lint import lint
 from kvclass.facts.packing import Packed
 from kvclass.model.nodes import HOST
+from kvclass.pending.exceptions import with_notes
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
-from kvclass.web.http.tables import table_reply
+from kvclass.web.http.tables import table_format, table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import COUNT, NAME, VALUE, Schema, any_of, enum
+from kvclass.web.openapi.schemas import COUNT, NAME, TEMPORARY, VALUE, Schema, any_of, enum
 from kvclass.web.routing import Routes
 
 _FINDING = Schema({"check": str, "message": str, "node": [NAME], "count": COUNT}, name="Finding")
@@ -23,6 +24,7 @@ _FINDING = Schema({"check": str, "message": str, "node": [NAME], "count": COUNT}
 routes = Routes()
 
 _SAMPLED_HOSTS = 200
+_NOTE_COLUMNS = ("until", "actor", "comment")
 
 
 @routes.read("/lint", access=policy.read, reply=[_FINDING])
@@ -51,6 +53,7 @@ async def findings(call: Call) -> web.Response:
                 "value": VALUE,
                 "inherited": VALUE,
                 "source": NAME,
+                "temporary?": TEMPORARY,
             }
         ],
         {"hosts": COUNT, "count": COUNT, "kind": Schema(dict, additionalProperties=COUNT)},
@@ -71,5 +74,8 @@ async def exceptions(call: Call) -> web.Response:
         return reply(call, {"hosts": len(by_host), "count": kinds.total(), "kind": dict(kinds)})
     hosts, headers = page(call, list(by_host))
     found = (row for name in hosts for row in by_host[name])
-    rows = list(redacted_exceptions(hidden, found))
+    rows = await with_notes(call.gateway.changes, list(redacted_exceptions(hidden, found)))
+    if table_format(call) == "csv" and any("temporary" in row for row in rows):
+        rows = [row | row.get("temporary", dict.fromkeys(_NOTE_COLUMNS)) for row in rows]
+        return await table_reply(call, (*COLUMNS, *_NOTE_COLUMNS), rows, headers=headers)
     return await table_reply(call, COLUMNS, rows, headers=headers)

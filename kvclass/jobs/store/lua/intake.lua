@@ -8,6 +8,7 @@ local key = base.key
 local intake = {}
 
 local BURST_SECONDS = 60
+local KNOWN_CHANGES = 100000
 
 -- `batch` has what its jobs share, and each one's host and event. Gives the first id.
 local function add(queue, batch, pack)
@@ -74,10 +75,21 @@ end
 
 intake.pass = moving(function() end)
 
+-- Keeps the stored changes that have had jobs here. A wrong change must never be held in place.
+local function undoes_own_jobs(queue, revision, change, undoes)
+  local known = key("changes", queue.name)
+  if undoes then
+    return redis.call("ZSCORE", known, change)
+  elseif change ~= "" and redis.call("ZADD", known, "NX", revision, change) == 1
+    and redis.call("ZCARD", known) > KNOWN_CHANGES then
+    redis.call("ZPOPMIN", known)
+  end
+end
+
 -- A revision's first batch has the `total` of all, so that none of a burst slips through.
-intake.dispatch = moving(function(queue, text, pack, second, total)
+intake.dispatch = moving(function(queue, text, pack, second, total, change, undoes)
   local batch = cjson.decode(text)
-  if total ~= "0" then
+  if total ~= "0" and not undoes_own_jobs(queue, batch.revision, change, undoes == "1") then
     count_burst(queue, batch.revision, tonumber(second), tonumber(total))
   end
   add(queue, batch, pack)

@@ -70,7 +70,10 @@ end)
 local function remove_some(queue, status)
   local ids = redis.call("ZREVRANGE", key("status", queue.name, status), 0, REMOVED_PER_CALL - 1)
   for _, id in ipairs(ids) do
-    lines.remove(base.read("records", id))
+    local job = base.read("records", id)
+    -- A change whose jobs are dropped has had none, so the limit holds for those that undo it.
+    redis.call("ZREMRANGEBYSCORE", key("changes", queue.name), job.revision, job.revision)
+    lines.remove(job)
   end
   return #ids
 end
@@ -115,7 +118,7 @@ queues.delete = base.on_queue(function(queue, force, dry_run)
     end
   end
   lines.drop_indexes(queue.name)
-  redis.call("UNLINK", key("state", queue.name))
+  redis.call("UNLINK", key("state", queue.name), key("changes", queue.name))
   redis.call("HDEL", key("queues"), queue.name)
   redis.call("HDEL", base.CURSORS, base.cursor_field(queue.name))
   files.use(queue.name, nil)
