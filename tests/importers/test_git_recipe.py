@@ -1,5 +1,6 @@
 """The pipeline of docs/git.md, in a real repository."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -19,7 +20,7 @@ def test_plan_on_a_branch_apply_on_merge_and_check_each_night(start_gateway, tmp
     planner, applier = holder(admin, "ci-plan", "plan"), holder(admin, "ci-apply", "source:git")
     env = {"PATH": f"{BIN}:{os.environ['PATH']}", "HOME": tmp_path, "KVCLASS_URL": gateway.url}
 
-    def shell(*command, token="", status=0):
+    def shell(*command, token="", status=0, only_output=False):
         done = subprocess.run(
             command,
             cwd=tmp_path,
@@ -30,7 +31,7 @@ def test_plan_on_a_branch_apply_on_merge_and_check_each_night(start_gateway, tmp
             check=False,
         )
         assert done.returncode == status, done.stderr
-        return done.stdout + done.stderr
+        return done.stdout if only_output else done.stdout + done.stderr
 
     def git(*arguments):
         shell("git", "-c", "user.name=dev", "-c", "user.email=dev@example.com", *arguments)
@@ -73,3 +74,20 @@ def test_plan_on_a_branch_apply_on_merge_and_check_each_night(start_gateway, tmp
     commit(8080, 9090)
     shell(CI, "apply", token=applier.secret)
     shell(CI, "drift", token=planner.secret)
+
+    def propose():
+        return json.loads(shell(CI, "propose", "--json", token=applier.secret, only_output=True))
+
+    commit(9090, 443)
+    change = propose()["change_id"]
+    assert port() == 9090
+    run(admin, "change", "approve", change)
+    assert port() == 443
+    shell(CI, "drift", token=planner.secret)
+
+    # A hotfix that comes while the proposal waits is kept too.
+    commit(443, 444)
+    change = propose()["change_id"]
+    admin.put("/node/web/attribute/port", 9091).ok()
+    run(admin, "change", "approve", change, status=1)
+    assert port() == 9091
