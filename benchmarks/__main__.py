@@ -25,6 +25,7 @@ from benchmarks import (
     stages,
     transfer,
     watchers,
+    webhooks,
     writes,
 )
 from benchmarks.harness import Fleet, Row, rig
@@ -46,6 +47,7 @@ SECTIONS = {
     "rules": rules.measure,
     "runs": runs.measure,
     "past": past.measure,
+    "webhooks": webhooks.measure,
     "jobs": jobs.measure,
     "console": console.measure,
     "scale": scale.measure,

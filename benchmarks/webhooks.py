@@ -12,7 +12,7 @@ REPEATS = 5
 
 
 def measure(rig: Rig) -> Iterator[Row]:
-    gateway, hosts = rig.gateway, rig.fleet.hosts
+    gateway, hosts = rig.gateway, list(rig.fleet.hosts)
     with contextlib.closing(Receiver()) as good, contextlib.closing(Receiver(None)) as hanging:
         gateway.put("/webhook/good", {"url": good.url}).ok()
         gateway.put("/webhook/hanging", {"url": hanging.url}).ok()

@@ -85,9 +85,13 @@ def build(gateway, server):
     admin.put("/policy", {"approve": {"node": ["vault*"], "above": 1000}}).ok()
     last = admin.put("/node/db1/attribute/rack", "r3").ok()["revision"]
     wait_until(lambda: _is_settled(server), "the gateway")
+    # Paused, so that nothing is ever sent from a fixture.
+    admin.put("/webhook/chat", {"url": admin.url + "/", "class": "app", "paused": True}).ok()
+    admin.post("/webhook/chat/test").ok()
     admin.put("/freeze", comment="audit").ok()
     nodes = [url.rpartition("/")[2] for url in admin.get("/node", kind="all").ok()]
     paths = [
+        "/webhook",
         *("/class", "/class/eu", "/attribute", "/token", "/freeze", "/history", "/check"),
         "/audit?action=token",
         *("/policy", "/change", "/node/web2/temporary"),
@@ -134,6 +138,8 @@ def answers(admin, paths):
         found[path] = json.loads(reply.text.replace(admin.url, "")) if is_json else reply.body.hex()
     for token in found.get("/token", ()):
         token.pop("last_used", None)  # Asking changes it.
+    for webhook in found.get("/webhook", ()):
+        assert webhook.pop("waiting")  # A restore adds a message.
     return found
 
 

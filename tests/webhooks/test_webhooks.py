@@ -165,3 +165,19 @@ def test_settings_are_checked_kept_and_audited_without_secrets(gateway, store, h
     assert [it["action"][8:] for it in trail.ok()] == ["set", "delete", "set", "set"]
     assert trail.ok()[2]["detail"]["changed"] == ["secret"]
     assert "whsec_" not in trail.text and "private-path" not in trail.text
+
+
+def test_history_that_was_trimmed_or_repaired_is_told_of(hook, start_gateway, redis_server):
+    gateway = start_gateway("--history-revisions", 2)
+    receiver = hook(gateway, "ci", **{"class": "ntp"})
+    redis_server.client.set(f"{PREFIX}:webhook_lease:", "a gateway that is stuck")
+    for number in range(6):
+        write(gateway, f"web{number}", "ntp")
+    redis_server.client.delete(f"{PREFIX}:webhook_lease:")
+    assert [it["event"] for it in receiver.taken(1)] == ["gap"]
+
+    redis_server.client.srem(f"{PREFIX}:members:ntp", "web1")
+    gateway.post("/check").ok()
+    write(gateway, "db1", "ntp")
+    _, repair, later = receiver.taken(3)
+    assert "a repair" in repair["cause"] and later["host"] == ["db1"]
