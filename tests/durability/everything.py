@@ -86,7 +86,8 @@ def build(gateway, server):
     last = admin.put("/node/db1/attribute/rack", "r3").ok()["revision"]
     wait_until(lambda: _is_settled(server), "the gateway")
     # Paused, so that nothing is ever sent from a fixture.
-    admin.put("/webhook/chat", {"url": admin.url + "/", "class": "app", "paused": True}).ok()
+    webhook = {"url": f"http://localhost:{admin.port}/", "class": "app", "paused": True}
+    admin.put("/webhook/chat", webhook).ok()
     admin.post("/webhook/chat/test").ok()
     admin.put("/freeze", comment="audit").ok()
     nodes = [url.rpartition("/")[2] for url in admin.get("/node", kind="all").ok()]
