@@ -11,7 +11,7 @@ from tests.access.test_scopes import NAMES, TABLE, status_of
 
 WRITES = [f"{route.method} {route.path}" for route in ROUTES if route.writes]
 OF_THE_FLEET = re.compile(
-    r"\w+ /(node|retired|class|attribute|batch|history|classifier-api|api/hosts)\b"
+    r"\w+ /(node|retired|class|attribute|batch|import|history|classifier-api|api/hosts)\b"
 )
 SHAPE = {"revision", "changed", "warning", "dry_run", "affected", "unaffected", "difference"}
 
