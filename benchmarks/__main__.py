@@ -18,6 +18,7 @@ from benchmarks import (
     past,
     peers,
     questions,
+    rollouts,
     rules,
     runs,
     scale,
@@ -41,6 +42,7 @@ SECTIONS = {
     "writes": writes.measure,
     "stages": stages.measure,
     "expiries": expiries.measure,
+    "rollouts": rollouts.measure,
     "code": code.measure,
     "watchers": watchers.measure,
     "facts": facts.measure,
@@ -84,7 +86,7 @@ def main() -> int:
             parser.error("--peers has no sections: leave out --only")
         peers.compare(arguments.hosts)
         return 0
-    if {"lookups", "stages", "scale"} & {*sections} and not shutil.which("wrk"):
+    if {"lookups", "stages", "rollouts", "scale"} & {*sections} and not shutil.which("wrk"):
         parser.error("lookups are measured with wrk: apt install wrk, or brew install wrk")
     if "console" in sections and not shutil.which("chromium"):
         parser.error("the console section needs Chromium: apt install chromium")

@@ -1,7 +1,8 @@
 -- The records of stored changes. Gateways decide on each move; this keeps the books.
 --
 --   change:ID           state, version, events (JSON texts, joined by commas), begun, and the
---                       gateway's JSON texts: record, effect, and body until it is made
+--                       gateway's JSON texts: record, effect, and body until it is made; and
+--                       hosts, which is what a rollout knows of those it reached, until it ends
 --   change_states:NAME  the ids in that state, scored by when they entered it
 --   change_due          the ids that the timer is to act on, scored by when
 local json = require("json")
@@ -66,9 +67,10 @@ end
 
 -- move: id and state.  due: when the timer is to act next, if ever.  record, effect, body: new
 -- texts.  event: a JSON hash with at least one member.  partial: more revisions are to come.
+-- hosts: a new text.  quiet: it only brings counts up to date, and so voids no other move.
 function change_records.move(keys, move, revision)
   local key, now, state, due = keys.change .. move.id, change_records.now(), move.state, move.due
-  for _, field in ipairs({ "record", "effect", "body" }) do
+  for _, field in ipairs({ "record", "effect", "body", "hosts" }) do
     if move[field] then
       redis.call("HSET", key, field, move[field])
     end
@@ -80,11 +82,16 @@ function change_records.move(keys, move, revision)
     if not WAITING[state] then
       redis.call("HDEL", key, "begun", "body")
     end
+    if not (WAITING[state] or state == "rolling") then
+      redis.call("HDEL", key, "hosts")
+    end
     if move.event then
       add_event(keys, move.id, move.event, state, now, revision)
     end
   end
-  change_records.outdate(keys, move.id)
+  if not move.quiet then
+    change_records.outdate(keys, move.id)
+  end
   set_state(keys, move.id, state, now)
   if due and change_records.UNFINISHED[state] then
     redis.call("ZADD", keys.change_due, string.format("%.6f", due), move.id)
@@ -105,6 +112,9 @@ function change_records.pause_all(keys)
   for _, state in ipairs({ "scheduled", "rolling" }) do
     for _, id in ipairs(redis.call("ZRANGE", keys.change_states .. state, 0, -1)) do
       change_records.stop(keys, id, "paused", "restored", "the store was restored from a backup")
+      if state == "rolling" then -- Its runs are still counted, and its end still comes.
+        redis.call("ZADD", keys.change_due, change_records.now(), id)
+      end
     end
   end
 end

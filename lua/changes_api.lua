@@ -51,20 +51,21 @@ register("kvclass_change_list", { "no-writes" }, function(keys, arguments)
 end)
 
 -- COUNT. Gives the time, when the first change is due, and the ids of those that are due, oldest
--- first. A freeze holds all but rollouts, which may have to roll back.
+-- first. Rollouts may have to roll back, so they pass a freeze and any backlog.
 register("kvclass_changes_due", { "no-writes" }, function(keys, arguments)
   local now = change_records.now()
   local first = redis.call("ZRANGE", keys.change_due, 0, 0, "WITHSCORES")
-  if not access.is_frozen(keys) then
-    return { now, first[2] or false,
-      redis.call("ZRANGEBYSCORE", keys.change_due, "-inf", now, "LIMIT", 0, arguments[1]) }
-  end
-  local due = {}
+  local due, is_frozen = {}, access.is_frozen(keys)
   for _, id in ipairs(redis.call("ZRANGE", keys.change_states .. "rolling", 0, -1)) do
     local time = redis.call("ZSCORE", keys.change_due, id)
     due[#due + 1] = time and tonumber(time) <= tonumber(now) and id or nil
   end
-  return { now, false, due }
+  local listed = lists.as_set(due)
+  for _, id in ipairs(is_frozen and {}
+    or redis.call("ZRANGEBYSCORE", keys.change_due, "-inf", now, "LIMIT", 0, arguments[1])) do
+    due[#due + 1] = not listed[id] and id or nil
+  end
+  return { now, not is_frozen and first[2] or false, due }
 end)
 
 -- OWNER, MILLISECONDS

@@ -37,6 +37,7 @@ class Outlook(NamedTuple):
     renames: dict[str, str]
     found: Preview
     taken: Mapping[str, Sequence[str]]  # Declarations whose expiry it ends or extends, unedited.
+    is_staged: bool = False
 
 
 @dataclass(slots=True)
@@ -51,6 +52,7 @@ class Step:
     has_approval: bool = False  # Or it will wait for that, so the policy has no objection.
     may_ask_approval: bool = False  # The policy's objection is left in the result, for `review`.
     only_checks: bool = False  # All but the commit.
+    unstageable: str = ""  # Why the stages that the policy asks for were refused.
     is_temporary: bool = False
     undoes: bool = False
     is_by_timer: bool = False  # Nobody waits for warnings, or for hosts to follow the rules.
@@ -111,6 +113,7 @@ class Result:
     change_id: str = ""
     state: str = ""
     affected: int | None = None
+    stages: Sequence[str] = ()
     # The policy's objection: in a dry run, and where `override` let the write through.
     needs_approval: str = ""
     overridden: str = ""

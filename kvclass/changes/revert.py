@@ -39,6 +39,8 @@ class Revert(Change):
                 )
             change = [item for item in _keeping_marks(revision.change) if "staged_id" not in item]
             step = [_without_matches(item) for item in inverse(change)]
+            if revision.undoes:
+                step += _withdrawn_edits(revision, transition.before)
             async for item in in_turns(step):
                 subject = _subject(item)
                 if subject and (keys := _conflict(transition.after, subject, item)) != set():
@@ -51,6 +53,18 @@ class Revert(Change):
         if conflicts and not context.options.force:
             raise await _changed_since(store, start, numbers, conflicts)
         return await Write.of(transition, f"revert of revision {self.revision}")
+
+
+def _withdrawn_edits(revision: Revision, graph: Graph) -> list[Document]:
+    """Those of a rollout that it rolled back, for the nodes that are still there."""
+    return [
+        {"node_id": name, "before": group["before"], "after": group["after"]}
+        for item in revision.change
+        if "staged_id" in item and item["after"] is None
+        for group in item["before"]["edit"]
+        for name in group["node"]
+        if name in graph.nodes
+    ]
 
 
 async def _is_unfinished(store: Store, change_id: str) -> bool:

@@ -3,13 +3,21 @@
 from collections.abc import Mapping, Sequence
 
 from kvclass.access.scopes import fits
-from kvclass.changes.base import Change, Context, Outlook, Write
+from kvclass.changes.base import Change, Context, Outlook, Step, Write
 from kvclass.changes.effects import Effect
 from kvclass.errors import Invalid, NeedsApproval, counted
 from kvclass.history.preview import preview
 from kvclass.model.nodes import HOST
-from kvclass.store.policy import Approve
+from kvclass.store.policy import Approve, Staging
 from kvclass.store.records import Note
+
+
+class NeedsStages(NeedsApproval):
+    """Whoever can store a change sends the write again, in the policy's stages."""
+
+    def __init__(self, cause: str, stage: Staging) -> None:
+        super().__init__(f"this needs stages or approval: {cause}", reason=cause)
+        self.cause, self.stage = cause, stage
 
 
 def is_needed(context: Context, change: Change, write: Write) -> bool:
@@ -17,21 +25,42 @@ def is_needed(context: Context, change: Change, write: Write) -> bool:
     if context.step and context.step.review:
         return True
     sends_facts = write.operation is not None and write.operation.name == "put_facts"
-    return _asked(context) is not None and change.is_checked and not sends_facts
+    policy = context.follower.policy.current
+    is_asked = _asked(context) or (policy and policy.stage)
+    return bool(is_asked) and change.is_checked and not sends_facts
 
 
 async def reviewed(
-    context: Context, shown: Effect, real: Effect, taken: Mapping[str, Sequence[str]], note: Note
+    context: Context,
+    write: Write,
+    shown: Effect,
+    real: Effect,
+    taken: Mapping[str, Sequence[str]],
+    note: Note,
 ) -> Note:
     """In `shown`, every secret that the actor gave and may not see counts as new."""
     before, after, impact, renames = shown
     found = await preview(before, after, impact, renames)
-    outlook = Outlook(before, after, real.after, impact, renames, found, taken)
+    outlook = Outlook(before, after, real.after, impact, renames, found, taken, bool(write.stages))
     if (asked := _asked(context)) and (cause := _objection(context, asked, outlook)):
         _refuse_unless_overridden(context, cause, len(found.affected))
+    if not outlook.is_staged:
+        _hold_to_stages(context, len(found.affected))
     if context.step and context.step.review:
         return note._replace(move=await context.step.review(context, outlook))
     return note
+
+
+def _hold_to_stages(context: Context, affected: int) -> None:
+    policy, step = context.follower.policy.current, context.step or Step("")
+    if not (policy and policy.stage and affected > policy.stage.above):
+        return
+    cause = f"it affects {counted(affected, 'host')}, over the policy's {policy.stage.above:,}"
+    if not (step.unstageable or context.options.override):
+        raise NeedsStages(cause, policy.stage)
+    if context.options.override or not step.has_approval:
+        cause += f"; but {step.unstageable}" if step.unstageable else ""
+        _refuse_unless_overridden(context, cause, affected)
 
 
 def _asked(context: Context) -> Approve | None:

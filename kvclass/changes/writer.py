@@ -128,11 +128,13 @@ class Writer:
         edits = (
             await asyncio.to_thread(staged_edits.of_transition, transition) if write.stages else {}
         )
+        if not (edits or context.stores_nothing):
+            write.stages = None  # There is nothing to stage.
         effect = await effects.of_transition(context, transition)
         await checks.check_both_sides(context, change, effect)
         await effects.enforce_limits(context, effect)
         if review.is_needed(context, change, write):
-            note = await review.reviewed(context, effect, effect, write.taken, note)
+            note = await review.reviewed(context, write, effect, effect, write.taken, note)
         if write.stages:
             position = transition.head.position if effects.is_limited(options) else None
             guard = Guard(transition.versions(edits), position, transition.head)
@@ -174,6 +176,8 @@ class Writer:
             edits = staged_edits.of_items(graph, whole.details.pop("change"))
             edited = {name: versions.get(name) for name in edits}
             guard = guard._replace(versions={**edited, **(guard.versions or {})})
+            if not (edits or context.stores_nothing):
+                write.stages = None  # There is nothing to stage.
         after = None
         if is_shown or is_reviewed or checks.needs_effect(context, change, write):
             may_guess = (is_shown or is_reviewed) and not change.restores
@@ -194,7 +198,7 @@ class Writer:
                 guard = guard._replace(versions={**edited, **(guard.versions or {})})
             taken = plan.details.pop("taken")
             if is_reviewed:
-                note = await review.reviewed(context, effect, real_effect, taken, note)
+                note = await review.reviewed(context, write, effect, real_effect, taken, note)
             if context.stores_nothing:
                 _fill(context.result, plan)
                 after = effect.after

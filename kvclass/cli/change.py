@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from kvclass.cli import output, preview
+from kvclass.cli import output, preview, rollouts
 from kvclass.cli.history import described
 from kvclass.cli.listing import list_options
 from kvclass.cli.options import connect, gateway_options, shared, shared_option, wants_json
@@ -30,7 +30,7 @@ _VERBS = {
 @click.group()
 @gateway_options
 def change() -> None:
-    """Review and steer changes that wait or end."""
+    """Review and steer changes that wait, end, or go in stages."""
 
 
 @change.command("list")
@@ -74,12 +74,14 @@ def show(change_id: str) -> None:
 @gateway_options
 def watch(change_id: str) -> None:
     """Follow a change until it is whole or has stopped. The exit status is 1 if it stopped."""
-    client, told = connect(), 0
+    client, told, shown = connect(), 0, ""
     found = client.change(change_id)
     while True:
         for event in () if wants_json() else found["event"][told:]:
             output.say(_event(event))
         told = len(found["event"])
+        if not wants_json() and (progress := rollouts.progress(found)) not in ("", shown):
+            output.say(shown := progress)
         if found["state"] not in NOT_WHOLE:
             break
         time.sleep(_WATCH_SECONDS)
@@ -139,11 +141,14 @@ def _lines(found: Document) -> Iterator[str]:
     for each in found["restated"]:
         yield f"  {each['subject']}: keeps {each['declaration']} beyond its present expiry"
     yield from preview.lines(found)
+    yield from rollouts.lines(found)
     yield from map(_event, found["event"])
 
 
 def _event(event: Document) -> str:
     words = [f"{event['time'][:19]}Z ", event["event"].replace("_", " ")]
+    if "stage" in event:
+        words.append(f"(stage {event['stage']}, which adds {counted(event['hosts'], 'host')})")
     if event.get("actor"):
         words.append(f"by {event['actor']}")
     if event.get("token_made_by"):

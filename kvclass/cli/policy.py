@@ -5,7 +5,8 @@ from typing import BinaryIO
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import connect, gateway_options, shared, wants_json
+from kvclass.cli.rollouts import ROLLOUT_OPTIONS
 from kvclass.formats import reading, yaml_text
 from kvclass.model import limits
 from kvclass.model.nodes import Document
@@ -16,7 +17,7 @@ _comment_option = click.option("--comment", "-m", metavar="TEXT", help="Why, for
 @click.group(invoke_without_command=True)
 @gateway_options
 def policy() -> None:
-    """Show or set which writes need approval."""
+    """Show or set which writes need approval, or go in stages."""
     if click.get_current_context().invoked_subcommand is None:
         _show()
 
@@ -58,6 +59,26 @@ def approve(node: tuple[str, ...], above: int | None, none: bool, comment: str |
     if none == bool(node or above is not None):
         raise click.UsageError("give --node or --above, or else --none")
     _put(connect().policy() | {"approve": {"node": node, "above": above}}, comment)
+
+
+@policy.command()
+@click.option(
+    "--above", type=click.IntRange(0), metavar="N", help="Writes that affect more than N hosts."
+)
+@click.option("--none", is_flag=True, help="No write.")
+@_comment_option
+@gateway_options
+def stage(above: int | None, none: bool, comment: str | None) -> None:
+    """Say which writes go in stages by default, and in which."""
+    given = {key: shared(key) for key in ("stages", "spread", "quorum", "soak", "max_failed")}
+    given = {key: value for key, value in (given | {"above": above}).items() if value is not None}
+    if none == bool(given):
+        raise click.UsageError("give --above and --stages, or else --none")
+    _put(connect().policy() | {"stage": given}, comment)
+
+
+for _option in ROLLOUT_OPTIONS:
+    _option(stage)
 
 
 def _show() -> None:

@@ -16,6 +16,7 @@ from kvclass.cli.options import (
     shared_option,
     wants_json,
 )
+from kvclass.cli.rollouts import ROLLOUT_OPTIONS
 from kvclass.client import WriteOptions, WriteResult
 from kvclass.errors import (
     BreaksCode,
@@ -35,9 +36,10 @@ _MOST_HOSTS_UNASKED = 100
 
 
 def write_options(command: Decorated) -> Decorated:
-    """For a write to nodes or classes, which may wait or end."""
+    """For a write to nodes or classes, which may wait, end, or go in stages."""
     for decorate in (
         immediate_write_options,
+        *reversed(ROLLOUT_OPTIONS),
         shared_option(
             "--override", is_flag=True, help="As an admin, pass the policy. It needs --comment."
         ),
@@ -124,6 +126,11 @@ def write(
         until=shared("until"),
         propose=bool(shared("propose")),
         override=bool(shared("override")),
+        stages=shared("stages"),
+        spread=shared("spread"),
+        quorum=shared("quorum"),
+        soak=shared("soak"),
+        max_failed=shared("max_failed"),
     )
     if shared("unchecked"):
         options["unchecked"] = True
@@ -158,6 +165,8 @@ def write(
             output.say(line)
         if makes_revision and result.get("affected"):
             output.note(f"to make just this change: --if-effect {result['effect']}")
+        if "stages" in result:
+            output.say(f"it would go in stages of {','.join(result['stages'])}")
         output.say(f"dry run, nothing was written: {describe(result)}")
     elif result.get("state") in NOT_WHOLE:
         output.say(standing(connect().change(result["change_id"])))
@@ -181,6 +190,8 @@ def standing(change: Mapping[str, Any]) -> str:
         start = f", to start at {change['start'][:19]}Z" if change["start"] else ""
         told += f" for {counted(change['affected'], 'host')}{start}"
     told += f": {change['cause']}" if change["cause"] else ""
+    if state == "rolling":
+        return f"{told}; follow it: kvclass change watch {name}"
     advice = f"; someone else can approve it: kvclass change approve {name}"
     return told + advice if state == "proposed" else told
 

@@ -66,6 +66,8 @@ class BaseClient:
         if body is not _NO_BODY:
             payload = _encode(body)
             headers["Content-Type"] = "application/json"
+        if not isinstance(stages := options.get("stages"), str | None):
+            options = options | {"stages": ",".join(map(str, stages))}
         reply = self._transport.write(
             method, with_query(path, {**query, **options}), payload, headers
         )

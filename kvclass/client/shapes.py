@@ -1,5 +1,6 @@
 """What the client takes and gives. Documents are plain dicts, as the gateway sends them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 Document = dict[str, Any]
@@ -24,6 +25,11 @@ class WriteOptions(TypedDict, total=False):
     start: str | None  # Make it then.
     until: str | None  # Undo it then.
     override: bool  # An admin's: pass the policy, with a comment.
+    stages: str | Sequence[str | int] | None  # Shares or numbers of hosts that it reaches first.
+    spread: str | None  # Each stage takes its share from every value of this field.
+    quorum: str | int | None  # How many of a stage's healthy hosts must report a good run.
+    soak: str | None  # How long a stage then lasts.
+    max_failed: str | int | None  # More failed or silent hosts than this roll it back.
 
 
 class WriteResult(TypedDict):
@@ -51,6 +57,7 @@ class WriteResult(TypedDict):
     more_differences: NotRequired[int]
     effect: NotRequired[str]
     needs_approval: NotRequired[str]
+    stages: NotRequired[list[str]]
     change_id: NotRequired[str]
     state: NotRequired[str]
 

@@ -13,7 +13,7 @@ from kvclass.importers.plan import Plan
 from kvclass.model import limits
 
 _MOST_PLANS = 8
-_TERMS = ("propose", "start", "until")
+_TERMS = ("propose", "start", "until", "stages")
 _UNLIMITED = WriteOptions(max_affected=None, if_effect=None)
 
 
@@ -61,8 +61,8 @@ class Sender:
         parts = list(batches(self._plan.writes))
         if any(map(options.get, _TERMS)):
             return self._send_whole(options, in_steps=len(parts) > 1)
-        if len(parts) > 1:
-            self._hold_to_policy(options)
+        if len(parts) > 1 and self._is_staged_by_policy(options):
+            return self._send_whole(options, in_steps=True)
         if self._plan.source and len(parts) > 1 and not options.get("force"):
             preview(self._client, self._plan, options)  # Drift in the last batch stops the first.
         if any(options.get(limit) is not None for limit in _UNLIMITED):
@@ -84,13 +84,15 @@ class Sender:
         self._record(result, self._plan.writes)
         return result | self.total
 
-    def _hold_to_policy(self, options: WriteOptions) -> None:
-        """The gateway sees one batch at a time, and each alone may pass."""
+    def _is_staged_by_policy(self, options: WriteOptions) -> bool:
+        """Raises if it needs approval. The gateway sees one batch at a time, and each may pass."""
         with contextlib.suppress(Forbidden):
             if not self._client.policy():
-                return
-        if cause := preview(self._client, self._plan, options).get("needs_approval"):
+                return False
+        whole = preview(self._client, self._plan, options)
+        if cause := whole.get("needs_approval"):
             raise NeedsApproval(f"this import needs approval: {cause}")
+        return "stages" in whole
 
     def _batch(
         self, batch: Sequence[Located], options: WriteOptions, in_steps: bool = False
@@ -111,8 +113,9 @@ class Sender:
         else:
             self._record(result, batch)
             return
-        if len(batch) == len(self._plan.writes):
-            self._hold_to_policy(options)
+        if len(batch) == len(self._plan.writes) and self._is_staged_by_policy(options):
+            self._send_whole(options, in_steps=True)
+            return
         half = len(batch) // 2
         options = options | _UNLIMITED
         self._send(batch[:half], options)
@@ -121,6 +124,8 @@ class Sender:
     def _record(self, result: WriteResult, batch: Sequence[Located]) -> None:
         _count_settings(result, batch)
         total = self.total
+        if "state" in result:
+            total["change_id"], total["state"] = result["change_id"], result["state"]
         total["revision"] = result["revision"]
         total["changed"] |= result["changed"]
         total["warning"] += result["warning"]

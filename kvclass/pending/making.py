@@ -5,31 +5,32 @@ all who try a step, one makes it, and the others get ChangeMoved.
 """
 
 import asyncio
+import time
 
 import msgspec
 
 from kvclass.access.scopes import ADMIN, Principal
 from kvclass.changes import permanent
-from kvclass.changes.base import Actor, Context, Options, Outlook, Step
+from kvclass.changes.base import Actor, Context, Options, Outlook, Result, Step
 from kvclass.changes.edits import Edits, Expire
 from kvclass.errors import (
-    ChangeMoved,
     Forbidden,
-    Frozen,
     KvclassError,
-    Outdated,
-    Unavailable,
 )
 from kvclass.model.nodes import Document
 from kvclass.pending import moves
 from kvclass.pending.baseline import Baseline, edited_keys
 from kvclass.pending.body import Body, followed
+from kvclass.pending.moves import PASSING
+from kvclass.pending.rollouts import gate
+from kvclass.pending.rollouts.policy import by_policy
+from kvclass.pending.rollouts.steps import in_stages
 from kvclass.pending.terms import Services
 from kvclass.store.changes import Proposer, StoredChange
+from kvclass.store.rollouts import Plan
 
 _MOST_SECONDS_LATE = 3600
-# These say nothing against the change, which stays due.
-PASSING = (ChangeMoved, Frozen, Outdated, Unavailable)
+_BLOCKED_SECONDS = 1
 
 
 class _ProposeAgain(Exception):
@@ -74,6 +75,12 @@ async def undo(services: Services, stored: StoredChange, step: Step, cause: str)
     except PASSING:
         raise
     except KvclassError as error:
+        if "change_id" in error.extra:  # A rollout is in the way: it supersedes this, or is undone.
+            if not step.is_by_timer:
+                raise
+            later = stored.move(stored.state, None, due=time.time() + _BLOCKED_SECONDS)
+            await services.changes.move(later | {"quiet": True})
+            return
         await give_up(services, stored, error)
 
 
@@ -128,7 +135,7 @@ async def _make(services: Services, stored: StoredChange) -> None:
         if record.approved_by is not None and not stored.is_begun:
             cause = body.baseline.outgrown(outlook, record.affected)
         if not cause:
-            return moves.made(moves.with_affected(stored, outlook), effect)
+            return moves.made(moves.with_affected(stored, outlook), outlook, effect)
         unapproved = {"approved_by": None, "approver_token_made_by": None}
         again = moves.with_affected(stored, outlook, needs_approval=True, **unapproved).record
         baseline = Baseline.of(outlook, keys, context.result.position.revision)
@@ -148,12 +155,23 @@ async def _make(services: Services, stored: StoredChange) -> None:
     limits = [it for it in (body.options.max_affected, who.max_affected) if it is not None]
     options = msgspec.structs.replace(body.options, max_affected=min(limits, default=None))
     actor = Actor(who, obeys_freeze=True, is_up_to_date=True, step=step)
-    result = await services.writer.submit(actor, body.change, options)
+
+    async def attempt(plan: Plan | None, unstageable: str) -> Result:
+        nonlocal stored
+        stored = stored._replace(record=msgspec.structs.replace(record, plan=plan))
+        step.unstageable = unstageable
+        return await services.writer.submit(actor, in_stages(stored, body.change), options)
+
+    if record.plan or stored.is_begun:
+        result = await attempt(record.plan, "a part of it is written already")
+    else:
+        result = await by_policy(services, {}, attempt)
     if not result.state:
         told = moves.event("dropped", cause="nothing was left to write")
         await services.changes.move(stored.move("done", told))
     result.change_id = stored.change_id
     await moves.audit_override(services, who.name, record.comment, result)
+    await gate.begin(services, result)
 
 
 def _check_again(

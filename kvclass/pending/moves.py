@@ -6,13 +6,17 @@ import msgspec
 
 from kvclass.access.secrets import redacted_change, redacted_differences
 from kvclass.changes.base import Context, Outlook, Result
+from kvclass.errors import ChangeMoved, Frozen, Outdated, Unavailable
 from kvclass.inheritance import flat
 from kvclass.inheritance.staged import Edit
 from kvclass.model.nodes import Document
 from kvclass.pending.terms import Services
 from kvclass.store.changes import Record, StoredChange
+from kvclass.store.rollouts import Progress
 
 _MOST_EDITS_SHOWN = 200
+# These say nothing against the change, which stays due.
+PASSING = (ChangeMoved, Frozen, Outdated, Unavailable)
 
 
 def event(word: str, actor: str | None = None, **more: object) -> Document:
@@ -21,12 +25,19 @@ def event(word: str, actor: str | None = None, **more: object) -> Document:
     return {"event": word, **({} if actor is None else {"actor": actor}), **told}
 
 
-def made(stored: StoredChange, effect: Document, body: Document | None = None) -> Document:
+def made(
+    stored: StoredChange, outlook: Outlook, effect: Document, body: Document | None = None
+) -> Document:
     """The move that goes with a change's write."""
-    record = stored.record
+    record, actor = stored.record, None if stored.version else stored.record.proposer.name
+    if outlook.is_staged:
+        record = msgspec.structs.replace(record, progress=Progress())
+        return stored.move(
+            "rolling", event("staged", actor), due=time.time(), record=record, effect=effect
+        )
     until = time.time() + record.lasts if record.lasts else record.until
     record = msgspec.structs.replace(record, until=until, reached=record.affected)
-    told = event("made", None if stored.version else record.proposer.name)
+    told = event("made", actor)
     state = "temporary" if until else "done"
     return stored.move(state, told, due=until, record=record, effect=effect, body=body)
 

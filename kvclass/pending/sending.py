@@ -14,8 +14,13 @@ from kvclass.model.nodes import Document
 from kvclass.pending import moves
 from kvclass.pending.baseline import Baseline, edited_keys
 from kvclass.pending.body import Body, kept
+from kvclass.pending.rollouts import gate
+from kvclass.pending.rollouts.policy import by_policy, options_for
+from kvclass.pending.rollouts.steps import in_stages
+from kvclass.pending.stages import spreading
 from kvclass.pending.terms import Services, Terms
 from kvclass.store.changes import Proposer, Record, StoredChange
+from kvclass.store.rollouts import Plan
 
 _NO_TERMS = Terms()
 
@@ -24,23 +29,43 @@ async def send(
     services: Services, actor: Actor, change: Change, options: Options, terms: Terms = _NO_TERMS
 ) -> Result:
     """With no terms this is an ordinary write, which leaves no record."""
-    if terms == _NO_TERMS:
-        result = await services.writer.submit(actor, change, options)
+    given, terms = await options_for(services, change, terms.rollout), terms._replace(rollout={})
+
+    async def attempt(plan: Plan | None, unstageable: str) -> Result:
+        if terms == _NO_TERMS and not plan:
+            plain = actor._replace(step=Step("", unstageable=unstageable)) if unstageable else actor
+            return await services.writer.submit(plain, change, options)
+        # The policy's stages take the place of the caller's own id.
+        is_unasked = terms == _NO_TERMS and "stages" not in given
+        own = msgspec.structs.replace(options, change_id="") if is_unasked else options
+        return await _store(services, actor, change, own, terms, plan, unstageable)
+
+    if "stages" in given:
+        result = await attempt(Plan(**given), "")
     else:
-        result = await _store(services, actor, change, options, terms)
+        result = await by_policy(services, given, attempt)
     if options.override and not options.dry_run:
         await moves.audit_override(services, actor.principal.name, options.comment, result)
     return result
 
 
 async def _store(
-    services: Services, actor: Actor, change: Change, options: Options, terms: Terms
+    services: Services,
+    actor: Actor,
+    change: Change,
+    options: Options,
+    terms: Terms,
+    plan: Plan | None,
+    unstageable: str,
 ) -> Result:
     if isinstance(change, PutFacts):
-        raise Invalid("facts are stored at once; they take no propose, start or until")
+        raise Invalid("facts are stored at once; they take no propose, start, until or stages")
     if options.change_id:
-        raise Invalid("change_id cannot go with propose, start or until: the gateway makes the id")
-    stored = StoredChange(new_id(), "", 0, _record(services, actor, change, options, terms))
+        raise Invalid(
+            "change_id cannot go with propose, start, until or stages: the gateway makes the id"
+        )
+    record = _record(services, actor, change, options, terms)
+    stored = StoredChange(new_id(), "", 0, msgspec.structs.replace(record, plan=plan))
     first_move: Document = {}
 
     async def review(context: Context, outlook: Outlook) -> Document:
@@ -48,6 +73,9 @@ async def _store(
         if terms.until or terms.lasts:
             _refuse_if_irreversible(change, outlook)
         context.result.affected = len(outlook.found.affected)
+        if plan:
+            await spreading.check(context, plan, outlook.found.affected)
+            context.result.stages = plan.stages
         first_move = await asyncio.to_thread(_first_move, stored, change, terms, context, outlook)
         return first_move
 
@@ -56,9 +84,11 @@ async def _store(
         review=review,
         has_approval=terms.propose,
         only_checks=terms.waits,
+        unstageable=unstageable,
         is_temporary=bool(terms.until or terms.lasts),
     )
-    result = await services.writer.submit(actor._replace(step=step), change, options)
+    sent = in_stages(stored, change)
+    result = await services.writer.submit(actor._replace(step=step), sent, options)
     if options.dry_run or not first_move:  # Some writes find by themselves that all is so already.
         return result
     if terms.waits:
@@ -68,6 +98,7 @@ async def _store(
     if terms.propose and not services.follower.keyring.closed:
         result.warnings.append("this gateway has no tokens, so nobody else can approve it yet")
     result.change_id = stored.change_id
+    await gate.begin(services, result)
     return result
 
 
@@ -107,7 +138,9 @@ def _first_move(
     baseline = Baseline.of(outlook, keys, context.result.position.revision)
     body = Body(kept(change, outlook, keys), options, baseline).document()  # type: ignore[arg-type]
     if not terms.waits:
-        return moves.made(stored, effect, body)  # The body finishes it, if it stops between steps.
+        return moves.made(
+            stored, outlook, effect, body
+        )  # The body finishes it, if it stops between steps.
     state = "done" if not keys else "proposed" if terms.propose else "scheduled"
     told = moves.event("sent", stored.record.proposer.name)
     due = terms.start if state == "scheduled" else None

@@ -7,6 +7,7 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import Document
 from kvclass.model.times import time_text
 from kvclass.pending import verbs
+from kvclass.pending.rollouts import showing as rollouts
 from kvclass.store.changes import StoredChange
 
 
@@ -23,6 +24,8 @@ def document(who: Principal, graph: Graph, stored: StoredChange, *, in_full: boo
         difference = narrowed_differences(who, graph, difference)
     sees_detail = not hidden or verbs.is_proposer(who, stored)
     events = [_event(each, sees_detail) for each in stored.events]
+    if stored.state == "rolled_back" and not (who.reads or who.approves):
+        events[-1]["cause"] = events[-1]["cause"].partition(":")[0]  # The rest names hosts.
     shown = {
         "change_id": stored.change_id,
         "state": stored.state,
@@ -38,8 +41,12 @@ def document(who: Principal, graph: Graph, stored: StoredChange, *, in_full: boo
         "approved_by": record.approved_by,
         "approver_token_made_by": record.approver_token_made_by,
         **effect,
-        "reached": record.reached if stored.state not in ("expired", "aborted") else 0,
+        "affected": record.affected,  # A rollout counts them again at each stage.
+        "reached": record.reached
+        if stored.state not in ("expired", "aborted", "rolled_back")
+        else 0,
         "difference": difference,
+        "rollout": rollouts.document(who, graph, stored),
         "cause": events[-1].get("cause") if events else None,
         "event": events,
         "may": [name for name in verbs.VERBS if verbs.refusal(who, stored, name) is None],

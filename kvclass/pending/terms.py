@@ -1,14 +1,18 @@
-"""What a write asks for besides being made: approval, a start, an end."""
+"""What a write asks for besides being made: approval, a start, an end, stages."""
 
 import time
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
 from kvclass.changes.writer import Writer
 from kvclass.errors import Invalid
 from kvclass.fleet.follower import Follower
 from kvclass.model.times import age_seconds, parse_time, time_text
+from kvclass.pending.stages.watching import Watch
+from kvclass.search.index import Index
 from kvclass.store.audit import Audit
 from kvclass.store.changes import ChangeStore
+from kvclass.store.rollouts import Plan
 
 _LATEST = 253_402_214_400  # The year 9999.
 
@@ -20,6 +24,8 @@ class Services(Protocol):
     writer: Writer
     changes: ChangeStore
     audit: Audit
+    index: Index
+    watch: Watch
 
 
 class Terms(NamedTuple):
@@ -27,6 +33,7 @@ class Terms(NamedTuple):
     start: float | None = None
     until: float | None = None
     lasts: float | None = None  # In place of `until`: seconds from when it is made.
+    rollout: Mapping[str, Any] = {}  # The fields of a `Plan` that it names.
 
     @classmethod
     def read(cls, propose: bool, start: str | None, until: str | None) -> "Terms":
@@ -40,6 +47,13 @@ class Terms(NamedTuple):
                 "a span such as 2h counts from the start"
             )
         return cls(propose, begins, ends)
+
+    def in_stages(self, given: Mapping[str, str | None]) -> "Terms":
+        rollout: dict[str, Any] = {key: text for key, text in given.items() if text is not None}
+        if "stages" in rollout:
+            rollout["stages"] = tuple(part.strip() for part in rollout["stages"].split(","))
+        Plan(**rollout)  # Refuses what is wrong with them.
+        return self._replace(rollout=rollout)
 
     @property
     def waits(self) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.fleet.background import LeasedLoop
 from kvclass.pending import making
+from kvclass.pending.moves import PASSING
+from kvclass.pending.rollouts import gate
 from kvclass.pending.terms import Services
 from kvclass.store.changes import StoredChange
 
@@ -16,6 +18,8 @@ log = logging.getLogger(__name__)
 ACTIONS: dict[str, Callable[[Services, StoredChange, float], Awaitable[None]]] = {
     "scheduled": making.start,
     "temporary": making.expire,
+    "rolling": gate.look,
+    "paused": gate.look,  # Only a rollout is ever due then.
 }
 
 _LOOK_SECONDS = 1.0  # Another gateway may store a change that is due at once.
@@ -56,7 +60,7 @@ class Timer:
             await ACTIONS[stored.state](self._services, stored, now)
         except Unavailable:
             raise
-        except making.PASSING:
+        except PASSING:
             return False
         except Exception:  # It must not stand in the way of those behind it.
             log.exception("the change %s could not be made", stored.change_id)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +12,7 @@ from kvclass.changes.base import Step
 from kvclass.errors import ChangeMoved, Conflict, Forbidden, KvclassError
 from kvclass.model.nodes import Document
 from kvclass.pending import making, moves
+from kvclass.pending.rollouts import steps
 from kvclass.pending.terms import Services
 from kvclass.store.changes import StoredChange
 
@@ -28,9 +29,12 @@ class Asked(NamedTuple):
         return moves.event(word, self.who.name, comment=self.comment, **more)
 
 
+# What a verb does to a change in each state that takes it.
+Actions = Mapping[str, Callable[[Asked], Awaitable[None]]]
+
+
 class Verb(NamedTuple):
-    # What it does to a change in each state that takes it.
-    actions: dict[str, Callable[[Asked], Awaitable[None]]]
+    actions: Actions
     goes_on: bool  # It brings the change to hosts, so where approval is needed it takes another.
     by_proposer: bool = True
 
@@ -56,7 +60,7 @@ async def _schedule(asked: Asked, move: Document) -> None:
     services = asked.services
     await services.changes.move(move)
     if move["due"] <= time.time() and not services.follower.keyring.freeze:
-        with contextlib.suppress(*making.PASSING):  # Then the timer makes it, or has.
+        with contextlib.suppress(*moves.PASSING):  # Then the timer makes it, or has.
             stored = await services.changes.require(move["id"], "body")
             if stored.version == move["version"] + 1:
                 await making.start(services, stored, time.time())
@@ -75,6 +79,33 @@ async def _undo(asked: Asked) -> None:
     await making.undo(services, stored, step, f"{who.name or 'an admin'} aborted it")
 
 
+async def _promote(asked: Asked) -> None:
+    services, stored = asked.services, asked.stored
+    await steps.advance(services, stored, await services.changes.now(), asked.event("promoted"))
+
+
+def _steering(state: str, word: str) -> Callable[[Asked], Awaitable[None]]:
+    async def steer(asked: Asked) -> None:
+        stored = asked.stored
+        due = stored.due or await asked.services.changes.now()
+        await asked.services.changes.move(stored.move(state, asked.event(word), due=due))
+
+    return steer
+
+
+async def _withdraw(asked: Asked) -> None:
+    services, stored, who, _ = asked
+    why = f"{who.name or 'an admin'} aborted it"
+    await steps.withdraw(services, stored, "aborted", asked.event("aborted"), why)
+
+
+# In place of a verb's own actions, while a rollout is under way.
+_OF_ROLLOUTS: dict[str, Actions] = {
+    "pause": {"rolling": _steering("paused", "paused")},
+    "resume": {"paused": _steering("rolling", "resumed")},
+    "promote": dict.fromkeys(("rolling", "paused"), _promote),
+    "abort": dict.fromkeys(("rolling", "paused"), _withdraw),
+}
 VERBS = {
     "approve": Verb({"proposed": _approve}, goes_on=True, by_proposer=False),
     "reject": Verb({"proposed": _stopping("rejected")}, goes_on=False, by_proposer=False),
@@ -87,6 +118,11 @@ VERBS = {
         goes_on=False,
     ),
 }
+
+
+def _actions(stored: StoredChange, name: str) -> Actions:
+    own = VERBS[name].actions
+    return _OF_ROLLOUTS.get(name, own) if stored.is_under_way else own
 
 
 def is_proposer(who: Principal, stored: StoredChange) -> bool:
@@ -111,8 +147,8 @@ def refusal(who: Principal, stored: StoredChange, name: str) -> KvclassError | N
         return Forbidden(f"nobody may {name} their own change; it needs another approver")
     if not (who.approves or (verb.by_proposer and is_proposer(who, stored))):
         return Forbidden(f"{who.name} may not {name} {change}; it needs the scope approve")
-    if stored.state not in verb.actions:
-        states = " or ".join(verb.actions) or "in stages"
+    if stored.state not in (actions := _actions(stored, name)):
+        states = " or ".join(actions) or "under way in stages"
         return Conflict(
             f"{change} is {stored.state}, and {name} is for one that is {states}",
             state=stored.state,
@@ -140,9 +176,10 @@ async def act(
             raise ChangeMoved(f"the change {change_id} has moved on; look at it again")
         try:
             if not dry_run:
-                await VERBS[name].actions[stored.state](Asked(services, stored, who, comment))
+                await _actions(stored, name)[stored.state](Asked(services, stored, who, comment))
             return
         except ChangeMoved:
             # To approve again could approve another effect than the one that was shown.
-            if attempt == _ATTEMPTS or name == "approve":
+            # To promote again could skip a stage that has only just begun.
+            if attempt == _ATTEMPTS or name in ("approve", "promote"):
                 raise

@@ -13,6 +13,7 @@ from kvclass.model.changes import STATES, is_id
 from kvclass.model.nodes import Document
 from kvclass.store.facts import scored
 from kvclass.store.records import Head
+from kvclass.store.rollouts import Plan, Progress
 from kvclass.store.server import as_hash
 from kvclass.store.store import BULK_SECONDS, Store
 
@@ -43,6 +44,8 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     approver_token_made_by: str | None = None
     affected: int = 0
     reached: int = 0
+    plan: Plan | None = None  # If it goes in stages.
+    progress: Progress | None = None  # From when it is staged.
 
 
 class Expiring(NamedTuple):
@@ -67,6 +70,11 @@ class StoredChange(NamedTuple):
     effect: Document | None = None  # Read only for showing.
     body: Document | None = None  # Read only for making, like the next; gone once it is made.
     temporary: Mapping[str, Mapping[str, Expiring]] = {}  # Of its subjects, whoever made them.
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether it is a rollout that has been staged, and has not ended."""
+        return self.record.progress is not None and self.state in ("rolling", "paused")
 
     def move(
         self,
@@ -148,6 +156,12 @@ class ChangeStore:
             raise NotFound(f"there is no change {change_id!r:.80}")
         return found[0]
 
+    async def hosts(self, change_id: str) -> bytes | None:
+        """JSON: each host that a rollout has reached, with its `Before`."""
+        key = f"{self._store.prefix}:change:{change_id}"
+        text: bytes | None = await self._store.link.read("HGET", key, "hosts")
+        return text
+
     async def listed(self, states: Sequence[str], count: int) -> tuple[list[str], dict[str, int]]:
         """The ids that last entered these states, newest first, and how many each state has."""
         _, found = await self._functions.read(
@@ -166,6 +180,10 @@ class ChangeStore:
     async def due(self, count: int) -> Due:
         now, first, change_ids = await self._functions.read("kvclass_changes_due", count)
         return Due(float(now), float(first) if first else None, [it.decode() for it in change_ids])
+
+    async def now(self) -> float:
+        """By Redis's clock."""
+        return (await self.due(0)).now
 
     async def take_lease(self, owner: str, seconds: float) -> bool:
         arguments = ("kvclass_change_lease", owner, int(seconds * 1000))

@@ -15,6 +15,7 @@ from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.token_use import TokenUse
 from kvclass.history.summary import HistorySummary
 from kvclass.jobs.store import JobStore
+from kvclass.pending.stages.watching import Watch
 from kvclass.runs.recorder import Recorder
 from kvclass.search.index import Index
 from kvclass.store.audit import Audit
@@ -66,6 +67,7 @@ class Gateway:
         self.runs = Recorder(self.follower)
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
+        self.watch = Watch(self.follower)
         self.index = Index(self.follower, self.runs)
         self.writer = Writer(self.follower, self.rules, self.index, self._stored_queries)
         self.watches = Hub(self.follower, self.rules)

@@ -17,6 +17,7 @@ from kvclass.pending.terms import Terms
 from kvclass.web.access.credentials import identify
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import etags_in, reply, wants_yaml
+from kvclass.web.openapi.params import ROLLOUT_OPTIONS
 
 
 def options_of(call: Call) -> Options:
@@ -46,6 +47,10 @@ async def submit(call: Call, change: Change) -> Result:
     actor = Actor(call.who, confirm, is_up_to_date=call.is_fresh)
     call.is_fresh = False
     terms = Terms.read(call.flag("propose"), call.text("start"), call.text("until"))
+    if given := {
+        it.name: call.text(it.name) for it in ROLLOUT_OPTIONS if it.name in call.request.query
+    }:
+        terms = terms.in_stages(given)
     result = await send(call.gateway, actor, change, options_of(call), terms)
     call.revision = result.position.revision
     call.warnings += result.warnings
@@ -80,6 +85,8 @@ def written(
     }
     if call.dry_run:
         assert result.effect
+        if result.stages:
+            document["stages"] = result.stages
         if result.needs_approval:
             document["needs_approval"] = result.needs_approval
         return reply(call, document | {"dry_run": True} | result.effect.document() | members)

@@ -42,7 +42,14 @@ PROPOSE = Param("propose", "Keeps it until someone else approves it", bool)
 START = Param("start", "Makes it then: an ISO 8601 time, or a span from now such as 2h")
 UNTIL = Param("until", "Undoes it then: an ISO 8601 time, or a span from when it is made")
 OVERRIDE = Param("override", "An admin's: passes the policy, with a comment", bool)
-CHANGE_OPTIONS = (IF_EFFECT, PROPOSE, START, UNTIL, OVERRIDE)
+ROLLOUT_OPTIONS = (
+    Param("stages", "Growing shares or numbers of hosts that it reaches first, as in 1%,10%,50%"),
+    Param("spread", "Each stage takes its share from every value of this field"),
+    Param("quorum", "How many of a stage's healthy hosts must report a good run; 90% by default"),
+    Param("soak", "How long a stage then lasts; by default until a second run, and 10m at least"),
+    Param("max_failed", "More failed or silent hosts than this roll it back; 2% by default"),
+)
+CHANGE_OPTIONS = (IF_EFFECT, PROPOSE, START, UNTIL, OVERRIDE, *ROLLOUT_OPTIONS)
 IN_PATH = (
     Param("node", "", NAME, example="web1"),
     Param("class", "", NAME, example="ntp"),

@@ -79,6 +79,7 @@ DRY_RUN = Schema(
             "more_groups?": COUNT,
             "effect": str,
             "needs_approval?": str,
+            "stages?": [str],
         },
     ],
 )

@@ -10,6 +10,7 @@ from kvclass.model.changes import STATES
 from kvclass.model.nodes import Document
 from kvclass.pending import showing, verbs
 from kvclass.store.policy import Policy
+from kvclass.store.rollouts import Tally
 from kvclass.web.access import policy
 from kvclass.web.access.auditing import audited
 from kvclass.web.access.gate import Handler
@@ -43,7 +44,16 @@ _ALL = 2**31
 _EVENT = {
     "time": str, "event": str, "state": CHANGE_STATE, "actor?": str, "comment?": str,
     "cause?": str, "revision?": COUNT, "token_made_by?": str,
+    "stage?": COUNT, "hosts?": COUNT,
 }  # fmt: skip
+_ROLLOUT = Schema({
+    "stage": COUNT,
+    "stages": [{"size": str, "began": OPTIONAL_TEXT, "reached": COUNT, "applied": COUNT,
+    "failing": COUNT, "silent": COUNT, "failing_before": COUNT}],
+    "spread": OPTIONAL_TEXT, "quorum": str, "soak": OPTIONAL_TEXT, "max_failed": str,
+    "waits_for": OPTIONAL_TEXT, "failed_class": Schema(dict, additionalProperties=COUNT),
+    "failure": [{"node_id": str, "status": enum("failed", "silent"), "failed_class": [str]}],
+}, name="Rollout")  # fmt: skip
 _CHANGE = Schema({
     "change_id": str, "state": CHANGE_STATE, "version": COUNT, "actor": str, "comment": str,
     "kind": str, "created": str, "start": OPTIONAL_TEXT, "until": OPTIONAL_TEXT,
@@ -52,6 +62,7 @@ _CHANGE = Schema({
     "reached": COUNT, "difference": [DIFFERENCE], "more_differences?": COUNT,
     "cause": OPTIONAL_TEXT, "event": [_EVENT], "may": [enum(*verbs.VERBS)],
     "edit?": [{"before": VALUE, "after": VALUE}], "more_edits?": COUNT,
+    "rollout": any_of(_ROLLOUT, None),
     "restated?": [{"subject": str, "declaration": str}],
 }, name="Change")  # fmt: skip
 _STATE = Param("state", "Only changes in these states, with commas between", example="proposed")
@@ -136,7 +147,7 @@ for _name, _verb in verbs.VERBS.items():
 
 @routes.read("/policy", access=policy.read | policy.approve, reply=Policy)
 async def read_policy(call: Call) -> web.Response:
-    """Which writes need approval."""
+    """Which writes need approval, or go in stages."""
     await call.current()
     return reply(call, msgspec.to_builtins(call.gateway.follower.policy.current or Policy()))
 
@@ -171,7 +182,17 @@ async def change_metrics(gateway: Gateway) -> "list[Metric]":
         "How long the oldest start or expiry has been due, outside a freeze.",
         value=max(0, now - (first or now)),
     )
-    return [changes, late]
+    hosts = Gauge(
+        "kvclass_rollout_hosts",
+        "The hosts of each unfinished rollout.",
+        labels=["change_id", "state"],
+    )
+    for stored in await gateway.changes.read([*(await gateway.follower.current()).graph.staged]):
+        tallies = stored.record.progress.tallies if stored.record.progress else ()
+        hosts.add_metric([stored.change_id, "affected"], stored.record.affected)
+        for state in Tally.__struct_fields__:
+            hosts.add_metric([stored.change_id, state], sum(getattr(it, state) for it in tallies))
+    return [changes, late, hosts]
 
 
 async def _shown(call: Call) -> Document:

@@ -1,0 +1,1 @@
+"""Which hosts a stage of a rollout takes, and what their runs say of it. Nothing here writes."""

@@ -1,0 +1,1 @@
+from tests.pending.conftest import _site, site  # noqa: F401
