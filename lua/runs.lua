@@ -3,13 +3,12 @@
 local bulk = require("bulk")
 local history = require("history")
 local internal = require("internal")
-local json = require("json")
 local limits = require("limits")
-local refusal = require("refusal")
 
 local runs = {}
 
 local UNKNOWN = "-" -- In place of a digest.
+local NO_NODE = "?"
 local BY_HOST = { "applied", "looked_up", "puppet_lookups", "created" }
 
 local function note_change(keys, id)
@@ -99,18 +98,14 @@ function runs.follow(d)
   forget(d.keys, deleted)
 end
 
--- HOST, RUN as a JSON list that lacks its time and opening bracket, then for a good run REVISION
--- and DIGEST. Gives the time, and the digest that counts.
-internal.register("kvclass_add_run", {}, function(keys, arguments)
-  local id, run, revision, digest = unpack(arguments)
-  history.head(keys)
+-- Gives the digest that counts.
+local function add_run(keys, id, run, revision, digest)
   if redis.call("HEXISTS", keys.nodes, id) == 0 then
-    refusal.raise("not-found", "there is no node " .. json.quote(id))
+    return NO_NODE
   end
-  local now = redis.call("TIME")
-  local time = now[1] .. string.format(".%03d", math.floor(tonumber(now[2]) / 1000))
-  redis.call("LPUSH", keys.runs .. id, "[" .. time .. "," .. run)
-  redis.call("LTRIM", keys.runs .. id, 0, limits.KEPT_RUNS - 1)
+  if redis.call("LPUSH", keys.runs .. id, run) > limits.KEPT_RUNS then
+    redis.call("LTRIM", keys.runs .. id, 0, limits.KEPT_RUNS - 1)
+  end
   if revision then
     -- What the host was told is surer than what history implies.
     local lookup = redis.call("HGET", keys.looked_up, id) or ""
@@ -119,7 +114,20 @@ internal.register("kvclass_add_run", {}, function(keys, arguments)
     redis.call("HSET", keys.applied, id, revision .. " " .. digest)
   end
   note_change(keys, id)
-  return { time, digest or UNKNOWN }
+  return digest or UNKNOWN
+end
+
+-- For each run HOST, RUN as a JSON list that lacks its time and opening bracket, and
+-- "REVISION DIGEST", which is empty unless it is good. Gives the time, and a word for each run.
+internal.register("kvclass_add_runs", {}, function(keys, arguments)
+  history.head(keys)
+  local now, words = redis.call("TIME"), {}
+  local time = now[1] .. string.format(".%03d", math.floor(tonumber(now[2]) / 1000))
+  for i = 1, #arguments, 3 do
+    local run = "[" .. time .. "," .. arguments[i + 1]
+    words[#words + 1] = add_run(keys, arguments[i], run, arguments[i + 2]:match("(%d+) (.+)"))
+  end
+  return { time, table.concat(words, " ") }
 end)
 
 -- VERSION, HOSTS, DEPTH. For the next hosts whose runs changed after that version: the last

@@ -7,6 +7,7 @@ a change to them is a change of the store's format.
 
 import functools
 import hashlib
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from kvclass.inheritance.graph import Graph, Impact
@@ -23,6 +24,20 @@ class _Layer(NamedTuple):
     hashes: dict[Any, int]  # 0 for a cancel or an unset.
     parameters: tuple[tuple[str, str], ...]  # The keys that count only with their class.
     merged: dict[str, Json]  # The values of attributes that are merged.
+    total: int  # The digest of a node that has just this.
+
+
+def _summed(
+    hashes: dict[Any, int], parameters: tuple[tuple[str, str], ...], merged: dict[str, Json]
+) -> _Layer:
+    total = sum(hashes.values())
+    if parameters:
+        total -= sum(hashes[key] for key in {*parameters} if not hashes.get(key[0]))
+    return _Layer(hashes, parameters, merged, total)
+
+
+_NOTHING = _summed({}, (), {})
+_ZEROS = repeat(0)
 
 
 def _hash(key: Any, value: Json) -> int:
@@ -70,31 +85,36 @@ class Digests:
                 self._sides[side] = Digests(side)
             return self._sides[side].of(node)
         parents = self.graph.parents(node)
-        if not (inherited := self._inherited.get(parents)):
-            inherited = _Layer({}, (), {})
-            for name in parents:
-                if name not in self._offered:
-                    self._offered[name] = self._layer(self.graph.parent_view(name))
-                inherited = _Layer(*self._laid(inherited, self._offered[name]))
-            self._inherited[parents] = inherited
+        inherited = self._inherited.get(parents) or self._inherit(parents)
         if not (own := self._own.get(node.node_id)):
             own = self._own[node.node_id] = self._layer(own_view(node))
-        hashes, parameters, _ = self._laid(inherited, own)
-        for key in parameters:
-            if not hashes.get(key[0]):
-                hashes[key] = 0
-        return sum(hashes.values())
+        said = own.hashes
+        if (
+            own.parameters
+            or own.merged
+            or (inherited.parameters and any(key in said for key, _ in inherited.parameters))
+        ):
+            return self._laid(inherited, own).total
+        return inherited.total + own.total - sum(map(inherited.hashes.get, said, _ZEROS))
 
-    def _laid(
-        self, under: _Layer, over: _Layer
-    ) -> tuple[dict[Any, int], tuple[tuple[str, str], ...], dict[str, Json]]:
+    def _inherit(self, parents: tuple[str, ...]) -> _Layer:
+        layer = _NOTHING
+        for count, name in enumerate(parents, 1):  # Many hosts share their first parents.
+            if not (known := self._inherited.get(parents[:count])):
+                if name not in self._offered:
+                    self._offered[name] = self._layer(self.graph.parent_view(name))
+                known = self._inherited[parents[:count]] = self._laid(layer, self._offered[name])
+            layer = known
+        return layer
+
+    def _laid(self, under: _Layer, over: _Layer) -> _Layer:
         hashes, merged = under.hashes | over.hashes, under.merged
         if over.merged:
             merged = merged | over.merged
             for name in under.merged.keys() & over.merged.keys():
                 merged[name] = self.graph.merges[name](under.merged[name], over.merged[name])
                 hashes.update([_attribute_item(name, merged[name])])
-        return hashes, under.parameters + over.parameters, merged
+        return _summed(hashes, under.parameters + over.parameters, merged)
 
     def _layer(self, view: View) -> _Layer:
         hashes: dict[Any, int] = dict(map(_attribute_item, view.attribute, view.attribute.values()))
@@ -109,4 +129,4 @@ class Digests:
             for parameter, value in parameters.items()
         }
         merged = {name: view.attribute[name] for name in self.graph.merges.keys() & view.attribute}
-        return _Layer(hashes | given, tuple(given), merged)
+        return _summed(hashes | given, tuple(given), merged)

@@ -1,16 +1,19 @@
 """Hosts' runs and lookups, as lua/runs.lua keeps them."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable
 from typing import Any, NamedTuple
 
 import orjson
 
+from kvclass.errors import NotFound
 from kvclass.model.runs import STATUSES, Run
 from kvclass.store.server import as_hash
 from kvclass.store.store import Store
 
 _RUNS_PER_READ = 1000
-_UNKNOWN = "-"
+_RUNS_PER_WRITE = 100
+_UNKNOWN, _NO_NODE = "-", "?"
 
 
 class Used(NamedTuple):
@@ -60,12 +63,35 @@ def _unpacked(fields: list[Any]) -> Run:
 class RunStore:
     def __init__(self, store: Store) -> None:
         self._link, self._functions, self._prefix = store.link, store.functions, store.prefix
+        self._waiting: list[tuple[tuple[str, bytes, str], asyncio.Future[tuple[float, str]]]] = []
+        self._writing: asyncio.Task[None] | None = None
 
     async def add(self, host: str, run: Run, used: Used | None) -> tuple[Run, bool]:
         """`used` goes with a good run. Gives the stored run, and whether its digest is known."""
-        good = str(used).split() if used else ()
-        time, digest = await self._functions.write("kvclass_add_run", host, _packed(run), *good)
-        return run._replace(received=float(time)), digest.decode() != _UNKNOWN
+        stored: asyncio.Future[tuple[float, str]] = asyncio.Future()
+        self._waiting.append(((host, _packed(run), str(used or "")), stored))
+        if not self._writing or self._writing.done():
+            self._writing = asyncio.create_task(self._write_waiting())
+        time, digest = await stored
+        if digest == _NO_NODE:
+            raise NotFound(f"there is no node {host!r}")
+        return run._replace(received=time), digest != _UNKNOWN
+
+    async def _write_waiting(self) -> None:
+        """Runs that arrive during one write share the next, and so its wait for the disk."""
+        while batch := self._waiting[:_RUNS_PER_WRITE]:
+            del self._waiting[:_RUNS_PER_WRITE]
+            flat = [part for parts, _ in batch for part in parts]
+            try:
+                time, digests = await self._functions.write("kvclass_add_runs", *flat)
+            except Exception as error:
+                for _, stored in batch:
+                    if not stored.cancelled():
+                        stored.set_exception(error)
+            else:
+                for (_, stored), digest in zip(batch, digests.decode().split(), strict=True):
+                    if not stored.cancelled():
+                        stored.set_result((float(time), digest))
 
     async def of(self, host: str) -> list[Run]:
         found = await self._link.read("LRANGE", f"{self._prefix}:runs:{host}", 0, -1)
