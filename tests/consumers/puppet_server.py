@@ -19,6 +19,7 @@ from tests.consumers.agents import example
 from tests.support import BIN, ROOT, require_found, require_program, wait_until
 
 JAR = Path("/usr/share/puppetserver/puppetserver.jar")
+PREVIEWER = "preview.example.com"  # May ask for any host's catalog.
 AS_PUPPET = ("setpriv", "--reuid", "puppet", "--regid", "puppet", "--init-groups", "--reset-env")
 _OF_THE_USER_PUPPET = ("/var/lib/puppet", "/var/lib/puppetserver", "/var/log/puppetserver")
 _MODULES = Path("/usr/share/puppet/modules")
@@ -36,11 +37,11 @@ jruby-puppet: {max-active-instances: 1}
 class PuppetServer:
     """Needs root, which the server leaves for the user `puppet`, as its service does."""
 
-    def __init__(self, folder, page="puppet.md"):
+    def __init__(self, folder, *pages):
         require_found("puppetserver", JAR.exists())
         require_found("root, to run Puppet Server,", os.geteuid() == 0)
         self.folder = folder
-        self._page = page
+        self._pages = pages
         self.confdir = self.outside("/etc/puppet")
         self._running = contextlib.ExitStack()
         self._gateway = None
@@ -136,8 +137,10 @@ class PuppetServer:
         unused = shutil.ignore_patterns("ca")
         shutil.copytree("/etc/puppet/puppetserver", settings, ignore=unused)
         (settings / "conf.d/quiet.conf").write_text(_QUIET_SERVER)
+        rules = settings / "conf.d/auth.conf"  # Its first refusal is that of v4 catalogs.
+        rules.write_text(rules.read_text().replace('deny: "*"', f'allow: "{PREVIEWER}"', 1))
         (self.confdir / "autosign.conf").write_text("*.example.com\n")
-        documented = example(self._page, "ini")
+        documented = "".join(example(page, "ini") for page in self._pages)
         (self.confdir / "puppet.conf").write_text(
             f"[main]\nstrict_variables = true\n[server]\n{documented}"
         )
@@ -226,5 +229,6 @@ def _stop(process):
     if process.poll() is None:
         with contextlib.suppress(OSError, ValueError):  # It has just ended.
             os.kill(_child_of(process), signal.SIGTERM)
+        process.send_signal(signal.SIGCONT)  # nsenter may have stopped with its child, but late.
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(60)

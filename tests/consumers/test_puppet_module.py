@@ -2,6 +2,7 @@
 
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from tests.consumers.agents import documented, run
 from tests.consumers.puppet_module import EVERY_WAY, EVERY_WAY_GIVES, WITH_VALUES, PuppetWithModule
 from tests.pe import support as pe
-from tests.support import RedisServer, exact
+from tests.support import RedisServer, exact, wait_until
 from tests.tls import ADMIN_TOKEN, Pki, TlsGateway
 
 LINUX = {"node_id": "linux", "kind": "group", "match": "fact.kernel:Linux"}
@@ -57,6 +58,26 @@ def test_a_silent_gateway_is_asked_once_and_the_last_answer_is_used(gateway, pup
         with pytest.raises(BlockingIOError):
             silent.accept()
     assert exact(received) == exact(EVERY_WAY_GIVES)
+
+
+def test_a_stale_answer_is_used_and_never_counts_as_applied(tmp_path, start_gateway, redis_server):
+    gateway = start_gateway()
+    gateway.load({"node_id": "web1", "class": ["ntp"]})
+    gateway.get("/node/web1").ok()
+    puppet, go_on = PuppetWithModule(tmp_path, gateway.url), tmp_path / "go-on"
+    redis_server.kill()
+    waiting = f"/bin/touch {go_on}; while [ -e {go_on} ]; do /bin/sleep 0.05; done"
+    manifest = f"class ntp {{ exec {{ '{waiting}': provider => shell }} }}"
+    with ThreadPoolExecutor() as pool:
+        applying = pool.submit(puppet.apply, "web1", manifest, "--report")
+        wait_until(go_on.exists, "the catalog", 60)
+        redis_server.start()  # So that the report can be stored.
+        wait_until(lambda: gateway.get("/node/web1").status == 200, "the store")
+        go_on.unlink()
+    assert "the answer for web1 may be stale" in applying.result().stdout
+    [run] = gateway.get("/node/web1/run").ok()
+    assert (run["status"], run["stale"], run["revision"]) == ("changed", True, None)
+    assert gateway.get("/search", q="is:behind", view="count").ok()["count"] == 1
 
 
 def test_a_run_names_the_revision_that_it_used(gateway, puppet):

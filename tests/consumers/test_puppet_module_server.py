@@ -7,7 +7,7 @@ import pytest
 
 from tests.consumers import puppet_module
 from tests.consumers.puppet_module import EVERY_WAY, EVERY_WAY_GIVES, WITH_VALUES
-from tests.consumers.puppet_server import PuppetServer
+from tests.consumers.puppet_server import PREVIEWER, PuppetServer
 from tests.pe import support as pe
 from tests.support import exact
 
@@ -100,3 +100,25 @@ def test_a_host_cannot_forge_trusted_facts(server):
     run = server.agent("liar.example.com", pe.DEBIAN | claim)
     assert (run.returncode, "seen" in run.stdout) == (0, False), run.stdout
     assert "databases" not in str(ask(server, "/node/liar.example.com")["parent"])
+
+
+@pytest.mark.parametrize("with_trusted", [True, False])
+def test_a_v4_catalog_request_tries_facts_out_and_stores_nothing(server, with_trusted):
+    name, ssl = "tried.example.com", server.folder / "agents" / PREVIEWER / "ssldir"
+    if not ssl.exists():
+        server.agent(PREVIEWER, pe.DEBIAN)
+    request = {
+        "certname": name,
+        "environment": "production",
+        "persistence": {"facts": False, "catalog": False},
+        "facts": {"values": pe.DEBIAN},
+    }
+    if with_trusted:
+        trusted = {"authenticated": "remote", "certname": name, "extensions": {"pp_role": "db"}}
+        request["trusted_facts"] = {"values": trusted}
+    command = ["curl", "--silent", "--fail-with-body", "--cacert", ssl / "certs/ca.pem"]
+    command += ["--cert", ssl / f"certs/{PREVIEWER}.pem"]
+    command += ["--key", ssl / f"private_keys/{PREVIEWER}.pem", "--json", json.dumps(request)]
+    reply = json.loads(server.run(*command, "https://puppet:8140/puppet/v4/catalog").stdout)
+    assert ("db" in reply["catalog"]["classes"]) == with_trusted
+    assert name not in server.kvclass("search", "name:tried*")

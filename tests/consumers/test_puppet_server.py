@@ -44,7 +44,7 @@ def fleet():
 def server(tmp_path_factory, fleet):
     classes = {name for node in fleet.values() for name in node.get("class", ())}
     manifest = "".join(f"class {name} {{ notify {{ 'in {name}': }} }}\n" for name in classes)
-    with PuppetServer(tmp_path_factory.mktemp("puppet")) as started:
+    with PuppetServer(tmp_path_factory.mktemp("puppet"), "puppet.md", "runs.md") as started:
         for environment in ("production", "staging"):
             started.define_classes(environment, manifest + SITE)
         started.kvclass("import", "-", input="\n".join(map(json.dumps, fleet.values())))
@@ -71,6 +71,10 @@ def test_a_new_host_gets_its_rules_classes_at_once_and_keeps_them_in_an_outage(s
     assert name not in server.kvclass("search", "name:new*")
 
     assert applied(server.agent(name, DEBIAN, extensions)) == expected
+
+    assert name in server.kvclass("search", "is:applied")  # By Puppet's stock `reports = http`.
+    server.kvclass("class", "add", "only-a-tag", name)
+    assert name in server.kvclass("search", "is:behind")
 
     columns = "fact.os.family,trusted.extensions"
     found = server.kvclass("search", f"name:{name}", "--fields", columns, "--json")

@@ -16,8 +16,10 @@ module PuppetX
         @settings = Settings.new
         @gateway = Gateway.new(@settings)
         @last = LastAnswers.new(@settings)
-        # `puppet lookup` may be given made-up facts.
-        @only_a_look = Puppet[:name].to_s == 'lookup'
+        # `puppet lookup` and a v4 catalog request may be given made-up facts. Only that request
+        # has a plain hash for its trusted facts, since they are the caller's word too.
+        @only_a_look = Puppet[:name].to_s == 'lookup' ||
+                       Puppet.lookup(:trusted_information) { nil }.is_a?(Hash)
         @dry_run = dry_run || @only_a_look
       end
 
