@@ -1,6 +1,6 @@
 """How far one revision has reached the hosts that it changed."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 
 from kvclass.errors import Gone
 from kvclass.fleet.turns import in_turns
@@ -25,6 +25,15 @@ async def changed_hosts(past: PastDigests, revision: Revision) -> dict[str, int]
         if new and new.kind == HOST and (not old or before.of(old) != after.of(new)):
             changed[name] = after.of(new)
     return changed
+
+
+async def renamed_since(changed: dict[str, int], later: AsyncIterator[Revision]) -> dict[str, int]:
+    """Under the names that their runs now have. `later` gives the newest revision first."""
+    names: dict[str, str] = {}
+    async for revision in later:
+        renames = [item for item in revision.change if "renamed" in item]
+        names |= {item["before"]: names.get(item["after"], item["after"]) for item in renames}
+    return {names.get(name, name): digest for name, digest in changed.items()}
 
 
 def uptake(

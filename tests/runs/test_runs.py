@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from kvclass.query.format_1 import respelled
@@ -171,6 +173,24 @@ def test_a_revisions_uptake(site):
     edit(site, "c")
     counts = {"hosts": 4, "reporting": 3, "applied": 1, "failing": 1}
     assert site.get(f"/history/{revision}/runs").ok() == counts
+    for old, new in ("web1", "web8"), ("web8", "web9"):
+        site.post(f"/node/{old}/rename", {"to": new}).ok()
+    assert site.get(f"/history/{revision}/runs").ok() == counts
+
+
+def test_runs_that_arrive_together_each_keep_their_own_outcome(site):
+    names = [f"many{number}" for number in range(30)]
+    site.load(*({"node_id": name, "parent": "base"} for name in names))
+    [revision] = {looked_up(site, name) for name in names}
+
+    def send(number):
+        given = [{"revision": revision}, {"status": "failed"}, {"revision": revision + 9}]
+        return report(site, names[number], **given[number % 3])
+
+    with ThreadPoolExecutor(15) as pool:
+        assert [len(run["warning"]) for run in pool.map(send, range(30))] == [0, 0, 1] * 10
+    assert found(site, "is:applied") == sorted(names[::3])
+    assert found(site, "is:failing") == sorted(names[1::3])
 
 
 def test_a_lookup_ahead_of_the_stored_matches_is_tied_to_what_it_gave(site, store):

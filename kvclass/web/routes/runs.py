@@ -9,7 +9,7 @@ from aiohttp import web
 from kvclass.access.scopes import NOBODY
 from kvclass.errors import Forbidden, Invalid
 from kvclass.facts.subprocesses import in_subprocess
-from kvclass.history.past import one_revision
+from kvclass.history.past import newest_first, one_revision
 from kvclass.model import limits
 from kvclass.model.nodes import Document
 from kvclass.model.runs import STATUSES, Run
@@ -17,7 +17,7 @@ from kvclass.model.times import time_text
 from kvclass.model.values import Json
 from kvclass.query.states import RUN_STATES
 from kvclass.runs.reports import RunReport, read_puppet_report
-from kvclass.runs.uptake import changed_hosts, uptake
+from kvclass.runs.uptake import changed_hosts, renamed_since, uptake
 from kvclass.web.access import policy
 from kvclass.web.gateway import Gateway
 from kvclass.web.http.call import Call
@@ -96,9 +96,11 @@ async def post_puppet_report(call: Call) -> web.Response:
 )
 async def read_uptake(call: Call) -> web.Response:
     """How many of the hosts that a revision changed have applied it, and how many fail since."""
-    newest = (await call.current()).position.revision
-    revision = await one_revision(call.gateway.store, revision_number(call), newest)
+    store, newest = call.gateway.store, (await call.current()).position
+    number = revision_number(call)
+    revision = await one_revision(store, number, newest.revision)
     changed = await changed_hosts(call.gateway.runs.past, revision)
+    changed = await renamed_since(changed, newest_first(store, newest, number))
     async with index_snapshot(call) as (snapshot, _):
         return reply(call, uptake(revision, changed, await snapshot.last_runs()))
 
