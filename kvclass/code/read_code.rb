@@ -36,6 +36,21 @@ def class_of(definition)
     parameter: parameters }
 end
 
+# The keys in a module's own Hiera data, for any host.
+def data_keys(one)
+  config = File.join(one.path, 'hiera.yaml')
+  return [] unless File.file?(config)
+
+  config = Puppet::Util::Yaml.safe_load_file(config)
+  levels = [config['defaults'], *config['hierarchy']].grep(Hash)
+  folders = ['data', *levels.map { |level| level['datadir'] }].compact.uniq
+  files = folders.flat_map { |folder| Dir.glob("#{folder}/**/*.{yaml,json}", base: one.path) }
+  data = files.map { |file| Puppet::Util::Yaml.safe_load_file(File.join(one.path, file), [Symbol]) }
+  data.grep(Hash).flat_map(&:keys)
+rescue StandardError
+  [] # Data that cannot be read only leaves its parameters required.
+end
+
 conf = Puppet::Settings::EnvironmentConf.load_from(folder, Puppet[:basemodulepath].split(':'))
 module_path, manifest = [conf.modulepath, conf.manifest].map do |path|
   path.gsub(/\$\{?(\w+)\}?/) { $1 == 'environment' ? name : Puppet[$1] }
@@ -61,6 +76,13 @@ Puppet.override(current_environment: environment) do
     end
   rescue StandardError => e
     found[:error] << (e.message.include?(file) ? e.message : "#{file}: #{e.message}").scrub
+  end
+  environment.modules.each do |one|
+    data_keys(one).grep(/\A#{one.name}::/).each do |key|
+      owner, _, parameter = key.rpartition('::')
+      said = found[:class].dig(owner, :parameter, parameter)
+      said[:default] ||= "lookup('#{key}')" if said
+    end
   end
 end
 puts JSON.generate(found)

@@ -96,6 +96,8 @@ def test_debians_own_modules(site, tmp_path):
     known = site.get("/environment/production").ok()
     assert {"apache::mod::ssl", "mysql::server", "ntp", "stdlib"} <= known["class"].keys()
     assert known["class"]["ntp"]["parameter"]["servers"]["description"]
+    assert known["class"]["ntp"]["parameter"]["servers"]["default"] == "lookup('ntp::servers')"
+    assert "requires" not in done.stdout + done.stderr  # Its own Hiera data has every default.
     give(site, "base", "ntp", servers=["a.example.com"], config="/etc/ntp.conf").ok()
     assert "Stdlib::Absolutepath" in refusal(give(site, "base", "ntp", config="ntp.conf"))["detail"]
     refusal(give(site, "base", "ntp", servers="a.example.com"))
