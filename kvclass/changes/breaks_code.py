@@ -14,13 +14,14 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model import values
 from kvclass.model.nodes import GROUP, HOST, Node
 from kvclass.model.values import Json
+from kvclass.pe.nodes import config_data_of
 
 # To plan a write of so few hosts is quicker than to look through the fleet's declarations.
 _FEW_HOSTS = 100
 _MOST_CAUSES = 20
 _EXAMPLES = 5
 # Facts are never refused, and the others only take classes away.
-_HARMLESS = ("put_facts", "remove_member", "delete_class")
+HARMLESS = ("put_facts", "remove_member", "delete_class")
 _FORESEEABLE = ("batch", "add_member", "set_members")
 
 
@@ -40,6 +41,8 @@ class _Touched:
         else:
             self.classes |= {*new.classes} - {*old.classes} | {*old.cancel} - {*new.cancel}
             self.classes.update(_differing(old.class_parameter, new.class_parameter))
+            if old.meta or new.meta:
+                self.classes.update(_differing(config_data_of(old), config_data_of(new)))
             self.attributes |= {*old.unset} - {*new.unset}
             self.attributes.update(_differing(old.attribute, new.attribute))
 
@@ -71,7 +74,7 @@ def _differing(old: Mapping[str, Json], new: Mapping[str, Json]) -> Iterator[str
 def is_possible(context: Context, write: Write) -> bool:
     """From declarations alone, so that most writes need no plan. Errs towards yes."""
     graph, known, operation = context.graph, context.follower.environments, write.operation
-    if context.options.unchecked or (operation and operation.name in _HARMLESS):
+    if context.options.unchecked or (operation and operation.name in HARMLESS):
         return False
     request = operation.request if operation else {}
     if any("schema" in given for given in request.get("attribute", {}).values()):
@@ -118,7 +121,7 @@ async def refuse_new(context: Context, effect: Effect, unjudged: frozenset[str])
         old, new = before.nodes.get(name), after.nodes.get(name)
         touched.note(before, old, new)
         touched.moves_nodes |= bool(old and new and old.matched != new.matched)
-    nodes = after.nodes.values()
+    nodes = list(after.nodes.values())
     codes = codes_in_use(known, (*nodes, *filter(None, map(before.nodes.get, impact.edited))))
     sensitive = before.sensitive | after.sensitive
     judge = Judge(after, codes, sensitive, unjudged)
@@ -132,7 +135,10 @@ async def refuse_new(context: Context, effect: Effect, unjudged: frozenset[str])
 
     alike: dict[frozenset[Finding], list[str]] = {}
     groups = set()
-    async for lot in in_turns(await lots(now, names, before)):
+    # A node that the write does not reach has nothing new, and picking out most of them is slow.
+    is_most = 2 * len(names) > len(after.nodes)
+    surveyed = nodes if is_most else [*filter(None, map(after.nodes.get, names))]
+    async for lot in in_turns(await lots(surveyed, now, earlier)):
         node = after.nodes[lot[0]]
         found = now.of(node)
         if found and (old := before.nodes.get(renames.get(node.node_id, node.node_id))):
@@ -191,7 +197,7 @@ def _report(
                 "kind": kind,
                 "message": message,
                 "hosts": hosts_among(names),
-                "node": names[:_EXAMPLES] if may_read else [],
+                "node": sorted(names)[:_EXAMPLES] if may_read else [],
             }
             for kind, message, names in shown
         ],

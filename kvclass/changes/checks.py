@@ -3,7 +3,7 @@
 Checks see a dry run and a real write alike. Lua checks the hierarchy itself.
 """
 
-from kvclass.changes import breaks_code, class_names, puppet_faults, unsets
+from kvclass.changes import breaks_code, class_names, overlaps, puppet_faults, unsets
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.batch import Import, exported_nodes
 from kvclass.changes.effects import Effect
@@ -17,6 +17,7 @@ from kvclass.pe.nodes import record_of
 
 async def check_write(context: Context, change: Change, write: Write) -> None:
     """On every write, so these must be quick. `context.graph` is the whole fleet before it."""
+    overlaps.guard(context, change, write)
     class_names.check(context, change, write)
     context.warn(*typos(context.graph, write.nodes, suggest=context.who.reads))
     if not (context.options.force or change.restores):

@@ -1,13 +1,13 @@
 """Findings across the fleet, each with the nodes that have it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from kvclass.code.environment import DEFAULT_ENVIRONMENT
 from kvclass.fleet.code_findings import MISSING_PARAMETER, SCHEMA, Codes, Finding, Judge, Survey
 from kvclass.fleet.turns import in_turns
-from kvclass.inheritance.graph import Graph
+from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import HOST, Node
 
 _NODES_PER_TURN = 1000
@@ -32,16 +32,31 @@ def classes_given(nodes: Iterable[Node]) -> set[str]:
     return set().union(*{node.classes for node in nodes})
 
 
-async def lots(survey: Survey, names: Container[str], before: Graph) -> list[list[str]]:
-    """The named nodes, together where they have the same findings, both now and `before`."""
-    found: defaultdict[object, list[str]] = defaultdict(list)
-    nodes, old = list(survey.graph.nodes.values()), before.nodes.get
+async def lots(nodes: list[Node], now: Survey, earlier: Survey) -> list[list[str]]:
+    """The nodes' names, together where they have the same findings in both surveys."""
+    alone: list[list[str]] = []
+    by_parents: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    old, has_a_say = earlier.graph.nodes.get, now.has_a_say
     async for start in in_turns(range(0, len(nodes), _NODES_PER_TURN)):
         for node in nodes[start : start + _NODES_PER_TURN]:
-            if (name := node.node_id) in names:
-                is_alone = old(name) is not node or survey.has_a_say(node)
-                found[name if is_alone else (node.kind, node.parent, node.matched)].append(name)
-    return list(found.values())
+            name = node.node_id
+            if node.kind != HOST or old(name) is not node or has_a_say(node):
+                alone.append([name])
+            elif node.matched or not node.parent:
+                by_parents[now.graph.parents(node)].append(name)
+            else:
+                by_parents[node.parent].append(name)
+    parents: set[str] = set().union(*by_parents)
+    # `default` may be new or gone, and then hosts have other parents than they had.
+    heard = {
+        name
+        for name in parents
+        if name == DEFAULT_GROUP or now.offers(name) or earlier.offers(name)
+    }
+    alike: defaultdict[object, list[str]] = defaultdict(list)
+    for given, hosts in by_parents.items():
+        alike[tuple(filter(heard.__contains__, given)), not given] += hosts
+    return [*alone, *alike.values()]
 
 
 def by_cause(alike: Mapping[frozenset[Finding], Collection[str]]) -> Causes:
@@ -51,7 +66,7 @@ def by_cause(alike: Mapping[frozenset[Finding], Collection[str]]) -> Causes:
         for finding in _as_told(findings):
             causes.setdefault(finding, []).extend(names)
     ranked = sorted(causes, key=lambda finding: (-len(causes[finding]), finding))
-    return {finding: sorted(causes[finding]) for finding in ranked}
+    return {finding: causes[finding] for finding in ranked}
 
 
 def _as_told(findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -71,13 +86,15 @@ async def in_fleet(judge: Judge, attributes: Iterable[str] = ()) -> list[Cause]:
     classes = judge.doubtful_classes(classes_given(nodes), nodes)
     survey = Survey(judge, classes, judge.doubtful_attributes(attributes, nodes))
     alike: dict[frozenset[Finding], list[str]] = {}
-    async for lot in in_turns(await lots(survey, graph.nodes, graph)):
+    async for lot in in_turns(await lots(list(nodes), survey, survey)):
         node = graph.nodes[lot[0]]
         found = survey.of(node)
         if node.kind != HOST:
             found = frozenset(finding for finding in found if finding.kind == SCHEMA)
         alike.setdefault(found, []).extend(lot)
     return [
-        Cause(finding, finding.message(judge.codes, suggest=rank < _MOST_SUGGESTIONS), names)
+        Cause(
+            finding, finding.message(judge.codes, suggest=rank < _MOST_SUGGESTIONS), sorted(names)
+        )
         async for rank, (finding, names) in in_turns(enumerate(by_cause(alike).items()))
     ]

@@ -10,8 +10,10 @@ from kvclass.formats.schemas import Schema
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET, View, lay, own_view
 from kvclass.model import values
-from kvclass.model.nodes import GROUP, Node
+from kvclass.model.nodes import GROUP, Document, Node
 from kvclass.model.values import Json
+from kvclass.pe.classification import config_data
+from kvclass.pe.nodes import config_data_of
 from kvclass.render.puppet import is_loadable
 
 UNKNOWN_CLASS = "unknown-class"
@@ -145,11 +147,10 @@ class Judge:
 
         names = set(filter(self.is_checked, names)) if self.codes else set()
         sound = {name for name in names if not is_doubtful(name, {})}
-        for given in (
-            [node.class_parameter for node in nodes if node.class_parameter] if sound else ()
-        ):
-            for name in sound.intersection(given):
-                if is_doubtful(name, given[name]):
+        for node in [it for it in nodes if it.class_parameter or it.meta] if sound else ():
+            sound.difference_update(config_data_of(node))
+            for name in sound.intersection(node.class_parameter):
+                if is_doubtful(name, node.class_parameter[name]):
                     sound.remove(name)
         return names - sound
 
@@ -171,6 +172,7 @@ class Survey:
         self._classes = frozenset(filter(judge.is_checked, classes))
         self._attributes = frozenset(attributes)
         self._views: dict[str, View | None] = {}
+        self._config: dict[str, Document] = {}  # PE's config_data, of the parents that have any.
         self._by_parents: dict[object, frozenset[Finding]] = {}
 
     def of(self, node: Node) -> frozenset[Finding]:
@@ -186,7 +188,9 @@ class Survey:
         classes, attributes = self._classes, self._attributes
         return bool(
             node.environment
-            or not classes.isdisjoint((*node.classes, *node.cancel, *node.class_parameter))
+            or not classes.isdisjoint(node.classes)
+            or (node.cancel and not classes.isdisjoint(node.cancel))
+            or (node.class_parameter and not classes.isdisjoint(node.class_parameter))
             or (attributes and not attributes.isdisjoint((*node.attribute, *node.unset)))
         )
 
@@ -201,11 +205,31 @@ class Survey:
 
     def _parents(self, node: Node) -> tuple[str, ...]:
         """Those that have something to say."""
-        parents = self.graph.parents(node)
-        for name in parents:
-            if name not in self._views:
-                self._views[name] = self._narrowed(self.graph.parent_view(name))
-        return tuple(filter(self._views.get, parents))
+        return tuple(filter(self.offers, self.graph.parents(node)))
+
+    def offers(self, parent: str) -> bool:
+        """Whether it has anything to say to its children."""
+        if parent not in self._views:
+            self._views[parent] = self._offered(parent)
+        return self._views[parent] is not None
+
+    def _offered(self, parent: str) -> View | None:
+        view = self._narrowed(self.graph.parent_view(parent))
+        data = config_data(self.graph, self.graph.nodes[parent])
+        if data := {name: data[name] for name in self._classes.intersection(data)}:
+            self._config[parent] = data
+            return view or lay((), {})
+        return view
+
+    def _configured(self, environment: str, name: str, parents: tuple[str, ...]) -> Document:
+        """Puppet asks Hiera only for the parameters that the class has."""
+        known = self._judge.codes[environment].find(name)
+        return {
+            key: value
+            for parent in parents
+            for key, value in self._config.get(parent, {}).get(name, {}).items()
+            if known and key in known.parameter
+        }
 
     def _found(
         self, node: Node, parents: tuple[str, ...], own: View | None = None
@@ -222,5 +246,9 @@ class Survey:
         environment = view.environment or DEFAULT_ENVIRONMENT
         for name, is_in in view.classes.items() if environment in judge.codes else ():
             if is_in:
-                found.update(judge.of_class(environment, name, view.parameter.get(name, {})))
+                given = view.parameter.get(name, {})
+                if self._config:
+                    data = self._configured(environment, name, parents)
+                    given = given | {key: data[key] for key in data if given.get(key) is None}
+                found.update(judge.of_class(environment, name, given))
         return frozenset(found)

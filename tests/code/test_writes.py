@@ -1,10 +1,14 @@
 """Writes, held to the code."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import pytest
 
 from tests.access.office import holder
 from tests.checks import group
 from tests.code.site import PRODUCTION, give, load, refusal
+from tests.pe import support as pe
 
 UNCHECKED = {"unchecked": "true"}
 
@@ -45,6 +49,21 @@ def test_only_the_resolved_value_counts(site):
     give(site, "db1", "ntp", port=1).ok()
     give(site, "base", "ntp", port="x").ok()
     assert refusal(give(site, "web", "ntp", port=None))["hosts"] == 2  # The patch uncovers it.
+
+
+def test_config_data_counts_where_puppet_would_look_it_up(site):
+    def configure(host, **data):
+        return site.put(pe.url(1), pe.group(1, rule=["=", "name", host], config_data=data))
+
+    configure("db1", ntp={"port": 1, "spare": 1}, absent={"any": 1}).ok()
+    refused = configure("db1", ntp={"port": "x"})
+    assert (refused.status, "expects Stdlib::Port" in refused.text) == (422, True), refused.text
+    configure("web1", ntp={"port": "x"}).ok()  # Its class parameter wins.
+    assert refusal(give(site, "web", "ntp", port=None))["cause"][0]["node"] == ["web1"]
+    configure("db1", db={"user": 1}).ok()
+    assert "'user' of 'db'" in refusal(site.put("/class/db/member/base"))["detail"]
+    configure("db1", db={"user": "me"}).ok()
+    assert site.put("/class/db/member/db1").ok()["warning"] == []
 
 
 def test_moves_are_checked(site):
@@ -149,3 +168,17 @@ def test_secrets_are_checked_but_not_told(start_gateway):
     assert reader.post("/environment/production/check", guess).ok()["hosts"] == 0
     assert admin.post("/environment/production/check", guess).ok()["hosts"] == 2
     assert reader.put("/environment/production", guess).status == 403
+
+
+@pytest.mark.parametrize("moved", ["db1", "web"])
+def test_two_writes_at_once_cannot_break_a_host_together(site, moved):
+    move = partial(
+        site.patch, f"/node/{moved}", {"environment": "staging", "class_parameter": None}
+    )
+    add = partial(site.put, "/class/profile::audit/member/base")  # Staging lacks it.
+    with ThreadPoolExecutor() as pool:
+        for _ in range(10):
+            replies = [each.result() for each in [pool.submit(move), pool.submit(add)]]
+            assert sorted(reply.status < 300 for reply in replies) == [False, True]
+            site.patch("/node/base", {"class": ["ntp"]}).ok()
+            site.patch(f"/node/{moved}", {"environment": None}).ok()
