@@ -70,8 +70,9 @@ def test_each_alert_fires_on_its_trouble_and_only_then(tmp_path):
 
 
 def test_every_query_finds_data_in_a_real_prometheus(gateway, hook, tmp_path):  # noqa: F811
-    gateway.put("/node/web1", {"class": ["ntp"]}).ok()
+    gateway.load(*({"node_id": name, "class": ["ntp"]} for name in ("web1", "web2")))
     gateway.post("/node/web1/run", {"status": "failed"}).ok()
+    gateway.put("/attribute/port/value", 22, q="name:*", stages="1").ok()
     define(gateway, "dns", on=[]).ok()
     hook(gateway, "chat")
     target = {"job_name": "kvclass", "static_configs": [{"targets": [f"127.0.0.1:{gateway.port}"]}]}

@@ -1,7 +1,10 @@
 """Each step of a stored change is one message."""
 
+from types import SimpleNamespace
+
 from tests.access.office import holder
 from tests.checks import group
+from tests.rollouts.support import run
 
 
 def test_a_proposal_its_approval_and_its_undoing(hook, start_gateway):
@@ -35,3 +38,28 @@ def test_a_proposal_its_approval_and_its_undoing(hook, start_gateway):
     last = admin.put("/class/db1/member/db1").ok()["revision"]
     assert [[it["revision"] for it in other.taken(1)] for other in others] == [[last], [last]]
     assert len(everything.taken(5)) == 5
+
+
+def test_each_stage_and_the_roll_back_are_one_message(gateway, hook):
+    hosts = [f"web{number}" for number in range(4)]
+    gateway.load(group("web"), *({"node_id": name, "parent": "web"} for name in hosts))
+    site = SimpleNamespace(admin=gateway)
+    run(site, hosts)
+    everything = hook(gateway, "all")
+    alarm = hook(gateway, "alarm", format="slack", event="change.rolled_back", **{"class": "nginx"})
+    gateway.put("/class/nginx/member/web", stages="2").ok()
+    begun, reached = everything.taken(2)
+    assert (begun["event"], reached["step"], reached["affected"]) == (
+        "change.rolling",
+        "reached",
+        2,
+    )
+    run(site, reached["host"], "failed", message="hush")
+
+    [text] = [it["text"] for it in alarm.taken(1)]
+    assert "rolled back, 2 hosts affected" in text and "`2 lose nginx`" in text
+    gateway.post("/webhook/all/test").ok()
+    _, _, undone, last = everything.taken(4)
+    assert (undone["event"], undone["host"]) == ("change.rolled_back", reached["host"])
+    assert "2 hosts failed" in undone["cause"] and "hush" not in str(undone)
+    assert last["event"] == "test"
