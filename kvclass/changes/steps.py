@@ -7,6 +7,7 @@ from kvclass.errors import (
     Frozen,
     KvclassError,
     OutcomeUnknown,
+    Outdated,
     TooLarge,
     Unavailable,
 )
@@ -14,6 +15,7 @@ from kvclass.store.records import Guard, Note, Outcome
 from kvclass.store.store import Store
 
 _NODES_PER_STEP = 5000
+_PASSING = (ChangeMoved, Frozen, Outdated, Unavailable)
 
 
 async def commit(
@@ -37,11 +39,12 @@ async def commit(
             if isinstance(error, TooLarge) and size > 1:
                 size //= 2
                 continue
-            if not done or (note.move and isinstance(error, ChangeMoved | Frozen | Unavailable)):
+            if not done or (note.move and isinstance(error, _PASSING)):
                 raise  # The timer goes on with a stored change.
             raise (OutcomeUnknown if isinstance(error, OutcomeUnknown) else Conflict)(
                 f"stopped after writing {done:,} of {len(names):,} nodes: "
-                f"{error.detail}. Send the same request again to finish"
+                f"{error.detail}. Send the same request again to finish",
+                **({"version": note.move["version"]} if note.move else {}),
             ) from None
         if is_last:
             return outcome

@@ -86,9 +86,8 @@ async def undo(services: Services, stored: StoredChange, step: Step, cause: str)
 
 async def give_up(services: Services, stored: StoredChange, error: KvclassError) -> None:
     """A refusal may quote a value, so its `detail` is kept apart from the cause that all see."""
-    now = await services.changes.require(stored.change_id)
-    if now.state == stored.state and now.is_begun:  # Its own steps have raised the version.
-        stored = now
+    # Only its own steps may have raised the version: another gateway's must void this verdict.
+    stored = stored._replace(version=error.extra.get("version", stored.version))
     told = moves.event("refused", cause=f"it was refused: {error.code}", detail=error.detail)
     await services.changes.move(stored.move("conflict", told))
 
@@ -130,9 +129,11 @@ async def _make(services: Services, stored: StoredChange) -> None:
     async def review(context: Context, outlook: Outlook) -> Document:
         keys = await asyncio.to_thread(edited_keys, outlook)
         _check_again(stored, body, context, outlook, keys)
+        if stored.is_begun:  # The record has the effect of the whole, and this is only the rest.
+            return moves.made(stored, outlook, None)
         effect = moves.effect_of(context, outlook, keys)
         cause: str | None = context.result.needs_approval
-        if record.approved_by is not None and not stored.is_begun:
+        if record.approved_by is not None:
             cause = body.baseline.outgrown(outlook, record.affected)
         if not cause:
             return moves.made(moves.with_affected(stored, outlook), outlook, effect)
@@ -147,7 +148,7 @@ async def _make(services: Services, stored: StoredChange) -> None:
         stored.change_id,
         review=review,
         approved_by=record.approved_by or "",
-        has_approval=record.approved_by is not None,
+        has_approval=record.approved_by is not None or stored.is_begun,
         may_ask_approval=True,
         is_temporary=bool(record.until or record.lasts),
         is_by_timer=True,

@@ -26,7 +26,7 @@ def event(word: str, actor: str | None = None, **more: object) -> Document:
 
 
 def made(
-    stored: StoredChange, outlook: Outlook, effect: Document, body: Document | None = None
+    stored: StoredChange, outlook: Outlook, effect: Document | None, body: Document | None = None
 ) -> Document:
     """The move that goes with a change's write."""
     record, actor = stored.record, None if stored.version else stored.record.proposer.name

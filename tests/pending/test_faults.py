@@ -50,8 +50,22 @@ def test_another_gateway_finishes_a_large_write_whose_gateway_died(start_gateway
     path = f"/change/{sent['change_id']}"
     wait_until(lambda: other.get(path).ok()["state"] != "scheduled", "the other gateway")
     found = other.get(path).ok()
-    assert found["state"] == "temporary"
+    assert (found["state"], found["affected"]) == ("temporary", 15_000)
     assert (client.hlen(f"{PREFIX}:nodes"), other.get("/export").text) == (15_001, "")
+
+
+def test_gateways_that_race_for_a_large_write_finish_it(start_gateway, redis_server):
+    gateway, _other, client = start_gateway(), start_gateway(), redis_server.client
+    sent = gateway.post("/import", [{"node_id": f"h{n}"} for n in range(15_000)], start="1h").ok()
+    make_all_due(redis_server)
+
+    def state():
+        client.delete(f"{PREFIX}:change_lease")
+        found = client.hget(f"{PREFIX}:change:{sent['change_id']}", "state")
+        return found != "scheduled" and found
+
+    assert (wait_until(state, "the timers"), client.hlen(f"{PREFIX}:nodes")) == ("done", 15_000)
+    assert client.xlen(f"{PREFIX}:history") == 3
 
 
 def test_after_a_restore_starts_are_paused_and_expiries_go_on(site):
