@@ -8,7 +8,7 @@ local history = {}
 -- A publication is a wake-up call, so it names only the first few nodes.
 local PUBLISHED_NODES = 100
 -- What a revision has only if its write's note says it.
-local MARKS = { "unchecked", "source", "approved_by", "override", "undoes" }
+local MARKS = { "unchecked", "source", "approved_by", "override", "undoes", "reverts" }
 
 -- {store, position, revision, tag, format}. The position is "REV-TAG".
 function history.head(keys)

@@ -86,15 +86,25 @@ def _is_asked(subject: Subject, class_name: str | None, key: str | None) -> bool
 
 
 def _meanings(graph: Graph, key: str) -> list[Subject]:
-    """What a key that the node lacks is elsewhere in the fleet; both, if nobody has it."""
-    both = [Subject("class", key.removeprefix("::") or key), Subject("attribute", key)]
-    return [subject for subject in both if any(_declarers(graph, subject))] or both
+    """What a key that the node lacks is elsewhere in the fleet; else a class and an attribute."""
+    bare = key.removeprefix("::") or key
+    usual = [Subject("class", bare), Subject("attribute", key)]
+    owner, _, parameter = bare.rpartition("::")
+    others = [Subject("class_parameter", owner, parameter)] if owner else []
+    if key == "environment":
+        others.append(Subject(key, key))
+    return [subject for subject in usual + others if any(_declarers(graph, subject))] or usual
 
 
 def _declarers(graph: Graph, subject: Subject) -> Iterator[Node]:
-    if subject.field == "class":
-        return (node for node in graph.nodes.values() if subject.name in node.classes)
-    return (node for node in graph.nodes.values() if subject.name in node.attribute)
+    nodes, (field, name, parameter) = graph.nodes.values(), subject
+    if field == "class":
+        return (node for node in nodes if name in node.classes)
+    if field == "class_parameter":
+        return (node for node in nodes if parameter in node.class_parameter.get(name, ()))
+    if field == "environment":
+        return (node for node in nodes if node.environment)
+    return (node for node in nodes if name in node.attribute)
 
 
 def _givers(graph: Graph, subject: Subject) -> Document:

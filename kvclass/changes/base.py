@@ -136,6 +136,7 @@ class Write:
     comment: str = ""  # Unless the options have one.
     change_id: str = ""  # Likewise.
     source: str = ""  # That history names as its author.
+    reverts: Sequence[int] = ()  # The revisions that it undoes.
     is_authorised: bool = False  # `build` has seen to that, by rules of its own.
     named: Sequence[Document] = ()  # What it means to write, if that may stand; see restated.py.
     # Of a `transition`, which Lua does not plan: as in `Outlook`.

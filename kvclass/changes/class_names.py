@@ -27,15 +27,16 @@ def check(context: Context, change: Change, write: Write) -> None:
     made = _made(change)
     # Of two spellings, the stored one is right, and else the one that Puppet would use.
     spellings = {_key(name): name for name in (*new, *sorted(known))}
-    slips = [
-        f"the new class {name!r} looks like a slip; did you mean {meant}?"
+    slips = {
+        name: f"the new class {name!r} looks like a slip; did you mean {meant}?"
         for name in new
         if name not in made and (meant := _meant(name, spellings))
-    ]
+    }
     if slips:
         raise Invalid(
-            f"{some(slips, separator=' ')} If a name is right, make the class first, with "
-            "PUT /class/ID or `kvclass class set NAME`"
+            f"{some(list(slips.values()), separator=' ')} If a name is right, make the class "
+            "first, with PUT /class/ID or `kvclass class set NAME`",
+            new_class=list(slips),
         )
     if tags := [repr(name) for name in new if made.get(name, True) and not is_loadable(name)]:
         context.warn(

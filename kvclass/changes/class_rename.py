@@ -37,7 +37,8 @@ class RenameClass(Change):
         settings = ClassSettings(new, stored.get("description"), stored.get("puppet"))
         operation = operations.rename_class(old, settings, _marks(graph, old, new))
         # A mark that is made meanwhile must follow too.
-        return Write(operation, position=context.replica.position)
+        comment = f"rename of the class {old} to {new}"
+        return Write(operation, position=context.replica.position, comment=comment)
 
 
 def _check_queries(context: Context, differing: list[str]) -> None:

@@ -52,7 +52,9 @@ class Revert(Change):
         numbers = context.result.reverted = [it.position.revision for it in revisions]
         if conflicts and not context.options.force:
             raise await _changed_since(store, start, numbers, conflicts)
-        return await Write.of(transition, f"revert of revision {self.revision}")
+        write = await Write.of(transition, f"revert of revision {self.revision}")
+        write.reverts = numbers
+        return write
 
 
 def _withdrawn_edits(revision: Revision, graph: Graph) -> list[Document]:

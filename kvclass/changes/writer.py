@@ -95,6 +95,7 @@ class Writer:
             named=write.named,
             move=step.move,
             source=write.source,
+            reverts=" ".join(map(str, write.reverts)),
         )
         rules = new_rules(context.graph, write.nodes)
         after = await self._commit(context, change, write, note, head)

@@ -1,6 +1,7 @@
-"""Which revision last changed each declaration."""
+"""Which revision last changed each declaration, and which reverted a revision."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -39,6 +40,7 @@ class Blame:
         self._position: Position | None = None
         # Nodes that changed alike share one mapping, so it is never changed in place.
         self._stamps: dict[str, dict[Key, Stamp]] = {}
+        self._reverted_by: dict[int, int] = {}
         follower.listeners.append(self)
 
     def on_reset(self, replica: Replica) -> None:
@@ -64,10 +66,20 @@ class Blame:
                     item["changed"] = stamp._asdict() | {"time": time_text(stamp.time)}
         return True
 
+    async def reverter(self, number: int, newest: int) -> int | None:
+        """The revert of a revision, unless that was reverted in its turn."""
+        async with self._lock:
+            await self._advance(newest, math.inf, rewind=False)
+            chain = [number]
+            while chain[-1] in self._reverted_by:
+                chain.append(self._reverted_by[chain[-1]])
+        return None if len(chain) % 2 else chain[-1]
+
     async def _advance(self, last: int, deadline: float, rewind: bool) -> bool:
         count = 1
         if self._is_outdated or (rewind and self._position and self._position.revision > last):
             self._position, self._stamps, self._is_outdated = None, {}, False
+            self._reverted_by = {}
         while (first := self._position.revision + 1 if self._position else 1) <= last:
             if time.monotonic() > deadline:
                 return False
@@ -86,6 +98,7 @@ class Blame:
     def _note(self, revision: Revision) -> None:
         stamps, self._position = self._stamps, revision.position
         stamp = Stamp(revision.position.revision, revision.time, revision.actor, revision.comment)
+        self._reverted_by |= dict.fromkeys(revision.reverts, stamp.revision)
         created = {_CREATION: stamp}
         renamed = {
             it["after"]: stamps.get(it["before"], {}) for it in revision.change if "renamed" in it

@@ -20,13 +20,29 @@ def about_class(change: list[Document], class_id: str) -> list[Document]:
     ]
 
 
+def _ranks(item: Document) -> bool:
+    before, after = item["before"], item["after"]
+    return None not in (before, after) and before.get("priority") != after.get("priority")
+
+
+def _reorders(item: Document) -> bool:
+    before, after = ((item[side] or {}).get("matched", []) for side in ("before", "after"))
+    return [name for name in before if name in after] != [name for name in after if name in before]
+
+
 class NodeTrail:
     """Follows one node back through time, across its renames. Give it every revision in turn."""
 
     def __init__(self, graph: Graph, node_id: str) -> None:
         self._graph = graph
         self._node_id = node_id
+        self._seeks_priority = False
         self._look()
+
+    @property
+    def name(self) -> str:
+        """The node's name before the revision that was given last."""
+        return self._node_id
 
     def step_back(self, change: list[Document]) -> list[Document]:
         """The node's own changes, and its ancestors' if they altered what it resolves to."""
@@ -42,8 +58,16 @@ class NodeTrail:
                 self._node_id = item["before"]
         self._look()
         own = {node_id, self._node_id}
+        # A new priority reorders the host's groups in a revision of its own, which follows it.
+        priorities = [item for item in change if item.get("node_id") in lineage and _ranks(item)]
+        causes = priorities if self._seeks_priority else []
+        self._seeks_priority = any(
+            item.get("node_id") in own and _reorders(item) for item in change
+        )
         if same(entry, self._entry):
-            return [item for item in change if item.get("node_id") in own]
+            return causes + [
+                item for item in change if item.get("node_id") in own and item not in causes
+            ]
         lineage |= self._lineage
         return [
             item

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 from kvclass.history import past
+from kvclass.history.renames import renames_first, with_class_rename
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
@@ -37,7 +38,10 @@ class HistorySummary:
                 return  # History goes no further back.
 
     def _cut(self, revision: Revision) -> tuple[Revision, int]:
-        cut = revision._replace(change=revision.change[:MOST_ITEMS]), len(revision.change)
+        change = with_class_rename(revision.change, revision.change)
+        if len(change) > MOST_ITEMS:
+            change = renames_first(change)[:MOST_ITEMS]
+        cut = revision._replace(change=change), len(revision.change)
         if len(revision.change) > MOST_ITEMS:
             self._known[revision.position] = cut
             if len(self._known) > _KEPT:

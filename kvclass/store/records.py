@@ -55,6 +55,7 @@ class Revision(NamedTuple):
     approved_by: str = ""
     override: bool = False
     undoes: bool = False  # An expiry, an abort or a roll-back of the change that it belongs to.
+    reverts: tuple[int, ...] = ()
 
     @property
     def previous(self) -> Position:
@@ -88,6 +89,7 @@ class Note(NamedTuple):
     source: str = ""
     approved_by: str = ""
     undoes: bool = False
+    reverts: str = ""  # Revision numbers, with spaces between.
     is_temporary: bool = False  # Lua keeps what it replaces, under its change_id.
     named: Sequence[Document] = ()  # See changes/restated.py.
     move: Document | None = None  # Of a stored change's record, which is atomic with the write.

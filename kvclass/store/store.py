@@ -60,6 +60,7 @@ def _revision(entry: Any) -> Revision:
         approved_by=fields.get(b"approved_by", b"").decode(),
         override=b"override" in fields,
         undoes=b"undoes" in fields,
+        reverts=tuple(map(int, fields.get(b"reverts", b"").split())),
     )
 
 

@@ -155,6 +155,7 @@ TABLE = {
     "GET /class/{class}/count": Row("read class"),
     "GET /class/{class}/member": Row("read class"),
     "PUT /attribute/{attribute}/value": Row("", 2, query="q=name:app-2"),
+    "POST /inherited": Row("read node", {"node_id": "app-2"}),
     "POST /host-list": Row("read enc class node", "app-2"),
     "GET /report": Row("read", query="by=rack"),
     "GET /report/exceptions": Row("read"),

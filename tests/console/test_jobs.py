@@ -58,11 +58,11 @@ def test_an_admin_follows_jobs_from_a_change_to_its_outputs(console, start_gatew
     join("web", 3)
     expect(main).to_contain_text("3 waiting jobs")
     reader = console(gateway, "#/jobs", token=create_token(gateway, "a", "read"), viewport=PHONE)
-    expect(reader.get_by_role("main")).to_contain_text("An admin can confirm")
+    expect(reader.get_by_role("main")).to_contain_text("An admin can resume")
     expect(reader.get_by_role("main").get_by_role("button")).to_have_text(["Filter"])
 
     with running_worker(gateway):
-        press("Confirm")
+        press("Resume")
         main.get_by_role("link", name="1 failed in pool").click()
         expect(rows).to_have_count(1)
         rows.get_by_role("link", name="Job").click()

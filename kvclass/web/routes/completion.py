@@ -5,10 +5,11 @@ import heapq
 from aiohttp import web
 
 from kvclass.access.scopes import fits
-from kvclass.errors import Malformed
+from kvclass.errors import Forbidden, Malformed
 from kvclass.fleet.turns import in_turns
 from kvclass.model import limits
 from kvclass.query.leaves import spelling
+from kvclass.query.parser import parse
 from kvclass.query.quoting import field_name, term_start
 from kvclass.query.tree import EVERYTHING, PLAIN_FIELDS, Field
 from kvclass.search import completion
@@ -65,6 +66,7 @@ async def complete_field(call: Call) -> web.Response:
 @routes.read(
     "/search/values",
     Param("field", "A field's name", example="rack", required=True),
+    Param("q", "Counts only the nodes that match this query; needs the scope read"),
     _PREFIX,
     _SUGGESTION_LIMIT,
     params.KIND,
@@ -81,10 +83,14 @@ async def complete_value(call: Call) -> web.Response:
     if not (name := call.text("field")):
         raise Malformed("field takes the name of a field, as in field=site")
     field = Field.named(name)
+    if (q := call.text("q")) and not call.who.reads:
+        raise Forbidden("counting within a query needs the scope read")
+    query = parse(q) if q else None
     async with index_snapshot(call) as (snapshot, _):
-        counts = await completion.value_counts(
-            snapshot, field, prefix, snapshot.tables.of_kind(kind)
-        )
+        nodes = snapshot.tables.of_kind(kind)
+        if query is not None:
+            nodes = await snapshot.select(query, nodes)
+        counts = await completion.value_counts(snapshot, field, prefix, nodes)
         warnings = await doubts(snapshot, EVERYTHING, [field])
     if field.kind == "class" and not call.who.reads:
         counts = {leaf: n for leaf, n in counts.items() if fits(call.who.classes, spelling(leaf))}

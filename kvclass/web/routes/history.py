@@ -12,6 +12,7 @@ from kvclass.errors import NotFound
 from kvclass.history import past
 from kvclass.history.filters import NodeTrail
 from kvclass.history.membership import ClassTrail
+from kvclass.history.renames import renames_first, with_class_rename
 from kvclass.history.summary import MOST_ITEMS
 from kvclass.model import names
 from kvclass.model.nodes import Document
@@ -30,14 +31,17 @@ from kvclass.web.writes import submit, written
 _REVISION = Schema({
     "revision": COUNT, "time": Schema(str, format="date-time"), "actor": str, "comment": str,
     "change_id": str, "unchecked?": bool, "approved_by?": str, "override?": bool, "undoes?": bool,
-    "more?": COUNT,
+    "more?": COUNT, "name_before?": NAME, "name_after?": NAME,
+    "reverts?": [COUNT], "reverted_by?": COUNT,
     "joined?": [NAME], "left?": [NAME], "joined_count?": COUNT, "left_count?": COUNT,
     "change": [{"node_id?": NAME, "class_id?": NAME,
     "attribute_id?": NAME, "staged_id?": str, "renamed?": bool, "retired?": bool,
+    "renamed_from?": NAME, "renamed_to?": NAME,
     "before": VALUE, "after": VALUE}],
 }, name="Revision")  # fmt: skip
-_MARKS = ("unchecked", "approved_by", "override", "undoes")
+_MARKS = ("unchecked", "approved_by", "override", "undoes", "reverts")
 _ITEMS = Param("items", "The most items to give of each change", COUNT)
+_REVERTED = Param("reverted", "Also reads later history, for reverted_by", bool)
 
 routes = Routes(Param("revision", "", COUNT, example=1))
 
@@ -70,12 +74,17 @@ async def list_history(call: Call) -> web.StreamResponse:
     return reply(call, shown)
 
 
-@routes.read("/history/{revision}", _ITEMS, access=policy.read, reply=_REVISION)
+@routes.read("/history/{revision}", _ITEMS, _REVERTED, access=policy.read, reply=_REVISION)
 async def read_revision(call: Call) -> web.Response:
     """Read one revision."""
     newest = (await call.current()).position.revision
     revision = await past.one_revision(call.gateway.store, revision_number(call), newest)
-    return reply(call, _entry(call, revision, revision.change, call.number("items")))
+    change = with_class_rename(revision.change, revision.change)
+    entry = _entry(call, revision, change, call.number("items"))
+    blame = call.gateway.index.blame
+    if call.flag("reverted") and (by := await blame.reverter(entry["revision"], newest)):
+        entry["reverted_by"] = by
+    return reply(call, entry)
 
 
 @routes.change(
@@ -104,6 +113,8 @@ def _entry(
 ) -> Document:
     """`items` is their number, where `change` has only the first."""
     items = items or len(change)
+    if most_items is not None and items > most_items:
+        change = renames_first(change)
     entry = {
         "revision": revision.position.revision,
         "time": time_text(revision.time),
@@ -123,7 +134,8 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
     store, replica = call.gateway.store, await call.current()
     start = replica.position
     node, class_id = call.text("node"), call.text("class")
-    trail = None if node is None else NodeTrail(replica.graph.copy(), names.node_id(node))
+    asked = None if node is None else names.node_id(node)
+    trail = None if asked is None else NodeTrail(replica.graph.copy(), asked)
     class_id = None if class_id is None else names.class_name(class_id)
     members = MembershipTrail(replica.graph, class_id) if class_id and not call.who.reads else None
     graph = replica.graph.copy() if class_id and call.who.reads else None
@@ -139,6 +151,7 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
 
     async def matching() -> AsyncIterator[Document]:
         async for revision in past.newest_first(store, start, since or 0):
+            name_after = trail.name if trail else None
             change = trail.step_back(revision.change) if trail else revision.change
             moved: dict[str, set[str]] = {}
             if members:
@@ -151,7 +164,11 @@ async def _entries(call: Call) -> AsyncIterator[Document]:
                 change = narrowed_change(call.who, replica.graph, change)
             in_page = before is None or revision.position.revision < before
             if change and in_page and all(getattr(revision, key) == wanted[key] for key in wanted):
+                if call.who.reads:
+                    change = with_class_rename(change, revision.change)
                 entry = _entry(call, revision, change, most_items)
+                if trail and call.who.reads and trail.name != asked:
+                    entry |= {"name_before": trail.name, "name_after": name_after}
                 for way, moving in moved.items():
                     entry |= {way: sorted(moving)[:most_items], f"{way}_count": len(moving)}
                 yield entry

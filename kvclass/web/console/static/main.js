@@ -1,3 +1,4 @@
+import "./lib/double-click.js";
 import { App, html, loadPage, place, render } from "./shell.js";
 
 // Fetched while the session is. The outlet reports a failure.

@@ -16,6 +16,7 @@ const LABELS = {
   match: "rule",
   matched: "matches the rule of",
   parent: "parents",
+  rule_order: "order of its rule groups",
   unclassified: "has only sent facts",
   unset: "unset of",
 };
@@ -88,7 +89,7 @@ function Line({ field, name, before, after }) {
 
 function Values({ field, before, after }) {
   const sides = [before, after].filter((side) => side !== undefined);
-  if (field === "parent") {
+  if (field === "parent" || field === "rule_order") {
     const chips = (names) => names.map((name) => html`<${NodeLink} chip name=${name} />`);
     return html`<span class="value-change">
       ${chips(sides[0])}${sides[1] && html`<${Becomes} />${chips(sides[1])}`}

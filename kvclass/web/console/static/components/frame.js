@@ -1,7 +1,7 @@
 // What surrounds every page: a sidebar on a desktop, a bar with a menu on a phone.
 import { useStatus } from "../lib/live.js";
 import { html, useEffect, useState } from "../lib/preact.js";
-import { mayLeave, place } from "../lib/router.js";
+import { mayLeave, place, restart } from "../lib/router.js";
 import { ROUTES } from "../lib/routes.js";
 import { session, signOut } from "../lib/session.js";
 import { Banners } from "./banners.js";
@@ -58,12 +58,20 @@ export function Frame({ children }) {
   </div>`;
 }
 
+// A link to the page that is open would otherwise leave its form as it is.
+function startAfresh(event) {
+  const { hash } = event.currentTarget;
+  if (hash !== `#${place.get().path}` || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  restart(hash);
+}
+
 function Navigation({ section }) {
   const routes = Object.keys(NAVIGATION)
     .map((path) => ROUTES.find((route) => route.path === path))
     .filter((route) => (route.path === "/" ? !session.onlyClasses : route.allows({}, {})));
   return html`<nav aria-label="Main">
-    ${routes.map(({ path, title, allows }) => html`<a href="#${path}"
+    ${routes.map(({ path, title, allows }) => html`<a href="#${path}" onClick=${startAfresh}
       aria-current=${path === section ? "page" : undefined}
     ><${Icon} name=${NAVIGATION[path]} />${allows({}, {}) ? title : "Home"}</a>`)}
   </nav>`;

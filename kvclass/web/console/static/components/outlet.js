@@ -2,7 +2,7 @@
 import { useLoad } from "../lib/hooks.js";
 import { to } from "../lib/links.js";
 import { html, useErrorBoundary, useLayoutEffect } from "../lib/preact.js";
-import { loadPage, navigate, place, useTitle } from "../lib/router.js";
+import { loadPage, navigate, place, restarts, useTitle } from "../lib/router.js";
 import { session } from "../lib/session.js";
 import { NarrowHome, NotAllowed, NotFound } from "./fallback-pages.js";
 import { closeDialogs } from "./modal.js";
@@ -10,6 +10,7 @@ import { ErrorState, Loading } from "./states.js";
 
 export function Outlet() {
   const { path, route, params, query } = place.use();
+  const start = restarts.use();
   const goesToClasses = path === "/" && session.onlyClasses;
 
   useLayoutEffect(() => {
@@ -26,7 +27,7 @@ export function Outlet() {
   if (goesToClasses) return null;
   const refusal = path === "/" ? NarrowHome : NotAllowed;
   const View = !route ? NotFound : route.allows(params, query) ? LazyPage : refusal;
-  return html`<div key=${path} class="page stack" data-page=${route?.page}>
+  return html`<div key="${start} ${path}" class="page stack" data-page=${route?.page}>
     <${View} route=${route} params=${params} query=${query} />
   </div>`;
 }

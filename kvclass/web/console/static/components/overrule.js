@@ -6,19 +6,27 @@ import { Button } from "./controls.js";
 
 /** `onForce` tries the save again with more options. `onSaveFirst` makes another write first. */
 export function Overrule({ error, onForce, onSaveFirst }) {
-  const retry = (options, text) =>
-    html`<div class="row"><${Button} onClick=${() => onForce(options)}>${text}<//></div>`;
-  if (error?.code === "breaks-code") return retry({ unchecked: true }, "Go on unchecked");
-  if (!session.isAdmin) return null;
-  if (error?.code === "unsent-fact") return retry({ force: true }, "The fact's name is right");
-  if (error?.problem?.stored_query) return retry({ force: true }, "Rename anyway");
-  if (error?.code !== "exposed-secret") return null;
-  return html`<div class="row">
-    ${error.problem.attribute.map((name) => html`
-      <${Button} onClick=${() => onSaveFirst(allowByFacts(name))}>Allow ${name} by facts<//>
-    `)}
-  </div>`;
+  if (!error?.problem) return null;
+  const { code, problem, remedy } = error;
+  const first = (write) =>
+    html`<${Button} onClick=${() => onSaveFirst(write)}>${write.title}<//>`;
+  const controls = [
+    remedy && (session.isAdmin || !remedy.options.override) &&
+      html`<${Button} onClick=${() => onForce(remedy.options)}>${remedy.label}<//>`,
+    ...(problem.new_class ?? []).filter((name) => session.mayEditClass(name)).map(createClass).map(first),
+    ...(code === "exposed-secret" && session.isAdmin ? problem.attribute : []).map(allowByFacts).map(first),
+  ].filter(Boolean);
+  return controls.length > 0 && html`<div class="row">${controls}</div>`;
 }
+
+const createClass = (name) => ({
+  title: `Create the class ${name}`,
+  confirmLabel: "Create",
+  method: "PUT",
+  path: path`/class/${name}`,
+  headers: { "If-None-Match": "*" },
+  body: {},
+});
 
 function allowByFacts(name) {
   return {

@@ -28,7 +28,11 @@ function withRenamesFolded(change) {
     const others = items.filter((item) => ![note, gone, come].includes(item));
     items = [{ node_id: note.after, from: note.before, ...sides }, ...others];
   }
-  return items;
+  const ends = new Set(items.map((item) => item.renamed_from));
+  return items
+    .filter((item) => !(item.renamed_to && ends.has(item.class_id)))
+    .map((item) => item.renamed_from ? { class_id: item.class_id, from: item.renamed_from }
+      : item.renamed_to ? { class_id: item.renamed_to, from: item.class_id } : item);
 }
 
 function describeStaged({ staged_id: name, before, after }) {
@@ -65,7 +69,15 @@ function differences(before, after, isEdit) {
       const [field, name] = JSON.parse(key);
       return { field, name, before: old.get(key), after: now.get(key) };
     })
-    .filter((line) => !same(line.before, line.after) || (isEdit && line.before === REDACTED));
+    .filter((line) => !same(line.before, line.after) || (isEdit && line.before === REDACTED))
+    .concat(reordering(before?.matched ?? [], after?.matched ?? []));
+}
+
+// Among rule groups, as among parents, a later one wins.
+function reordering(before, after) {
+  const among = (names, others) => names.filter((name) => others.includes(name));
+  if (same(among(before, after), among(after, before))) return [];
+  return [{ field: "rule_order", name: null, before, after }];
 }
 
 function declarations(document) {

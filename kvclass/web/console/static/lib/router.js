@@ -10,6 +10,16 @@ const pages = new Map();
 /** `{hash, path, query, params, route}`; `route` is undefined when no page has the address. */
 export const place = createStore(read());
 
+/** Counts the times that the page was asked to start afresh. */
+export const restarts = createStore(0);
+
+/** Goes to a page's start, also from that page itself. */
+export function restart(hash) {
+  if (!mayLeave()) return;
+  navigate(hash, { force: true });
+  restarts.set(restarts.get() + 1);
+}
+
 function read() {
   const [, written, search] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
   const path = written || "/";

@@ -3,13 +3,15 @@ import { url } from "../../shell.js";
 
 // By the first part of a route's path.
 const SECTIONS = {
-  "Nodes": ["node"],
+  "Nodes": ["node", "inherited", "retired"],
   "Classes and attributes": ["class", "attribute", "host-list"],
   "Lookups": ["enc", "cfengine", "salt", "terraform", "inventory"],
   "Search and reports": ["search", "report", "lint"],
-  "History and changes": ["history", "watch"],
-  "Access": ["token", "session", "whoami", "freeze"],
-  "The whole fleet": ["batch", "export", "backup", "restore", "check"],
+  "History and changes": ["history", "watch", "change", "policy"],
+  "Puppet code and runs": ["environment", "puppet", "run"],
+  "Jobs and webhooks": ["queue", "job", "handler", "work", "webhook"],
+  "Access": ["token", "person", "session", "whoami", "freeze", "audit"],
+  "The whole fleet": ["batch", "import", "drift", "export", "backup", "restore", "check"],
   "Compatible APIs": ["classifier-api", "api", "v1"],
   "The gateway": [],
 };

@@ -1,7 +1,7 @@
 // The hosts of a class, and how each comes to be in it.
 import {
-  api, Badge, Button, Card, Empty, ErrorState, formatNumber, html, Loaded, NodeLink, path, save,
-  Segmented, session, setQuery, Table, term, to, url, useLoad, useState,
+  api, Badge, Button, Card, Empty, ErrorState, formatNumber, html, Loaded, NodeLink, Notice, path,
+  save, Segmented, session, setQuery, Table, term, to, url, useLoad, useState,
 } from "../../shell.js";
 import { Filter, Pager } from "../classes/paging.js";
 
@@ -99,14 +99,29 @@ export function Members({ name, query, list, mayEdit }) {
         ${meaning && html`<p class="class-meaning muted small">${meaning}</p>`}
       </div>
       <${Loaded} state=${list} lines=${6}>${({ data, total, offset, contains }) => html`
+        ${contains && !how && about.cancelled > 0 &&
+          html`<${KeptOut} name=${name} contains=${contains} />`}
         <${Table} label="Hosts" columns=${columns} rows=${data.member} rowKey=${(row) => row.name}
           empty=${contains
-            ? html`<${Empty} icon="search" title="No host here has “${contains}” in its name" />`
+            ? html`<${Empty} icon="search" title="No host ${how ? "here" : "in the class"} has “${contains}” in its name" />`
             : html`<${Empty} icon="host" title=${none} />`} />
         <${Pager} total=${total} offset=${offset} />
       `}<//>
     <//>
   `;
+}
+
+/** "All" lists the hosts in the class, and someone who looks for one must hear of its exception. */
+function KeptOut({ name, contains }) {
+  const query = { how: "cancelled", contains, limit: 3 };
+  const load = (signal) => api.get(path`/class/${name}/member`, query, signal);
+  const found = useLoad(load, [contains], { live: true }).data?.member ?? [];
+  return found.length > 0 && html`<div class="card-body"><${Notice} tone="warn">
+    <p>An exception keeps ${found.map((host) => host.name).join(", ")} out of this class.</p>
+    <${Button} small onClick=${() => setQuery({ how: "cancelled", page: null })}>
+      Show the exceptions
+    <//>
+  <//></div>`;
 }
 
 function Groups({ name, enabled }) {

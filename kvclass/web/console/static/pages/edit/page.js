@@ -9,7 +9,7 @@ import { useCode } from "./code.js";
 import { slot, toDraft } from "./draft.js";
 import { readStored, useEditor } from "./editor.js";
 import { useInherited } from "./inherited.js";
-import { NameField, typedName } from "./node-name.js";
+import { NameField, nameProblem, typedName } from "./node-name.js";
 import { Overtaken } from "./overtaken.js";
 import { Parents } from "./parents.js";
 import { MATCH, Rule } from "./rule.js";
@@ -43,8 +43,6 @@ function StoredNode({ id }) {
 /** Without an `id` it makes a new node. */
 function Form({ id, stored, firstName = "" }) {
   const editor = useEditor(id, stored);
-  const inherited = useInherited(id, editor);
-  const code = useCode(editor.draft, inherited);
   const [nameText, setNameText] = useState(firstName);
   const [takenName, setTakenName] = useState(null);
   const [failure, setFailure] = useState(null);
@@ -52,6 +50,8 @@ function Form({ id, stored, firstName = "" }) {
   const nextName = useRef(id);
   const { base, draft, changes, etag } = editor;
   const name = id ?? typedName(nameText);
+  const inherited = useInherited(id ?? (nameProblem(name) ? null : name), editor);
+  const code = useCode(draft, inherited);
   const isEdited = changes.length > 0;
   useGuard(isEdited || nameText !== firstName);
 

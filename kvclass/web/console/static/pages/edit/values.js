@@ -1,7 +1,6 @@
 // Attributes and class parameters: the node's own in editors, then the inherited ones.
 import {
-  api, Badge, Button, Card, Combobox, foldClass, html, json, path, session, useLoad, useMemo,
-  useState, Value, ValueInput,
+  Badge, Button, Card, Combobox, foldClass, html, json, useMemo, useState, Value, ValueInput,
 } from "../../shell.js";
 import { Adder } from "./adder.js";
 import { About, emptyValue, parameterOptions, parametersOf } from "./code.js";
@@ -11,7 +10,6 @@ import { suggestAttributes } from "./suggestions.js";
 
 // What a text box does not show: space at either end, and characters that look like none.
 const UNSEEN = /^\s|\s$|(?![ \n])[\p{Cf}\p{Z}]/u;
-const MERGES = { hash: "deep", list: "unique" };
 
 export function Attributes({ editor, inherited }) {
   return html`<${Card} title="Attributes">
@@ -95,20 +93,10 @@ function OwnValue(props) {
   return useMemo(() => html`<${Row} ...${props} />`, [row.value, under, note, about, editor.base]);
 }
 
-/** What a value does to the inherited one, which an attribute's `merge` can change. */
-function useVerb(section, name, value, under) {
-  const type = json.typeOf(value);
-  const merge = section === "attribute" && type === json.typeOf(under?.value) && MERGES[type];
-  const load = (signal) => api.get(path`/attribute/${name}`, { limit: 1 }, signal);
-  const { data } = useLoad(load, [], { enabled: Boolean(merge) && session.reads });
-  if (value === UNSET) return "unsets";
-  if (merge && !data) return "is laid over";
-  return merge && data.merge === merge ? "is merged with" : "overrides";
-}
-
 function Row({ row: { key, label, value }, section, editor, under, note, about }) {
   const isUnset = value === UNSET;
-  const verb = useVerb(section, label, value, under);
+  const isMerged = !isUnset && under?.merged !== undefined;
+  const verb = isUnset ? "unsets" : isMerged ? "is merged with" : "overrides";
 
   function remove() {
     editor.set(key, undefined);
@@ -130,6 +118,9 @@ function Row({ row: { key, label, value }, section, editor, under, note, about }
         html`<div class="hint truncate">Exactly <${Value} value=${value} inline /></div>`}
       ${under && html`<div class="hint truncate">
         This ${verb} <${Value} value=${under.value} inline /> <${Source} of=${under} />
+      </div>`}
+      ${isMerged && html`<div class="hint truncate">
+        The result is <${Value} value=${under.merged} inline />
       </div>`}
       ${about && html`<${About} parameter=${about} />`}
       ${note && html`<div class="hint">${note}</div>`}

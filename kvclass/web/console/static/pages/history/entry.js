@@ -20,6 +20,9 @@ export function Entry({ entry, filters }) {
         by <${Actor} name=${actor} href=${to.history({ ...filters, actor })} />
       </span>`}
       ${entry.unchecked && html`<span><${Badge} tone="warn">unchecked<//></span>`}
+      ${entry.reverts && html`<a class="small" href=${to.revision(entry.reverts[0])}>
+        reverts revision ${entry.reverts[0]}
+      </a>`}
       ${changeId && html`<a class="muted small" title=${changeId}
         href=${to.history({ change_id: changeId, actor })}>change ${changeId.slice(0, 12)}</a>`}
     </div>

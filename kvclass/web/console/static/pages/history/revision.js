@@ -36,11 +36,20 @@ export function RevisionPage({ id }) {
     <//>
     ${conflict && html`<${Conflict} error=${conflict} onForce=${() => start(true)} />`}
     <${Loaded} state=${state}>${(entry) => html`
+      <${Reverted} revision=${entry.revision} />
       <${About} entry=${entry} />
       <${Uptake} revision=${entry.revision} />
       <${Changes} entry=${entry} loading=${state.loading} showMore=${showMore} />
     `}<//>
   `;
+}
+
+function Reverted({ revision }) {
+  const load = (signal) => api.get(path`/history/${revision}`, { items: 0, reverted: true }, signal);
+  const by = useLoad(load, [revision], { live: true }).data?.reverted_by;
+  return by && html`<${Notice} tone="warn" icon="undo"><p>
+    This revision was reverted by <a href=${to.revision(by)}>revision ${by}</a>.
+  </p><//>`;
 }
 
 function About({ entry: { time, actor, comment, change_id: changeId, unchecked } }) {

@@ -1,9 +1,9 @@
 import {
   api, Button, Card, Empty, FormDialog, html, Loaded, navigate, NodeLink, Notice, openDialog,
-  PageHeader, path, session, Time, to, toast, useLoad,
+  PageHeader, path, session, Time, to, toast, useLoad, useStatus,
 } from "../../shell.js";
 import { Difference, Handlers, Outputs } from "./results.js";
-import { DryRun, duration, REFRESH_MS, Status } from "./status.js";
+import { DryRun, duration, REFRESH_MS, Status, withoutColours } from "./status.js";
 
 export function JobPage({ id }) {
   const state = useLoad((signal) => api.get(path`/job/${id}`, {}, signal), [], {
@@ -17,7 +17,8 @@ export function JobPage({ id }) {
     <${PageHeader} title="Job ${id}" eyebrow=${html`<a href=${to.jobs()}>Jobs</a>`}
       badges=${badges}
     >
-      ${session.isAdmin && job?.status === "FAILED" && html`<${Button} kind="primary" icon="undo"
+      ${session.isAdmin && job?.status === "FAILED" && !job.dry_run &&
+        html`<${Button} kind="primary" icon="undo"
         onClick=${() => open(RetryDialog)}>Retry<//>`}
       ${session.isAdmin && job && job.status !== "RUNNING" &&
         html`<${Button} icon="trash" onClick=${() => open(DeleteDialog)}>Delete<//>`}
@@ -44,14 +45,22 @@ const Gone = ({ id }) => html`<${Card}>
 <//>`;
 
 function Outlook({ job }) {
+  const { freeze } = useStatus();
   const others = to.jobs({ queue: job.queue, host: job.host });
   if (job.status === "FAILED") {
     return html`<${Notice} tone="bad" title="This job failed">
-      ${job.message && html`<p class="jobs-text">${job.message}</p>`}
-      ${!job.dry_run && html`<p>
+      ${job.message && html`<p class="jobs-text">${withoutColours(job.message)}</p>`}
+      ${job.dry_run ? html`<p>
+        A dry run is not retried. Start another from <a href=${others}>its queue</a>.
+      </p>` : html`<p>
         The host's <a href=${others}>later jobs in this queue</a> wait until an admin retries or
         deletes it.
       </p>`}
+    <//>`;
+  }
+  if (job.status === "WAITING" && freeze) {
+    return html`<${Notice} tone="warn" title="The freeze holds this job">
+      <p>No job starts while the fleet is frozen. It can start once an admin lifts the freeze.</p>
     <//>`;
   }
   return job.status === "WAITING" && html`<${Notice}><p>

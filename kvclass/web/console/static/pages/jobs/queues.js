@@ -1,9 +1,9 @@
 import {
   api, Badge, Button, Card, Field, FormDialog, formatNumber, html, Notice, openDialog, path, plural,
-  sentence, session, Table, Time, to, toast, useState,
+  sentence, session, Table, Time, to, toast, useLoad, useState,
 } from "../../shell.js";
 import { RunDialog } from "./run.js";
-import { STATUSES } from "./status.js";
+import { REFRESH_MS, STATUSES } from "./status.js";
 
 export function Queues({ queues, onChange }) {
   async function open(Dialog, queue) {
@@ -22,8 +22,11 @@ export function Queues({ queues, onChange }) {
     <${Button} small icon="play" label="Run ${queue.name}" onClick=${() => open(RunDialog, queue)}>
       Run
     <//>
-    <${Button} small icon="pause" label="Pause ${queue.name}" disabled=${Boolean(queue.paused)}
-      onClick=${() => open(PauseDialog, queue)}>Pause<//>
+    ${queue.paused
+      ? html`<${Button} small icon="check" label="Resume ${queue.name}"
+        onClick=${() => open(ResumeDialog, queue)}>Resume<//>`
+      : html`<${Button} small icon="pause" label="Pause ${queue.name}"
+        onClick=${() => open(PauseDialog, queue)}>Pause<//>`}
   </div>`;
   if (session.isAdmin) columns.push({ label: "Actions", hideLabel: true, cell: actions });
 
@@ -67,11 +70,12 @@ function Paused({ queue, open }) {
       It stopped <${Time} value=${since} />, and holds${" "}
       <a href=${to.jobs({ queue: name, status: "WAITING" })}>
         ${plural(count.WAITING, "waiting job")}
-      </a>. ${!session.isAdmin && "An admin can confirm or discard its jobs."}
+      </a>. ${!session.isAdmin && "An admin can resume it, or discard its jobs."}
     </p>
     ${session.isAdmin && html`<div class="row jobs-decision">
-      <${Button} small icon="check" onClick=${() => open(ConfirmDialog, queue)}>Confirm<//>
-      <${Button} small icon="trash" onClick=${() => open(DiscardDialog, queue)}>Discard<//>
+      <${Button} small icon="check" onClick=${() => open(ResumeDialog, queue)}>Resume<//>
+      ${count.WAITING > 0 &&
+        html`<${Button} small icon="trash" onClick=${() => open(DiscardDialog, queue)}>Discard<//>`}
     </div>`}
   <//>`;
 }
@@ -84,7 +88,7 @@ function PauseDialog({ queue: { name }, close }) {
   return html`<${FormDialog} title="Pause ${name}?" confirmLabel="Pause" close=${close}
     action=${pause}
   >
-    <p>Running jobs finish. Changes still make jobs, which wait until an admin confirms them.</p>
+    <p>Running jobs finish. Changes still make jobs, which wait until an admin resumes it.</p>
     <${Field} label="Comment" hint="Say why. It is shown while the queue is paused.">
       ${(control) => html`<input ...${control} autofocus autocomplete="off" maxlength="1000"
         value=${comment} onInput=${(event) => setComment(event.currentTarget.value)} />`}
@@ -92,23 +96,32 @@ function PauseDialog({ queue: { name }, close }) {
   <//>`;
 }
 
-/** Refused if more jobs are waiting by now than the dialog shows. */
-async function endPause({ name, count }, discard) {
-  const query = { discard, max_affected: count.WAITING };
-  const { data } = await api.request("POST", path`/queue/${name}/confirm`, { query });
-  toast(`${discard ? "Discarded" : "Confirmed"} ${plural(data.jobs, "job")}.`);
+/** The count follows the queue. The write is refused if more jobs wait than the dialog shows. */
+function EndPause({ queue, discard, children, ...dialog }) {
+  const load = (signal) => api.get(path`/queue/${queue.name}`, {}, signal);
+  const now = useLoad(load, [], { every: REFRESH_MS });
+  const waiting = (now.data ?? queue).count.WAITING;
+
+  async function end() {
+    try {
+      const query = { discard, max_affected: waiting };
+      const { data } = await api.request("POST", path`/queue/${queue.name}/confirm`, { query });
+      toast(discard ? `Discarded ${plural(data.jobs, "job")}.` : `${queue.name} goes on.`);
+    } catch (error) {
+      if (error.code !== "too-many-affected" || error.problem.affected <= waiting) throw error;
+      await now.reload();
+      throw new Error("More jobs have arrived, so nothing was done. Check the new number.");
+    }
+  }
+  return html`<${FormDialog} ...${dialog} danger=${discard} action=${end}>
+    <p>${children(plural(waiting, "waiting job"))}</p>
+  <//>`;
 }
 
-const ConfirmDialog = ({ queue, close }) => html`<${FormDialog} title="Let ${queue.name} go on?"
-  confirmLabel="Confirm" close=${close} action=${() => endPause(queue, false)}
-><p>Workers will run its ${plural(queue.count.WAITING, "waiting job")}.</p><//>`;
+const ResumeDialog = (props) => html`<${EndPause} ...${props} discard=${false}
+  title="Resume ${props.queue.name}?" confirmLabel="Resume"
+>${(jobs) => `Workers will run its ${jobs}.`}<//>`;
 
-const DiscardDialog = ({ queue, close }) => html`<${FormDialog} danger confirmLabel="Discard"
-  title="Discard the waiting jobs of ${queue.name}?" close=${close}
-  action=${() => endPause(queue, true)}
->
-  <p>
-    Its ${plural(queue.count.WAITING, "waiting job")} will never run. The changes to the hosts stay,
-    and the queue goes on.
-  </p>
-<//>`;
+const DiscardDialog = (props) => html`<${EndPause} ...${props} discard
+  title="Discard the waiting jobs of ${props.queue.name}?" confirmLabel="Discard"
+>${(jobs) => `Its ${jobs} will never run. The changes to the hosts stay, and the queue goes on.`}<//>`;

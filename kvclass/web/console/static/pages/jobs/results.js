@@ -2,7 +2,7 @@
 import {
   Card, ChangeList, Empty, html, json, Table, to, Value, visibleJson,
 } from "../../shell.js";
-import { formatSeconds, Status } from "./status.js";
+import { formatSeconds, Status, withoutColours } from "./status.js";
 
 export function Handlers({ job }) {
   const isEarlier = job.status === "WAITING" || job.status === "RUNNING";
@@ -25,9 +25,9 @@ const Handler = ({ name, status, message, output, seconds }) => html`
       <div class="row"><h3 class="mono">${name}</h3><${Status} of=${{ status }} /></div>
       <span class="muted number">${formatSeconds(seconds)}</span>
     </div>
-    ${message && html`<p class="jobs-text">${message}</p>`}
+    ${message && html`<p class="jobs-text">${withoutColours(message)}</p>`}
     ${output && html`<pre class="code-block" tabindex="0" role="group"
-      aria-label="Output of ${name}">${output}</pre>`}
+      aria-label="Output of ${name}">${withoutColours(output)}</pre>`}
   </li>`;
 
 export function Outputs({ job }) {

@@ -27,3 +27,6 @@ export function formatSeconds(given) {
 
 export const duration = ({ started, finished }) =>
   started && finished ? formatSeconds((new Date(finished) - new Date(started)) / 1000) : "";
+
+/** Programs write a terminal's control sequences, which mean nothing here. */
+export const withoutColours = (text) => text.replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\([A-Z0-9])/g, "");

@@ -42,9 +42,12 @@ export function Revisions({ id, page: { data, next }, before, shown = Infinity }
   <//>`;
 }
 
-function Revision({ id, entry: { revision, time, actor, comment, change, more }, isLater }) {
-  const own = change.find((item) => item.node_id === id);
-  const view = (at, when) => html`<${Button} small href=${to.node(id, { at })}
+function Revision({ id, entry, isLater }) {
+  const { revision, time, actor, comment, change, more } = entry;
+  const names = { before: entry.name_before ?? id, after: entry.name_after ?? id };
+  const existed = (when) => !change.some((item) => item.node_id === names[when] && !item[when]);
+  const view = (at, when) => existed(when) && html`<${Button} small
+    href=${to.node(names[when], { at })}
     label="View ${when} revision ${revision}">View ${when}<//>`;
   return html`<li class="stack tight node-revision">
     <div class="row spread">
@@ -57,8 +60,8 @@ function Revision({ id, entry: { revision, time, actor, comment, change, more },
         ${isLater && html`<${Badge} tone="warn">after the version shown<//>`}
       </div>
       ${session.reads && html`<div class="row">
-        ${own?.before !== null && view(revision - 1, "before")}
-        ${own?.after !== null && view(revision, "after")}
+        ${view(revision - 1, "before")}
+        ${view(revision, "after")}
       </div>`}
     </div>
     ${comment && html`<p class="node-comment">${comment}</p>`}

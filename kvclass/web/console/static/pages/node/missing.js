@@ -1,8 +1,22 @@
 // A name that no node has, or had at the moment asked for.
 import {
-  Button, Card, Empty, html, sentence, session, term, to, useFrozen,
+  api, Button, Card, Empty, html, NodeLink, Notice, sentence, session, term, to, useFrozen, useLoad,
 } from "../../shell.js";
 import { mayReadHistory, Revisions, useHistory } from "./history.js";
+
+/** What a machine gets if it asks by this name. */
+function Answer({ id }) {
+  const load = (signal) =>
+    api.request("POST", "/inherited", { body: { node_id: id }, signal, reads: true });
+  const groups = useLoad(load, [id], { live: true }).data?.data.parent;
+  if (!groups) return null;
+  return html`<${Notice}><p>
+    A machine that asks by this name ${groups.length
+      ? html`is answered from ${groups.map((name) => html`<${NodeLink} chip name=${name} />`)}`
+      : "gets no answer, because there is no group named default"},${" "}
+    unless a rule matches the facts that it sends.
+  </p><//>`;
+}
 
 export function Missing({ id, at, error, query }) {
   const { data: page } = useHistory(id, query.before, { enabled: mayReadHistory(id) });
@@ -23,6 +37,7 @@ export function Missing({ id, at, error, query }) {
       : html`<${Empty} icon="host" title="No such node" action=${actions}>
           No host or group has this name${page?.data.length ? " now, but one has had it" : ""}.
         <//>`}<//>
+    ${!at && session.reads && html`<${Answer} id=${id} />`}
     ${page?.data.length > 0 && html`<${Revisions} id=${id} page=${page} before=${query.before} />`}
   `;
 }

@@ -66,4 +66,11 @@ export function placeAt(text, caret) {
   return { field, prefix: unquoted(typed), start, end: token.open ? caret : token.end };
 }
 
+/** The other terms, if they all must hold together with the one at `place`; else nothing. */
+export function restOf(text, { start, end }) {
+  if (tokensOf(text).some(({ sign }) => sign === "OR" || sign === "(")) return "";
+  const sides = [text.slice(0, start), text.slice(end).replace(/^\s*AND\b/, "")];
+  return sides.map((side) => progressOf(side).finished).join(" ").trim();
+}
+
 export const fieldsOf = (text) => tokensOf(text).map(({ field }) => field).filter(Boolean);
