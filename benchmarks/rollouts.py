@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import math
 import time
@@ -94,30 +95,32 @@ def harmful(rig: Rig, hosts: Hosts) -> Iterator[Row]:
         figure = f"{reached:,} hosts, {change['state']}"
         return Row(f"A root edit that {what}", f"{most:,} hosts at most, undone", figure, is_met)
 
+    def until_ended(outcome: Outcome) -> dict[str, Any]:
+        """The whole fleet takes turns, whether it has the edit or not."""
+        path, turns = hosts.edit(), itertools.cycle(hosts.names)
+        return _ended(rig, path, lambda: hosts.run([*itertools.islice(turns, 500)], outcome))
+
     for what, report in (("fails every host", FAILED), ("fails the compile", NOT_COMPILED)):
-        path = hosts.edit()
-        hosts.run(hosts.names, lambda host, has_it: report if has_it else GOOD)  # noqa: B023
-        change = _ended(rig, path, lambda: time.sleep(0.1))
+        change = until_ended(lambda host, has_it: report if has_it else GOOD)  # noqa: B023
         yield contained(what, change)
         undone = datetime.fromisoformat(change["event"][-1]["time"]).timestamp()
         deciding = hosts.failures[most * 2 // 100]
         yield at_most("It is undone after the deciding report", undone - deciding, 2, "s")
-        hosts.run(sorted(hosts.reached))
     path = hosts.edit()
-    change = _ended(
-        rig, path, lambda: hosts.run([h for h in hosts.names if h not in hosts.reached])
-    )
-    yield contained("silences hosts after one good run", change)
+    hosts.run(hosts.having())
+    yield contained("silences hosts after one good run", _ended(rig, path, lambda: time.sleep(0.5)))
 
 
 def healthy(rig: Rig, hosts: Hosts) -> Iterator[Row]:
     broken = set(hosts.names[::20])
 
-    def run_all() -> None:
-        hosts.run(hosts.names, lambda host, has_it: FAILED if host in broken else GOOD)
+    def run_newly_reached() -> None:
+        waiting = [host for host in hosts.having() if host not in hosts.reached]
+        hosts.run(waiting, lambda host, has_it: FAILED if host in broken else GOOD)
+        time.sleep(0.2)
 
-    run_all()
-    state = _ended(rig, hosts.edit(soak="0s"), run_all)["state"]
+    hosts.run(sorted(broken), lambda host, has_it: FAILED)
+    state = _ended(rig, hosts.edit(soak="0s"), run_newly_reached)["state"]
     is_met = state == "done" and len(hosts.having()) == len(hosts.names)
     yield Row("A healthy edit while 5% of the hosts fail already", "done", state, is_met)
 

@@ -1,4 +1,4 @@
-"""Whether every start and expiry of a stored change will come."""
+"""Whether every start, stage and expiry of a stored change will come."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from kvclass.store.changes import Dumped
 def problems(dumped: Dumped) -> Iterator[str]:
     content = {key: [item.decode() for item in items or ()] for key, _, items in dumped.keys}
     due, held = set(content["change_due"][::2]), content["temporary"]
-    for state in ("scheduled", "temporary"):
+    for state in ("scheduled", "rolling", "temporary"):
         for change_id in content[f"change_states:{state}"][::2]:
             if "record" not in content[f"change:{change_id}"][::2]:
                 yield f"the {state} change {change_id} has lost its record"
