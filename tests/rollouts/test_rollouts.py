@@ -316,3 +316,14 @@ def test_reverting_a_roll_back_rolls_it_out_again(site):
     again = site.admin.post(f"/history/{revision}/revert").ok()
     assert (again["state"], len(having(site))) == ("rolling", 2)
     assert (finish(site, again)["state"], having(site)) == ("done", set(HOSTS))
+
+
+def test_a_stage_that_is_undecided_for_a_day_pauses_until_it_is_resumed(site):
+    sent = roll(site)
+    key, client = f"{{kvclass}}:change:{sent['change_id']}", site.store.client
+    events = json.loads(b"[%b]" % client.hget(key, "events"))
+    earlier = [event | {"time": event["time"] - 86_401} for event in events]
+    client.hset(key, "events", json.dumps(earlier)[1:-1])
+    assert "undecided for a day" in site.comes_to(sent, "paused")["cause"]
+    site.act(site.admin, sent, "resume").ok()
+    assert looked_at(site, sent)["state"] == "rolling"
