@@ -5,7 +5,7 @@ import sys
 import click
 
 from kvclass.cli import output
-from kvclass.cli.options import connect, gateway_options
+from kvclass.cli.options import audit_notes, audit_options, connect, gateway_options
 from kvclass.cli.writing import hint
 from kvclass.errors import Conflict, counted
 
@@ -25,7 +25,7 @@ def backup(file: str) -> None:
 @click.argument("file", type=click.Path(dir_okay=False))
 @click.option("--force", is_flag=True, help="Replace a store that has nodes.")
 @click.option("--dry-run", is_flag=True, help="Verify the file, and change nothing.")
-@gateway_options
+@audit_options
 def restore(file: str, force: bool, dry_run: bool) -> None:
     """Replace the whole store with the backup in FILE."""
     client = connect()
@@ -36,7 +36,7 @@ def restore(file: str, force: bool, dry_run: bool) -> None:
             question = f"Replace {now} with the {found['nodes']:,} of {found['time']}?"
             force = click.confirm(question, abort=True, err=True)
     with hint(Conflict, "--force"):
-        result = client.restore(file, force=force, dry_run=dry_run)
+        result = client.restore(file, **audit_notes() | {"force": force, "dry_run": dry_run})
     output.warn(result["warning"])
     verb, nodes = "would restore" if dry_run else "restored", result["nodes"]
     when = f"revision {result['revision']} of {result['time']}"

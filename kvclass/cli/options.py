@@ -11,7 +11,7 @@ from kvclass.host import tls
 from kvclass.host.tokens import find_token
 
 if TYPE_CHECKING:
-    from kvclass.client import Client
+    from kvclass.client import Client, WriteOptions
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
@@ -49,6 +49,19 @@ def gateway_options(command: Decorated) -> Decorated:
     command = shared_option("--token-file", metavar="FILE", help=held)(command)
     where = "The gateway. Default: KVCLASS_URL, else http://127.0.0.1:8150."
     return shared_option("--url", metavar="URL", help=where)(command)
+
+
+def audit_options(command: Decorated) -> Decorated:
+    """For a write that makes no revision. `audit_notes` gives their values."""
+    command = shared_option("--change-id", metavar="ID", help="For the audit trail.")(
+        gateway_options(command)
+    )
+    why = "Why, for the audit trail."
+    return shared_option("--comment", "-m", metavar="TEXT", help=why)(command)
+
+
+def audit_notes() -> "WriteOptions":
+    return {"comment": shared("comment"), "change_id": shared("change_id")}
 
 
 def forwarded() -> list[str]:

@@ -4,7 +4,7 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.listing import list_options
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import audit_notes, audit_options, connect, gateway_options, wants_json
 
 
 @click.group()
@@ -27,10 +27,10 @@ def list_people() -> None:
 
 @person.command()
 @click.argument("name")
-@gateway_options
+@audit_options
 def revoke(name: str) -> None:
     """End a person's sessions, and take their scopes until they sign in again."""
-    result = connect().revoke_person(name)
+    result = connect().revoke_person(name, **audit_notes())
     output.warn(result["warning"])
     if wants_json():
         output.show_json(result)

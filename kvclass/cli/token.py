@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from kvclass.cli import output
 from kvclass.cli.listing import list_options
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import audit_notes, audit_options, connect, gateway_options, wants_json
 from kvclass.client.shapes import Document
 
 
@@ -28,7 +28,7 @@ def token() -> None:
     required=True,
     metavar="SCOPE",
     help="admin, read, plan, approve, enc, class:GLOB, node:GLOB, host:NAME, self-class:GLOB, "
-    "worker or worker:GLOB. Repeat for more.",
+    "source:NAME, provision:GLOB, worker or worker:GLOB. Repeat for more.",
 )
 @click.option("--expires", metavar="WHEN", help="A span such as 90d, or a time. Default: never.")
 @click.option(
@@ -37,7 +37,7 @@ def token() -> None:
     metavar="N",
     help="Refuse each write with this token that would change more than N hosts.",
 )
-@gateway_options
+@audit_options
 def create(
     name: str, scopes: tuple[str, ...], expires: str | None, max_affected: int | None
 ) -> None:
@@ -45,7 +45,11 @@ def create(
 
     The first token must be admin, and closes the gateway for good.
     """
-    _show_new(connect().create_token(name, scopes, expires=expires, most_affected=max_affected))
+    _show_new(
+        connect().create_token(
+            name, scopes, expires=expires, most_affected=max_affected, **audit_notes()
+        )
+    )
 
 
 @token.command("list")
@@ -73,10 +77,10 @@ def list_tokens() -> None:
     "--overlap", metavar="SPAN", help="How long the old secret works. Default: not at all."
 )
 @click.option("--expires", metavar="WHEN", help="A new expiry. Default: the present one.")
-@gateway_options
+@audit_options
 def rotate(name: str, overlap: str | None, expires: str | None) -> None:
     """Give a token a new secret, and print it, once."""
-    rotated = connect().rotate_token(name, overlap=overlap, expires=expires)
+    rotated = connect().rotate_token(name, overlap=overlap, expires=expires, **audit_notes())
     _show_new(rotated, "rotated")
     if not wants_json():
         ends = rotated["overlap_ends"]
@@ -85,10 +89,10 @@ def rotate(name: str, overlap: str | None, expires: str | None) -> None:
 
 @token.command()
 @click.argument("name")
-@gateway_options
+@audit_options
 def revoke(name: str) -> None:
     """Revoke a token on every gateway."""
-    result = connect().revoke_token(name)
+    result = connect().revoke_token(name, **audit_notes())
     output.warn(result["warning"])
     output.show_result(result, f"{name}: revoked")
 

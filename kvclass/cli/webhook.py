@@ -10,12 +10,11 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.listing import list_options
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import audit_notes, audit_options, connect, gateway_options, wants_json
 from kvclass.errors import KvclassError, NotFound
 
 _TEST_SECONDS = 20
 _COLUMNS = ("name", "receiver", "state", "waiting", "dropped", "last_delivered", "error")
-_comment_option = click.option("--comment", "-m", metavar="TEXT", help="Why, for the audit trail.")
 
 
 @click.group()
@@ -48,14 +47,12 @@ def list_webhooks() -> None:
 @click.option("--format", type=click.Choice(["json", "slack"]), help="slack sends {text}.")
 @click.option("--secret-file", type=click.File(), help="Holds the secret; else one is made.")
 @click.option("--pause/--resume", "paused", default=None, help="Keep its messages, or send them.")
-@_comment_option
-@gateway_options
+@audit_options
 def set_webhook(
     name: str,
     receiver: str | None,
     everything: bool,
     secret_file: TextIO | None,
-    comment: str | None,
     **given: Any,
 ) -> None:
     """Create a webhook, or change some of its settings. With - the URL is read from stdin."""
@@ -77,7 +74,7 @@ def set_webhook(
         name,
         old["url"] if receiver is None else receiver,
         secret=secret_file.read().strip() if secret_file else None,
-        comment=comment,
+        **audit_notes(),
         **settings,
     )
     if "secret" in result and not wants_json():
@@ -89,11 +86,10 @@ def set_webhook(
 
 @webhook.command()
 @click.argument("name")
-@_comment_option
-@gateway_options
-def delete(name: str, comment: str | None) -> None:
+@audit_options
+def delete(name: str) -> None:
     """Remove a webhook, with the messages that wait for it."""
-    _tell(connect().delete_webhook(name, comment=comment), f"deleted the webhook {name}")
+    _tell(connect().delete_webhook(name, **audit_notes()), f"deleted the webhook {name}")
 
 
 @webhook.command()

@@ -4,12 +4,12 @@ import gzip
 import os
 import zlib
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Unpack, cast
 
 from kvclass.client.base import BaseClient, with_query
 from kvclass.client.private_file import replacing
 from kvclass.client.replies import Unreachable
-from kvclass.client.shapes import Document
+from kvclass.client.shapes import Document, WriteOptions
 from kvclass.errors import Invalid
 
 
@@ -25,11 +25,9 @@ class BackupMethods(BaseClient):
         revision = int(reply.headers["X-Kvclass-Revision"])
         return {"revision": revision, "bytes": target.stat().st_size}
 
-    def restore(
-        self, path: str | os.PathLike[str], *, force: bool = False, dry_run: bool = False
-    ) -> Document:
+    def restore(self, path: str | os.PathLike[str], **options: Unpack[WriteOptions]) -> Document:
         """Replaces the whole store. One that has nodes needs `force`."""
-        target = with_query("/restore", {"force": force, "dry_run": dry_run})
+        target = with_query("/restore", options)
         with open(path, "rb") as file:
             return cast(Document, self._transport.upload(target, file).json())
 

@@ -63,3 +63,35 @@ def test_the_oldest_events_go(office):
     assert trail(office["admin"], before=1000) == []
     assert trail(office["admin"], limit=1) == [("admin", "freeze.set", "")]
     assert len(trail(office["admin"], action="old", limit=1200)) == 1200
+
+
+def test_commands_leave_their_change_id_and_no_address_or_secret(start_gateway, tmp_path):
+    admin = holder(start_gateway(), "admin", "admin")
+    receiver, backup = f"{admin.url}/hush-hush", tmp_path / "backup"
+    admin.put("/policy", {"approve": {"node": ["vault"]}}, change_id="CHG-1", comment="why").ok()
+    admin.put("/node/vault", {}, override="true", comment="why").ok()
+    assert (
+        admin.run("kvclass", "backup", backup, env={"KVCLASS_TOKEN": admin.secret}).returncode == 0
+    )
+    printed = []
+    for command in (
+        ("token", "create", "brief", "--scope", "read"),
+        ("webhook", "set", "chat", receiver, "--pause"),
+        ("webhook", "delete", "chat"),
+        ("freeze",),
+        ("freeze", "--lift"),
+        ("restore", backup, "--force"),
+    ):
+        notes = ("--change-id", "CHG-1", "-m", "why")
+        ended = admin.run("kvclass", *command, *notes, env={"KVCLASS_TOKEN": admin.secret})
+        assert ended.returncode == 0, ended
+        printed.append(ended.stdout.strip())
+    found = admin.get("/audit", actor="admin")
+    policy, override, *others = found.ok()[::-1]
+    assert [it["action"] for it in (policy, override, *others)] == [
+        *("policy.set", "write.override", "token.create", "webhook.set", "webhook.delete"),
+        *("freeze.set", "freeze.lift", "store.restore"),
+    ]
+    notes = {(it["comment"], it["detail"]["change_id"]) for it in (policy, *others)}
+    assert notes == {("why", "CHG-1")}
+    assert not any(secret in found.text for secret in ("hush-hush", *printed[:2]))

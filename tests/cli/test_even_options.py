@@ -25,6 +25,8 @@ def options(command):
 
 COMMANDS = dict(commands())
 WRITES = [name for name, it in COMMANDS.items() if {"--dry-run", "--comment"} <= options(it)]
+WRITES += ["token create", "token rotate", "token revoke", "person revoke", "freeze", "webhook set"]
+WRITES += ["webhook delete", *(f"queue {verb}" for verb in ("run", "pause", "confirm", "delete"))]
 LISTS = [
     name
     for name, it in COMMANDS.items()

@@ -8,7 +8,14 @@ import click
 from kvclass.cli import output
 from kvclass.cli.jobs import showing
 from kvclass.cli.listing import csv_option
-from kvclass.cli.options import Decorated, connect, gateway_options, wants_json
+from kvclass.cli.options import (
+    Decorated,
+    audit_notes,
+    audit_options,
+    connect,
+    gateway_options,
+    wants_json,
+)
 from kvclass.cli.writing import can_ask
 from kvclass.client.shapes import Document
 from kvclass.errors import Conflict, Invalid, KvclassError, NotFound, counted
@@ -27,7 +34,6 @@ def _not_empty(ctx: click.Context, parameter: click.Parameter, given: str | None
 def _filter_options(command: Decorated) -> Decorated:
     statuses = click.Choice(get_args(Status), case_sensitive=False)
     for decorate in (
-        gateway_options,
         click.option("--status", type=statuses, help="Jobs with this status."),
         click.option("--host", metavar="NAME", callback=_not_empty, help="Jobs for this host."),
         click.option("--queue", metavar="NAME", callback=_not_empty, help="Jobs of this queue."),
@@ -52,6 +58,7 @@ def job() -> None:
 )
 @csv_option
 @_filter_options
+@gateway_options
 def list_jobs(limit: int, **filters: str | None) -> None:
     """List jobs, newest first."""
     found = _matching(Jobs(connect()), filters, limit + 1)
@@ -63,6 +70,7 @@ def list_jobs(limit: int, **filters: str | None) -> None:
 @job.command()
 @_ids_argument
 @_filter_options
+@gateway_options
 def show(ids: tuple[str, ...], **filters: str | None) -> None:
     """Show jobs, with each handler's status, time and output."""
     jobs = Jobs(connect())
@@ -81,6 +89,7 @@ def show(ids: tuple[str, ...], **filters: str | None) -> None:
 @_ids_argument
 @_dry_run_option
 @_filter_options
+@audit_options
 def retry(ids: tuple[str, ...], dry_run: bool, **filters: str | None) -> None:
     """Run FAILED jobs again, from the first handler and with the queue's current files."""
     jobs = Jobs(connect())
@@ -97,6 +106,7 @@ def retry(ids: tuple[str, ...], dry_run: bool, **filters: str | None) -> None:
 @_dry_run_option
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before deleting a selection.")
 @_filter_options
+@audit_options
 def delete(ids: tuple[str, ...], dry_run: bool, yes: bool, **filters: str | None) -> None:
     """Delete jobs. Those that a FAILED job held then run."""
     jobs = Jobs(connect())
@@ -139,7 +149,7 @@ def _list(found: list[Document]) -> None:
 
 
 def _apply(
-    jobs: Jobs, act: Callable[[str], object], ids: Sequence[str], done: str, dry_run: bool
+    jobs: Jobs, act: Callable[..., object], ids: Sequence[str], done: str, dry_run: bool
 ) -> None:
     """A job that is refused does not keep the others from their turn."""
     if dry_run:
@@ -149,7 +159,7 @@ def _apply(
     accepted, refused = [], {}
     for job_id in dict.fromkeys(ids):
         try:
-            act(job_id)
+            act(job_id, **audit_notes())
         except (NotFound, Conflict, Invalid) as error:
             refused[job_id] = error.detail
             output.note(f"error: {error.detail}")

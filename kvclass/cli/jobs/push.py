@@ -9,7 +9,7 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.mistakes import list_mistakes
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import audit_notes, audit_options, connect, wants_json
 from kvclass.client.shapes import Document
 from kvclass.errors import Invalid, NoRoute, NotFound, counted
 from kvclass.jobs.client import Jobs
@@ -23,7 +23,7 @@ from kvclass.jobs.settings import check_queue_name
 )
 @click.option("--name", metavar="NAME", help="The queue's name. Default: the folder's.")
 @click.option("--dry-run", is_flag=True, help="Check the folder and show what would change.")
-@gateway_options
+@audit_options
 def push(path: Path, name: str | None, dry_run: bool) -> None:
     """Create or replace a queue from a folder. No handler is run."""
     folder = _read(path)
@@ -95,7 +95,7 @@ def _send(jobs: Jobs, name: str, folder: Folder) -> int:
     sent: set[str] = set()
     while True:
         try:
-            jobs.put_queue(name, folder.settings, folder.manifest_sha)
+            jobs.put_queue(name, folder.settings, folder.manifest_sha, **audit_notes())
         except Invalid as error:
             missing = (set(error.extra.get("missing", ())) - sent) & folder.content.keys()
             if not missing:

@@ -9,7 +9,7 @@ from kvclass.cli.jobs import showing
 from kvclass.cli.jobs.push import push
 from kvclass.cli.jobs.run import run
 from kvclass.cli.listing import list_options
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import audit_notes, audit_options, connect, gateway_options, wants_json
 from kvclass.cli.writing import can_ask, hint
 from kvclass.client.shapes import Document
 from kvclass.errors import Conflict, KvclassError, counted
@@ -64,20 +64,22 @@ def show(name: str) -> None:
 
 @queue.command()
 @click.argument("name")
-@click.option("--comment", "-m", metavar="TEXT", help="Why. `queue show` repeats it.")
-@gateway_options
-def pause(name: str, comment: str | None) -> None:
-    """Start no more jobs until `queue confirm`. New jobs are kept."""
-    _report(Jobs(connect()).pause(name, comment=comment), f"{name}: paused")
+@audit_options
+def pause(name: str) -> None:
+    """Start no more jobs until `queue confirm`. New jobs are kept.
+
+    `queue show` repeats the comment.
+    """
+    _report(Jobs(connect()).pause(name, **audit_notes()), f"{name}: paused")
 
 
 @queue.command()
 @click.argument("name")
 @click.option("--discard", is_flag=True, help="Drop the jobs that the pause holds.")
-@gateway_options
+@audit_options
 def confirm(name: str, discard: bool) -> None:
     """End a pause, and let the jobs that it holds run."""
-    result = Jobs(connect()).confirm(name, discard=discard)
+    result = Jobs(connect()).confirm(name, discard=discard, **audit_notes())
     held = f"{counted(result['jobs'], 'job')} {'discarded' if discard else 'released'}"
     told = f"resumed; {held}" if result["changed"] else "not paused"
     _report(result, f"{name}: {told}")
@@ -87,7 +89,7 @@ def confirm(name: str, discard: bool) -> None:
 @click.argument("name")
 @click.option("--force", is_flag=True, help="Drop its Terraform states too. Nothing is destroyed.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-@gateway_options
+@audit_options
 def delete(name: str, force: bool, yes: bool) -> None:
     """Delete a queue and its jobs."""
     jobs = Jobs(connect())
@@ -99,7 +101,7 @@ def delete(name: str, force: bool, yes: bool) -> None:
             question = f"Delete {name} and its {total}{states}?"
             if not click.confirm(output.printable(question), err=True):
                 raise KvclassError("not confirmed; nothing was deleted")
-        _report(jobs.delete_queue(name, force=force), f"{name}: deleted")
+        _report(jobs.delete_queue(name, **audit_notes() | {"force": force}), f"{name}: deleted")
 
 
 def _report(result: Document, told: str) -> None:

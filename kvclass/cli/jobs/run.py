@@ -8,7 +8,7 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.jobs import showing
-from kvclass.cli.options import connect, gateway_options, wants_json
+from kvclass.cli.options import audit_notes, audit_options, connect, wants_json
 from kvclass.cli.queries import pointing_into
 from kvclass.cli.writing import can_ask
 from kvclass.client.shapes import Document
@@ -33,7 +33,7 @@ _PATIENCE_SECONDS = 10
 )
 @click.option("--wait", is_flag=True, help="Show each job when it ends; exit 1 unless all pass.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before running for unnamed hosts.")
-@gateway_options
+@audit_options
 def run(
     name: str,
     hosts: tuple[str, ...],
@@ -49,7 +49,9 @@ def run(
     if search is not None and not search.strip():  # An unset shell variable.
         raise click.UsageError("QUERY is empty, which would match every host")
     jobs = Jobs(connect())
-    start = partial(jobs.run, name, hosts or None, search=search, check=check, event=event)
+    start = partial(
+        jobs.run, name, hosts or None, search=search, check=check, event=event, **audit_notes()
+    )
     with pointing_into(search or ""):
         ask = can_ask() and not (hosts or yes or check)
         result = start(max_affected=_agreed_count(name, start(dry_run=True)) if ask else None)
