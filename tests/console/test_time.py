@@ -24,3 +24,15 @@ def test_from_a_class_over_time_to_who_changed_a_value(console, gateway):
     page = console(gateway, "#/node/db1")
     page.get_by_role("link", name="Changed").first.click()
     expect(page.get_by_role("heading", name=f"Revision {then - 1}")).to_be_visible()
+
+
+def test_a_host_then_and_now(console, gateway):
+    then = load(gateway).put("/node/web/attribute/depth", 7001).ok()["revision"]
+    page = console(gateway, f"#/node/web1?at={then}&tab=since")
+    expect(page.get_by_text("Nothing that you may see has changed")).to_be_visible()
+    gateway.put("/node/web/attribute/depth", 7002).ok()
+    gateway.put("/class/audited/member/web").ok()
+    expect(page.locator(".change-line")).to_have_count(2)
+    expect(page.locator(".change-line", has_text="depth")).to_contain_text("7001")
+    expect(page.locator(".change-line", has_text="audited")).to_be_visible()
+    check_accessibility(page)

@@ -13,10 +13,12 @@ import { PastNotice } from "./past.js";
 import { Resolved } from "./resolved.js";
 import { RetireButton, Retired } from "./retiring.js";
 import { Runs } from "./runs.js";
+import { Since } from "./since.js";
 import { Summary } from "./summary.js";
 
 const TABS = [
   { id: "resolved", label: "Resolved", Panel: Resolved },
+  { id: "since", label: "Changes since", Panel: Since, when: (node) => node.at },
   { id: "ancestry", label: "Ancestry", Panel: Ancestry },
   { id: "facts", label: "Facts", Panel: Facts, when: (node) => node.kind === "host" },
   { id: "runs", label: "Runs", Panel: Runs, when: (node) => node.kind === "host" },
