@@ -33,7 +33,9 @@ end
 local function token_digests(keys, id)
   local digests = {}
   for _, name in ipairs(redis.call("SMEMBERS", keys.host_tokens .. id)) do
-    digests[#digests + 1] = redis.call("HGET", keys.token .. name, "digest") or nil
+    for _, digest in ipairs(redis.call("HMGET", keys.token .. name, "digest", "former_digest")) do
+      digests[#digests + 1] = digest ~= "" and digest or nil
+    end
   end
   return digests
 end
@@ -43,10 +45,11 @@ local function record(keys, id, node, revision, note)
     node = declarations.encode(node), revision = json.integer(revision),
     time = redis.call("TIME")[1], actor = json.quote(note.actor or ""),
     comment = json.quote(note.comment or ""), token = json.quote_list(token_digests(keys, id)),
+    temporary = redis.call("HGET", keys.temporary, id) or "{}",
   })
 end
 
--- Before the tokens of deleted hosts are revoked.
+-- Before the tokens of deleted hosts are revoked, and their temporary edits forgotten.
 function retired.follow(d, revision, note)
   local keys, records, ended = d.keys, {}, {}
   local any = next(d.retired) or redis.call("EXISTS", keys.retired) == 1

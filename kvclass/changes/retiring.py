@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 
+from kvclass.changes import permanent
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.by_query import hosts_found
 from kvclass.changes.preconditions import check_node
 from kvclass.changes.transition import Transition
-from kvclass.errors import Conflict, Invalid, NotFound, Outdated, UnknownParent, some
+from kvclass.errors import Conflict, Gone, Invalid, NotFound, Outdated, UnknownParent, some
+from kvclass.history import past
+from kvclass.inheritance import flat
 from kvclass.inheritance.changes import replacement
 from kvclass.model import names
 from kvclass.model.nodes import HOST, Node
-from kvclass.store.retired import retirements
+from kvclass.store.changes import Expiring
+from kvclass.store.retired import Retirement, retirements
 
 
 class RetireHost(Change):
@@ -52,7 +56,8 @@ class ReinstateHost(Change):
         record = (await retirements(context.follower.store, [name])).get(name)
         if record is None:
             raise Outdated(f"{name} was reinstated meanwhile")
-        node = Node.from_stored({**record.node, "node_id": name})
+        node = _without_temporary_edits(name, record)
+        node = await _following_renames(context, node, record.revision)
         if lost := [parent for parent in node.parent if parent not in graph.nodes]:
             cause = f"{name} was under {some(lost)}, which is gone or retired"
             if not context.options.force:
@@ -67,6 +72,30 @@ class ReinstateHost(Change):
         write = await Write.of(transition, f"reinstatement of {name}")
         write.position = transition.head.position  # The record has no version of its own.
         return write
+
+
+def _without_temporary_edits(name: str, record: Retirement) -> Node:
+    """Their expiry ended with the host, so they would stay for good."""
+    node = Node.from_stored({**record.node, "node_id": name})
+    entries = {
+        key: Expiring(change_id, old if isinstance(old, str) else None)
+        for key, (change_id, old) in record.temporary.items()
+    }
+    return (entries and flat.node_with(name, node, permanent.old_texts(entries))) or node
+
+
+async def _following_renames(context: Context, node: Node, since: int) -> Node:
+    """Also where a parent's former name has passed to another group."""
+    links = [*node.parent, *node.matched]
+    try:
+        fates = await past.fates(context.follower.store, context.replica, links, since)
+    except Gone:
+        return node
+    parent, matched = (
+        tuple(dict.fromkeys(fates[name] or name for name in old))
+        for old in (node.parent, node.matched)
+    )
+    return node._replace(parent=parent, matched=matched)
 
 
 async def _retiring(context: Context, hosts: Iterable[str], comment: str) -> Write:

@@ -7,8 +7,6 @@ import click
 from kvclass.cli import output
 from kvclass.cli.import_input import ImportInput, input_options
 from kvclass.cli.options import connect, gateway_options, wants_json
-from kvclass.client import Client
-from kvclass.errors import some
 from kvclass.importers.comparing import compare
 from kvclass.model.nodes import Document
 
@@ -24,26 +22,16 @@ def diff(**given: Any) -> None:
 
     It takes the options of `import`, and writes nothing. The exit status is 1 if it finds any.
     """
-    client = connect()
-    files = ImportInput(client, is_sure=True, **given)
+    files = ImportInput(connect(), is_sure=True, **given)
     merged = files.merged()
     found = compare(merged, files.drift)
     output.warn(merged.warnings)
-    _skip_retired(client, found)
     if wants_json():
         output.show_json(found)
     else:
         _show(found)
     if found["change"] or found["drift"]:
         click.get_current_context().exit(1)
-
-
-def _skip_retired(client: Client, found: Document) -> None:
-    """As an import would. The export that it is planned from does not tell of them."""
-    new = {it["node_id"] for it in found["change"] if it["key"] == "node" and "after" in it}
-    if new and (retired := new.intersection(row["name"] for row in client.retired())):
-        output.warn([f"left out because they are retired: {some(sorted(retired))}"])
-        found["change"] = [it for it in found["change"] if it.get("node_id") not in retired]
 
 
 def _show(found: Document) -> None:

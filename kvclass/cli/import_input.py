@@ -14,13 +14,14 @@ from kvclass.cli.mistakes import list_mistakes
 from kvclass.cli.options import Decorated
 from kvclass.cli.sheet_options import sheet_options
 from kvclass.client import Client
-from kvclass.errors import Invalid
+from kvclass.errors import Invalid, some
 from kvclass.formats.table import Choices
 from kvclass.importers.detection import OWN, read_any, read_as
 from kvclass.importers.formats import FORMATS
 from kvclass.importers.merging import Merged, MergeOptions, merge
 from kvclass.importers.plan import BadInput
 from kvclass.importers.reading import Request, Site
+from kvclass.model import names
 from kvclass.model.nodes import Document
 from kvclass.sources.ownership import source_name
 
@@ -130,7 +131,23 @@ class ImportInput:
         with _without_collector(), listing_mistakes():
             merged = merge(self.site, self._stored() if self.site.items else (), manner)
         self._stored.cache_clear()
-        return merged
+        return self._without_retired(merged)
+
+    def _without_retired(self, merged: Merged) -> Merged:
+        """The export that the plan rests on does not tell of them."""
+        new = {node.node_id for node, _ in merged.given.puts()} - merged.store.nodes.keys()
+        retired = new and new.intersection(row["name"] for row in self._client.retired())
+        if not retired:
+            return merged
+        writes = [
+            it
+            for it in merged.plan.writes
+            if "node_id" not in it.document or names.node_id(it.document["node_id"]) not in retired
+        ]
+        warning = f"left out because they are retired: {some(sorted(retired))}"
+        return dataclasses.replace(
+            merged, plan=merged.plan._replace(writes=writes), warnings=[*merged.warnings, warning]
+        )
 
 
 def _read(name: str | None, request: Request) -> tuple[str, Site]:

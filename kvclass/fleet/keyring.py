@@ -13,6 +13,8 @@ from kvclass.store.tokens import Token, Tokens, digest_of
 
 # A store, and a connection epoch, within which it cannot have gone back.
 StoreEpoch = tuple[str, int]
+# The provider does not tell when someone leaves, so what it vouched for must lapse.
+_PERSON_SECONDS = 30 * 86_400
 
 
 class Keyring:
@@ -23,6 +25,8 @@ class Keyring:
         self.tokens: dict[str, Token] = {}
         self.sessions: dict[str, Session] = {}  # By digest.
         self.people: dict[str, Person] = {}
+        # By digest, the hosts of tokens that it has seen end. It gives no right.
+        self.hosts_of_ended: dict[str, tuple[str, ...]] = {}
         self.access_version: tuple[StoreEpoch, str] | None = None  # None until loaded.
         self.listeners: list[Callable[[], None]] = []
         self._version = 0
@@ -45,7 +49,9 @@ class Keyring:
         return holder and holder.until(session.expires)
 
     def _person(self, name: str) -> Principal | None:
-        return person.principal(name) if (person := self.people.get(name)) else None
+        person = self.people.get(name)
+        holder = person.principal(name) if person else None
+        return holder.until(person.signed_in + _PERSON_SECONDS) if person and holder else None
 
     def holder_named(self, name: str) -> Principal | None:
         """The rights that a token or a person has now, for what they asked for earlier."""
@@ -76,6 +82,9 @@ class Keyring:
             self.tokens, self._holders = {}, {}
         for name, token in changes.tokens.items():
             if old := self.tokens.pop(name, None):
+                if token is None and (hosts := old.principal(name).hosts):
+                    digests = filter(None, (old.digest, old.former_digest))
+                    self.hosts_of_ended |= dict.fromkeys(digests, hosts)
                 self._holders.pop(old.digest, None)
                 self._holders.pop(old.former_digest, None)
             if token:

@@ -13,6 +13,9 @@ from kvclass.store.store import Store
 _MOST_PER_READ = 256
 _SMALL_READ_ITEMS = 2000
 
+# From a name to the present one, or to None for a node that is gone.
+Fates = dict[str, str | None]
+
 
 async def newest_first(store: Store, start: Position, after: int = 0) -> AsyncIterator[Revision]:
     """From `start` back to the revision that follows `after`, or as far as history is kept."""
@@ -87,3 +90,22 @@ async def graph_at(store: Store, replica: Replica, revision: int) -> Graph:
         raise await gone(store, revision, start.revision)
     graph.apply(undo)
     return graph
+
+
+async def fates(store: Store, replica: Replica, missing: list[str], since: int) -> Fates:
+    """What became of the nodes that had these names at the revision `since`."""
+    start, moves, oldest = replica.position, [], replica.position.revision + 1
+    async for revision in newest_first(store, start, since):
+        oldest = revision.position.revision
+        step = {
+            it["node_id"]: None for it in revision.change if "node_id" in it and not it["after"]
+        }
+        moves.append(
+            step | {it["before"]: it["after"] for it in revision.change if "renamed" in it}
+        )
+    if oldest > since + 1:
+        raise Gone(f"history no longer tells what became of {missing[0]}")
+    found: Fates = {name: name for name in missing}
+    for moved in filter(None, reversed(moves)):
+        found = {name: now and moved.get(now, now) for name, now in found.items()}
+    return found

@@ -26,6 +26,7 @@ _MOST_DIFFERENCES = 1000
 _SUMMARIES = {
     "created": ("is created", "are created"),
     "deleted": ("is deleted", "are deleted"),
+    "retired": ("is retired", "are retired"),
     "renamed": ("is renamed", "are renamed"),
     "classified": ("gets an answer where it had a 404", "get an answer where they had a 404"),
     "unclassified": ("gets a 404 where it had an answer", "get a 404 where they had an answer"),
@@ -154,6 +155,8 @@ class Comparison:
             ]
         if new is None and name in self._old_names:
             return []
+        if new is None and name in self._after.retired:
+            return [Difference("retired")]
         if old is None or new is None:
             return [Difference("deleted" if old else "created")]
         sides: Sides = ((), ())

@@ -14,9 +14,9 @@ from kvclass.changes.kinds import AnyChange
 from kvclass.changes.nodes import DeleteNode, PatchNode, PutNode, RemoveAttribute, SetAttribute
 from kvclass.changes.rename import RenameNode
 from kvclass.changes.retiring import RetireByQuery, RetireHost
-from kvclass.errors import Gone
 from kvclass.fleet.replica import Replica
 from kvclass.history import past
+from kvclass.history.past import Fates
 from kvclass.inheritance import flat
 from kvclass.model import values
 from kvclass.model.nodes import HOST, Document
@@ -34,9 +34,6 @@ _OPEN_ENDED = (
     RenameNode,
     RetireByQuery,
 )
-
-# From a name to the present one, or to None for a host that is gone.
-Fates = dict[str, str | None]
 
 
 class Body(msgspec.Struct):
@@ -72,7 +69,7 @@ async def followed(body: Body, store: Store, replica: Replica) -> Body | None:
     missing = [name for name in (found.keys() | parents) - created if name not in nodes]
     if not missing:
         return body
-    fates = await _fates(store, replica, missing, body.baseline.revision)
+    fates = await past.fates(store, replica, missing, body.baseline.revision)
     for name in missing:
         if fates[name] is None and found.get(name, {}).get("kind") != values.text(HOST):
             del fates[name]  # A group that is gone is a conflict.
@@ -80,24 +77,6 @@ async def followed(body: Body, store: Store, replica: Replica) -> Body | None:
     return (
         Body(_change_with(body.change, fates), body.options, baseline) if baseline.found else None
     )
-
-
-async def _fates(store: Store, replica: Replica, missing: list[str], since: int) -> Fates:
-    start, moves, oldest = replica.position, [], replica.position.revision + 1
-    async for revision in past.newest_first(store, start, since):
-        oldest = revision.position.revision
-        step = {
-            it["node_id"]: None for it in revision.change if "node_id" in it and not it["after"]
-        }
-        moves.append(
-            step | {it["before"]: it["after"] for it in revision.change if "renamed" in it}
-        )
-    if oldest > since + 1:
-        raise Gone(f"history no longer tells what became of {missing[0]}")
-    fates: Fates = {name: name for name in missing}
-    for moved in filter(None, reversed(moves)):
-        fates = {name: now and moved.get(now, now) for name, now in fates.items()}
-    return fates
 
 
 def _parents(texts: flat.Texts) -> list[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import graphlib
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from datetime import UTC, datetime
 
 from kvclass.errors import Unavailable
@@ -13,13 +13,14 @@ from kvclass.store.backup_file import FORMAT, pack
 from kvclass.store.changes import Dumped
 from kvclass.store.library import STORE_FORMAT
 from kvclass.store.records import Head
+from kvclass.store.retired import retirement_texts
 from kvclass.store.server import as_hash
 from kvclass.store.store import Damaged, Store
 
-# The keys of lua/keys.lua, which a restore rebuilds, and its own. All others are copied.
+# The keys of lua/keys.lua, which a restore rebuilds, and its own. Others are copied as found.
 _REBUILT = re.compile(
     rb"(meta|revision|history|history_sizes|nodes|versions|class_settings|attribute_settings"
-    rb"|parents|tags|staged|unsettled|held_back|rule_lease|sessions)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
+    rb"|parents|tags|staged|unsettled|held_back|rule_lease|sessions|retired)\Z|(node|classes|attributes|members|declared|cancelled|parameterised"
     rb"|children|subgroups|staging|staged_edits|staged_parents|reached):"
 )
 # These must be as they were at the backup's revision, or a step would be made twice or never.
@@ -47,11 +48,13 @@ async def records(
     class_settings: Mapping[str, Document],
     attribute_settings: Mapping[str, Document],
     staged: Mapping[str, Document],
+    retired: Collection[str],
 ) -> AsyncIterator[list[Document]]:
     """A few at a time. The declarations given are those at the head of `changes`."""
     head, require_same_primary = changes.head, store.link.pinned()
     key = f"{store.prefix}:".encode() + _CURSORS
     cursors = [record async for record in backup_keys.dump(store.link, key)]
+    retirements = await _retirements(store, retired)
     ordered = await asyncio.to_thread(_parents_first, nodes)
     revision, tag = head.position
     yield [
@@ -83,6 +86,7 @@ async def records(
         yield [{"history": entry} for entry in entries]
     if cursors:
         yield [{"key": pack(_CURSORS), **record} for record in cursors]
+    yield retirements
     async for some in _of_changes(store, changes):
         yield some
     seen = {_CURSORS}
@@ -95,6 +99,15 @@ async def records(
                     yield [{"key": pack(name), **record}]
     await _require_same_past(store, head)
     require_same_primary()
+
+
+async def _retirements(store: Store, names: Collection[str]) -> list[Document]:
+    """Read at once, since a reinstatement removes a record, and the nodes lack that host."""
+    found = await retirement_texts(store, sorted(names))
+    if len(found) < len(names):
+        raise Unavailable("a host was reinstated just as the backup began; try again")
+    items = [part for name, text in found.items() for part in (name.encode(), text)]
+    return [{"key": "retired", **it} for it in backup_keys.records_of("hash", items)]
 
 
 async def _of_changes(store: Store, changes: Dumped) -> AsyncIterator[list[Document]]:

@@ -17,6 +17,8 @@ class Retirement(msgspec.Struct):
     actor: str
     comment: str
     token: list[str]  # The digests of the tokens that ended with it.
+    # Its temporary edits: for each declaration, the change and the text that stood before.
+    temporary: dict[str, tuple[str, str | bool]] = {}
 
 
 async def retired_names(store: Store) -> set[str]:
@@ -25,11 +27,14 @@ async def retired_names(store: Store) -> set[str]:
 
 
 async def retirements(store: Store, names: Sequence[str]) -> dict[str, Retirement]:
-    found = {}
+    found = await retirement_texts(store, names)
+    return {name: msgspec.json.decode(text, type=Retirement) for name, text in found.items()}
+
+
+async def retirement_texts(store: Store, names: Sequence[str]) -> dict[str, bytes]:
+    found: dict[str, bytes] = {}
     for start in range(0, len(names), _PER_READ):
         some = names[start : start + _PER_READ]
         texts = await store.link.read("HMGET", f"{store.prefix}:retired", *some)
-        for name, text in zip(some, texts, strict=True):
-            if text:
-                found[name] = msgspec.json.decode(text, type=Retirement)
+        found |= {name: text for name, text in zip(some, texts, strict=True) if text}
     return found

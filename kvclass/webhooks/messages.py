@@ -87,7 +87,8 @@ def _of_stored_effect(effect: Document) -> News:
     edited = _edited(effect.get("edit", []))
     hosts = sorted({host["node_id"] for each in differences for host in each["example"]})
     is_whole = effect and not (effect.get("more_differences") or effect.get("more_edits"))
-    names_classes = is_whole and all(it["kind"] not in ("created", "deleted") for it in differences)
+    kinds = {it["kind"] for it in differences}
+    names_classes = is_whole and kinds.isdisjoint(("created", "deleted", "retired"))
     return News(
         {"revision": None, **_effect(affected, differences, hosts, edited)},
         {*edited["node"], *hosts} if is_whole and len(hosts) == affected else None,

@@ -1,15 +1,21 @@
 """Retiring and reinstating hosts, and creating them with the scope provision:."""
 
+import contextlib
 import json
+import os
 import subprocess
 import time
+import urllib.request
 
 import pytest
 
+from kvclass.changes.batch import Batch
+from kvclass.changes.staging import Complete, Reach, Stage
 from kvclass.client import Client
 from kvclass.errors import Retired
 from tests.access.office import holder, using
 from tests.checks import group
+from tests.model.writers import Writer
 from tests.support import BIN, PREFIX, wait_until
 
 WEB1 = {"node_id": "web1", "parent": "web", "class": ["own"], "attribute": {"big": 2**63 + 1}}
@@ -224,6 +230,75 @@ def test_a_source_that_still_has_the_host_imports_and_has_no_drift(site, tmp_pat
     file.write_text(json.dumps([{"node_id": "git1", "class": "a"}, {"node_id": "git2"}]))
     assert site.run("kvclass", "import", "--source", "git", file).returncode == 0
     site.post("/node/git1/retire").ok()
+    counted = site.run("kvclass", "import", "--source", "git", file).stdout
+    assert "0 created, 0 updated, 1 unchanged" in counted
     for command in ("import", "diff"):
         ended = site.run("kvclass", command, "--source", "git", file)
         assert (ended.returncode, "they are retired: git1" in ended.stderr) == (0, True), ended
+
+
+def test_it_comes_back_under_its_parents_present_name(site):
+    site.post("/node/web1/retire").ok()
+    site.post("/node/web/rename", {"to": "frontend"}).ok()
+    site.load(group("web", **{"class": ["other"]}))
+    site.post("/node/web1/reinstate").ok()
+    assert site.get("/node/web1").ok()["class"] == ["apt", "nginx", "own"]
+
+
+def test_a_host_is_told_in_an_outage_with_either_secret_of_its_token(start_gateway, redis_server):
+    admin = holder(load(start_gateway()), "admin", "admin")
+    old = holder(admin, "web1", "host:web1")
+    new = using(admin, admin.post("/token/web1/rotate", {"overlap": "1h"}).ok()["token"])
+    admin.post("/node/web1/retire").ok()
+    late = using(start_gateway(), old.secret)
+    assert late.get("/enc/web1").status == 410
+    redis_server.kill()
+    wait_until(lambda: "X-Kvclass-Stale" in admin.get("/enc/web2").headers, "the outage")
+    callers = (old, new, using(admin, "stranger"))
+    assert [caller.get("/enc/web1").status for caller in callers] == [410, 410, 401]
+    assert new.get("/enc/web2").status == 401
+
+
+def test_a_backup_has_a_host_that_is_reinstated_while_it_runs(start_gateway, redis_server):
+    site = load(start_gateway())
+    site.post("/node/web1/retire").ok()
+    # More than the sockets hold, so that the backup waits for its reader.
+    for _ in range(6):
+        site.load(
+            *({"node_id": f"n{n}", "attribute": {"a": os.urandom(30_000).hex()}} for n in range(50))
+        )
+    with urllib.request.urlopen(f"{site.url}/backup") as reply:
+        site.post("/node/web1/reinstate").ok()
+        backup = reply.read()
+    site.post("/restore", raw=backup, force="true").ok()
+    assert site.get("/enc/web1").status == 410
+    site.post("/node/web1/reinstate").ok()
+
+
+def test_no_waiting_temporary_or_staged_change_brings_it_back(start_gateway, redis_server):
+    admin = holder(load(start_gateway()), "admin", "admin")
+    lead = holder(admin, "lead", "admin")
+    both = [WEB1 | {"description": "new"}, {"node_id": "web2", "parent": "web", "class": "new"}]
+    proposed = lead.post("/batch", both, propose="true").ok()["change_id"]
+    temporary = admin.put("/node/web1/attribute/debug", 1, until="2h").ok()["change_id"]
+    with contextlib.closing(Writer(redis_server.url)) as writer:
+        writer.submit(Stage("rollout", Batch([group("web", **{"class": ["nginx", "canary"]})])))
+        writer.submit(Reach("rollout", ["web1"]))
+        admin.post("/node/web1/retire").ok()
+        assert hosts(admin, "class:canary") == []
+        writer.submit(Complete("rollout"))
+    admin.post(f"/change/{proposed}/approve").ok()
+    wait_until(lambda: hosts(admin, "class:new") == ["web2"], "the approved change")
+    admin.post(f"/change/{temporary}/abort")
+    assert admin.get("/enc/web1").status == 410
+    admin.post("/node/web1/reinstate").ok()
+    back = admin.get("/node/web1").ok()
+    assert "canary" in back["class"]
+    assert "debug" not in back["attribute"]
+    assert admin.get("/check").ok()["problem"] == []
+
+
+def test_a_preview_tells_a_retirement_from_a_deletion(site):
+    [retired] = site.post("/node/web1/retire", dry_run="true").ok()["difference"]
+    [deleted] = site.delete("/node/web1", dry_run="true").ok()["difference"]
+    assert (retired["summary"], deleted["summary"]) == ("1 is retired", "1 is deleted")

@@ -16,7 +16,10 @@ async def retirement_of_caller(call: Call) -> Retired | None:
     with contextlib.suppress(KvclassError, KeyError):  # KeyError: the route names no node.
         name, (_, secret) = call.node_id, token_shown(call.request)
         if replica and secret and name in replica.graph.retired:
-            record = (await retirements(call.gateway.store, [name]))[name]
-            if digest_of(secret) in record.token:
+            digest = digest_of(secret)
+            if (
+                name in call.gateway.keyring.hosts_of_ended.get(digest, ())
+                or digest in (await retirements(call.gateway.store, [name]))[name].token
+            ):
                 return retired_host(name)
     return None

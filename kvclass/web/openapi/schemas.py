@@ -57,7 +57,7 @@ TEMPORARY_EDIT = Schema(
     name="TemporaryEdit", allOf=[TEMPORARY, {"node_id": NAME, "declaration": str}]
 )
 DIFFERENCE = Schema({
-    "kind": enum("created", "deleted", "gain_class", "lose_class", "set_attribute",
+    "kind": enum("created", "deleted", "retired", "gain_class", "lose_class", "set_attribute",
     "change_attribute", "lose_attribute", "class_parameter", "environment", "parent", "other",
     "renamed", "classified", "unclassified", "plain_tag", "puppet_class"), "name?": str,
     "parameter?": str, "count": COUNT, "example": [{"node_id": NAME, "before?": VALUE,

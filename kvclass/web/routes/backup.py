@@ -43,7 +43,7 @@ async def take_backup(call: Call) -> web.StreamResponse:
     versions, call.revision = replica.versions.copy(), changes.head.position.revision
     graph = await past.graph_at(call.gateway.store, replica, call.revision)
     staged = {key: change.document() for key, change in graph.staged.items()}
-    settings = (graph.class_settings, graph.attribute_settings, staged)
+    settings = (graph.class_settings, graph.attribute_settings, staged, graph.retired)
     pieces = backup.records(call.gateway.store, changes, graph.nodes, versions, *settings)
     writer = backup_file.Writer()
     opening = writer.add(await anext(pieces))  # While a refusal can still be sent.

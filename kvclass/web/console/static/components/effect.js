@@ -5,7 +5,7 @@ import { ValueChange } from "./value.js";
 
 const FIRST_SHOWN = 8;
 const GAINS = ["created", "gain_class", "set_attribute"];
-const LOSSES = ["deleted", "lose_class", "lose_attribute"];
+const LOSSES = ["deleted", "retired", "lose_class", "lose_attribute"];
 
 export function Effect({ effect }) {
   const { affected, unaffected, difference, more_differences: unsent } = effect;
