@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from kvclass.access.narrowing import may_read
 from kvclass.access.scopes import Principal
 from kvclass.access.secrets import redacted
 from kvclass.errors import counted, some
@@ -14,10 +15,13 @@ from kvclass.render.omissions import omissions
 from kvclass.store.operations import Operation
 
 
-def advice(graph: Graph, node_ids: Iterable[str], hidden: frozenset[str]) -> Iterator[str]:
-    """Says nothing that depends on a `hidden` value."""
+def advice(
+    who: Principal, graph: Graph, node_ids: Iterable[str], hidden: frozenset[str]
+) -> Iterator[str]:
+    """Says nothing that depends on a `hidden` value, or on a node that `who` may not read."""
     for node in filter(None, map(graph.nodes.get, node_ids)):
-        if repeated := _repeats_inherited(graph, node, hidden):
+        is_readable = may_read(who, graph, node.node_id)
+        if repeated := is_readable and _repeats_inherited(graph, node, hidden):
             shown = ", ".join(repeated[:5]) + (", ..." if len(repeated) > 5 else "")
             yield (
                 f"{node.node_id} declares again what it inherits ({shown}), so it will not follow "

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Self
 
 from kvclass.access.narrowing import may_read
-from kvclass.access.secrets import redacted
+from kvclass.access.secrets import REDACTED, redacted
 from kvclass.changes import permanent, round_trip
 from kvclass.changes.base import Change, Context, Write, nodes_among
 from kvclass.changes.classes import retired_among
 from kvclass.changes.secrets import as_previewed
-from kvclass.changes.source_imports import check_import
+from kvclass.changes.source_imports import check_import, refuse_guessing_schemas
 from kvclass.changes.transition import Transition
 from kvclass.errors import Forbidden, Invalid, KvclassError, PreconditionFailed, TooLarge, some
 from kvclass.formats import documents
@@ -36,6 +36,7 @@ from kvclass.store.changes import ChangeStore, Temporary
 from kvclass.store.operations import Operation
 
 _EXPORTED_KEYS = {"node_id", "kind", "parent", "class", "attribute"}
+NEEDS_ADMIN_OR_SOURCE = "more than one batch at once takes the scope admin, or its source:NAME"
 
 
 class _Read(NamedTuple):
@@ -64,6 +65,7 @@ class _Documents(Change):
         return self.source is not None and source_name(self.source) in context.who.sources
 
     async def _as_import(self, context: Context, write: Write, temporary: Temporary) -> Write:
+        refuse_guessing_schemas(context, self.read.items)
         if self.source is not None:
             graph = permanent.view(context.graph, temporary)
             versions = await check_import(context, graph, self.source, self.read.items)
@@ -138,11 +140,10 @@ class Import(_Documents):
     most = limits.PREVIEW_DOCUMENTS
 
     async def build(self, context: Context) -> Write:
-        if not (context.who.is_admin or context.only_plans):
+        if not (context.who.is_admin or context.only_plans or self._is_by_source(context)):
             if not context.options.dry_run:
-                raise Forbidden("more than one batch at once takes the scope admin")
-            if not self._is_by_source(context):
-                context.authorise(await asyncio.to_thread(operations.batch, self.read.items))
+                raise Forbidden(NEEDS_ADMIN_OR_SOURCE)
+            context.authorise(await asyncio.to_thread(operations.batch, self.read.items))
         temporary = await self._temporary(context)
         if not context.options.dry_run:
             _check_fingerprints(context, self.read.fingerprints, temporary)
@@ -159,11 +160,23 @@ async def in_steps(context: Context, items: Sequence[BatchItem]) -> Write:
 
     def work_out() -> list[Node]:
         graph = transition.before
+        if hidden and not context.options.dry_run:
+            _refuse_given_secrets(hidden, graph, nodes_among(items))
         kept = (as_previewed(hidden, graph, it) if isinstance(it, Node) else it for it in items)
         transition.apply([_history_item(graph, item) for item in kept])
         return list(filter(None, map(transition.after.nodes.get, transition.changed_nodes)))
 
     return Write(None, transition=transition, nodes=await asyncio.to_thread(work_out))
+
+
+def _refuse_given_secrets(hidden: frozenset[str], graph: Graph, nodes: Sequence[Node]) -> None:
+    """One copy of the fleet is both previewed and written, and a preview has only stand-ins."""
+    for node in nodes:
+        if as_previewed(hidden, graph, node) != as_previewed(frozenset(), graph, node):
+            raise Forbidden(
+                f"{node.node_id} gives a sensitive value, which in more than one batch at once "
+                f"needs the scope admin; give {REDACTED} to keep the stored value"
+            )
 
 
 class SetAttributeSettings(Change):
@@ -172,7 +185,9 @@ class SetAttributeSettings(Change):
 
     async def build(self, context: Context) -> Write:
         name = names.attribute_name(self.attribute_id)
-        return context.write([documents.read_attribute_settings(self.settings, name)])
+        items = [documents.read_attribute_settings(self.settings, name)]
+        refuse_guessing_schemas(context, items)
+        return context.write(items)
 
 
 def exported_nodes(change: Change) -> set[str]:

@@ -8,10 +8,11 @@ import orjson
 from kvclass.access.secrets import redacted
 from kvclass.changes import permanent
 from kvclass.changes.base import Change, Context, Write
-from kvclass.changes.batch import in_steps
+from kvclass.changes.batch import NEEDS_ADMIN_OR_SOURCE, in_steps
 from kvclass.changes.rename import RenameNode
 from kvclass.changes.restated import named
 from kvclass.changes.transition import Transition
+from kvclass.errors import Forbidden
 from kvclass.inheritance import flat
 from kvclass.model.nodes import (
     UNSAID_SETTINGS,
@@ -40,6 +41,9 @@ class ApplyEdits(Change):
     async def build(self, context: Context) -> Write:
         items = [self._item(context, subject) for subject in self.edits]
         if self.is_import:
+            # The writer authorises only single operations, and rights may have shrunk since.
+            if not (context.who.is_admin or self.source in context.who.sources):
+                raise Forbidden(NEEDS_ADMIN_OR_SOURCE)
             write = await in_steps(context, items)
         else:
             write = context.write(items, (it for it in self.edits if "/" not in it))

@@ -7,10 +7,11 @@ from kvclass.changes.base import Context
 from kvclass.errors import Forbidden, OverwritesDrift, some
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
+from kvclass.model import values
 from kvclass.model.nodes import AttributeSettings, BatchItem, Deletion, Node
 from kvclass.model.times import time_text
 from kvclass.sources.declarations import Declaration, changes_between, in_words, is_secret
-from kvclass.sources.drift import Drift, current_ledger
+from kvclass.sources.drift import Drift, Edit, current_ledger
 from kvclass.sources.ownership import Source
 
 
@@ -40,6 +41,10 @@ async def check_import(
         if drift.source == source:
             changed = _changed(context, stored[drift.node_id], wanted[drift.node_id])
             (lost if drift.declaration in changed else kept).append(_told(drift))
+    lost += (
+        f"{subject}: {key}, {_by(edit)}"
+        for subject, key, edit in ledger.overwritten_settings(graph, source, items)
+    )
     if lost and not force:
         raise OverwritesDrift(
             f"this would overwrite what others changed since the last import of {source}: "
@@ -59,11 +64,12 @@ def _changed(context: Context, old: Node | None, new: Node | None) -> set[Declar
 
 
 def _told(drift: Drift) -> str:
-    edit = drift.edit
-    return (
-        f"{drift.node_id}: {in_words(drift.declaration)}, changed by {edit.actor or 'someone'} "
-        f"at {time_text(edit.time)} in revision {edit.revision}"
-    )
+    return f"{drift.node_id}: {in_words(drift.declaration)}, {_by(drift.edit)}"
+
+
+def _by(edit: Edit) -> str:
+    who = edit.actor or "someone"
+    return f"changed by {who} at {time_text(edit.time)} in revision {edit.revision}"
 
 
 def _refuse_unknown_drift(
@@ -91,4 +97,17 @@ def _keep_secrets(context: Context, items: Sequence[BatchItem]) -> None:
                 raise Forbidden(
                     f"only an admin may lift the protection of {item.attribute_id}; "
                     "it needs the scope admin"
+                )
+
+
+def refuse_guessing_schemas(context: Context, items: Sequence[BatchItem]) -> None:
+    """Whether a hidden value fits schemas of one's own choice tells it, a letter at a time."""
+    hidden = context.hidden
+    for item in items if hidden else ():
+        if isinstance(item, AttributeSettings) and item.schema and item.attribute_id in hidden:
+            stored = context.graph.attribute_settings[item.attribute_id].get("schema")
+            if not values.same(item.schema, stored):
+                raise Forbidden(
+                    f"{item.attribute_id} is sensitive, so changing its schema "
+                    "needs the scope admin"
                 )

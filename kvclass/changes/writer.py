@@ -235,7 +235,7 @@ class Writer:
             graph = after or (await self._follower.current()).graph
         except Unavailable:
             return  # The write stands all the same.
-        found = advice(graph, (node.node_id for node in write.nodes), context.hidden)
+        found = advice(context.who, graph, (node.node_id for node in write.nodes), context.hidden)
         context.warn(*islice(found, MOST_WARNINGS + 1))
 
 

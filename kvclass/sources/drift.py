@@ -11,8 +11,15 @@ from kvclass.access.scopes import JOB_ACTOR
 from kvclass.fleet.follower import Follower
 from kvclass.inheritance.difference import ABSENT
 from kvclass.inheritance.graph import Graph
-from kvclass.model.nodes import Document, Node
-from kvclass.model.values import Json
+from kvclass.model.nodes import (
+    UNSAID_SETTINGS,
+    AttributeSettings,
+    BatchItem,
+    ClassSettings,
+    Document,
+    Node,
+)
+from kvclass.model.values import Json, same
 from kvclass.sources.declarations import NODE, Declaration, changes_between, differs, value_in
 from kvclass.sources.ownership import Source, records_in
 from kvclass.store.records import Position, Revision
@@ -53,6 +60,8 @@ class Ledger:
         self._released: set[tuple[str, str]] = set()
         self._staged: dict[str, str] = {}  # The source of each staged import.
         self._importers: dict[str, set[str]] = defaultdict(set)
+        # By source, what others did to settings since its last import: ID key, name and setting.
+        self._settings: dict[str, dict[tuple[str, str, str], Edit]] = {}
         for node in () if self._is_whole else graph.nodes.values():
             for source in records_in(node.meta):
                 self._edits[node.node_id][source] = {}
@@ -66,6 +75,21 @@ class Ledger:
             for source, edits in self._edits.get(name, {}).items():
                 if edits and name not in graph.retired:  # No import would bring it back.
                     yield from _standing(source, name, graph.nodes.get(name), edits)
+
+    def overwritten_settings(
+        self, graph: Graph, source: str, items: Iterable[BatchItem]
+    ) -> Iterator[tuple[str, str, Edit]]:
+        """The subject and the setting of each edit by others that `items` would undo."""
+        edits = self._settings.get(source, {})
+        for item in items if edits else ():
+            if isinstance(item, ClassSettings | AttributeSettings):
+                (id_key, name), *given = item._asdict().items()
+                section = graph.class_settings if id_key == "class_id" else graph.attribute_settings
+                now = UNSAID_SETTINGS | section.get(name, {})
+                for key, value in given:
+                    edit = None if value is None else edits.get((id_key, name, key))
+                    if edit and not (same(now[key], edit.before) or same(now[key], value)):
+                        yield f"{id_key.removesuffix('_id')} {name}", key, edit
 
     def add(self, revision: Revision) -> None:
         self.position = revision.position
@@ -81,6 +105,17 @@ class Ledger:
         for item in () if revision.undoes else revision.change:  # An expiry is nobody's edit.
             if "node_id" in item:
                 self._add_item(revision, item, authors, item["node_id"] in renamed)
+            for id_key in item.keys() & {"class_id", "attribute_id"}:
+                self._add_settings(revision, id_key, item)
+        self._settings |= {source: {} for source in authors}
+
+    def _add_settings(self, revision: Revision, id_key: str, item: Document) -> None:
+        old, new = (UNSAID_SETTINGS | (item[side] or {}) for side in ("before", "after"))
+        write = revision.position.revision, revision.time, revision.actor, revision.comment, False
+        for key in [key for key in UNSAID_SETTINGS if not same(old[key], new[key])]:
+            it = id_key, item[id_key], key
+            for edits in self._settings.values():
+                edits[it] = Edit(edits[it].before if it in edits else old[key], *write)
 
     def _unmarked_authors(self, revision: Revision) -> set[str]:
         """Format 1 names no source. There, it is an import by one who has written its records."""

@@ -89,10 +89,12 @@ def build(gateway, server):
     webhook = {"url": f"http://localhost:{admin.port}/", "class": "app", "paused": True}
     admin.put("/webhook/chat", webhook).ok()
     admin.post("/webhook/chat/test").ok()
+    person = {"subject": "https://id.example.com é", "scope": ["read"], "signed_in": 1.5e9}
+    server.client.hset(f"{PREFIX}:people", "person:lead", json.dumps(person))
     admin.put("/freeze", comment="audit").ok()
     nodes = [url.rpartition("/")[2] for url in admin.get("/node", kind="all").ok()]
     paths = [
-        "/webhook",
+        *("/webhook", "/person"),
         *("/class", "/class/eu", "/attribute", "/token", "/freeze", "/history", "/check"),
         "/audit?action=token",
         *("/policy", "/change", "/node/web2/temporary"),

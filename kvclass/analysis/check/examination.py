@@ -9,7 +9,7 @@ import random
 from collections import defaultdict
 from typing import NamedTuple
 
-from kvclass.analysis.check import changes, soundness, staged
+from kvclass.analysis.check import changes, records, soundness, staged
 from kvclass.analysis.check.derived import DerivedChecks
 from kvclass.analysis.check.soundness import Problem, Subject
 from kvclass.errors import Outdated
@@ -75,6 +75,7 @@ class Examination:
         await self._check_versions(live)
         self._problems += map(Problem, await damaged_environments(self._store))
         self._problems += map(Problem, changes.problems(await ChangeStore(self._store).dump()))
+        self._problems += [Problem(it) async for it in records.problems(self._inspection)]
         if not self._is_blocked():
             if live:
                 await derived.check_live(live.graph, broken)
@@ -177,13 +178,13 @@ class Examination:
                 self._problems.append(soundness.unreadable(f"the staged change {key}", error))
 
     async def _settings(self, key: str) -> dict[str, Document]:
-        records = {}
+        found = {}
         async for name, text in in_turns((await self._inspection.hash_of(key)).items()):
             try:
-                records[name] = soundness.read_settings(name, text)
+                found[name] = soundness.read_settings(name, text)
             except Damaged as error:
                 self._problems.append(soundness.unreadable(f"{name} in {key}", error))
-        return records
+        return found
 
     async def _check_versions(self, live: Replica | None) -> None:
         nodes, versions = self._replica.graph.nodes, {}

@@ -98,6 +98,7 @@ async def preview_batches(call: Call) -> web.Response:
     params.FORCE,
     _SOURCE,
     _FROM_EXPORT,
+    access=policy.any_source,
     body=[_BATCH_ITEM],
     reply=all_of(WRITTEN, {"created": COUNT, "updated": COUNT, "deleted": COUNT}),
 )
