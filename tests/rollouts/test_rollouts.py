@@ -321,7 +321,7 @@ def test_reverting_a_roll_back_rolls_it_out_again(site):
 def test_a_stage_that_is_undecided_for_a_day_pauses_until_it_is_resumed(site):
     sent = roll(site)
     key, client = f"{{kvclass}}:change:{sent['change_id']}", site.store.client
-    events = json.loads(b"[%b]" % client.hget(key, "events"))
+    events = json.loads(f"[{client.hget(key, 'events')}]")
     earlier = [event | {"time": event["time"] - 86_401} for event in events]
     client.hset(key, "events", json.dumps(earlier)[1:-1])
     assert "undecided for a day" in site.comes_to(sent, "paused")["cause"]
