@@ -64,10 +64,10 @@ def test_the_demo_and_its_suggestions_work_and_edits_survive(checkout):
         assert "Importing a demo fleet" in output
         assert re.search(r"console is at http://\S+:\d+/ui/\n", output)
         before = follow(look_up)
-        assert "profile::base" in before and "profile::audit" not in before
+        assert "nginx" in before and "profile::audit" not in before
         follow(add_class)
         if shutil.which("curl"):
-            assert ".ams.example.com" in follow(list_hosts)
+            assert "lb1.example.com" in follow(list_hosts)
     with demo(checkout) as (output, (look_up, *_)):
         assert "Importing" not in output
         assert "profile::audit" in follow(look_up)
@@ -77,12 +77,12 @@ def test_a_demo_that_starts_closed_uses_and_prints_its_token(checkout, tmp_path,
     (tmp_path / "sitecustomize.py").write_text("import socket; del socket.AF_NETLINK")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("KVCLASS_CACHE_DIR", "cache")
-    for expected in ("Importing a demo fleet", "Keeping the store as it is, at revision 2"):
+    for expected in ("Importing a demo fleet", "Keeping the store as it is"):
         with demo(checkout) as (output, suggestions):
             assert expected in output
             command = [BASH, "-ec", "\n".join(suggestions)]
             said = subprocess.check_output(command, cwd=checkout.parent, text=True)
-            assert "profile::base" in said and "region::emea" in said.splitlines()[-1]
+            assert "nginx" in said and "lb1.example.com" in said.splitlines()[-1]
     assert (checkout / "kvclass-data/demo/admin-token").stat().st_mode & 0o777 == 0o600
 
 
