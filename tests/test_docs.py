@@ -1,25 +1,19 @@
-"""The README and the docs against the product: examples, links and commands."""
+"""The README and the docs against the product: links and commands."""
 
-import os
 import re
-import subprocess
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
 import click
 import pytest
-from markdown_it import MarkdownIt
 
 from kvclass.cli.main import main
-from tests.support import BIN, ROOT, require_program
+from tests.manual import blocks
+from tests.support import ROOT
 
 README = ROOT / "README.md"
 DOCS = sorted(ROOT.glob("docs/**/*.md"))
 PAGES = [README, *DOCS, *sorted(ROOT.glob("examples/**/*.md"))]
-
-
-def blocks(page):
-    return MarkdownIt("commonmark").enable("table").parse(page.read_text())
 
 
 def spans(page):
@@ -50,15 +44,6 @@ def relative_links(page):
                 yield (page.parent / unquote(url.path or page.name)).resolve(), url.fragment
 
 
-def examples(page):
-    """Each command of the page's `console` blocks, with the output shown under it."""
-    for block in blocks(page):
-        if block.type == "fence" and block.info == "console":
-            for step in re.split(r"^\$ ", block.content, flags=re.MULTILINE)[1:]:
-                command, _, output = step.partition("\n")
-                yield command, output
-
-
 def subcommands(group, path=()):
     context = click.Context(group)
     for name in group.list_commands(context):
@@ -67,30 +52,6 @@ def subcommands(group, path=()):
             yield from subcommands(command, (*path, name))
         else:
             yield " ".join((*path, name))
-
-
-def test_the_readmes_examples_print_what_it_shows(start_gateway, tmp_path):
-    require_program("curl")
-    gateway = start_gateway()
-    # The store that scripts/run leaves its reader with.
-    hosts = re.search(r"^DEMO_HOSTS=(\d+)", (ROOT / "scripts/run").read_text(), re.MULTILINE)[1]
-    demo = gateway.run("python", ROOT / "scripts/make-fleet", hosts)
-    assert gateway.run("kvclass", "import", "-", input=demo.stdout).returncode == 0
-    env = {
-        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
-        "KVCLASS_URL": gateway.url,
-        "KVCLASS_CACHE_DIR": str(tmp_path / "cache"),
-    }
-
-    steps = list(examples(README))
-    assert steps
-    for command, shown in steps:
-        ours = command.replace("localhost:8150", f"localhost:{gateway.port}")
-        result = subprocess.run(
-            ["sh", "-c", ours], cwd=tmp_path, env=env, capture_output=True, text=True
-        )
-        assert result.returncode == 0, f"{command}\n{result.stderr}"
-        assert result.stdout.splitlines() == shown.splitlines(), command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

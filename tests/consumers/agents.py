@@ -9,10 +9,14 @@ import subprocess
 from tests.support import BIN, ROOT, require_program
 
 DOCUMENTED_URL = "http://127.0.0.1:8150"
+ENC_SETUP = "guides/puppet.md#Without the module"
 
 
 def example(page, language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
+    """With `PAGE#HEADING`, the first one from that heading on."""
+    name, _, heading = page.partition("#")
+    text = (ROOT / "docs" / name).read_text()
+    return re.search(f"# {heading}.*?```{language}(?: tested=\\S+)?\n(.*?)```", text, re.S)[1]
 
 
 def documented(page, language, url):
@@ -43,7 +47,7 @@ class Puppet:
         self.folder = folder
         for environment in ("production", "staging"):
             (folder / "code/environments" / environment).mkdir(parents=True)
-        (folder / "puppet.conf").write_text("[main]\n" + documented("puppet.md", "ini", url))
+        (folder / "puppet.conf").write_text("[main]\n" + documented(ENC_SETUP, "ini", url))
 
     def apply(self, name, manifest, *options):
         # Canned facts: live Facter would probe the machine and its network.
@@ -120,7 +124,7 @@ class CFEngine:
 
     def write_augments(self, name):
         (self.folder / "state").mkdir(exist_ok=True)
-        script = documented("cfengine.md", "sh", self.url)
+        script = documented("guides/cfengine.md", "sh", self.url)
         script = script.replace("/var/cfengine", str(self.folder))
         script = script.replace("kvclass-cfengine", f"{BIN}/kvclass-cfengine {name}")
         written = run(["sh", "-ec", script], self.folder, KVCLASS_URL=self.url)
@@ -128,7 +132,7 @@ class CFEngine:
 
     def from_augments(self, name):
         self.write_augments(name)
-        (self.folder / "def.json").write_text(documented("cfengine.md", "json", self.url))
+        (self.folder / "def.json").write_text(documented("guides/cfengine.md", "json", self.url))
         return self._probe("")
 
     def _probe(self, first):

@@ -1,4 +1,4 @@
-"""The Puppet module, set up as docs/puppet-module.md says."""
+"""The Puppet module, set up as docs/guides/puppet.md says."""
 
 import json
 import subprocess
@@ -6,7 +6,7 @@ import subprocess
 from tests.consumers.agents import Puppet, example
 from tests.support import BIN, HARD_VALUES
 
-PAGE = "puppet-module.md"
+PAGE = "guides/puppet.md"
 VALUES = [*HARD_VALUES, "%{facts.kernel}", {"%{facts.kernel}": ["%{lookup('v0')}"]}]
 ATTRIBUTES = {f"v{number}": value for number, value in enumerate(VALUES)}
 WITH_VALUES = {

@@ -107,7 +107,7 @@ def test_names(gateway, cfengine, form):
 
 
 def test_the_documented_policy(gateway, cfengine):
-    policy = documented("cfengine.md", "cf3", gateway.url)
+    policy = documented("guides/cfengine.md", "cf3", gateway.url)
     name = cfengine.host_name()
 
     # No -K: the lookup must not be skipped for having run within the last minute.
@@ -136,7 +136,7 @@ def test_augments_survive_a_policy_update_by_stock_masterfiles(gateway, cfengine
     shutil.copytree(MASTERFILES, master)
     settings = master / "controls/update_def.cf"
     settings.write_text(settings.read_text().replace(str(MASTERFILES), str(master)))
-    (master / "def.json").write_text(documented("cfengine.md", "json", gateway.url))
+    (master / "def.json").write_text(documented("guides/cfengine.md", "json", gateway.url))
     # Only the part of update.cf that copies policy: the rest starts and stops daemons.
     (master / "copy.cf").write_text("""body common control {
         inputs => { "controls/update_def.cf", "cfe_internal/update/lib.cf",

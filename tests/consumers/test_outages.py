@@ -60,5 +60,5 @@ def test_agents_run_from_the_cache(start_gateway, tmp_path):
     gateway.stop()
 
     assert "in r12" in puppet.apply(name, 'class role::web { notice("in ${rack}") }').stdout
-    policy = documented("cfengine.md", "cf3", gateway.url)
+    policy = documented("guides/cfengine.md", "cf3", gateway.url)
     assert "R: a web server in rack r12" in cfengine.agent(policy).stdout

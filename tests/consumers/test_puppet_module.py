@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.consumers.agents import documented, run
+from tests.consumers.agents import ENC_SETUP, documented, run
 from tests.consumers.puppet_module import EVERY_WAY, EVERY_WAY_GIVES, WITH_VALUES, PuppetWithModule
 from tests.pe import support as pe
 from tests.support import RedisServer, exact, wait_until
@@ -100,7 +100,7 @@ def test_a_run_names_the_revision_that_it_used(gateway, puppet):
 
     gateway.load({"node_id": "web1", "class": ["ssh"]})
     revision = int(gateway.get("/enc/web1").headers["X-Kvclass-Revision"])
-    settings = documented("puppet.md", "ini", gateway.url)
+    settings = documented(ENC_SETUP, "ini", gateway.url)
     (puppet.folder / "puppet.conf").write_text(f"[main]\nreports = kvclass\n{settings}")
     last, is_applied = apply("class ssh {}")
     assert (last["status"], is_applied) == ("unchanged", True)

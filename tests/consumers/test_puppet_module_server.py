@@ -1,4 +1,4 @@
-"""The Puppet module in a real Puppet Server, set up as docs/puppet-module.md says."""
+"""The Puppet module in a real Puppet Server, set up as docs/guides/puppet.md says."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""A real Puppet Server, set up by the two lines of docs/puppet.md, classifies real agents.
+"""A real Puppet Server, set up by docs/guides/puppet.md, classifies real agents.
 
 KVCLASS_TEST_FLEET sets the number of hosts in the store.
 """
@@ -11,6 +11,7 @@ import sys
 
 import pytest
 
+from tests.consumers.agents import ENC_SETUP
 from tests.consumers.puppet_server import AS_PUPPET, PuppetServer
 from tests.support import ROOT
 
@@ -44,7 +45,7 @@ def fleet():
 def server(tmp_path_factory, fleet):
     classes = {name for node in fleet.values() for name in node.get("class", ())}
     manifest = "".join(f"class {name} {{ notify {{ 'in {name}': }} }}\n" for name in classes)
-    with PuppetServer(tmp_path_factory.mktemp("puppet"), "puppet.md", "runs.md") as started:
+    with PuppetServer(tmp_path_factory.mktemp("puppet"), ENC_SETUP, "runs.md") as started:
         for environment in ("production", "staging"):
             started.define_classes(environment, manifest + SITE)
         started.kvclass("import", "-", input="\n".join(map(json.dumps, fleet.values())))

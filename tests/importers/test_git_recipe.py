@@ -1,4 +1,4 @@
-"""The pipeline of docs/git.md, in a real repository."""
+"""The pipeline of docs/guides/git.md, in a real repository."""
 
 import json
 import os
