@@ -23,6 +23,10 @@ class ChangeMethods(BaseClient):
     def change(self, change_id: str) -> Document:
         return cast(Document, self._get("/change/" + segment(change_id)))
 
+    def change_effect(self, change_id: str, *, examples: int | None = None) -> Document:
+        """What a change that is not yet whole would do now, with that many hosts a difference."""
+        return cast(Document, self._get(f"/change/{segment(change_id)}/effect", examples=examples))
+
     def act_on_change(
         self,
         change_id: str,

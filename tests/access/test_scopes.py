@@ -64,6 +64,7 @@ TABLE = {
     "GET /audit": Row(""),
     "GET /change": Row("read approve class node host self"),
     "GET /change/{change}": Row("read approve"),
+    "GET /change/{change}/effect": Row("read approve"),
     "POST /change/{change}/approve": Row("approve", admitted_as=409),
     "POST /change/{change}/reject": Row("approve", admitted_as=409),
     "POST /change/{change}/pause": Row("approve"),

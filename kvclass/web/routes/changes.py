@@ -8,7 +8,7 @@ from aiohttp import web
 from kvclass.errors import Malformed, did_you_mean
 from kvclass.model.changes import STATES
 from kvclass.model.nodes import Document
-from kvclass.pending import showing, verbs
+from kvclass.pending import effect, showing, verbs
 from kvclass.store.policy import Policy
 from kvclass.store.rollouts import Tally
 from kvclass.web.access import policy
@@ -112,6 +112,26 @@ async def list_changes(call: Call) -> web.Response:
 async def read_change(call: Call) -> web.Response:
     """A stored change, with its effect and all that has happened to it."""
     return reply(call, await _shown(call))
+
+
+@routes.read(
+    "/change/{change}/effect",
+    Param("examples", "How many hosts to list for each difference; 3 unless given", COUNT),
+    access=policy.read | _takes_part,
+    reply={
+        "affected": COUNT,
+        "unaffected": COUNT,
+        "difference": [DIFFERENCE],
+        "more_differences?": COUNT,
+    },
+)
+async def read_change_effect(call: Call) -> web.Response:
+    """What a change that is not yet whole would do to the fleet as it is now."""
+    change_id, examples = call.request.match_info["change"], call.number("examples")
+    stored = await call.gateway.changes.require(change_id, "body")
+    verbs.require_sight(call.who, stored)
+    most = 3 if examples is None else examples
+    return reply(call, await effect.present(call.gateway, call.who, stored, most))
 
 
 def _acting(name: str) -> Handler:

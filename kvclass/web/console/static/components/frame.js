@@ -15,6 +15,7 @@ const NAVIGATION = {
   "/": "dashboard",
   "/search": "search",
   "/classes": "class",
+  "/changes": "stages",
   "/history": "history",
   "/jobs": "play",
   "/new": "plus",
@@ -27,6 +28,7 @@ const LINKS = {
   live: ["Live", "Changes appear as they are made"],
   polling: ["Up to date", "Checks for changes every few seconds"],
   connecting: ["Connecting", "Changes may appear late"],
+  behind: ["Out of date", "Parts of this page could not be loaded again"],
   offline: ["Offline", "What you see may be out of date"],
 };
 
@@ -80,7 +82,7 @@ function Navigation({ section }) {
 function LiveIndicator() {
   const status = useStatus();
   // The stream stays open while the store is away, but carries no changes.
-  const link = status.store === "current" ? status.link : "offline";
+  const link = status.store !== "current" ? "offline" : status.oldLoads ? "behind" : status.link;
   const [label, meaning] = LINKS[link];
   return html`<span class="live" data-link=${link} title=${meaning}>${label}</span>`;
 }

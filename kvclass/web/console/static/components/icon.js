@@ -31,6 +31,7 @@ const PATHS = {
   right: "m9 6 6 6-6 6",
   search: `${circle(11, 11, 6.5)}M16 16l4.5 4.5`,
   signOut: "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
+  stages: "M3 20v-4h6v-6h6V4h6v16z",
   sun: `${circle(12, 12, 4)}M12 3v1M12 20v1M3 12h1M20 12h1m-3-6 1-1M5 19l1-1M5 5l1 1m12 12 1 1`,
   system: "M3 5h18v11H3zM8 20h8M12 16v4",
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",

@@ -33,14 +33,18 @@ export function Loading({ label = "Loading", lines = 3 }) {
   </div>`;
 }
 
-export function ErrorState({ error, title, retry }) {
+// The gateway's own words for this are Redis's, and are for its log.
+const AWAY = "Nothing can be read or saved until it is back.";
+
+/** `words` turns the error's message into what is shown. */
+export function ErrorState({ error, title, retry, words = sentence }) {
   const heading = title ?? ERROR_TITLES.get(error.code) ?? "That did not work";
   // A query's error points at the place with a caret, which needs a fixed width.
   const isDrawn = error.problem?.position !== undefined;
   const mayRetry = retry && !LASTING_STATUSES.includes(error.status);
   return html`<${Notice} tone="bad" title=${heading}>
     <p class="error-detail ${isDrawn ? "mono" : ""}">
-      ${isDrawn ? error.message : sentence(error.message)}
+      ${isDrawn ? error.message : error.code === "unavailable" ? AWAY : words(error.message)}
     </p>
     ${mayRetry && html`<${Button} small onClick=${() => retry()}>Try again<//>`}
   <//>`;

@@ -6,6 +6,9 @@ import { inPlainWords } from "./remedies.js";
 // The parent of /ui/, so that a proxy may serve the gateway under a prefix.
 const ROOT = new URL("..", document.baseURI);
 
+const READ_LIMIT_MS = 30_000;
+const WRITE_LIMIT_MS = 60_000;
+
 /** Set by the modules that build on this one. */
 export const handlers = { signInAgain: null, sawRevision: null, shownAs: null };
 
@@ -72,8 +75,13 @@ async function exchange(method, route, { query, body, headers, ifMatch, signal, 
     ...(ifMatch && { "If-Match": ifMatch }),
     ...headers,
   };
+  const ending = new AbortController();
+  const end = () => ending.abort();
+  const timer = setTimeout(end, method === "GET" ? READ_LIMIT_MS : WRITE_LIMIT_MS);
+  signal?.addEventListener("abort", end);
   try {
-    const init = { method, body: sent, headers: allHeaders, signal, cache: "no-store" };
+    signal?.throwIfAborted();
+    const init = { method, body: sent, headers: allHeaders, signal: ending.signal, cache: "no-store" };
     const response = await fetch(url(route, query), init);
     return { response, text: await response.text() };
   } catch (error) {
@@ -83,6 +91,8 @@ async function exchange(method, route, { query, body, headers, ifMatch, signal, 
       ? "The change may have been made: look before you repeat it."
       : "Check your connection, and try again.";
     throw new ApiError(0, { code: "unreachable", detail: `The gateway did not answer. ${advice}` });
+  } finally {
+    clearTimeout(timer);
   }
 }
 

@@ -26,6 +26,15 @@ export const ROUTES = [
     path: "/class/:id", page: "class", title: "Class", section: "/classes",
     allows: () => session.listsClasses, // The page itself refuses someone else's class.
   },
+  { path: "/changes", page: "changes", title: "Changes", allows: () => session.seesChanges },
+  {
+    path: "/changes/:id", page: "changes", title: "Change", section: "/changes",
+    allows: () => session.seesChanges,
+  },
+  {
+    path: "/policy", page: "policy", title: "Policy", section: "/changes",
+    allows: () => session.isAdmin,
+  },
   { path: "/history", page: "history", title: "History", allows: mayReadHistory },
   {
     path: "/history/:id", page: "history", title: "Revision", section: "/history",

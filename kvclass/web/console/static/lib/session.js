@@ -28,6 +28,9 @@ export const session = {
   get listsClasses() { return session.reads || named("class").length > 0; },
   get onlyClasses() { return !session.reads && session.listsClasses && !session.createsNodes; },
   get createsNodes() { return session.isAdmin || named("node").length > 0; },
+  get seesChanges() {
+    return session.listsClasses || session.createsNodes || scopes().includes("approve");
+  },
   mayEditClass: (name) => session.isAdmin || fits("class", foldClass(name)),
   mayReadClass: (name) => session.reads || session.mayEditClass(name),
   /** By name alone: the gateway also wants the node's descendants to fit. */

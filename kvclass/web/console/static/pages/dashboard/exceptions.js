@@ -1,7 +1,7 @@
 // Hosts that depart from their groups: a few on the dashboard, and all of them page by page.
 import {
-  api, Button, Card, ClassLink, Empty, html, Loaded, NodeLink, PageHeader, plural, Table, to, url,
-  useLoad, Value, ValueChange,
+  api, Button, Card, ClassLink, Empty, html, Loaded, NodeLink, PageHeader, plural, Table, Temporary,
+  to, url, useLoad, Value, ValueChange,
 } from "../../shell.js";
 import { totalOf } from "./fresh.js";
 
@@ -29,7 +29,10 @@ function departure({ kind, name, value, inherited }) {
 
 const COLUMNS = [
   { label: "Host", class: "dash-half", cell: (row) => html`<${NodeLink} name=${row.host} />` },
-  { label: "Departure", class: "dash-half", cell: departure },
+  {
+    label: "Departure", class: "dash-half",
+    cell: (row) => [departure(row), row.temporary && html`<${Temporary} note=${row.temporary} />`],
+  },
   { label: "From", class: "wide-only", cell: (row) => html`<${NodeLink} name=${row.source} />` },
 ];
 

@@ -7,6 +7,7 @@ import { FirstRun } from "./first-run.js";
 import { useFresh } from "./fresh.js";
 import { Runs } from "./runs.js";
 import { SavedReports } from "./saved-reports.js";
+import { ChangesToWatch } from "./stored-changes.js";
 
 export default function Dashboard({ query }) {
   if (query.view === "exceptions") return html`<${ExceptionList} query=${query} />`;
@@ -36,6 +37,7 @@ function Fleet({ hosts, groups, by }) {
   const reports = useFresh((signal) => api.get("/report/saved", {}, signal), []);
   return html`
     <${Figures} hosts=${hosts} groups=${groups} exceptions=${exceptions} />
+    <${ChangesToWatch} />
     <${Runs} />
     <div class="dash-columns">
       <${Charts} by=${by} hosts=${hosts} reports=${reports} />

@@ -3,11 +3,12 @@ import { api, json, parentNames, path, session } from "../../shell.js";
 
 export async function loadNode(id, at, signal) {
   const route = path`/node/${id}`;
-  const [declared, reply] = await Promise.all([
+  const [declared, reply, temporary] = await Promise.all([
     api.get(route, { view: "declared", at }, signal),
     api.read(session.reads ? `${route}/explain` : route, { at }, signal),
+    !session.reads && api.get(`${route}/temporary`, {}, signal),
   ]);
-  const explanation = session.reads ? reply.data : outline(reply.data, declared);
+  const explanation = session.reads ? reply.data : { ...outline(reply.data, declared), temporary };
   const { kind, parent } = explanation.ancestry[0];
   return { id, at, kind, parent, declared, explanation, revision: reply.revision };
 }

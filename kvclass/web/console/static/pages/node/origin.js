@@ -16,6 +16,10 @@ export function Origin({ item: { state, winner, merge, merged, overrode, changed
       ? html`<${Badge} tone="accent">merged: ${merge}<//>
         <span class="muted small"> strongest first</span>`
       : html`<${Source} of=${winner} link=${link} />`}
+    ${winner.temporary && html`${" "}<a class="small" href=${to.change(winner.temporary.change_id)}>
+      ends <${Time} value=${winner.temporary.until} />
+    </a>`}
+    ${winner.staged && html`${" "}<a class="small" href=${to.change(winner.staged)}>in a rollout</a>`}
     ${(merged || overrode.length > 0) && html`<ul class="plain-list node-reasons">
       ${merged && [winner, ...merged].map(part)}
       ${overrode.map((loser) => html`<${Loser} loser=${loser} link=${link} />`)}

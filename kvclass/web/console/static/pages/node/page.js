@@ -9,6 +9,7 @@ import { History, mayReadHistory } from "./history.js";
 import { loadNode } from "./load.js";
 import { Lookups } from "./lookups.js";
 import { Missing } from "./missing.js";
+import { Passing } from "./passing.js";
 import { PastNotice } from "./past.js";
 import { Resolved } from "./resolved.js";
 import { RetireButton, Retired } from "./retiring.js";
@@ -64,6 +65,7 @@ function Body({ node, query }) {
   const choose = (tab) => setQuery({ tab: tab === tabs[0].id ? null : tab, before: null });
   return html`
     <${Summary} node=${node} />
+    <${Passing} node=${node} />
     <${Tabs} label="Views of ${node.id}" tabs=${tabs} value=${id} onChange=${choose}>
       <${Panel} node=${node} id=${node.id} at=${node.at} query=${query} />
     <//>
