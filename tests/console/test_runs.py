@@ -20,6 +20,7 @@ def test_runs_from_the_dashboard_to_a_host_and_its_revision(console, gateway):
     check_accessibility(page)
     page.get_by_role("link", name="ntp: 1 host").click()
     page.get_by_role("link", name="web1", exact=True).click()
+    expect(page.locator(".node-summary")).to_contain_text("Last runfailed")
     page.get_by_role("tab", name="Runs").click()
     rows = page.get_by_role("table", name="Runs of web1").locator("tbody tr")
     expect(rows).to_contain_text(["<b>Service[ntp]</b>: no", "noop", "12.3 s"])

@@ -4,7 +4,7 @@ import {
 } from "../../shell.js";
 
 const FILTERS = [
-  ["action", "Action", "token, or token.revoke"],
+  ["action", "Action", "Such as token"],
   ["actor", "Who"],
   ["subject", "Subject"],
   ["since", "Since", "7d, or a date"],
@@ -16,13 +16,13 @@ const COLUMNS = [
   { label: "Who", cell: ({ actor }) => actor || html`<span class="muted">Open gateway</span>` },
   { label: "Action", cell: ({ action }) => html`<span class="mono">${action}</span>` },
   { label: "Subject", cell: ({ subject }) => html`<span class="name">${subject}</span>` },
-  { label: "Details", cell: Details },
+  { label: "Details", class: "own-line", cell: Details },
 ];
 
 function Details({ comment, detail }) {
   const facts = Object.entries(detail ?? {}).filter(([, value]) => value !== null);
-  return html`${comment}<div class="hint">
-    ${facts.map(([key, value]) => `${key}: ${json.stringify(value)}`).join(", ")}
+  return html`${comment}<div class="hint audit-detail">
+    ${facts.map(([key, value]) => `${key}: ${[value].flat().map(json.plain).join(", ")}`).join(" · ")}
   </div>`;
 }
 
@@ -52,7 +52,7 @@ export default function Audit({ query }) {
     </form>
     <${Card} flush>
       <${Loaded} state=${events}>${({ data }) => html`<${Table} label="Events" rows=${data}
-        columns=${COLUMNS} rowKey=${(event) => event.id}
+        columns=${COLUMNS} wraps rowKey=${(event) => event.id}
         empty=${html`<${Empty} icon="history" title="No events" />`} />`}<//>
     <//>
     ${(query.before || next) && html`<nav class="row spread" aria-label="Pages">

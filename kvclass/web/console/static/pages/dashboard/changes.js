@@ -8,7 +8,9 @@ const SHOWN = 6;
 function Subject({ item }) {
   const name = item.node_id ?? item.class_id ?? item.attribute_id;
   if (item.staged_id) return html`<span>staged change ${item.staged_id}</span>`;
-  if (item.after === null) return html`<span>deleted ${name}</span>`;
+  if (item.renamed_from) return html`<span>renamed ${item.renamed_from} to ${name}</span>`;
+  if (item.renamed_to) return html`<span>renamed ${name} to ${item.renamed_to}</span>`;
+  if (item.after === null) return html`<span>${item.retired ? "retired" : "deleted"} ${name}</span>`;
   if (item.node_id) return html`<${NodeLink} name=${name} />`;
   if (item.class_id) return html`<${ClassLink} name=${name} />`;
   return html`<span>attribute ${name}</span>`;

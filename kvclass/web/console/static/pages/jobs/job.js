@@ -46,6 +46,8 @@ const Gone = ({ id }) => html`<${Card}>
 
 function Outlook({ job }) {
   const { freeze } = useStatus();
+  const read = (signal) => api.get(path`/queue/${job.queue}`, {}, signal);
+  const queue = useLoad(read, [], { enabled: job.status === "WAITING", every: REFRESH_MS }).data;
   const others = to.jobs({ queue: job.queue, host: job.host });
   if (job.status === "FAILED") {
     return html`<${Notice} tone="bad" title="This job failed">
@@ -63,8 +65,13 @@ function Outlook({ job }) {
       <p>No job starts while the fleet is frozen. It can start once an admin lifts the freeze.</p>
     <//>`;
   }
+  if (queue?.paused) {
+    return html`<${Notice} tone="warn" icon="pause" title="Its queue is paused">
+      <p>It can start once an admin resumes <a href=${others}>${job.queue}</a>.</p>
+    <//>`;
+  }
   return job.status === "WAITING" && html`<${Notice}><p>
-    It starts when a worker is free, the queue is not paused, and the host's${" "}
+    It starts when a worker is free, and the host's${" "}
     <a href=${others}>earlier jobs in it</a> have passed.
   </p><//>`;
 }

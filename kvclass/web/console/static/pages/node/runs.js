@@ -24,9 +24,13 @@ const details = (run) => html`
 const COLUMNS = [
   { label: "Received", class: "nowrap", cell: (run) => html`<${Time} value=${run.time} />` },
   { label: "Status", cell: status },
-  { label: "Revision", cell: revision },
-  { label: "Took", class: "nowrap", cell: (run) => run.duration ? `${run.duration.toFixed(1)} s` : "–" },
-  { label: "Failed classes and message", cell: details },
+  { label: "Revision", class: "wide-only", cell: revision },
+  {
+    label: "Took",
+    class: "nowrap wide-only",
+    cell: ({ duration }) => (duration ? `${Number(duration).toFixed(1)} s` : "–"),
+  },
+  { label: "Failed classes and message", class: "own-line", cell: details },
 ];
 
 async function load(id, signal) {
@@ -37,6 +41,18 @@ async function load(id, signal) {
   return { runs, states: [found[0]?.is].flat().filter((state) => state in STATES) };
 }
 
+/** A line of the host's summary, so that a failure is seen at once. */
+export function LastRun({ id }) {
+  const read = (signal) => api.get(path`/node/${id}/run`, {}, signal);
+  const [run] = useLoad(read, [], { live: true }).data ?? [];
+  return run && html`<dt>Last run</dt><dd>
+    <div class="row">
+      ${status(run)}<a href=${to.node(id, { tab: "runs" })}><${Time} value=${run.time} /></a>
+      ${run.failed_class.length > 0 && html`<span>in ${run.failed_class.join(", ")}</span>`}
+    </div>
+  </dd>`;
+}
+
 export function Runs({ id }) {
   const state = useLoad((signal) => load(id, signal), [], { live: true });
   const badges = state.data?.states.map((each) =>
@@ -44,7 +60,7 @@ export function Runs({ id }) {
   return html`<${Card} title="Runs" flush actions=${badges}
     subtitle="The last 20, as of now.${session.isAdmin ? "" : " Only admins see their messages."}"
   ><${Loaded} state=${state} lines=${6}>${({ runs }) => html`
-    <${Table} label="Runs of ${id}" columns=${COLUMNS} rows=${runs}
+    <${Table} label="Runs of ${id}" columns=${COLUMNS} rows=${runs} wraps
       empty=${html`<${Empty} title="No runs">This host has reported none.<//>`} />
   `}<//><//>`;
 }

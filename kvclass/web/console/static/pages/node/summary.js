@@ -3,6 +3,7 @@ import {
   api, Card, Chip, html, json, Loaded, NodeLink, plural, session, term, to, useLoad, Value,
 } from "../../shell.js";
 import { LINKS } from "./graph.js";
+import { LastRun } from "./runs.js";
 import { Drift, RECORDS, Sources, sourcesOf, useDrift } from "./sources.js";
 
 const SUBGROUPS_NAMED = 12;
@@ -16,6 +17,7 @@ export function Summary({ node: { id, at, kind, parent, declared, explanation } 
   return html`<${Card}><dl class="properties node-summary">
     <${Property} name="Parents"><${Parents} parents=${parent} at=${at} /><//>
     ${environment && html`<${Property} name="Environment">${environment}<//>`}
+    ${kind === "host" && !at && html`<${LastRun} id=${id} />`}
     ${declared.match && html`<${Property} name="Rule"><code>${declared.match}</code><//>`}
     ${Boolean(declared.priority) && html`<${Property} name="Priority">${declared.priority}<//>`}
     ${sources.length > 0 &&

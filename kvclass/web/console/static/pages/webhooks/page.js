@@ -20,7 +20,7 @@ export default function Webhooks() {
     <//>
     <${Card} flush>
       <${Loaded} state=${webhooks}>${({ data }) => html`<${Table} label="Webhooks" rows=${data}
-        columns=${columns(webhooks)} rowKey=${({ name }) => name} empty=${empty} />`}<//>
+        columns=${columns(webhooks)} wraps rowKey=${({ name }) => name} empty=${empty} />`}<//>
     <//>
   `;
 }
@@ -37,7 +37,7 @@ const columns = (webhooks) => [
   },
   { label: "Told of", class: "wide-only", cell: Filters },
   { label: "State", cell: State },
-  { label: "Waiting", class: "number", cell: ({ waiting }) => formatNumber(waiting) },
+  { label: "Waiting", class: "number wide-only", cell: ({ waiting }) => formatNumber(waiting) },
   {
     label: "Last delivered",
     class: "wide-only",
@@ -46,7 +46,7 @@ const columns = (webhooks) => [
   {
     label: "Actions",
     hideLabel: true,
-    class: "number",
+    class: "number own-line",
     cell: (webhook) => html`<div class="webhooks-actions">
       ${[["Test", test], ["Edit", editWebhook], ["Delete", remove]].map(([word, act]) =>
         html`<${Button} small label="${word} ${webhook.name}"
@@ -61,8 +61,8 @@ function Filters(webhook) {
   return chips.length ? html`<div class="chips">${chips}</div>` : muted("Everything");
 }
 
-function State({ state, error, dropped }) {
-  const [tone, word] = STATES[state];
+function State({ state, error, dropped, last_delivered: delivered }) {
+  const [tone, word] = state === "ok" && !delivered ? ["", "Nothing sent yet"] : STATES[state];
   return html`<${Badge} tone=${tone}>${word}<//>
     ${error && html`<div class="hint">${sentence(error)}</div>`}
     ${dropped > 0 && html`<div class="hint">${formatNumber(dropped)} dropped</div>`}`;
