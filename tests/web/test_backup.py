@@ -53,7 +53,10 @@ def test_a_forced_restore_brings_back_every_key(gateway, store, tmp_path):
     assert contents(store) == later
     store.client.set(f"{PREFIX}:staging:dead:nodes", "left behind")
     assert run(gateway, "restore", file, "--force").stderr == ""
-    assert contents(store) == before
+    restored = contents(store)
+    [(event, _)] = restored.pop(f"{PREFIX}:audit")
+    assert "store.restore" in event
+    assert restored == before
     assert store.client.xinfo_groups(f"{PREFIX}:x:jobs") == groups
     assert 0 < store.client.ttl(f"{PREFIX}:x:string") <= 1000
     assert gateway.get("/node/later").status == 404
