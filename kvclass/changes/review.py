@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from kvclass.access.scopes import fits
 from kvclass.changes.base import Change, Context, Outlook, Step, Write
 from kvclass.changes.effects import Effect
+from kvclass.changes.later_effects import affected_later, hosts_among
 from kvclass.errors import Invalid, NeedsApproval, counted
 from kvclass.history.preview import preview
-from kvclass.model.nodes import HOST
 from kvclass.store.policy import Approve, Staging
 from kvclass.store.records import Note
 
@@ -42,7 +42,7 @@ async def reviewed(
     before, after, impact, renames = shown
     found = await preview(before, after, impact, renames)
     outlook = Outlook(before, after, real.after, impact, renames, found, taken, bool(write.stages))
-    if (asked := _asked(context)) and (cause := _objection(context, asked, outlook)):
+    if (asked := _asked(context)) and (cause := await _objection(context, asked, outlook)):
         _refuse_unless_overridden(context, cause, len(found.affected))
     if not outlook.is_staged:
         _hold_to_stages(context, len(found.affected))
@@ -69,7 +69,7 @@ def _asked(context: Context) -> Approve | None:
     return None if policy is None or is_exempt else policy.approve
 
 
-def _objection(context: Context, asked: Approve, outlook: Outlook) -> str | None:
+async def _objection(context: Context, asked: Approve, outlook: Outlook) -> str | None:
     edited, graph = outlook.impact.edited, context.graph
     # To end or extend an expiry changes no host now, but every host below it later.
     kept = graph.reached_by(set(outlook.taken))
@@ -80,9 +80,14 @@ def _objection(context: Context, asked: Approve, outlook: Outlook) -> str | None
             if glob in touched or ("*" in glob and any(fits((glob,), name) for name in touched)):
                 return f"the policy protects {glob} and its ancestors"
     if asked.above is not None:
-        hosts = {name for name in kept if name in graph.nodes and graph.nodes[name].kind == HOST}
-        if (count := len(hosts.union(outlook.found.affected))) > asked.above:
-            return f"this affects {counted(count, 'host')}, and the policy allows {asked.above:,}"
+        hosts, when = hosts_among(graph, kept).union(outlook.found.affected), ""
+        below = hosts_among(outlook.after, outlook.impact.reached)
+        if len(hosts) <= asked.above < len(hosts | below):
+            hosts |= await affected_later(context, outlook, below)
+            when = " once a rollout or an expiry has ended"
+        if len(hosts) > asked.above:
+            count = counted(len(hosts), "host")
+            return f"this affects {count}{when}, and the policy allows {asked.above:,}"
     return None
 
 

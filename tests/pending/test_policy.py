@@ -55,6 +55,34 @@ def test_only_a_write_above_the_limit_needs_approval(site):
     assert site.node("web1")["attribute"]["a"] == 1
 
 
+@pytest.mark.parametrize(
+    ("stands", "waits"),
+    [
+        ({}, ({"class": ["risky"]}, {"stages": "1"})),
+        ({"class": ["risky"]}, ({"class": []}, {"until": "1h"})),
+        ({"parent": "risks"}, ({"parent": []}, {"until": "1h"})),
+    ],
+    ids=["a rollout", "an expiry", "an expiry of a parent"],
+)
+def test_a_write_answers_for_the_hosts_that_it_brings_under_a_later_step(site, stands, waits):
+    site.admin.load(group("risks", **{"class": ["risky"]}), group("small", **stands), group("idle"))
+    site.admin.load({"node_id": "one", "parent": "small"}, {"node_id": "two", "parent": "small"})
+    require(site, above=3)
+    site.admin.patch("/node/small", waits[0], **waits[1]).ok()
+    problem(site.admin.patch("/node/web", {"parent": ["base", "small"]}), 409, "10 hosts once")
+    site.admin.patch("/node/web", {"parent": ["base", "idle"]}).ok()
+
+
+@pytest.mark.parametrize(("was", "now", "terms"), [(22, 1, "stages=1"), (1, 22, "until=1h")])
+def test_a_write_answers_for_the_hosts_that_it_stops_shielding(site, was, now, terms):
+    site.admin.put(PORT, was).ok()
+    site.admin.put("/node/web/attribute/port", 22).ok()
+    require(site, above=3)
+    site.admin.put(f"{PORT}?{terms}", now).ok()
+    assert needs_approval(site.admin.request("DELETE", "/node/web/attribute/port"))
+    site.admin.patch("/node/web", {"description": "a note"}).ok()
+
+
 def test_hosts_move_by_their_facts_without_approval(site):
     site.admin.load(group("plan9", match="fact.os:plan9", attribute={"shell": "rc"}))
     require(site, above=0, node="*")
