@@ -42,7 +42,7 @@ class Verb(NamedTuple):
 async def _approve(asked: Asked) -> None:
     services, stored, who, _ = asked
     token = services.follower.keyring.tokens.get(who.name)
-    maker = token and token.created_by
+    maker = token and (token.rotated_by or token.created_by)
     record = msgspec.structs.replace(
         stored.record, approved_by=who.name, approver_token_made_by=maker
     )

@@ -33,6 +33,7 @@ class Token:
     people: str = "[]"  # A JSON list of those who have seen a secret of it.
     former_digest: str = ""  # Of the secret before the last rotation.
     former_expires: float = 0
+    rotated_by: str = ""  # Who was given the present secret, if not its maker.
 
     def principal(self, name: str) -> Principal:
         most = None if self.max_affected == _NO_LIMIT else self.max_affected
@@ -65,6 +66,7 @@ def _token(flat: list[bytes]) -> Token | None:
             fields.get("people", "[]"),
             fields.get("former_digest", ""),
             float(fields.get("former_expires", 0)),
+            fields.get("rotated_by", ""),
         )
     except (KeyError, ValueError):
         return None
@@ -106,11 +108,15 @@ class Tokens:
         )
         return secret if made else None
 
-    async def rotate(self, old: Token, holder: Principal, overlap_ends: float) -> str:
+    async def rotate(self, old: Token, holder: Principal, overlap_ends: float, by: str) -> str:
         """Gives the new secret. The old one works until `overlap_ends`."""
         secret, token = _minted(holder, old.created_by, None)
         token = replace(
-            token, created=old.created, former_digest=old.digest, former_expires=overlap_ends
+            token,
+            created=old.created,
+            former_digest=old.digest,
+            former_expires=overlap_ends,
+            rotated_by=by,
         )
         arguments = (holder.name, old.digest, *_flat(token))
         if not await self._store.functions.write("kvclass_token_rotate", *arguments):

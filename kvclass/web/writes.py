@@ -71,9 +71,14 @@ def written(
     *fields: str,
     created: bool = False,
     headers: Mapping[str, str] | None = None,
+    subject: Mapping[str, object] | None = None,
     **members: object,
 ) -> web.Response:
-    """The reply of every write. It also has those `fields` of the result, and `members`."""
+    """The reply of every write. It also has those `fields` of the result, and `members`.
+
+    `subject` gives more members, whose names may be those of these parameters.
+    """
+    members |= subject or {}
     warnings = call.warnings[:MOST_WARNINGS]
     if len(call.warnings) > MOST_WARNINGS:
         warnings.append(f"only the first {MOST_WARNINGS} warnings are shown")

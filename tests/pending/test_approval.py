@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.access.office import holder
+from tests.access.office import holder, using
 from tests.checks import declared, group, problem, revision, unchanged
 from tests.pe import support as pe
 
@@ -87,6 +87,20 @@ def test_nobody_approves_their_own_change(site):
     problem(site.act(site.admin, sent, "resume"), 403, "their own")
     assert site.act(site.approver, sent, "resume").ok()["state"] == "scheduled"
     assert site.node("db1")["attribute"]["port"] == 22
+
+
+def test_a_verb_replies_with_the_whole_record(site):
+    sent = site.admin.put(PORT, 1, propose="true").ok()
+    reply = site.act(site.second, sent, "approve")
+    assert reply.status == 200
+    assert reply.ok().keys() >= site.change(sent).keys()
+
+
+def test_the_record_names_whoever_rotated_the_approvers_token(site):
+    sent = site.second.put(PORT, 1, propose="true").ok()
+    secret = site.second.post("/token/approver/rotate", {}).ok()["token"]
+    approved = site.act(using(site.admin, secret), sent, "approve").ok()
+    assert approved["approver_token_made_by"] == "second"
 
 
 @pytest.mark.parametrize(("verb", "state"), [("reject", "rejected"), ("abort", "aborted")])

@@ -149,7 +149,7 @@ def _acting(name: str) -> Handler:
         )
         shown = await _shown(call)
         result.position = (await call.current()).position
-        return written(call, result, **shown)
+        return written(call, result, subject=shown)
 
     return act
 

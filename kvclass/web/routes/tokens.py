@@ -126,7 +126,7 @@ async def rotate_token(call: Call) -> web.Response:
     terms = _terms(holder) | {"overlap_ends": time_text(ends) if ends else None}
     shown: Document = {"name": name, **terms}
     if not call.dry_run:
-        shown["token"] = await keyring.stored.rotate(old, holder, ends)
+        shown["token"] = await keyring.stored.rotate(old, holder, ends, call.who.name)
     await audited(call, "token.rotate", name, **terms)
     return written(call, result, headers={"Cache-Control": "no-store"}, **shown)
 
