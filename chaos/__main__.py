@@ -86,6 +86,8 @@ def _summarise(history: History) -> None:
     say("writes: " + ", ".join(f"{n:,} {outcome}" for outcome, n in sorted(outcomes.items())))
     stale = sum(read.stale for read in lookups)
     say(f"lookups: {len(lookups):,}, {stale:,} marked stale, the slowest in {slowest:.1f} s")
+    states = Counter(change["state"] for change in history.changes)
+    say("stored changes: " + ", ".join(f"{n:,} {state}" for state, n in sorted(states.items())))
     say(f"watch events: {len(history.events):,}, with {resets:,} resets\n")
 
 

@@ -167,6 +167,13 @@ class Clients:
 
 def _revision(entry_id: str, fields: dict[str, Any]) -> Revision:
     number = int(entry_id.partition("-")[0])
-    nodes = sorted(item["node_id"] for item in json.loads(fields["change"]) if "node_id" in item)
+    items = json.loads(fields["change"])
+    nodes = sorted(item["node_id"] for item in items if "node_id" in item)
     previous = f"{number - 1}-{fields['previous']}"
-    return Revision(f"{number}-{fields['tag']}", previous, fields["comment"], nodes)
+    revision = Revision(f"{number}-{fields['tag']}", previous, fields["comment"], nodes)
+    if fields["change_id"].startswith("chg-"):
+        revision.change_id, revision.actor = fields["change_id"], fields["actor"]
+        revision.approved_by = fields.get("approved_by", "")
+        staged = [item["after"] or {} for item in items if "staged_id" in item]
+        revision.reached = [host for after in staged for host in after.get("reached", ())]
+    return revision

@@ -143,7 +143,9 @@ class Faults:
 
         def both_were_asked() -> bool:
             asked = {
-                (r.gateway, r.subject in fleet.HOSTS) for r in reads[first:] if r.start > since
+                (r.gateway, r.subject in fleet.HOSTS)
+                for r in reads[first:]
+                if r.start > since and r.subject not in fleet.LANE_OF
             }
             return len(asked) == 4
 

@@ -59,6 +59,11 @@ class Revision:
     previous: str
     comment: str
     nodes: list[str]
+    # Only for a step of a stored change:
+    change_id: str = ""
+    actor: str = ""
+    approved_by: str = ""
+    reached: list[str] = field(default_factory=list)  # The hosts that it added to a rollout.
 
     @property
     def number(self) -> int:
@@ -70,6 +75,7 @@ class Fault:
     kind: str
     start: float
     end: float = 0.0  # When it was healed.
+    position: str = ""  # The store's, when it began. A drill has none.
     gateway: int | None = None  # The one that was killed.
     away: tuple[float, float] | None = None  # While no store could have answered.
     backup: tuple[float, float] | None = None
@@ -88,6 +94,16 @@ class Check:
 
 
 @dataclass
+class Attempt:
+    """Of the proposer, to take its own change further."""
+
+    time: float
+    change_id: str
+    verb: str
+    status: int
+
+
+@dataclass
 class History:
     writes: list[Write] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
@@ -95,6 +111,9 @@ class History:
     revisions: dict[str, Revision] = field(default_factory=dict)  # Undone ones too.
     faults: list[Fault] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    changes: list[dict[str, Any]] = field(default_factory=list)  # Their records at the end.
+    leftovers: list[str] = field(default_factory=list)  # What only unfinished changes need.
     head: str = ""  # The store's position at the end.
     stuck: str = ""  # What the run gave up waiting for.
     began: float = field(default_factory=time.monotonic)
@@ -124,8 +143,11 @@ class History:
     def save(self, path: Path) -> None:
         timed = (*self.writes, *self.reads, *self.events, *self.faults, *self.checks)
         with path.open("w") as file:
-            print(json.dumps({"type": "run", "head": self.head, "stuck": self.stuck}), file=file)
-            for record in (*timed, *self.revisions.values()):
+            end = {"head": self.head, "stuck": self.stuck, "leftovers": self.leftovers}
+            print(json.dumps({"type": "run", **end}), file=file)
+            for change in self.changes:
+                print(json.dumps({"type": "change", **change}), file=file)
+            for record in (*timed, *self.attempts, *self.revisions.values()):
                 kind = type(record).__name__.lower()
                 print(json.dumps({"type": kind, **dataclasses.asdict(record)}), file=file)
 

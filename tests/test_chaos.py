@@ -14,6 +14,7 @@ from chaos.history import (
     ACKNOWLEDGED,
     REFUSED,
     UNKNOWN,
+    Attempt,
     Check,
     Event,
     Fault,
@@ -76,6 +77,61 @@ def sound_history():
         serials(twin1=2, twin2=2),
     ]
     return history
+
+
+def canary(host, serial, revision, **attributes):
+    right = fleet.released(serial)
+    body = {"classes": right["class"], "parameters": right["attribute"] | attributes}
+    return Read(host, 0, 12, 12.1, 200, revision, False, body)
+
+
+STEPS = [
+    ("rollout:1", []),
+    ("stage 1: rollout:1", fleet.CANARIES[:1]),
+    ("timed:1", []),
+    ("stage 2: rollout:1", fleet.CANARIES[1:3]),
+    ("undone, since its time is over: timed:1", []),
+    ("stage 3: rollout:1", fleet.CANARIES[3:]),
+    ("completed: rollout:1", []),
+    ("rollout:2", []),
+    ("stage 1: rollout:2", fleet.CANARIES[:1]),
+    ("undone, since its hosts failed: rollout:2", []),
+]
+ENDS = {"rollout:1": "done", "timed:1": "expired", "rollout:2": "rolled_back"}
+
+
+def history_of_changes(steps=STEPS):
+    """Revision 1 stores the fleet. One fault begins after revision 4, in the middle of two."""
+    history = History(head=f"{len(steps) + 1}-t", attempts=[Attempt(1, "timed:1", "approve", 403)])
+    history.revisions["1-t"] = Revision("1-t", "0-t", "", [])
+    events = {comment: [{"event": "sent", "actor": fleet.PROPOSER}] for comment in ENDS}
+    for number, (comment, hosts) in enumerate(steps, 2):
+        change_id, people = comment.rpartition(" ")[2], (fleet.PROPOSER, fleet.APPROVER)
+        revision = Revision(f"{number}-t", f"{number - 1}-t", comment, [], change_id, *people)
+        history.revisions[revision.id] = replace(revision, reached=list(hosts))
+        events[change_id].append({"event": "step", "revision": number})
+    for comment, state in ENDS.items():
+        record = {"change_id": comment, "comment": comment, "actor": fleet.PROPOSER, "cause": None}
+        rollout = {"failure": [{"status": "failed"}] * (state == "rolled_back")}
+        history.changes.append(
+            record | {"state": state, "event": events[comment], "rollout": rollout}
+        )
+    history.faults += [Fault("kill-gateway", 5, 6, position=f"{n}-t") for n in (1, 4, 8, 11)]
+    history.reads += [canary("canary1", 1, 3), canary("canary2", 0, 3), canary("excepted1", 1, 4)]
+    history.reads += [canary(host, int(host in fleet.CANARIES), 11) for host in fleet.LANE_OF]
+    return history
+
+
+def with_steps(steps):
+    return lambda history: vars(history).update(vars(history_of_changes(steps)))
+
+
+def changing(number, **members):
+    return lambda history: history.changes[number].update(members)
+
+
+def revising(place, **fields):
+    return lambda history: vars(history.revisions[place]).update(fields)
 
 
 def serials(**value):
@@ -186,12 +242,58 @@ DOCTORED = {
 }
 
 
-def violations(history):
-    return [found for checker in CHECKERS for found in checker(history)]
+DOCTORED_CHANGES = {
+    "each_step_is_made_once": {
+        "a stage twice": with_steps([*STEPS[:2], *STEPS[1:]]),
+        "a stage skipped": with_steps([*STEPS[:3], *STEPS[4:]]),
+        "a start twice": with_steps([*STEPS[:3], *STEPS[2:]]),
+        "an expiry twice": with_steps([*STEPS[:5], *STEPS[4:]]),
+        "an expiry skipped": with_steps([*STEPS[:4], *STEPS[5:]]),
+        "made again after its end": with_steps([*STEPS, *STEPS[7:]]),
+        "a stage too large": revising("3-t", reached=fleet.CANARIES[:2]),
+        "twice on a line that was undone": adding(
+            Revision("4-u", "3-t", "stage 1: rollout:1", [], "rollout:1", reached=["canary2"])
+        ),
+        "a record without its write": lambda history: history.changes[0]["event"].pop(),
+        "a write without its record": lambda history: history.changes.pop(),
+        "done, though it was undone": changing(1, state="done"),
+    },
+    "nobody_approves_their_own_change": {
+        "an attempt went through": adding(Attempt(2, "rollout:1", "resume", 200)),
+        "in history": revising("2-t", approved_by=fleet.PROPOSER),
+        "by nobody": revising("2-t", approved_by=""),
+        "in the record": changing(0, event=[{"event": "approved", "actor": fleet.PROPOSER}]),
+    },
+    "runs_decide_rollouts": {
+        "a harmful one promoted": with_steps([*STEPS[:9], ("stage 2: rollout:2", [])]),
+        "a sound one undone": changing(2, comment="rollout:1"),
+    },
+    "no_host_gets_a_mixture": {
+        "its group's edit without its own": adding(canary("canary1", 1, 3, own=0)),
+        "before its stage": adding(canary("canary2", 1, 3)),
+        "not in its stage": adding(canary("canary1", 0, 3)),
+        "after the roll-back": adding(canary("canary1", 2, 11)),
+        "after the expiry": adding(canary("excepted1", 1, 6)),
+    },
+    "changes_leave_nothing_over": {
+        "a key": lambda history: history.leftovers.append("{kvclass}:reached:chg-1"),
+        "a canary": adding(canary("canary1", 2, 10)),
+    },
+    "changes_met_the_faults": {
+        "no attempt": lambda history: history.attempts.clear(),
+        "no lookup": lambda history: history.reads.clear(),
+        "between changes": lambda history: setattr(history.faults[1], "position", "8-t"),
+    },
+}
+
+
+def violations(history, doctored=DOCTORED):
+    return [found for it in CHECKERS if it.__name__ in doctored for found in it(history)]
 
 
 def test_a_sound_history_passes():
     assert violations(sound_history()) == []
+    assert violations(history_of_changes(), DOCTORED_CHANGES) == []
 
 
 def test_an_unknown_write_may_be_made_or_not():
@@ -203,7 +305,7 @@ def test_an_unknown_write_may_be_made_or_not():
 
 @pytest.mark.parametrize("checker", CHECKERS, ids=lambda checker: checker.__name__)
 def test_each_checker_catches_its_doctored_histories(checker):
-    for name, doctor in DOCTORED[checker.__name__].items():
-        history = sound_history()
+    for name, doctor in (DOCTORED | DOCTORED_CHANGES)[checker.__name__].items():
+        history = sound_history() if checker.__name__ in DOCTORED else history_of_changes()
         doctor(history)
         assert list(checker(history)), name

@@ -1,6 +1,6 @@
 """One checker for each promise. It takes a history, and yields a sentence for each violation."""
 
-from chaos.checks import reads, runs, watches, writes
+from chaos.checks import changes, reads, runs, watches, writes
 
 CHECKERS = (
     writes.writes_are_atomic,
@@ -16,6 +16,12 @@ CHECKERS = (
     runs.drills_lose_nothing,
     watches.watches_have_no_gap,
     watches.going_back_is_noticed,
+    changes.each_step_is_made_once,
+    changes.nobody_approves_their_own_change,
+    changes.runs_decide_rollouts,
+    changes.no_host_gets_a_mixture,
+    changes.changes_leave_nothing_over,
+    changes.changes_met_the_faults,
     runs.the_store_checks_clean,
     runs.service_comes_back,
     runs.the_run_is_not_vacuous,

@@ -74,7 +74,7 @@ def known_hosts_are_answered(history: History) -> Iterator[str]:
     """By every gateway that has not been killed, through every fault. It also stays ready."""
     kills = [fault for fault in history.faults if fault.gateway is not None]
     for read in history.reads:
-        if read.subject not in (*fleet.HOSTS, fleet.READY) or read.status == 200:
+        if read.subject not in (*fleet.HOSTS, *fleet.LANE_OF, fleet.READY) or read.status == 200:
             continue
         was_killed = any(
             kill.gateway == read.gateway and kill.start < read.end and read.start < kill.end

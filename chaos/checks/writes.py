@@ -38,7 +38,8 @@ def no_acknowledged_write_is_lost(history: History) -> Iterator[str]:
 def no_write_is_applied_twice(history: History) -> Iterator[str]:
     made: dict[str, list[Revision]] = defaultdict(list)
     for revision in history.revisions.values():
-        made[revision.comment].append(revision)
+        if not revision.change_id:  # A step that a restore has undone must be made again.
+            made[revision.comment].append(revision)
     repeated = {write.comment for write in history.writes if write.repeat}
     for comment, revisions in made.items():
         if len(revisions) > 1 and comment not in repeated:
