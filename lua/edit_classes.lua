@@ -25,7 +25,13 @@ end
 
 -- class, node.
 function edit_classes.add_member(d, request)
-  node_batches.set_class_state(d, load_one(d, request.class, request.node), request.class, true)
+  local class = request.class
+  local batch = load_one(d, class, request.node)
+  if not request.uncancel then
+    node_batches.set_class_state(d, batch, class, true)
+  elseif batch.node.class[class] == false then
+    node_batches.set_class_state(d, batch, class, nil)
+  end
 end
 
 local function refuse_if_inherited(g, batch, class)

@@ -38,11 +38,13 @@ class AddMember(Change):
 
     class_id: str
     node_id: str
+    uncancel: bool = False  # Only the latter.
 
     async def build(self, context: Context) -> Write:
         class_id = names.class_name(self.class_id)
         warn_of_name(context, class_id)
-        return Write(operations.add_member(class_id, names.node_id(self.node_id)))
+        node_id = names.node_id(self.node_id)
+        return Write(operations.add_member(class_id, node_id, uncancel=self.uncancel))
 
 
 class RemoveMember(Change):

@@ -212,9 +212,11 @@ class FleetMethods(BaseClient):
         """`force` renames it though a queue or a saved report asks for it."""
         return self._write("POST", class_path(name) + "/rename", options, {"to": to})
 
-    def add_member(self, name: str, node: str, **options: Unpack[WriteOptions]) -> WriteResult:
-        """Unlike `add_members`, this clears the node's cancel."""
-        return self._write("PUT", member_path(name, node), options)
+    def add_member(
+        self, name: str, node: str, *, uncancel: bool = False, **options: Unpack[WriteOptions]
+    ) -> WriteResult:
+        """Unlike `add_members`, this clears the node's cancel. With `uncancel` it does no more."""
+        return self._write("PUT", member_path(name, node), options, uncancel=uncancel)
 
     def remove_member(
         self, name: str, node: str, *, cancel: bool = False, **options: Unpack[WriteOptions]

@@ -215,8 +215,8 @@ def withdraw(change_id: str) -> Operation:
     return Operation("withdraw", {"change": change_id}, only_removes=True)
 
 
-def add_member(class_id: str, node_id: str) -> Operation:
-    return Operation("add_member", {"class": class_id, "node": node_id})
+def add_member(class_id: str, node_id: str, *, uncancel: bool = False) -> Operation:
+    return Operation("add_member", {"class": class_id, "node": node_id, "uncancel": uncancel})
 
 
 def remove_member(class_id: str, node_id: str, *, cancel: bool) -> Operation:

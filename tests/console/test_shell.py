@@ -128,7 +128,7 @@ def test_a_class_token_signs_in_and_sees_only_its_part(console, start_gateway):
     page.keyboard.press("Enter")
     expect(page).to_have_url(f"{gateway.url}/ui/#/classes")
     links = page.get_by_role("navigation", name="Main").get_by_role("link")
-    expect(links).to_have_text(["Classes", "API"])
+    expect(links).to_have_text(["Classes", "Changes", "API"])
     expect(page.get_by_text("audit week")).to_be_visible()
 
     page.goto("#/tokens")

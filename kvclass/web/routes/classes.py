@@ -43,6 +43,7 @@ from kvclass.web.writes import submit, written
 _UNKNOWN = Param("unknown", "What to do with unknown members", enum("refuse", "skip", "create"))
 _ALLOW_EMPTY = Param("allow_empty", "Lets a PUT leave no members", bool)
 _CANCEL = Param("cancel", "Makes a node that is removed cancel the class", bool)
+_UNCANCEL = Param("uncancel", "Only ends the node's cancel, and declares nothing", bool)
 _MEMBERS = {"added": COUNT, "removed": COUNT, "skipped": [NAME], "unknown": [NAME]}
 
 routes = Routes()
@@ -210,10 +211,11 @@ async def delete_class(call: Call) -> web.Response:
     return written(call, await submit(call, DeleteClass(call.class_id)))
 
 
-@routes.change("PUT", "/class/{class}/member/{node}", access=policy.edit_membership)
+@routes.change("PUT", "/class/{class}/member/{node}", _UNCANCEL, access=policy.edit_membership)
 async def add_member(call: Call) -> web.Response:
     """Declare a class on a node."""
-    return written(call, await submit(call, AddMember(call.class_id, call.node_id)))
+    addition = AddMember(call.class_id, call.node_id, call.flag("uncancel"))
+    return written(call, await submit(call, addition))
 
 
 @routes.change("DELETE", "/class/{class}/member/{node}", _CANCEL, access=policy.edit_membership)

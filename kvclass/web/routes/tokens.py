@@ -94,6 +94,8 @@ async def create_token(call: Call) -> web.Response:
     if not keyring.closed and not (holder.is_admin and holder.expires is None):
         raise Invalid("the first token closes the gateway, so it must be admin and not expire")
     _hold_to_own_limit(call, holder)
+    if holder.name in (".", ".."):
+        raise Invalid(f"a token named {holder.name!r} could not be revoked; choose another name")
     if holder.name in keyring.tokens:
         raise Conflict(f"there is already a token named {holder.name!r}; revoke it first")
     shown = _holder(holder)

@@ -41,18 +41,18 @@ export function Modal({ title, onClose, onSubmit, footer, wide, children }) {
   </dialog>`;
 }
 
-/** Shows `view(close)` until it calls `close(result)`. Leaving the page gives null. */
-export function openDialog(view) {
+/** Shows `view(close)` until it calls `close(result)`. Leaving the page gives null, unless it `stays`. */
+export function openDialog(view, { stays = false } = {}) {
   return new Promise((resolve) => {
     const close = (result = null) => {
       dialogs.set(dialogs.get().filter((other) => other.close !== close));
       resolve(result);
     };
-    dialogs.set([...dialogs.get(), { view, close }]);
+    dialogs.set([...dialogs.get(), { view, close, stays }]);
   });
 }
 
-export const closeDialogs = () => dialogs.get().forEach(({ close }) => close());
+export const closeDialogs = () => dialogs.get().forEach(({ close, stays }) => stays || close());
 
 const Dialog = ({ view, close }) => view(close);
 

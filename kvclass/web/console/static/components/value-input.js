@@ -1,4 +1,6 @@
-import { parse, plain, REDACTED, same, typeOf, Unfinished } from "../lib/json.js";
+import {
+  entries, ExactNumber, fromEntries, parse, plain, REDACTED, same, typeOf, Unfinished,
+} from "../lib/json.js";
 import { html, useId, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 import { Button } from "./controls.js";
 import { Value, visibleJson } from "./value.js";
@@ -15,13 +17,24 @@ function draftOf(value) {
   return { type, text: plain(value), value };
 }
 
+/** A fraction is stored as a double, so 1.10 becomes 1.1. */
+function asStored(value) {
+  const type = typeOf(value);
+  if (type === "list") return value.map(asStored);
+  if (type === "hash") return fromEntries(entries(value).map(([key, it]) => [key, asStored(it)]));
+  if (!(value instanceof ExactNumber) || !/[.e]/i.test(value.text)) return value;
+  const number = Number(value);
+  if (!Number.isFinite(number) || Object.is(number, -0)) return value;
+  return /[.e]/.test(String(number)) ? number : new ExactNumber(`${number}.0`);
+}
+
 function valueOf(type, text) {
   if (type === "text") return text;
   if (type === "null") return null;
   if (type === "boolean") return text === "true";
   const noNumber = new Unfinished(type, text, "Enter a number, such as 22 or 1.5");
   try {
-    const value = parse(text);
+    const value = asStored(parse(text));
     return type === "number" && typeOf(value) !== "number" ? noNumber : value;
   } catch (error) {
     return type === "number" ? noNumber : new Unfinished(type, text, error.message);
@@ -31,6 +44,7 @@ function valueOf(type, text) {
 /** The text to go on with under another type. */
 function converted({ type: from, text, value }, type) {
   if (value instanceof Unfinished) return text;
+  if (from === "number") return text;
   if (type !== "json") return value === null ? "" : plain(value);
   return from === "text" && /^\s*[[{]/.test(text) ? text : visibleJson(value, 2);
 }
@@ -46,8 +60,15 @@ export function ValueInput({ label, value = "", onChange, disabled }) {
   const error = value instanceof Unfinished ? value.message : "";
   useLayoutEffect(() => control.current?.setCustomValidity(error), [error, draft.type]);
 
-  function edit(type, text) {
-    const next = { type, text, value: valueOf(type, text) };
+  // Boolean and Null hold no typing, so it is kept for the next type that does.
+  function retype(type) {
+    const source = draft.kept ?? draft;
+    const holdsNone = type === "boolean" || type === "null";
+    edit(type, source.type === type ? source.text : converted(source, type), holdsNone ? source : undefined);
+  }
+
+  function edit(type, text, kept) {
+    const next = { type, text, value: valueOf(type, text), kept };
     setTyped(next);
     onChange(next.value);
   }
@@ -69,7 +90,7 @@ export function ValueInput({ label, value = "", onChange, disabled }) {
   };
   return html`<div class="value-input">
     <select aria-label="Type of ${label}" value=${draft.type} disabled=${disabled}
-      onChange=${({ currentTarget: { value: type } }) => edit(type, converted(draft, type))}
+      onChange=${({ currentTarget: { value: type } }) => retype(type)}
     >
       ${Object.entries(TYPES).map(([type, name]) => html`<option value=${type}>${name}</option>`)}
     </select>

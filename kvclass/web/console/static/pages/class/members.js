@@ -29,7 +29,9 @@ function actionFor(name, { name: host, how, inherits }) {
   if (how === "cancelled") {
     return {
       label: "Put back", title: `Put back ${host}`, method: "PUT",
-      says: `This ends the exception, and adds the host to ${name} directly.`,
+      query: inherits ? { uncancel: true } : {},
+      says: inherits ? `This ends the exception. The host gets ${name} from its group again.`
+        : `This ends the exception, and adds the host to ${name} directly, since no group gives it.`,
     };
   }
   if (inherits) {

@@ -3,7 +3,8 @@ import {
   useState,
 } from "../../shell.js";
 import { Bars } from "./bars.js";
-import { defaultFields, fieldsIn, reportField } from "./fields.js";
+import { defaultFields, fieldsIn, knowsSystems, reportField } from "./fields.js";
+import { useFresh } from "./fresh.js";
 import { editReport } from "./report-form.js";
 
 // An empty `by` would leave the URL, and bring the defaults back.
@@ -46,9 +47,13 @@ function Chart({ field, reports, onRemove }) {
 }
 
 export function Charts({ by, hosts, reports }) {
-  // Chosen again only when the fleet doubles or halves, so that charts stay where they are.
+  // Chosen again only when the fleet doubles or halves, or first sends facts, so that charts
+  // stay where they are.
   const scale = Math.floor(Math.log2(hosts));
-  const defaults = useLoad((signal) => defaultFields(hosts, signal), [scale], { enabled: !by });
+  const system = useFresh(knowsSystems, [], { enabled: !by });
+  const choose = (signal) => defaultFields(hosts, system.data, signal);
+  const chosen = useLoad(choose, [scale, system.data], { enabled: !by && system.data !== undefined });
+  const defaults = system.data === undefined ? system : chosen;
   const state = by ? { data: fieldsIn(by) } : defaults;
   const shown = state.data ?? [];
   const show = (fields) => setQuery({ by: fields.join(",") || NO_CHARTS }, { push: true });

@@ -17,10 +17,14 @@ export const fieldsIn = (text) =>
 /** `count` is a report's own column. */
 export const reportField = (name) => (name === "count" ? "attribute.count" : name);
 
+const known = async (query, signal) => (await api.get("/search/fields", query, signal)).field;
+
+export const knowsSystems = async (signal) =>
+  (await known({ prefix: SYSTEM }, signal)).some(({ name }) => name === SYSTEM);
+
 /** Fields that split this fleet into a few parts; those with a telling name come first. */
-export async function defaultFields(hosts, signal) {
-  const known = async (query) => (await api.get("/search/fields", query, signal)).field;
-  const [all, facts] = await Promise.all([known({ limit: 300 }), known({ prefix: SYSTEM })]);
+export async function defaultFields(hosts, hasSystems, signal) {
+  const all = await known({ limit: 300 }, signal);
   const attributes = all
     .filter(({ kind, name }) => kind === "attribute" && !name.includes(","))
     .map(({ name }) => reportField(name));
@@ -33,7 +37,7 @@ export async function defaultFields(hosts, signal) {
   }
 
   // The fact is not tried out, because the first question about one reads every host's facts.
-  const last = facts.some(({ name }) => name === SYSTEM) ? [SYSTEM] : [];
+  const last = hasSystems ? [SYSTEM] : [];
   const chosen = [];
   while (tried.length && chosen.length + last.length < CHARTS) {
     const batch = tried.splice(0, CHARTS - chosen.length - last.length);

@@ -6,23 +6,35 @@ import { fieldsIn, reportField } from "./fields.js";
 
 /** Asks for a report, starting from `draft`. `reports` is the loaded list, which is reloaded. */
 export async function editReport(reports, draft = {}, { exists = false } = {}) {
-  const taken = exists ? [] : (reports.data ?? []).map(({ name }) => name);
+  const known = exists ? [] : (reports.data ?? []).map(({ name }) => name);
   const saved = await openDialog((close) =>
-    html`<${ReportForm} draft=${draft} exists=${exists} taken=${taken} close=${close} />`);
+    html`<${ReportForm} draft=${draft} exists=${exists} known=${known} close=${close} />`);
   if (!saved) return;
   toast(`Saved the report ${saved.name}.`);
   reports.reload();
 }
 
-function ReportForm({ draft, exists, taken, close }) {
+function ReportForm({ draft, exists, known, close }) {
   const [form, setForm] = useState({
     name: "", q: "", description: "", kind: "host", ...draft, by: draft.by?.join(", ") ?? "",
   });
   const name = form.name.trim();
+  const [taken, setTaken] = useState(known);
+  const [doubt, setDoubt] = useState(null);
   const replaces = taken.includes(name);
 
   async function action() {
     const body = { ...form, name, by: fieldsIn(form.by).map(reportField) };
+    if (!exists && !replaces && (await api.get("/report/saved")).some((it) => it.name === name)) {
+      setTaken([...taken, name]);
+      throw new Error("Someone has just saved a report of that name. Nothing was saved.");
+    }
+    const trial = { by: body.by.join(","), q: form.q, kind: form.kind, limit: 1 };
+    const { warnings } = await api.read("/report", trial);
+    if (warnings.length && doubt !== warnings.join()) {
+      setDoubt(warnings.join());
+      throw new Error(`${warnings.join("\n")}\nIf that is what you mean, save again.`);
+    }
     await api.request("PUT", path`/report/saved/${name}`, { body });
     return { name };
   }

@@ -1,5 +1,6 @@
 import {
-  api, ask, Button, Card, Empty, html, Loaded, path, plural, session, toast, url, useState,
+  api, ask, Button, Card, Empty, html, Loaded, path, plural, session, toast, url, useRef,
+  useState,
 } from "../../shell.js";
 import { Bars } from "./bars.js";
 import { CsvButton } from "./charts.js";
@@ -47,7 +48,11 @@ function SavedReport({ report, reports }) {
 
 export function SavedReports({ reports }) {
   const [most, setMost] = useState(AT_ONCE);
-  const hidden = (reports.data?.length ?? 0) - most;
+  // One that is saved while the page is open is shown, wherever its name sorts.
+  const first = useRef();
+  first.current ??= reports.data?.map(({ name }) => name);
+  const shown = reports.data?.filter(({ name }, index) => index < most || !first.current.includes(name));
+  const hidden = shown ? reports.data.length - shown.length : 0;
   return html`<section class="stack">
     <div class="row dash-heading">
       <h2 class="grow">Saved reports</h2>
@@ -55,7 +60,7 @@ export function SavedReports({ reports }) {
         html`<${Button} icon="plus" onClick=${() => editReport(reports)}>New report<//>`}
     </div>
     <${Loaded} state=${reports}>${(all) => all.length
-      ? html`<div class="grid dash-reports">${all.slice(0, most).map((report) =>
+      ? html`<div class="grid dash-reports">${shown.map((report) =>
         html`<${SavedReport} key=${report.name} report=${report} reports=${reports} />`)}</div>`
       : html`<${Card}><${Empty} title="No saved reports">
         A report that an admin saves is shown here to everyone, with its current result.

@@ -1,8 +1,8 @@
 // Writes to all hosts of a result. Each form stays open under the save dialog, so that going back
 // from the preview loses no typing.
 import {
-  Button, Field, formatNumber, html, Modal, Notice, openDialog, path, plural, save, session,
-  useFrozen, useState, Value, ValueInput, valuesOf,
+  api, Button, Field, formatNumber, html, json, Modal, Notice, openDialog, path, plural, save,
+  session, term, useDebounced, useFrozen, useLoad, useState, Value, ValueInput, valuesOf,
 } from "../../shell.js";
 import { NameBox } from "./name-box.js";
 
@@ -58,15 +58,38 @@ function AddToClass(props) {
   <//>`;
 }
 
+const FIRST_VALUES = {
+  boolean: false,
+  number: new json.Unfinished("number", "", "Enter a number"),
+  list: [],
+  hash: {},
+};
+
+/** `{name, host, value}` of a host that has the attribute. */
+async function sampleOf(name, signal) {
+  const [host] = await api.get("/search", { q: term("has", name), view: "names", limit: 1 }, signal);
+  const entry = host && (await api.get(path`/node/${host}`, {}, signal));
+  return { name, host, value: json.get(entry?.attribute, name) };
+}
+
 function SetAttribute(props) {
   const [typed, setTyped] = useState("");
-  const [value, setValue] = useState("");
+  const [given, setValue] = useState(undefined);
   const name = typed.trim();
+  const settled = useDebounced(name);
+  const found = useLoad((signal) => sampleOf(settled, signal), [settled], { enabled: settled !== "" });
+  const sample = found.data?.name === name ? found.data : {};
+  const usual = sample.value === undefined || sample.value === json.REDACTED ? null : json.typeOf(sample.value);
+  const value = given === undefined ? FIRST_VALUES[usual] ?? "" : given;
+  const isUnusual = usual && ![usual, "unfinished"].includes(json.typeOf(value));
+  const unusual = isUnusual && html`<${Notice} tone="warn">
+    That is another type than the fleet has: ${sample.host} has <${Value} value=${sample.value} limit=${60} />.
+  <//>`;
   const error = /^\.\.?$/.test(name) && "A browser cannot send this name. Use the command line.";
   const write = () => (
     { title: `Set ${name}`, method: "PUT", path: path`/attribute/${name}/value`, body: value }
   );
-  const detail = html`<p><code>${name}</code> becomes <${Value} value=${value} /></p>`;
+  const detail = html`<p><code>${name}</code> becomes <${Value} value=${value} /></p>${unusual}`;
   return html`<${ActionForm} title="Set an attribute" ...${props} write=${write} detail=${detail}
     canGoOn=${name !== "" && !error}
   >
@@ -81,6 +104,7 @@ function SetAttribute(props) {
       <legend>Value</legend>
       <${ValueInput} label="Value" value=${value} onChange=${setValue} />
     </fieldset>
+    ${unusual}
   <//>`;
 }
 

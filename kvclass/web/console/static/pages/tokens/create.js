@@ -2,7 +2,7 @@ import {
   api, Button, CopyButton, ErrorState, Field, FormDialog, html, Modal, Notice, openDialog, session,
   signIn, useState,
 } from "../../shell.js";
-import { newScope, ScopeBuilder, scopeText } from "./scopes.js";
+import { newScope, ScopeBuilder, scopeTexts } from "./scopes.js";
 
 const EXPIRIES = [
   ["1d", "In a day"],
@@ -23,7 +23,7 @@ export async function createToken(onCreated) {
     const { data } = await api.request("POST", "/token", { body });
     const failure = isFirst && (await signIn(data.token).catch((error) => error));
     openDialog((close) => html`<${Secret} name=${data.name} secret=${data.token}
-      isFirst=${isFirst} failure=${failure} close=${close} />`);
+      isFirst=${isFirst} failure=${failure} close=${close} />`, { stays: true });
     if (!failure) onCreated();
   }
 
@@ -70,7 +70,7 @@ function NewToken({ create, close }) {
 
   const action = () => create({
     name: name.value.trim(),
-    scope: scopes.map(scopeText),
+    scope: scopes.flatMap(scopeTexts),
     expires: isDated ? new Date(`${date.value}T23:59:59`).toISOString() : expiry.value || null,
     max_affected: most.value === "" ? null : Number(most.value),
   });

@@ -19,8 +19,11 @@ export function Freeze() {
 }
 
 async function write(method, query, news) {
-  const { warnings } = await api.request(method, "/freeze", { query });
+  const { data, warnings } = await api.request(method, "/freeze", { query });
   await refreshStatus();
+  if (method === "PUT" && !data.changed) {
+    throw new Error("The fleet was frozen already. That freeze keeps its comment; yours was not saved.");
+  }
   toast(news);
   if (warnings.length) toast(warnings.map(sentence).join("\n"), { tone: "warn" });
 }

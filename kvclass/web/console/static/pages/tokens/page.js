@@ -12,7 +12,8 @@ const PAGE = 100;
 const FIRST_SCOPES = 6;
 
 export default function Tokens({ query: { after } }) {
-  const tokens = useLoad((signal) => api.read("/token", { limit: PAGE, after }, signal), [after]);
+  const load = (signal) => api.read("/token", { limit: PAGE, after }, signal);
+  const tokens = useLoad(load, [after], { every: 5000 });
   const create = () => createToken(tokens.reload);
   const empty = html`<${Empty} icon="key" title=${after ? "No more tokens" : "No tokens yet"}>
     A token gives a person or a tool only its own part of the fleet.

@@ -4,7 +4,7 @@ import {
 
 /** Shown once someone has signed in through the provider. */
 export function People() {
-  const people = useLoad((signal) => api.get("/person", {}, signal), []);
+  const people = useLoad((signal) => api.get("/person", {}, signal), [], { every: 5000 });
   if (!people.error && !people.data?.length) return null;
   return html`<${Card} flush title="People">
     <${Loaded} state=${people}>${(rows) => html`<${Table} label="People" rows=${rows}

@@ -20,7 +20,8 @@ function Rotation({ name, expires, onRotated, close }) {
   async function action() {
     const body = { overlap, expires: expiry || null };
     const { data } = await api.request("POST", path`/token/${name}/rotate`, { body });
-    openDialog((done) => html`<${Secret} name=${name} secret=${data.token} close=${done} />`);
+    const secret = (done) => html`<${Secret} name=${name} secret=${data.token} close=${done} />`;
+    openDialog(secret, { stays: true });
     if (name === session.name) await signIn(data.token); // This session ends with the old secret.
     onRotated();
   }

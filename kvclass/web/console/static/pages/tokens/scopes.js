@@ -3,6 +3,7 @@ import { Button, html, NameInput } from "../../shell.js";
 const KINDS = {
   read: { label: "Read everything", may: "Reads all but tokens, backups and sensitive values." },
   plan: { label: "Preview changes", may: "Reads as above, and previews any change. Stores nothing." },
+  approve: { label: "Approve changes", may: "Reviews, approves and steers other people's changes." },
   class: {
     label: "Manage classes",
     may: "Decides which hosts are in these classes. * matches any text.",
@@ -49,7 +50,12 @@ const KINDS = {
 
 export const newScope = (kind = "read") => ({ key: Symbol("scope"), kind, name: "" });
 
-export const scopeText = ({ kind, name }) => (KINDS[kind].of ? `${kind}:${name.trim()}` : kind);
+/** Names with commas between make one scope each. */
+export function scopeTexts({ kind, name }) {
+  if (!KINDS[kind].of) return [kind];
+  const names = name.split(",").map((each) => each.trim()).filter(Boolean);
+  return (names.length ? names : [""]).map((each) => `${kind}:${each}`);
+}
 
 export function ScopeBuilder({ scopes, onChange }) {
   const replace = (old, changes) =>
@@ -86,6 +92,6 @@ function Scope({ scope, label, onChange, onRemove }) {
       ${onRemove &&
         html`<${Button} kind="ghost" icon="close" label="Remove ${label}" onClick=${onRemove} />`}
     </div>
-    <div class="hint"><code>${scopeText(scope)}</code> ${may}</div>
+    <div class="hint"><code>${scopeTexts(scope).join(" ")}</code> ${may}</div>
   </div>`;
 }

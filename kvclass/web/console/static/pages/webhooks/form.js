@@ -16,7 +16,8 @@ export async function editWebhook(webhooks, webhook) {
     html`<${WebhookForm} webhook=${webhook} taken=${taken} close=${close} />`);
   if (!saved) return;
   webhooks.reload();
-  if (saved.secret) await openDialog((close) => html`<${Secret} ...${saved} close=${close} />`);
+  const secret = (close) => html`<${Secret} ...${saved} close=${close} />`;
+  if (saved.secret) await openDialog(secret, { stays: true });
   else toast(`Saved ${saved.name}.`);
 }
 
