@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from kvclass.access.scopes import Principal
+from kvclass.access.scopes import NOBODY, Principal
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
 from kvclass.history.blame import Blame
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import limits
+from kvclass.model.nodes import HOST
 from kvclass.runs.recorder import Recorder
 from kvclass.search.indexer import Indexer
 from kvclass.search.observed import Observed
@@ -17,7 +18,7 @@ from kvclass.search.pace import Pace
 from kvclass.search.past import PastSnapshot
 from kvclass.search.runs import RunColumns
 from kvclass.search.snapshot import IndexSnapshot
-from kvclass.store.records import Revision
+from kvclass.store.records import Head, Revision
 
 
 class Index:
@@ -32,10 +33,11 @@ class Index:
         self._lock = asyncio.Lock()
         self._past_lock = asyncio.Lock()
         self._background: asyncio.Task[None] | None = None
+        self._sizes: tuple[Head | None, dict[str, int]] = None, {}
         follower.listeners.append(self)
 
     def on_reset(self, replica: Replica) -> None:
-        self._indexer = None
+        self._indexer, self._sizes = None, (None, {})
         self._index_soon()
 
     def on_revision(self, revision: Revision, impact: Impact) -> None:
@@ -72,6 +74,22 @@ class Index:
             graph.sensitive = (await self._follower.current()).graph.sensitive
             pace = Pace(limits.QUERY_SECONDS)
             yield PastSnapshot(indexer.tables, self._observed, pace, graph, who)
+
+    async def class_sizes(self) -> dict[str, int]:
+        """The number of hosts in each class of the replica as it is, so also in an outage."""
+        async with self._lock:
+            indexer, replica = await self._caught_up()
+            if self._sizes[0] != (head := replica.head):
+                tables, pace = indexer.tables, Pace()
+                snapshot = IndexSnapshot(tables, self._observed, pace, replica.graph, NOBODY)
+                sizes, hosts = dict.fromkeys(snapshot.classes, 0), tables.of_kind(HOST)
+                for name, key in tables.keys["class"].items():
+                    if size := snapshot.having(key).intersection_cardinality(hosts):
+                        sizes[name] = size
+                    if pace.due():
+                        await pace.rest()
+                self._sizes = head, sizes
+            return self._sizes[1]
 
     def _index_soon(self) -> None:
         if self._background is None or self._background.done():

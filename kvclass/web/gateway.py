@@ -14,6 +14,7 @@ from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.token_use import TokenUse
 from kvclass.history.summary import HistorySummary
+from kvclass.inheritance.rendered import Rendered
 from kvclass.jobs.store import JobStore
 from kvclass.pending.stages.watching import Watch
 from kvclass.runs.recorder import Recorder
@@ -58,6 +59,7 @@ class Gateway:
         self.history_summary = HistorySummary(self.store)
         self.puppet_use = PuppetUse(self.store)
         self.host_overrides = HostOverrides()
+        self.rendered = Rendered()
         self.keyring = Keyring(Tokens(self.store), Sessions(self.store), config.closed)
         self.token_use = TokenUse(self.keyring.stored)
         self.access_log = (

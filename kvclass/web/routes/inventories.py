@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import orjson
 from aiohttp import web
 
 from kvclass.access.secrets import without_secrets
@@ -10,7 +11,7 @@ from kvclass.fleet.lookups import entry_for
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
 from kvclass.model import names
-from kvclass.model.nodes import HOST
+from kvclass.model.nodes import HOST, Node
 from kvclass.pe.conflicts import Conflicts, may_conflict
 from kvclass.query.parser import parse
 from kvclass.render import ansible, prometheus
@@ -33,7 +34,7 @@ from kvclass.web.openapi.schemas import (
     NAME,
     Schema,
 )
-from kvclass.web.routes.search import index_snapshot, json_list
+from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 
 routes = Routes()
@@ -90,14 +91,20 @@ async def prometheus_targets(call: Call) -> web.StreamResponse:
     if port > 65_535:
         raise Malformed(f"port must be from 1 to 65535, not {port}")
     graph, chosen = await _chosen(call)
-    # Not even an admin gets secrets here: Prometheus shows labels to all who can open it.
-    groups = (
-        prometheus.target_group(
-            without_secrets(graph.sensitive, graph.entry(node))[0], graph.ancestors(node), port
-        )
-        for node in map(graph.nodes.__getitem__, filter(is_address, chosen))
-    )
-    return await _send(call, json_list(groups))
+
+    def target(node: Node, ancestors: set[str]) -> bytes:
+        # Not even an admin gets secrets here: Prometheus shows labels to all who can open it.
+        entry, _ = without_secrets(graph.sensitive, graph.entry(node))
+        return b"," + orjson.dumps(prometheus.target_group(entry, ancestors, port))
+
+    def targets() -> Iterator[bytes]:
+        form = ("prometheus", port)
+        pieces = call.gateway.rendered.pieces(graph, filter(is_address, chosen), form, target)
+        yield b"[" + next(pieces, b"").removeprefix(b",")
+        yield from pieces
+        yield b"]\n"
+
+    return await _send(call, targets())
 
 
 async def _chosen(call: Call) -> tuple[Graph, Sequence[str]]:

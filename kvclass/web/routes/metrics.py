@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from itertools import accumulate
 from time import perf_counter_ns
@@ -12,9 +11,6 @@ from aiohttp import web
 
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.fleet.follower import State
-from kvclass.fleet.turns import in_turns
-from kvclass.inheritance.graph import Graph
-from kvclass.model.nodes import HOST
 from kvclass.web import counters
 from kvclass.web.access import policy
 from kvclass.web.gateway import STORE_STATES
@@ -75,7 +71,7 @@ async def metrics(call: Call) -> web.Response:
     families = [state, *_lookup_families(call.gateway.counters.totals())]
     if replica := follower.replica:
         families.append(Gauge("kvclass_revision", "The revision.", replica.position.revision))
-        hosts, by_class = await _census(replica.graph.copy())
+        hosts, by_class = replica.graph.hosts, await call.gateway.index.class_sizes()
         members = Gauge("kvclass_class_members", "Hosts in a class.", labels=["class"])
         for name, count in sorted(by_class.items()):
             members.add_metric([name], count)
@@ -91,14 +87,6 @@ async def metrics(call: Call) -> web.Response:
 
     headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
     return web.Response(body=generate_latest(Scrape()), headers=headers)
-
-
-async def _census(graph: Graph) -> tuple[int, Counter[str]]:
-    hosts = graph.of_kind(HOST)
-    members = Counter(dict.fromkeys(graph.class_settings, 0))
-    async for host in in_turns(hosts):
-        members.update(name for name, is_in in graph.view(host).classes.items() if is_in)
-    return len(hosts), members
 
 
 def _lookup_families(totals: list[int]) -> "Iterator[Metric]":
