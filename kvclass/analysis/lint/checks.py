@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from kvclass.analysis.host_overrides import Origins, same, settings
+from kvclass.analysis.host_overrides import Origins, Setting, same, settings
+from kvclass.analysis.lint.omitted import Omitted
 from kvclass.analysis.lint.pe import PeLintContext
 from kvclass.fleet import exposure
 from kvclass.inheritance.graph import Graph
@@ -11,7 +12,6 @@ from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import GROUP, HOST, Entry, Node
 from kvclass.model.values import Json
 from kvclass.render.ansible_names import group_name
-from kvclass.render.omissions import omissions
 
 
 class LintContext:
@@ -21,6 +21,7 @@ class LintContext:
         self.graph = graph
         self.fact_names = fact_names
         self.origins = Origins(graph)
+        self.omitted = Omitted(graph)
         self.pe = PeLintContext(graph)
         self.spellings: dict[tuple[str, str], str] = {}
         self.undone: dict[tuple[str, ...], list[tuple[tuple[str, str], str]]] = {}
@@ -41,7 +42,9 @@ def diamond(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
 def _undone(context: LintContext, node: Node) -> Iterator[tuple[tuple[str, str], str]]:
     graph = context.graph
     parents = graph.parents(node)
-    winners = {key: name for parent in parents for key, name in context.origins.of(parent).items()}
+    winners: dict[Setting, str] = {}
+    for parent in parents:
+        winners |= context.origins.of(parent)
     for parent in parents[:-1]:
         for setting, loser in context.origins.of(parent).items():
             winner = winners[setting]
@@ -111,7 +114,7 @@ def letter_case(context: LintContext, node: Node, entry: Entry) -> Iterator[str]
 
 
 def omitted(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
-    yield from omissions(entry, context.graph.tags)
+    yield from context.omitted.of(node, entry)
 
 
 def ansible_group(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:

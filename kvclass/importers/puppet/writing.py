@@ -1,5 +1,6 @@
 """Writes resolved nodes as a manifest. Puppet has no `inherits` any more, so each is complete."""
 
+import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
@@ -15,7 +16,7 @@ from kvclass.render import puppet
 
 Warn = Callable[[str], None]
 
-_VARIABLE_NAME = re.compile(r"[a-z_]\w*", re.ASCII)
+_is_variable = functools.cache(re.compile(r"[a-z_]\w*", re.ASCII).fullmatch)
 _NAME_RULE = re.compile(r'(name:/((?:[^/\\]|\\.)*)/.*?)(?: NOT name:"[^ ]*")?')
 _SMALLEST_INTEGER = -(2**63)
 _NO_DEFAULT = '  fail("No node is defined for ${trusted[certname]}")\n'
@@ -87,7 +88,7 @@ def _body(entry: Entry, tags: Collection[str], warn: Warn) -> str:
         warn(f"the environment {document['environment']!r} is left out: a node cannot choose one")
     lines = []
     for name, value in document["parameters"].items():
-        if _VARIABLE_NAME.fullmatch(name):
+        if _is_variable(name):
             lines.append(f"${name} = {_literal(value)}")
         else:
             warn(f"the attribute {name!r} is left out: no Puppet variable can have that name")
@@ -96,7 +97,7 @@ def _body(entry: Entry, tags: Collection[str], warn: Warn) -> str:
     for name in filter(classes.get, classes):
         lines += [f"class {{ '{name}':", *_settings(classes[name]), "}"]
     lines += (f"include {name}" for name, given in classes.items() if not given)
-    return "".join(f"  {line}\n" for line in lines)
+    return "  " + "\n  ".join(lines) + "\n" if lines else ""
 
 
 def _settings(given: Document) -> list[str]:
@@ -122,7 +123,7 @@ def _quoted(text: str) -> str:
     if text == REDACTED:
         raise Invalid("a sensitive value is hidden from this token; export with an admin's")
     if text.isprintable():
-        return "'" + re.sub(r"[\\']", r"\\\g<0>", text) + "'"
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
     return '"' + "".join(map(_escaped, text)) + '"'
 
 
