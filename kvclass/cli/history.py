@@ -40,7 +40,8 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
     """List changes, newest first, or show the whole of revision REV."""
     if revision is None:
         most = limit or (_LISTED if filters["since"] is None else sys.maxsize)
-        found = _newest(connect(), most + 1, filters)
+        is_cut = not (wants_json() or output.wants_csv() or filters["class_name"])
+        found = _newest(connect(), most + 1, {**filters, "items": _MOST_LINES if is_cut else None})
         if len(found) > most:
             found.pop()
             notice = f"these are the newest {most:,}; --limit lists more"
@@ -74,7 +75,10 @@ def history(revision: int | None, limit: int | None, **filters: str | None) -> N
         shown = lines if revision else lines[:_MOST_LINES]
         for line in shown:
             output.say(f"  {line}")
-        if more := len(lines) - len(shown):
+        if "more" in entry:
+            changed = len(entry["change"]) + entry["more"]
+            output.say(f"  ... {changed:,} changes in all; `kvclass history {number}` shows all")
+        elif more := len(lines) - len(shown):
             output.say(f"  ... and {more:,} more; `kvclass history {number}` shows all")
 
 

@@ -17,10 +17,14 @@ class HistoryMethods(BaseClient):
         change_id: str | None = None,
         limit: int | None = None,
         before: int | None = None,
+        items: int | None = None,
     ) -> list[Document]:
-        """Newest first. For the next page, give the last revision seen as `before`."""
+        """Newest first. For the next page, give the last revision seen as `before`.
+
+        `items` cuts each revision's `change` to that many, and `more` then counts the rest.
+        """
         query = {"node": node, "class": class_name, "actor": actor, "change_id": change_id}
-        found = self._get("/history", **query, since=since, limit=limit, before=before)
+        found = self._get("/history", **query, since=since, limit=limit, before=before, items=items)
         return cast(list[Document], found)
 
     def class_counts(
