@@ -13,7 +13,7 @@ from kvclass.formats import documents
 from kvclass.formats.structs import Body, told
 from kvclass.model import limits, names
 from kvclass.model.nodes import ClassSettings, Document, Node
-from kvclass.model.values import Json
+from kvclass.model.values import Json, one_or_list
 from kvclass.render.omissions import omissions
 from kvclass.store import operations
 
@@ -120,7 +120,7 @@ def read_class(document: Json, class_id: str) -> tuple[ClassSettings, list[str] 
 
 
 def read_members(listed: Json, key: str) -> list[str]:
-    given = documents.one_or_list(listed)
+    given = one_or_list(listed)
     if len(given) > limits.CLASS_MEMBERS:
         raise OverLimit(f"{len(given)} members are over the limit of {limits.CLASS_MEMBERS:,}")
     try:

@@ -7,9 +7,9 @@ it inherits its own.
 from kvclass.access.secrets import redacted
 from kvclass.changes.base import Context
 from kvclass.errors import Invalid, some
-from kvclass.formats.documents import one_or_list
 from kvclass.model import values
 from kvclass.model.nodes import ENTRY_FIELDS, GROUP, Document, Entry, Node
+from kvclass.model.values import one_or_list
 
 _ALWAYS_THERE = frozenset({"node_id", "parent", "class", "attribute"})
 _NEVER_THERE = frozenset({"cancel", "unset", "meta"})

@@ -11,6 +11,7 @@ import click
 from kvclass import __version__
 from kvclass.cli import output
 from kvclass.cli.options import gateway_options
+from kvclass.cli.summaries import SUMMARIES
 from kvclass.errors import KvclassError, Unavailable, did_you_mean
 
 REFUSED = 1
@@ -70,6 +71,10 @@ class Commands(click.Group):
         if ctx.resilient_parsing:
             import_module(_COMPLETION).offer_names(command, cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, SUMMARIES[name]) for name in self.list_commands(ctx)])
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
         if "_KVCLASS_COMPLETE" in os.environ:

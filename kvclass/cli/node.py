@@ -19,9 +19,9 @@ from kvclass.cli.runs import runs
 from kvclass.cli.writing import force_option, hint, outcome, write, write_options
 from kvclass.errors import HasChildren
 from kvclass.formats import yaml_text
-from kvclass.formats.documents import one_or_list
 from kvclass.model import limits, names
 from kvclass.model.nodes import Document
+from kvclass.model.values import one_or_list
 
 
 @click.group(commands=[set_node, retire, reinstate, retired, diff, edit, facts, runs])

@@ -6,9 +6,9 @@ import click
 
 from kvclass.cli import output
 from kvclass.cli.options import connect, gateway_options
-from kvclass.formats.documents import one_or_list
 from kvclass.model import names
 from kvclass.model.nodes import Document, Entry
+from kvclass.model.values import one_or_list
 
 _FIELDS = ("parent", "environment", "class", "attribute", "class_parameter", "other")
 

@@ -1,6 +1,5 @@
 """`kvclass node edit`"""
 
-import tempfile
 from pathlib import Path
 
 import click
@@ -24,6 +23,8 @@ def edit(name: str, force: bool) -> None:
     client = connect()
     before, etag = client.declared(name)
     name = before["node_id"]
+    import tempfile  # Slow to import.
+
     with tempfile.NamedTemporaryFile(prefix="kvclass-", suffix=".yaml", delete=False) as draft:
         draft.write(yaml_text.dump(before).encode())
     try:

@@ -8,7 +8,6 @@ from kvclass.cli import output
 from kvclass.cli.options import connect, wants_json
 from kvclass.cli.writing import immediate_write_options, write
 from kvclass.errors import NotFound
-from kvclass.facts.reading import read_facts
 from kvclass.formats import yaml_text
 from kvclass.host.fact_paths import fact_values
 from kvclass.model.values import Json
@@ -48,6 +47,8 @@ def facts(name: str, path: str | None, file: BinaryIO | None, source: str | None
 
 
 def _store(name: str, data: bytes, source: str | None) -> None:
+    from kvclass.facts.reading import read_facts  # Slow to import.
+
     upload = read_facts(data)
     output.warn(upload.warnings)
     body = {"fact": upload.facts, "trusted": upload.trusted}

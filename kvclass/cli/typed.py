@@ -6,8 +6,6 @@ import click
 
 from kvclass.cli import output
 from kvclass.errors import KvclassError
-from kvclass.formats.documents import TEXT_KEYS
-from kvclass.formats.reading import parse
 from kvclass.model import limits
 from kvclass.model.values import Json
 
@@ -18,6 +16,8 @@ _WORD = re.compile(r"~|[+-]?\.?\w[\w.+-]*")
 
 def assignment(text: str) -> tuple[str, Json]:
     """The key and the typed value of KEY=VALUE."""
+    from kvclass.formats.reading import parse  # Slow to import, and `node show` does without.
+
     key, equals, spelling = text.partition("=")
     if not equals:
         raise click.UsageError(f"expected KEY=VALUE, not {text!r}")
@@ -33,6 +33,9 @@ def assignment(text: str) -> tuple[str, Json]:
 
 
 def node_document(data: bytes, source: str) -> Json:
+    from kvclass.formats.documents import TEXT_KEYS
+    from kvclass.formats.reading import parse
+
     try:
         document, warnings = parse(data, text_keys=TEXT_KEYS, max_bytes=limits.DOCUMENT_TEXT_BYTES)
     except KvclassError as error:

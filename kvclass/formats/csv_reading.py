@@ -7,8 +7,6 @@ import logging
 import re
 from collections.abc import Iterator
 
-from bs4.dammit import UnicodeDammit
-
 from kvclass.formats import headings, source
 from kvclass.formats.source import Mistake
 from kvclass.formats.table import BadTable, Row, Table, trimmed
@@ -37,6 +35,8 @@ def read_csv(data: bytes, name: str, host_column: str | None = None) -> Table:
 
 def text_of(data: bytes, name: str) -> tuple[str, list[str]]:
     """The text of a sheet or a list, and warnings."""
+    from bs4.dammit import UnicodeDammit  # Slow to import, and most gateways never read a sheet.
+
     read = UnicodeDammit(data, user_encodings=["utf-8", _WESTERN])
     text, encoding = read.unicode_markup or "", read.original_encoding or ""
     if text and (

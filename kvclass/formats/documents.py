@@ -22,7 +22,7 @@ from kvclass.model.nodes import (
     Document,
     Node,
 )
-from kvclass.model.values import Json
+from kvclass.model.values import Json, one_or_list
 from kvclass.query.rule import check_rule
 
 # Keys that hold names or prose, so that YAML must not read `no` or `0417` as anything but text.
@@ -138,12 +138,6 @@ def expect_keys(document: Json, known: Collection[str], what: str) -> None:
     for key in document:
         if key not in known:
             raise Invalid(f"unknown key {key!r:.80} in {what}{did_you_mean(str(key), known)}")
-
-
-def one_or_list(value: Json) -> list[Any]:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
 
 
 def optional_text(document: Document, key: str) -> str | None:

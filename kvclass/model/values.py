@@ -58,3 +58,9 @@ def _check_unicode(value: str, where: str) -> None:
         value.encode()
     except UnicodeEncodeError:
         raise Invalid(f"{where}: the text holds half of a surrogate pair") from None
+
+
+def one_or_list(value: Json) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from kvclass.errors import Invalid, KvclassError
 from kvclass.formats import headings
-from kvclass.formats.documents import one_or_list
 from kvclass.formats.files import Located
 from kvclass.formats.host_table import host_column, host_rows, no_header, read_table
 from kvclass.formats.table import BadTable, Choices, Row, Table
@@ -18,6 +17,7 @@ from kvclass.importers.sheets.columns import Header, Known, read_header
 from kvclass.importers.sheets.rows import denied_classes, read_row
 from kvclass.model import names, values
 from kvclass.model.nodes import GROUP, Document
+from kvclass.model.values import one_or_list
 
 
 def has_suffix(path: Path, *suffixes: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from kvclass.errors import Invalid, KvclassError
 from kvclass.formats import documents, reading, source
+from kvclass.model.values import one_or_list
 
 MOST_WORKERS = 256
 
@@ -66,7 +67,7 @@ def read_config(path: Path) -> Config:
         defaults = _settings(given.get("defaults") or {}, "defaults", path.parent)
         remotes = [
             _remote(entry, f"remote {number}", defaults, path.parent)
-            for number, entry in enumerate(documents.one_or_list(given.get("remote")), 1)
+            for number, entry in enumerate(one_or_list(given.get("remote")), 1)
         ]
         return Config(_number(given.get("local") or 0, "local", 0, MOST_WORKERS), remotes)
     except KvclassError as error:
@@ -100,7 +101,7 @@ def _value(key: str, value: object, where: str, base: Path) -> object:
     if key in _NUMBERS:
         return _number(value, where, 1, _NUMBERS[key])
     if key == "queue":
-        return tuple(_text(name, where) for name in documents.one_or_list(value))
+        return tuple(_text(name, where) for name in one_or_list(value))
     text = _text(value, where)
     if key in ("host", "user") and not _NAME.fullmatch(text):
         raise Invalid(f"{where}: {text!r} is not a name")

@@ -15,11 +15,11 @@ from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
 from kvclass.fleet.turns import in_turns
 from kvclass.formats import yaml_text
-from kvclass.formats.documents import one_or_list
 from kvclass.inheritance.graph import Graph
 from kvclass.model import limits
 from kvclass.model.nodes import with_parent_uris
 from kvclass.model.times import time_text
+from kvclass.model.values import one_or_list
 from kvclass.query.evaluate import entry_values
 from kvclass.query.leaves import value_of
 from kvclass.query.parser import parse
