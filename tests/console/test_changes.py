@@ -55,7 +55,8 @@ def test_a_refused_save_becomes_a_proposal_that_another_approves(visit, fleet):
     expect(button(page, "Approve")).to_have_count(0)
     assert having(fleet) == set()
 
-    page = visit(fleet.approver, "#/changes")
+    page = visit(fleet.approver, "#/")
+    page.get_by_role("link", name="See what waits for you").click()
     page.get_by_role("list", name="Waiting for you").get_by_role("link", name="Move sshd").click()
     expect(page.locator(".changes")).to_contain_text(re.compile(r"base.*port.*22.*2222", re.DOTALL))
     button(page, "and 8 more").click()

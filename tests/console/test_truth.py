@@ -120,6 +120,22 @@ def test_a_bulk_save_lists_every_host_and_starts_with_the_fleets_type(console, g
     assert declared(gateway, "web229")["attribute"]["monitored"] is False
 
 
+def test_a_bulk_save_is_held_to_its_hosts_and_not_to_their_number(console, gateway):
+    gateway.load(*hosts(2))
+    page = console(gateway, "#/search?q=name:web*")
+    page.get_by_role("button", name="Add to class").click()
+    page.get_by_role("dialog").get_by_label("Class", exact=True).fill("ntp")
+    page.keyboard.press("Tab")
+    confirm(page, "Preview")
+    review = page.get_by_role("dialog", name="Add hosts to ntp")
+    expect(review).to_contain_text("web001")
+    gateway.post("/node/web001/rename", {"to": "web999"}).ok()
+    console.expect_status(409, "/class/ntp")
+    review.get_by_role("button", name="Save").click()
+    expect(review).to_contain_text(re.compile("Nothing was saved.*web999", re.DOTALL))
+    assert gateway.get("/node/web999").ok()["class"] == []
+
+
 def test_typing_survives_other_types_and_a_number_is_reviewed_as_stored(console, gateway):
     gateway.load(*hosts(1, attribute={"v": "old"}))
     page = console(gateway, "#/edit/web000")

@@ -1,6 +1,7 @@
 // Pages for an address that leads nowhere, or nowhere that the token may go.
 import { api } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
+import { to } from "../lib/links.js";
 import { html, useState } from "../lib/preact.js";
 import { session } from "../lib/session.js";
 import { NodeLink } from "./chips.js";
@@ -33,9 +34,14 @@ export const NotAllowed = () => html`
 /** The start page of a token that may not see the dashboard. */
 export function NarrowHome() {
   const hasNodes = session.nodeGlobs.length + session.hosts.length > 0;
+  const approves = session.scopes.includes("approve");
   return html`
     <${PageHeader} title="Home" subtitle="Your scopes: ${session.scopes.join(", ")}" />
-    ${hasNodes ? html`<${OwnNodes} />` : html`<${Card}>
+    ${approves && html`<${Card}>
+      <${Empty} icon="stages" title="You approve other people's changes"
+        action=${html`<${Button} kind="primary" href=${to.changes()}>See what waits for you<//>`} />
+    <//>`}
+    ${hasNodes ? html`<${OwnNodes} />` : !approves && html`<${Card}>
       <${Empty} icon="key" title="This token is meant for a program">
         To browse the fleet, sign in with a token that has the scope <code>read</code>.
       <//>

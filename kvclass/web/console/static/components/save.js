@@ -17,7 +17,7 @@ import { ErrorState, Loading } from "./states.js";
 import { NO_TERMS, readTerms, Terms } from "./terms.js";
 import { toast } from "./toasts.js";
 
-// What was typed for a save that did not go through, by its path, for the next try.
+// What was typed for a save that did not go through, by its route, for the next try.
 const unsentComments = new Map();
 const NOT_WHOLE = {
   proposed: "It waits for approval. Nothing has changed yet.",
@@ -64,7 +64,8 @@ function announce(reply, alreadyShown = []) {
 
 function SaveDialog({ write, close }) {
   const { title, detail, confirmLabel = "Save", danger, handBack = [] } = write;
-  const [comment, setComment] = useState(unsentComments.get(write.path) ?? write.comment ?? "");
+  const route = `${write.method} ${write.path}`;
+  const [comment, setComment] = useState(unsentComments.get(route) ?? write.comment ?? "");
   const [{ busy, failure, hasChanged }, setProgress] = useState({});
   const [forced, setForced] = useState({});
   const [terms, setTerms] = useState(NO_TERMS);
@@ -86,7 +87,7 @@ function SaveDialog({ write, close }) {
   const isForCaller = (error) => error.status === 412 || handBack.includes(error.code);
 
   function finish(reply) {
-    unsentComments.delete(write.path);
+    unsentComments.delete(route);
     announce(reply, preview.data?.warnings);
     close({ reply });
   }
@@ -124,7 +125,7 @@ function SaveDialog({ write, close }) {
   }
 
   function type({ currentTarget: { value } }) {
-    unsentComments.set(write.path, value);
+    unsentComments.set(route, value);
     setComment(value);
   }
 
