@@ -76,6 +76,19 @@ def test_a_class_that_looks_like_a_slip(console, gateway):
     assert "Role::Web" in declared(gateway, "web1")["class"]
 
 
+def test_a_rollout_in_the_way_can_be_opened(console, gateway):
+    hosts = ({"node_id": f"web{n}", "parent": ["web"]} for n in range(4))
+    gateway.load({"node_id": "web", "kind": "group", "attribute": {"a": "1"}}, *hosts)
+    change = gateway.patch("/node/web", {"attribute": {"a": "2"}}, stages="1").ok()["change_id"]
+    console.expect_status(409, "/node/web")
+    page = console(gateway, "#/edit/web")
+    box(page, "a").fill("3")
+    button(page, "Review and save").click()
+    link = page.get_by_role("link", name="Open that change")
+    expect(link).to_have_attribute("href", f"#/changes/{change}")
+    expect(page.get_by_role("alert")).not_to_contain_text("override")
+
+
 def test_a_double_click_a_toast_and_a_new_form(console, gateway):
     gateway.load({"node_id": "web1"})
     page = console(gateway, "#/node/web1")

@@ -11,8 +11,7 @@ export function Overrule({ error, onForce, onSaveFirst }) {
   const first = (write) =>
     html`<${Button} onClick=${() => onSaveFirst(write)}>${write.title}<//>`;
   const controls = [
-    remedy && (session.isAdmin || !remedy.options.override) &&
-      html`<${Button} onClick=${() => onForce(remedy.options)}>${remedy.label}<//>`,
+    remedy && html`<${Button} onClick=${() => onForce(remedy.options)}>${remedy.label}<//>`,
     ...(problem.new_class ?? []).filter((name) => session.mayEditClass(name)).map(createClass).map(first),
     ...(code === "exposed-secret" && session.isAdmin ? problem.attribute : []).map(allowByFacts).map(first),
   ].filter(Boolean);

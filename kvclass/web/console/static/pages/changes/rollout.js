@@ -43,7 +43,7 @@ function columns(change) {
 
 const rules = ({ quorum, soak, max_failed: limit, spread }) => [
   `A stage passes once ${quorum} of its healthy hosts report a good run,`,
-  soak ? `and ${soak} have gone by.` : "and then a second.",
+  soak ? `and ${soak} have gone by.` : "and then another good run.",
   `If more than ${limit} of the reached hosts fail or go silent, it is rolled back.`,
   spread ? `Each stage is spread over ${spread}.` : "",
 ].join(" ");

@@ -1,6 +1,6 @@
 // What a node has only for now: temporary edits, and those of rollouts.
 import {
-  api, Badge, Card, html, NodeLink, path, sentence, session, Temporary, titleOf, to, useLoad,
+  api, Badge, Card, html, NodeLink, path, session, Temporary, titleOf, to, useLoad,
 } from "../../shell.js";
 
 const UNDER_WAY = { state: "rolling,paused" };
@@ -32,7 +32,7 @@ export function Passing({ node: { id, kind, at, explanation } }) {
         </div>
       </li>`)}
       ${temporary.map((note) => html`<li>
-        <span class="name">${sentence(note.declaration)}</span>
+        <span class="name">An edit of ${note.declaration}</span>
         ${note.node_id !== id && html`${" on "}<${NodeLink} name=${note.node_id} />`}
         <${Temporary} note=${note} />
       </li>`)}
