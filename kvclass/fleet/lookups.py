@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+import orjson
+
 from kvclass.errors import Unavailable
 from kvclass.facts.reading import Upload
 from kvclass.fleet.follower import Follower, State
@@ -51,6 +53,11 @@ def _answer(body: bytes) -> Answer:
     return Answer(body, etag_of(body))
 
 
+def _entry_json(entry: Entry, tags: Collection[str]) -> bytes:
+    """The cache's key for entries as they are."""
+    return orjson.dumps(entry)
+
+
 def entry_for(graph: Graph, node: Node) -> Entry:
     """What a lookup tells the host."""
     if may_conflict(node.matched):
@@ -82,11 +89,9 @@ class Lookups:
             await follower.check()
             if follower.state is State.AWAY:
                 return await self._last_known(node_id, render)
-            if follower.state is State.CURRENT and (answer := answers.get(node_id)):
-                assert follower.replica
-                if not self._matcher.may_hold_back(follower.replica, node_id):
-                    self.hits += 1
-                    return Served(answer, follower.revision)
+            if answer := self._if_fresh(answers, node_id):
+                self.hits += 1
+                return Served(answer, follower.revision)
         self.misses += 1
         try:
             head, tags, text = await follower.resolve(node_id)
@@ -106,6 +111,28 @@ class Lookups:
         if replica:
             self._keep(node_id, render, answer)
         return Served(answer, head.position.revision)
+
+    async def entry_text(self, node_id: str) -> tuple[int, bytes | None]:
+        """The revision, and any node's entry as Lua gives it. Never stale."""
+        follower = self._follower
+        answers = self._cache.get(_entry_json)
+        if answers and node_id in answers:
+            await follower.check()
+            if follower.state is State.AWAY:
+                raise follower.outage()
+            if answer := self._if_fresh(answers, node_id):
+                return follower.revision, answer.body
+        head, _, text = await follower.resolve(node_id)
+        if text and follower.replica and follower.replica.head == head:
+            self._keep(node_id, _entry_json, Answer(text, ""))
+        return head.position.revision, text
+
+    def _if_fresh(self, answers: dict[str, Answer], node_id: str) -> Answer | None:
+        """After a `check`."""
+        replica = self._follower.replica
+        if self._follower.state is State.CURRENT and replica:
+            return None if self._matcher.may_hold_back(replica, node_id) else answers.get(node_id)
+        return None
 
     async def work_out(self, node_id: str, render: Render, upload: Upload | None = None) -> Served:
         """For a host whose matches are not stored. Lua cannot evaluate rules."""

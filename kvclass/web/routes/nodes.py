@@ -190,8 +190,7 @@ async def _document(call: Call) -> Json:
 
 
 async def _resolved(call: Call, node_id: str) -> Entry:
-    head, _, text = await call.gateway.follower.resolve(node_id)
-    call.revision = head.position.revision
+    call.revision, text = await call.gateway.lookups.entry_text(node_id)
     if text is not None:
         return parse_stored(text, node_id)
     replica, node = await call.gateway.rules.as_matched(node_id, or_as_stored=True)
