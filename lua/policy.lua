@@ -24,13 +24,14 @@ local function fits(glob, name)
   return rest == ending or #pieces > 1 and (ending == "" or string.sub(rest, -#ending) == ending)
 end
 
-local function objection(keys, globs, id)
+local function objection(d, globs, id)
+  local keys = d.keys
   for _, glob in ipairs(globs) do
     if fits(glob, id) then
       return "the policy protects " .. id
     end
   end
-  if redis.call("SISMEMBER", keys.parents, id) == 1
+  if redis.call("SISMEMBER", keys.parents, id) == 1 or d.staged_parents[id]
     or id == graph.DEFAULT and redis.call("EXISTS", keys.children .. graph.PARENTLESS) == 1 then
     return id .. " has children, and only a gateway can tell what the policy says of them"
   end
@@ -44,7 +45,7 @@ function policy.check(d, taken, note)
   end
   local globs = (cjson.decode(text).approve or {}).node or {}
   for _, id in ipairs(lists.extend(lists.keys(taken), d.edited_ids)) do
-    local cause = objection(d.keys, globs, id)
+    local cause = objection(d, globs, id)
     if cause and not (note.override and (note.comment or "") ~= "") then
       refusal.raise("needs-approval", cause
         .. "; propose the write through a gateway, or add OVERRIDE true and a COMMENT")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from kvclass.access.scopes import fits
 from kvclass.changes.base import Change, Context, Outlook, Step, Write
 from kvclass.changes.effects import Effect
-from kvclass.changes.later_effects import affected_later, hosts_among
+from kvclass.changes.later_effects import affected_later, hosts_among, returning
 from kvclass.errors import Invalid, NeedsApproval, counted
 from kvclass.history.preview import preview
 from kvclass.store.policy import Approve, Staging
@@ -72,7 +72,7 @@ def _asked(context: Context) -> Approve | None:
 async def _objection(context: Context, asked: Approve, outlook: Outlook) -> str | None:
     edited, graph = outlook.impact.edited, context.graph
     # To end or extend an expiry changes no host now, but every host below it later.
-    kept = graph.reached_by(set(outlook.taken))
+    kept = graph.reached_by(set(outlook.taken)) | await returning(context, outlook)
     if asked.node:
         below = outlook.before.reached_by(edited) | outlook.after.reached_by(edited)
         touched = below.union(kept, outlook.found.affected)

@@ -83,6 +83,23 @@ def test_a_write_answers_for_the_hosts_that_it_stops_shielding(site, was, now, t
     site.admin.patch("/node/web", {"description": "a note"}).ok()
 
 
+@pytest.mark.parametrize("approve", [{"node": "web1"}, {"above": 3}])
+def test_a_parent_that_an_expiry_will_bring_back_is_held_to_the_policy(site, approve):
+    site.admin.load(group("former"), group("idle"), group("web", parent=["base", "former"]))
+    site.admin.patch("/node/web", {"parent": "base"}, until="1h").ok()
+    require(site, **approve)
+    assert needs_approval(site.admin.patch("/node/former", {"class": ["risky"]}))
+    site.admin.patch("/node/idle", {"class": ["risky"]}).ok()
+
+
+def test_the_functions_count_staged_children(site):
+    site.admin.load(group("new"))
+    site.admin.patch("/node/db1", {"parent": "new"}, stages="1").ok()
+    require(site, node="db1")
+    with pytest.raises(redis.ResponseError, match="has children"):
+        site.store.client.fcall("kvclass_add_member", 1, "{kvclass}", "ntp", "new")
+
+
 def test_hosts_move_by_their_facts_without_approval(site):
     site.admin.load(group("plan9", match="fact.os:plan9", attribute={"shell": "rc"}))
     require(site, above=0, node="*")
