@@ -7,7 +7,10 @@ from urllib.parse import unquote, urlsplit
 import click
 import pytest
 
+from kvclass import errors
 from kvclass.cli.main import main
+from kvclass.client import Client
+from kvclass.server.app import ROUTES
 from tests.manual import blocks
 from tests.support import ROOT
 
@@ -70,9 +73,33 @@ def test_every_page_is_within_two_links_of_the_readme():
     assert set(DOCS) - near - further == set()
 
 
-def test_every_subcommand_is_in_the_command_line_page():
-    code = [span.content for span in spans(ROOT / "docs/cli.md") if span.type == "code_inline"]
-    named = [text.removeprefix("kvclass ") + " " for text in code]
-    commands = list(subcommands(main))
-    assert "node set" in commands
-    assert [name for name in commands if not any(t.startswith(name + " ") for t in named)] == []
+def index(page, heading):
+    """What stands as code in the last column of the table under that heading."""
+    section = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    cells = re.findall(r"([^|]*)\|$", section, re.MULTILINE)
+    return [name for cell in cells for name in re.findall("`(.*?)`", cell)]
+
+
+def test_the_index_of_commands_is_whole():
+    assert sorted(index("cli.md", "Commands")) == sorted(subcommands(main))
+
+
+def test_the_index_of_client_methods_is_whole():
+    methods = [name for name in dir(Client) if not name.startswith("_")]
+    assert sorted(index("python.md", "Methods")) == methods
+
+
+def test_the_index_of_routes_is_whole():
+    listed = index("api.md", "Routes")
+
+    def entry(path):
+        return next((top for top in listed if f"{path}/".startswith(f"{top}/")), path)
+
+    assert {entry(route.path) for route in ROUTES} == set(listed)
+
+
+def test_every_problem_has_its_row():
+    rows = re.findall(r"^\| (\d{3}) \| (.*?) \|", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    listed = {(int(status), code) for status, cell in rows for code in re.findall("`(.*?)`", cell)}
+    kinds = [kind for kind in vars(errors).values() if isinstance(kind, type)]
+    assert {(k.status, k.code) for k in kinds if issubclass(k, errors.KvclassError)} <= listed
