@@ -42,16 +42,17 @@ def test_from_an_empty_store_to_bars_that_lead_to_their_hosts(console, start_gat
     expect(page.get_by_role("link", name="<i>why</i>")).to_be_visible()
     expect(figure(page, "Hosts").locator("strong")).to_have_text("61")
 
+    expect(charts).to_have_text(["environment", "site", "owner", "fact.os.family"])
     picker = page.get_by_role("combobox", name="Add a chart")
-    picker.fill("os.fam")
-    page.get_by_role("option", name="fact.os.family").click()
+    picker.fill("tea")
+    page.get_by_role("option", name="team").click()
     picker.fill("count")
     picker.press("Enter")
     for field in ("site", "owner", "team"):
         page.get_by_role("button", name=f"Remove {field}").click()
-    expect(page).to_have_url(f"{gateway.url}/ui/#/?by=count,fact.os.family,environment")
+    expect(page).to_have_url(f"{gateway.url}/ui/#/?by=count,environment,fact.os.family")
     page.reload()
-    expect(charts).to_have_text(["count", "fact.os.family", "environment"])
+    expect(charts).to_have_text(["count", "environment", "fact.os.family"])
     groups = sorted(node["node_id"] for node in fleet if "kind" in node)
     for label, names in {
         "Hosts": [*hosts, "stray"],
@@ -95,7 +96,7 @@ def test_a_second_tab_follows_and_only_admins_keep_reports(console, start_gatewa
     dialog, name = page.get_by_role("dialog"), "a/b?c#"
     dialog.get_by_label("Name").fill(name)
     dialog.get_by_label("Query").fill("name:a OR (")
-    console.expect_status(400, "/report/saved")
+    console.expect_status(400, "/report?")
     dialog.get_by_role("button", name="Save").click()
     expect(dialog.get_by_role("alert")).to_be_visible()
     dialog.get_by_label("Query").fill("name:a OR name:c")
