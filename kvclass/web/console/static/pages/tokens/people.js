@@ -7,7 +7,7 @@ export function People() {
   const people = useLoad((signal) => api.get("/person", {}, signal), [], { every: 5000 });
   if (!people.error && !people.data?.length) return null;
   return html`<${Card} flush title="People">
-    <${Loaded} state=${people}>${(rows) => html`<${Table} label="People" rows=${rows}
+    <${Loaded} state=${people}>${(rows) => html`<${Table} label="People" wraps rows=${rows}
       columns=${columns(people.reload)} rowKey=${(person) => person.name} />`}<//>
   <//>`;
 }
