@@ -1,5 +1,9 @@
 -- How other writes meet a staged change: it follows renames, drops hosts that are gone, and
 -- refuses an edit of what it rests on. With `d.override` it is withdrawn instead.
+--
+-- It rests on the declarations that it edits, on the classes that it names and the groups that it
+-- edits, on the nodes under which it moves hosts, and on those hosts having no children. The
+-- parameters of one class on one node count as one declaration, and so does a list of parents.
 local bulk = require("bulk")
 local declarations = require("declarations")
 local graph = require("graph")

@@ -5,6 +5,9 @@ affects. Each revision gets the change's id as its change_id, unless the options
 
 `Stage` is authorised and checked as the change in it is. The other three are open to any actor,
 so whoever submits them for a user decides on that user's right.
+
+A class that only a staged change names is shown with its members, but is not stored in the list of
+classes. The search index holds what reached hosts inherit from staged edits as their own.
 """
 
 import dataclasses

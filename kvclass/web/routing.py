@@ -1,4 +1,17 @@
-"""The table of routes, and what happens around every handler."""
+"""The table of routes, and what happens around every handler.
+
+A route states its parameters, access rule, body and reply where it is defined, and /openapi.json
+follows from that. server/app.py takes the `routes` of every module under web/routes/.
+
+    @routes.write("PUT", "/thing/{node}", params.FORCE, access=policy.edit_node, body=NewThing)
+
+Use `routes.read`, `routes.change` for a write that submits a change, or `routes.write` for any
+other. Write options and `format` are added for you. A rule of web/access/policy.py holds the scope
+that its 403 names. A flat body is a subclass of `Body` (formats/structs.py), which is both the
+check and the schema, and `call.struct` reads it.
+
+Each route also needs a row in tests/access/test_scopes.py, which is written apart from the rules.
+"""
 
 import logging
 import re

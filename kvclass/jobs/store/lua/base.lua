@@ -1,5 +1,15 @@
 -- luacheck: read globals KEYS
--- The keys, the clock and the refusals of one call. docs/redis.md describes the keys.
+-- The keys, the clock and the refusals of one call. docs/redis.md describes the keys that are the
+-- truth. These indexes follow from them, and are built anew after a restore:
+--
+--   jobs:lines:QUEUE (sorted set): `HOST ID` of each unfinished job. Only a host's first can run.
+--   jobs:stream:QUEUE (stream): Those first jobs. One that is pending in the group `workers` is
+--     leased, and a claim takes it back after 15 s without word from its worker.
+--   jobs:due:QUEUE (sorted set): Jobs that wait to be retried: 1 s at first, doubling up to 60 s.
+--   jobs:status:QUEUE:STATUS, jobs:by_host (sorted set): Ids, and `HOST ID`, for listing.
+--   jobs:ended:QUEUE, jobs:ended_bytes (sorted set, hash): Passed jobs and finished dry runs. A
+--     queue keeps the newest 50,000, within 64 MiB.
+--   jobs:pack_users (hash): How many jobs each pack still has.
 local base = { STATUSES = { "WAITING", "RUNNING", "PASSED", "FAILED" } }
 
 function base.key(...)
