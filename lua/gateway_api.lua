@@ -43,6 +43,7 @@ local function writer(plan_only)
     local reply = run_write(keys, arguments, plan_only)
     -- Redis collects only as later calls come, and would hold a large write's garbage until then.
     if collectgarbage("count") > MOST_GARBAGE_KIB then
+      resolve.end_kept_session() -- Or a large one would bring every write here.
       collectgarbage("collect")
     end
     return reply
@@ -55,9 +56,10 @@ register("kvclass_write", {}, writer(false))
 register("kvclass_write_removal", { "allow-oom" }, writer(false))
 register("kvclass_plan", { "no-writes" }, writer(true))
 
-local function resolver(is_left_out)
+local function resolver(session_for, is_left_out)
   return function(keys, ids)
-    local head, session = history.head(keys), resolve.session(keys, ids)
+    local head = history.head(keys)
+    local session = session_for(keys, ids, head)
     local reply = { head.store, head.position, head.marks, redis.call("SMEMBERS", keys.tags) }
     for i, id in ipairs(ids) do
       reply[4 + i] = resolve.entry(session, id, json.quote_list, is_left_out)
@@ -68,8 +70,8 @@ end
 
 -- NODE... Gives the store's id, its position, the versions of access and code, the plain tags,
 -- then each node's entry or nil. A lookup also gives nil where the gateway must work it out.
-register("kvclass_entries", { "no-writes" }, resolver())
-register("kvclass_lookup", { "no-writes" }, resolver(rules.needs_gateway))
+register("kvclass_entries", { "no-writes" }, resolver(resolve.session))
+register("kvclass_lookup", { "no-writes" }, resolver(resolve.kept_session, rules.needs_gateway))
 
 -- NODE. Its packed facts, its trusted facts, their version, and when it last sent them.
 register("kvclass_facts", { "no-writes" }, function(keys, arguments)

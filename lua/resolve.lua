@@ -20,6 +20,34 @@ function resolve.session(keys, ids)
   }
 end
 
+-- Bounds what a kept session holds: it ends once it has read this many nodes.
+local MOST_KEPT_NODES = 2000
+local kept = {}
+
+-- A session that goes on from the last one while the store is at the same position, since hosts
+-- ask one by one and share their ancestors. Declarations change only with the position.
+function resolve.kept_session(keys, ids, head)
+  local place = keys.meta .. " " .. head.store .. " " .. head.position
+  if kept.place ~= place or kept.nodes > MOST_KEPT_NODES then
+    local session = resolve.session(keys, {})
+    kept = { place = place, session = session, nodes = 0, ids = {} }
+    function session.graph.load(...)
+      kept.nodes = kept.nodes + 1
+      return declarations.load(...)
+    end
+  end
+  local session, g = kept.session, kept.session.graph
+  for _, id in ipairs(kept.ids) do
+    g.nodes[id], g.class_views[id], g.value_views[id] = nil, nil, nil
+  end
+  kept.ids, session.cut, session.staged_graphs = ids, {}, staged.graphs(g, ids)
+  return session
+end
+
+function resolve.end_kept_session()
+  kept = {}
+end
+
 local function lay(view, layer, session)
   local attribute, merges = view.attribute, session.merges
   for name, value in pairs(layer.attribute) do
