@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    against,
     code,
     console,
     drift,
@@ -29,7 +30,8 @@ from benchmarks import (
     webhooks,
     writes,
 )
-from benchmarks.harness import Fleet, Row, rig
+from benchmarks.harness import Fleet, Row, rig, run
+from tests.support import REDIS_PROGRAM
 
 # Each section is given a Redis and a gateway of its own, with the fleet just imported.
 SECTIONS = {
@@ -75,12 +77,21 @@ def main() -> int:
     parser.add_argument(
         "--peers", action="store_true", help="compare with reclass and reclass-rs instead"
     )
+    parser.add_argument(
+        "--against", type=Path, metavar="DIR", help="compare with another checkout instead"
+    )
     arguments = parser.parse_args()
     if arguments.hosts is None:
         arguments.hosts = peers.HOSTS if arguments.peers else REFERENCE_HOSTS
     sections = arguments.only or [name for name in SECTIONS if name not in ON_REQUEST]
     if arguments.hosts < 1:
         parser.error("--hosts must be at least 1")
+    if arguments.against:
+        if arguments.only or arguments.peers:
+            parser.error("--against cannot go with --only or --peers")
+        if not (arguments.against / ".venv/bin/kvclass").exists():
+            parser.error(f"{arguments.against} has no .venv with kvclass: run its scripts/test")
+        sections = ["lookups"]  # For what it needs installed.
     if arguments.peers:
         if arguments.only:
             parser.error("--peers has no sections: leave out --only")
@@ -94,11 +105,13 @@ def main() -> int:
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="kvclass-bench") as folder:
         fleet = Fleet.make(arguments.hosts, Path(folder))
-        for name in sections:
+        if arguments.against:
+            rows += against.compare(fleet, arguments.against.resolve())
+        for name in () if arguments.against else sections:
             print(f"{name}:", file=sys.stderr)
             with rig(fleet) as running:
-                redis_version = running.redis.client.info("server")["redis_version"]
                 rows += SECTIONS[name](running)
+    redis_version = run(REDIS_PROGRAM, "--version").partition(b"v=")[2].split()[0].decode()
     print(
         f"\n{arguments.hosts:,} hosts, one worker unless a row says more, {os.cpu_count()} cores, "
         f"Python {platform.python_version()}, Redis {redis_version}"

@@ -45,7 +45,8 @@ def timed(action: Callable[..., T], *arguments: Any, **keywords: Any) -> tuple[f
     return time.perf_counter() - start, result
 
 
-def run(*command: object, env: dict[str, str] | None = None) -> bytes:
+def run(*command: object, env: dict[str, str] | None = None, allow: int = 0) -> bytes:
+    """`allow` is an exit status that is no failure either."""
     done = subprocess.run(
         list(map(str, command)),
         env={**os.environ, **(env or {})},
@@ -54,7 +55,7 @@ def run(*command: object, env: dict[str, str] | None = None) -> bytes:
         timeout=600,
         check=False,
     )
-    require(done.returncode == 0, f"{command[0]} failed: {done.stderr.decode()}")
+    require(done.returncode in (0, allow), f"{command[0]} failed: {done.stderr.decode()}")
     return done.stdout
 
 
