@@ -1,4 +1,4 @@
-"""A rules file: classes for the hosts whose facts fit a regex. See docs/rules-file.md."""
+"""A rules file: classes for the hosts whose facts fit a regex. See docs/agent.md#the-rules-file."""
 
 from __future__ import annotations
 
