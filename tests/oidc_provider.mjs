@@ -21,13 +21,14 @@ const provider = new Provider(`http://localhost:${port}`, {
   clients: [{ client_id: "kvclass", client_secret: "a secret:+%", redirect_uris: callbacks }],
   jwks: { keys: [key.export({ format: "jwk" })] },
   pkce: { required: () => true },
-  claims: { email: ["email", "email_verified"], groups: ["groups"] },
+  claims: { email: ["email", "email_verified", "preferred_username"], groups: ["groups"] },
   findAccount: (_, id) => ({
     accountId: id,
     claims: () => ({
       sub: id,
       email: `${id.replace(/\d+$/, "")}@example.com`,
-      email_verified: id !== "unverified",
+      email_verified: !["unverified", "squatter"].includes(id),
+      preferred_username: id === "squatter" ? "owner@example.com" : undefined,
       groups: groupsOf.get(id),
     }),
   }),

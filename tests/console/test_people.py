@@ -113,6 +113,16 @@ def test_rights_follow_the_last_sign_in_and_a_name_stays_one_persons(console, si
     assert unverified.get("/whoami").ok()["name"] == "person:unverified"
 
 
+def test_a_user_name_cannot_take_an_address_before_its_owner(console, site):
+    console.expect_status(401)
+    squatter, owner = (
+        as_browser(site, sign_in(console, site, name, "cn=desk")).get("/whoami").ok()["name"]
+        for name in ("squatter", "owner")
+    )
+    assert re.fullmatch(r"person:owner@example.com~\w{8}", squatter)
+    assert owner == "person:owner@example.com"
+
+
 def test_one_person_cannot_pass_for_two(console, site):
     console.expect_status(401)
     first, second = (as_browser(site, sign_in(console, site, "author")) for _ in range(2))

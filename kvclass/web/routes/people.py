@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import logging
 import time
+import unicodedata
 from operator import itemgetter
 from urllib.parse import quote, unquote
 
@@ -177,7 +178,9 @@ def _name(keyring: Keyring, subject: str, claims: Document) -> str:
     given = email or claims.get("preferred_username") or claims["sub"]
     name = names.plain_name(f"{PERSON}{given!s:.100}", "your name")
     is_taken = name in keyring.people or name in keyring.tokens
-    return f"{name}~{digest_of(subject)[:8]}" if is_taken else name
+    # People often choose their own user name, which must not pass for an address or a suffix.
+    is_lookalike = not email and not {"@", "~"}.isdisjoint(unicodedata.normalize("NFKC", name))
+    return f"{name}~{digest_of(subject)[:8]}" if is_taken or is_lookalike else name
 
 
 def _callback(call: Call, config: OidcConfig) -> str:
