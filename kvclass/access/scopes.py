@@ -10,6 +10,7 @@ from kvclass.query.matchers import Glob
 ADMIN = "admin"
 _PLAIN = (ADMIN, "read", "plan", "approve", "enc", "worker")
 _NAMED = ("class", "node", "host", "self-class", "provision", "source", "worker")
+FORMS = (*_PLAIN, *(f"{kind}:" for kind in _NAMED))
 _OWN_ACTORS = ("rules", "redis-cli")
 JOB_ACTOR = "job:"  # Followed by its id.
 PERSON = "person:"  # Followed by the name that the sign-in provider gives.
@@ -31,8 +32,7 @@ def checked_scope(scope: object) -> str:
     if kind in _PLAIN and not colon:
         return kind
     if kind not in _NAMED or not name:
-        forms = [*_PLAIN, *(f"{kind}:" for kind in _NAMED)]
-        advice = did_you_mean(kind, forms) or f"; the scopes are {', '.join(forms)}"
+        advice = did_you_mean(kind, FORMS) or f"; the scopes are {', '.join(FORMS)}"
         raise Invalid(f"{scope!r} is not a scope{advice}")
     if kind == "host" and "*" in name:
         raise Invalid("host: takes one name; the scope for all hosts is enc")

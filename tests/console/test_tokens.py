@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
+from kvclass.access import scopes
 from tests.console.support import check_accessibility
 
 
@@ -16,6 +17,22 @@ def take_secret(page):
     page.get_by_role("button", name="I have saved it").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
     return secret
+
+
+def test_the_form_offers_every_scope(console, start_gateway):
+    gateway = start_gateway()
+    secret = gateway.post("/token", {"name": "ops", "scope": "admin"}).ok()["token"]
+    page = console(gateway, "#/tokens", token=secret)
+    page.get_by_role("main").get_by_role("button", name="New token").click()
+    kind, shown = page.get_by_label("Kind of scope 1"), page.locator(".tokens-scope .hint code")
+    expect(kind.locator("option")).to_have_count(len(scopes.FORMS))
+    offered = []
+    for index in range(len(scopes.FORMS)):
+        kind.select_option(index=index)
+        if offered:
+            expect(shown).not_to_have_text(offered[-1])
+        offered.append(shown.inner_text())
+    assert sorted(offered) == sorted(scopes.FORMS)
 
 
 def test_an_admin_closes_the_gateway_hands_out_a_token_and_freezes(console, start_gateway):

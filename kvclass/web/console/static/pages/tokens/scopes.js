@@ -1,5 +1,6 @@
 import { Button, html, NameInput } from "../../shell.js";
 
+// A test holds these to FORMS in kvclass/access/scopes.py.
 const KINDS = {
   read: { label: "Read everything", may: "Reads all but tokens, backups and sensitive values." },
   plan: { label: "Preview changes", may: "Reads as above, and previews any change. Stores nothing." },
@@ -45,6 +46,13 @@ const KINDS = {
     label: "Worker",
     may: "Runs the jobs of remote queues, and sets their outputs on those jobs' hosts.",
   },
+  queue: {
+    label: "Worker of some queues",
+    may: "Runs the jobs of these remote queues, and sets their outputs on those jobs' hosts.",
+    prefix: "worker",
+    of: "queue",
+    example: "dns",
+  },
   admin: { label: "Admin", may: "Does everything, which makes its holder root on every host." },
 };
 
@@ -54,7 +62,7 @@ export const newScope = (kind = "read") => ({ key: Symbol("scope"), kind, name: 
 export function scopeTexts({ kind, name }) {
   if (!KINDS[kind].of) return [kind];
   const names = name.split(",").map((each) => each.trim()).filter(Boolean);
-  return (names.length ? names : [""]).map((each) => `${kind}:${each}`);
+  return (names.length ? names : [""]).map((each) => `${KINDS[kind].prefix ?? kind}:${each}`);
 }
 
 export function ScopeBuilder({ scopes, onChange }) {
@@ -76,6 +84,7 @@ export function ScopeBuilder({ scopes, onChange }) {
 
 function Scope({ scope, label, onChange, onRemove }) {
   const { may, of, example } = KINDS[scope.kind];
+  const isSuggested = ["class", "node", "host"].includes(of);
   return html`<div class="tokens-scope">
     <div class="row">
       <select aria-label="Kind of ${label}" value=${scope.kind}
@@ -84,11 +93,11 @@ function Scope({ scope, label, onChange, onRemove }) {
         ${Object.entries(KINDS).map(([kind, each]) =>
           html`<option value=${kind}>${each.label}</option>`)}
       </select>
-      ${of === "source" && html`<input type="text" aria-label="Name in ${label}" required
+      ${of && !isSuggested && html`<input type="text" aria-label="Name in ${label}" required
         placeholder=${example} value=${scope.name}
         onInput=${(event) => onChange({ name: event.currentTarget.value })} />`}
-      ${of && of !== "source" && html`<${NameInput} of=${of} label="Names in ${label}" placeholder=${example} required
-        value=${scope.name} onInput=${(name) => onChange({ name })} />`}
+      ${isSuggested && html`<${NameInput} of=${of} label="Names in ${label}" required
+        placeholder=${example} value=${scope.name} onInput=${(name) => onChange({ name })} />`}
       ${onRemove &&
         html`<${Button} kind="ghost" icon="close" label="Remove ${label}" onClick=${onRemove} />`}
     </div>
