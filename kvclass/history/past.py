@@ -1,19 +1,21 @@
 """The fleet as it was, and the revisions in between."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from kvclass.errors import Gone, NotFound, Unavailable
 from kvclass.fleet.replica import Replica
+from kvclass.history.renames import with_class_rename
 from kvclass.inheritance.changes import inverse
 from kvclass.inheritance.graph import Graph
+from kvclass.model.nodes import Document
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
 _MOST_PER_READ = 256
 _SMALL_READ_ITEMS = 2000
 
-# From a name to the present one, or to None for a node that is gone.
+# From a name to the present one, or to None for one that is gone.
 Fates = dict[str, str | None]
 
 
@@ -92,17 +94,28 @@ async def graph_at(store: Store, replica: Replica, revision: int) -> Graph:
     return graph
 
 
-async def fates(store: Store, replica: Replica, missing: list[str], since: int) -> Fates:
-    """What became of the nodes that had these names at the revision `since`."""
+def _node_moves(change: list[Document]) -> Fates:
+    gone: Fates = {it["node_id"]: None for it in change if "node_id" in it and not it["after"]}
+    return gone | {it["before"]: it["after"] for it in change if "renamed" in it}
+
+
+def class_moves(change: list[Document]) -> Fates:
+    gone = [it for it in change if "class_id" in it and it["after"] is None]
+    return {it["class_id"]: it.get("renamed_to") for it in gone and with_class_rename(gone, change)}
+
+
+async def fates(
+    store: Store,
+    replica: Replica,
+    missing: list[str],
+    since: int,
+    moves_in: Callable[[list[Document]], Fates] = _node_moves,
+) -> Fates:
+    """What became of the nodes, or the classes, that had these names at the revision `since`."""
     start, moves, oldest = replica.position, [], replica.position.revision + 1
     async for revision in newest_first(store, start, since):
         oldest = revision.position.revision
-        step = {
-            it["node_id"]: None for it in revision.change if "node_id" in it and not it["after"]
-        }
-        moves.append(
-            step | {it["before"]: it["after"] for it in revision.change if "renamed" in it}
-        )
+        moves.append(moves_in(revision.change))
     if oldest > since + 1:
         raise Gone(f"history no longer tells what became of {missing[0]}")
     found: Fates = {name: name for name in missing}

@@ -26,13 +26,15 @@ class Baseline(msgspec.Struct):
             texts = flat.of_subject(outlook.before, subject)
             found[subject] = {key: texts.get(key) for key in (*edited, "kind")}
             classes.update(key.split("\t")[1] for key in edited if _is_of_class(key))
+            if subject.startswith("class/"):
+                classes.add(subject.removeprefix("class/"))
         listed = sorted(classes & outlook.before.class_settings.keys())
         return cls(revision, found, listed, sorted(_kinds(outlook)))
 
     def check(self, graph: Graph) -> None:
         """Refuses to go on if any of it has changed."""
         if gone := [name for name in self.classes if name not in graph.class_settings]:
-            raise Conflict(f"the class {some(gone)} was deleted or renamed after this was sent")
+            raise Conflict(f"the class {some(gone)} was deleted after this was sent")
         _refuse(list(self._changed(graph)))
 
     def check_covers(self, keys: dict[str, list[str]]) -> None:

@@ -19,6 +19,7 @@ from kvclass.history import past
 from kvclass.history.past import Fates
 from kvclass.inheritance import flat
 from kvclass.model import values
+from kvclass.model.names import class_name
 from kvclass.model.nodes import HOST, Document
 from kvclass.pending.baseline import Baseline
 from kvclass.store.store import Store
@@ -61,7 +62,8 @@ def kept(change: Change, outlook: Outlook, keys: dict[str, list[str]]) -> Change
 
 
 async def followed(body: Body, store: Store, replica: Replica) -> Body | None:
-    """With its nodes' present names, and without its hosts that are gone. None if all are."""
+    """With the present names, and without its hosts that are gone. None if all are."""
+    body = await _following_classes(body, store, replica)
     found, nodes = body.baseline.found, replica.graph.nodes
     created = {name for name, texts in found.items() if texts["kind"] is None}
     sides = (found, body.change.edits) if isinstance(body.change, ApplyEdits) else (found,)
@@ -77,6 +79,51 @@ async def followed(body: Body, store: Store, replica: Replica) -> Body | None:
     return (
         Body(_change_with(body.change, fates), body.options, baseline) if baseline.found else None
     )
+
+
+async def _following_classes(body: Body, store: Store, replica: Replica) -> Body:
+    baseline, change, replace = body.baseline, body.change, msgspec.structs.replace
+    missing = [name for name in baseline.classes if name not in replica.graph.class_settings]
+    if not missing:
+        return body
+    fates = await past.fates(store, replica, missing, baseline.revision, past.class_moves)
+    new = {old: now for old, now in fates.items() if now}  # A class that is gone is a conflict.
+    baseline = replace(
+        baseline,
+        found=_with_classes(baseline.found, new),
+        classes=[new.get(name, name) for name in baseline.classes],
+        kinds=[
+            (kind, new.get(name, name) if "class" in kind else name, parameter)
+            for kind, name, parameter in baseline.kinds
+        ],
+    )
+    if isinstance(change, ApplyEdits):
+        change = replace(change, edits=_with_classes(change.edits, new))
+    elif now := new.get(class_name(it) if (it := getattr(change, "class_id", "")) else ""):
+        change = replace(change, class_id=now)
+        if isinstance(given := getattr(change, "given", None), dict) and "class_id" in given:
+            change = replace(change, given=given | {"class_id": now})
+    return Body(change, body.options, baseline)
+
+
+def _with_classes(edits: Edits, new: dict[str, str]) -> Edits:
+    result = {}
+    for subject, texts in edits.items():
+        section, _, name = subject.partition("/")
+        class_id, _, parameter = name.rpartition("::")
+        if section == "class" and name in new:
+            subject = f"class/{new[name]}"
+        elif section == "attribute" and class_id in new:  # As in a rename, the old mark stays.
+            result[f"attribute/{new[class_id]}::{parameter}"] = texts
+        result[subject] = {_key_with(key, new): text for key, text in texts.items()}
+    return result
+
+
+def _key_with(key: str, new: dict[str, str]) -> str:
+    match key.split("\t"):
+        case [("class" | "parameter") as section, name, *rest]:
+            return flat.key_of(section, new.get(name, name), *rest)
+    return key
 
 
 def _parents(texts: flat.Texts) -> list[str]:

@@ -182,6 +182,34 @@ def test_a_waiting_change_follows_a_rename_and_drops_a_deleted_host(site):
     assert [site.admin.get(f"/node/{name}").status for name in ("web1", "web2")] == [404, 404]
 
 
+def test_a_waiting_change_follows_the_renames_of_its_class(site):
+    document = {"class": ["ntp"], "class_parameter": {"ntp": {"port": 1}}}
+    sent = [
+        site.admin.patch("/node/web1", document, propose="true").ok(),
+        site.admin.delete("/class/ntp/member/web2", cancel="true", propose="true").ok(),
+        site.admin.put("/class/ntp/member/web3", propose="true").ok(),
+        site.admin.post("/batch", [{"class_id": "ntp", "description": "Time"}], start="1h").ok(),
+    ]
+    site.admin.post("/class/ntp/rename", {"to": "time"}).ok()
+    site.admin.post("/class/time/rename", {"to": "chrony"}).ok()
+    assert [site.approve(it)["state"] for it in sent[:3]] == ["done"] * 3
+    site.make_due(sent[3])
+    site.comes_to(sent[3], "done")
+    assert declared(site.admin, "web1")["class_parameter"] == {"chrony": {"port": 1}}
+    assert declared(site.admin, "web2")["cancel"] == ["chrony"]
+    assert declared(site.admin, "web3")["class"] == ["chrony"]
+    assert site.admin.get("/class/chrony").ok()["description"] == "Time"
+    assert site.admin.get("/class/ntp").status == 404
+
+
+def test_a_waiting_change_whose_class_is_deleted_is_a_conflict(site):
+    sent = site.admin.put("/class/ntp/member/web1", propose="true").ok()
+    site.admin.delete("/class/ntp").ok()
+    site.act(site.approver, sent, "approve")
+    site.comes_to(sent, "conflict")
+    assert site.admin.get("/class/ntp").status == 404
+
+
 def test_a_host_may_check_in_while_its_creation_waits(site):
     sent = site.admin.put("/node/new", {"parent": "web"}, start="1h").ok()
     site.admin.put("/node/new/facts", {"os": "plan9"}).ok()
