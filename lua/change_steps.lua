@@ -39,6 +39,11 @@ function change_steps.encode_taken(ledger)
   return json.sorted_hash(taken)
 end
 
+-- The temporary declarations that the write replaces for good, as JSON, if there are any.
+function change_steps.encode_ended(ledger, note)
+  return ledger and not note.undoes and next(ledger.ended) and cjson.encode(ledger.ended) or nil
+end
+
 -- Gives the state that the move leads to.
 function change_steps.store(keys, ledger, note, revision, withdrawn)
   local move = move_of(note)

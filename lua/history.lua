@@ -8,7 +8,7 @@ local history = {}
 -- A publication is a wake-up call, so it names only the first few nodes.
 local PUBLISHED_NODES = 100
 -- What a revision has only if its write's note says it.
-local MARKS = { "unchecked", "source", "approved_by", "override", "undoes", "reverts" }
+local MARKS = { "unchecked", "source", "approved_by", "override", "undoes", "reverts", "ended" }
 
 -- {store, position, revision, tag, format}. The position is "REV-TAG".
 function history.head(keys)
@@ -86,7 +86,7 @@ function history.append(keys, head, note, change)
     "actor", note.actor or "", "comment", note.comment or "", "change_id", note.change_id or "",
     "change", change, "format", head.format, unpack(marks))
   set_position(keys, revision, tag)
-  trim(keys, revision, #change + #(note.comment or ""))
+  trim(keys, revision, #change + #(note.comment or "") + #(note.ended or ""))
   return revision, tag
 end
 

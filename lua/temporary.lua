@@ -16,7 +16,7 @@ local temporary = {}
 local OF_NEW_NODES = { "kind", "parent", "unclassified" }
 
 function temporary.ledger(keys)
-  return { keys = keys, texts = {}, held = {}, losers = {}, taken = {} }
+  return { keys = keys, texts = {}, held = {}, losers = {}, taken = {}, ended = {} }
 end
 
 local function load(ledger, subjects)
@@ -53,6 +53,12 @@ local function take(ledger, entries, key, owner, old)
   entries[key] = owner and { owner, old } or nil
 end
 
+-- For history, so that a revert does not bring a temporary value back for good.
+local function note_ended(ledger, subject, key, entry)
+  ledger.ended[subject] = ledger.ended[subject] or {}
+  ledger.ended[subject][key] = entry
+end
+
 local function new_node_keys(entries)
   local is_new = entries.kind and not entries.kind[2]
   return is_new and OF_NEW_NODES or { "unclassified" }
@@ -63,6 +69,11 @@ local function write(ledger, subject, replaced, owner, is_whole)
     return
   end
   local entries = entries_of(ledger, subject)
+  for key, entry in pairs(not owner and next(replaced) and entries or {}) do
+    if is_whole or replaced[key] ~= nil then
+      note_ended(ledger, subject, key, entry)
+    end
+  end
   local also = is_whole and lists.keys(entries) or not owner and new_node_keys(entries) or {}
   for _, key in ipairs(also) do
     if entries[key] then
@@ -128,6 +139,9 @@ local function follow_class(ledger, from, to)
       if new_key then
         take(ledger, entries, key)
         entries[new_key] = to and entry or nil
+        if not to then
+          note_ended(ledger, subject, key, entry)
+        end
       end
     end
   end

@@ -82,6 +82,7 @@ function write.run(keys, operation, request, note, guard, plan_only)
   if plan_only then
     d.reply.change, d.reply.taken = checked.change or "[]", change_steps.encode_taken(ledger)
   elseif checked.change then
+    note.ended = change_steps.encode_ended(ledger, note)
     revision, tag = commit.apply(d, checked, head, note)
   end
   if d.finish and not plan_only then -- What an operation stores outside the declarations.

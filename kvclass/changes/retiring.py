@@ -13,7 +13,7 @@ from kvclass.inheritance import flat
 from kvclass.inheritance.changes import replacement
 from kvclass.model import names
 from kvclass.model.nodes import HOST, Node
-from kvclass.store.changes import Expiring
+from kvclass.store.changes import read_expiring
 from kvclass.store.retired import Retirement, retirements
 
 
@@ -77,10 +77,7 @@ class ReinstateHost(Change):
 def _without_temporary_edits(name: str, record: Retirement) -> Node:
     """Their expiry ended with the host, so they would stay for good."""
     node = Node.from_stored({**record.node, "node_id": name})
-    entries = {
-        key: Expiring(change_id, old if isinstance(old, str) else None)
-        for key, (change_id, old) in record.temporary.items()
-    }
+    entries = read_expiring(record.temporary)
     return (entries and flat.node_with(name, node, permanent.old_texts(entries))) or node
 
 

@@ -1,5 +1,6 @@
 """Undoes a revision by a new write."""
 
+from kvclass.changes import permanent
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.transition import Transition
 from kvclass.errors import ChangedSince, Conflict, Gone, some
@@ -11,7 +12,7 @@ from kvclass.model import values
 from kvclass.model.changes import UNFINISHED, is_id
 from kvclass.model.declarations import Slot, by_slot
 from kvclass.model.nodes import ID_KEYS, Document
-from kvclass.store.changes import ChangeStore
+from kvclass.store.changes import ChangeStore, ended_by
 from kvclass.store.records import Position, Revision
 from kvclass.store.store import Store
 
@@ -46,6 +47,7 @@ class Revert(Change):
                 if subject and (keys := _conflict(transition.after, subject, item)) != set():
                     conflicts[subject] = keys
             transition.apply(step)
+            _drop_temporary_edits(context, transition, revision)
             transition.revived.update(
                 it["node_id"] for it in step if "node_id" in it and it["before"] is None
             )
@@ -55,6 +57,21 @@ class Revert(Change):
         write = await Write.of(transition, f"revert of revision {self.revision}")
         write.reverts = numbers
         return write
+
+
+def _drop_temporary_edits(context: Context, transition: Transition, revision: Revision) -> None:
+    """The revision ended their expiry, so they would come back for good."""
+    texts = {subject: permanent.old_texts(it) for subject, it in ended_by(revision).items()}
+    new = sorted(name for name, olds in texts.items() if olds.get("kind", "") is None)
+    if new and not context.options.force:
+        raise Conflict(
+            f"{some(new)} existed only for a while, and would come back for good; "
+            "add force=true if that is meant"
+        )
+    texts = {subject: olds for subject, olds in texts.items() if olds and subject not in new}
+    if texts:
+        transition.apply(permanent.items_for(transition.after, texts))
+        context.warn(f"what stood before the temporary edits of {some(sorted(texts))} comes back")
 
 
 def _withdrawn_edits(revision: Revision, graph: Graph) -> list[Document]:

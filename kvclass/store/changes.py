@@ -12,7 +12,7 @@ from kvclass.model import values
 from kvclass.model.changes import STATES, is_id
 from kvclass.model.nodes import Document
 from kvclass.store.facts import scored
-from kvclass.store.records import Head
+from kvclass.store.records import Head, Revision
 from kvclass.store.rollouts import Plan, Progress
 from kvclass.store.server import as_hash
 from kvclass.store.store import BULK_SECONDS, Store
@@ -114,9 +114,19 @@ class Dumped(NamedTuple):
     keys: list[tuple[str, str, list[bytes] | None]]  # Name, type, and content if that can change.
 
 
+def read_expiring(entries: Document) -> dict[str, Expiring]:
+    """One subject's, as Lua spells them."""
+    return {
+        key: Expiring(owner, None if old is False else old) for key, (owner, old) in entries.items()
+    }
+
+
+def ended_by(revision: Revision) -> Temporary:
+    return {subject: read_expiring(it) for subject, it in orjson.loads(revision.ended).items()}
+
+
 def _expiring(text: bytes) -> dict[str, Expiring]:
-    entries = orjson.loads(text).items()
-    return {key: Expiring(owner, None if old is False else old) for key, (owner, old) in entries}
+    return read_expiring(orjson.loads(text))
 
 
 def _stored(change_id: str, field: str, reply: Any) -> StoredChange:

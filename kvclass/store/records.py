@@ -56,6 +56,7 @@ class Revision(NamedTuple):
     override: bool = False
     undoes: bool = False  # An expiry, an abort or a roll-back of the change that it belongs to.
     reverts: tuple[int, ...] = ()
+    ended: bytes = b"{}"  # The temporary declarations that it replaced; see `store/changes.py`.
 
     @property
     def previous(self) -> Position:

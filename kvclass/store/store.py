@@ -61,6 +61,7 @@ def _revision(entry: Any) -> Revision:
         override=b"override" in fields,
         undoes=b"undoes" in fields,
         reverts=tuple(map(int, fields.get(b"reverts", b"").split())),
+        ended=fields.get(b"ended", b"{}"),
     )
 
 

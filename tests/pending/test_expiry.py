@@ -118,6 +118,40 @@ def test_an_expiry_follows_renames_and_drops_a_deleted_host(site):
     assert (site.change(gone)["state"], site.leftovers()) == ("done", [])
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        ("DELETE", "/node/db1", None),
+        ("POST", "/node/db1/retire", None),
+        ("PUT", "/node/db1", {"parent": "base", "attribute": {"rack": 3}}),
+    ],
+)
+def test_a_revert_brings_back_no_temporary_value(site, later):
+    before = declared(site.admin, "db1")
+    site.admin.put(RACK, 2, until="1h").ok()
+    exception(site)
+    site.admin.request(*later).ok()
+    reverted = site.admin.post(f"/history/{revision(site.store)}/revert").ok()
+    assert (declared(site.admin, "db1"), site.leftovers()) == (before, [])
+    assert "temporary edits of db1" in reverted["warning"][0]
+
+
+def test_a_deleted_class_comes_back_without_its_exceptions(site):
+    exception(site)
+    site.admin.delete("/class/selinux").ok()
+    site.admin.post(f"/history/{revision(site.store)}/revert").ok()
+    assert "selinux" in site.node("db1")["class"]
+
+
+def test_a_temporary_host_comes_back_for_good_only_by_force(site):
+    site.admin.put("/node/new", {"parent": "web"}, until="1h").ok()
+    site.admin.delete("/node/new").ok()
+    path = f"/history/{revision(site.store)}/revert"
+    assert (site.admin.post(path).status, site.admin.get("/node/new").status) == (409, 404)
+    site.admin.post(path, force="true").ok()
+    assert declared(site.admin, "new")["parent"] == ["web"]
+
+
 def test_an_expiry_keeps_a_new_host_that_others_have_written_since(site):
     sent = site.admin.put("/node/new", {"parent": "web", "cancel": ["ntp"]}, until="1h").ok()
     site.admin.put("/node/new/attribute/rack", 4).ok()
