@@ -89,7 +89,9 @@ def read_puppet_report(data: bytes) -> PuppetRun:
             "stale": cached == "explicitly_requested",
             "duration": seconds.get("total"),
             "failed_class": [name for it in failed for name in _class_of(it)],
-            "message": "\n".join(f"{log.source}: {log.message}" for log in errors),
+            "message": "\n".join(
+                ": ".join(filter(None, (log.source, log.message))) for log in errors
+            ),
         }
         run = msgspec.convert(report, RunReport).run()
     except msgspec.ValidationError as error:

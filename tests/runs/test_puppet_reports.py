@@ -42,6 +42,13 @@ def test_a_stale_answer_is_never_applied(start_gateway, redis_server):
     assert gateway.post("/puppet/report", raw=REPORT).ok()["stale"]
 
 
+def test_a_log_entry_may_lack_its_source_or_message(gateway):
+    load(gateway)
+    logs = "logs: [{level: err, message: broken}, {level: err, source: Puppet}]\n"
+    gateway.post("/puppet/report", raw=REPORT + logs).ok()
+    assert gateway.get("/node/web1/run").ok()[0]["message"] == "broken\nPuppet"
+
+
 def test_tags_build_no_objects(gateway, tmp_path):
     load(gateway)
     tagged = f"{REPORT}x: !!python/object/apply:os.mkdir ['{tmp_path}/made']\n"
