@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import logging
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from kvclass.errors import Unavailable
+from kvclass.store.tasks import in_background
 
 log = logging.getLogger(__name__)
 
@@ -14,17 +15,6 @@ LEASE_SECONDS = 3.0
 _RETRY_SECONDS = 0.5
 # Takes or renews a lease in the store, for an owner and so many seconds. False if another has it.
 TakeLease = Callable[[str, float], Awaitable[bool]]
-
-
-@contextlib.asynccontextmanager
-async def in_background(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
-    """Runs `work` for as long as the block lasts."""
-    task = asyncio.create_task(work)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
 
 
 class LeasedLoop:

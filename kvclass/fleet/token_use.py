@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from kvclass.errors import KvclassError
-from kvclass.fleet.background import in_background
+from kvclass.store.tasks import in_background
 from kvclass.store.tokens import Tokens
 
 _DELAY_SECONDS = 30

@@ -14,6 +14,7 @@ import orjson
 
 from kvclass.inheritance.graph import Graph
 from kvclass.model import values
+from kvclass.model.declarations import document_of
 from kvclass.model.nodes import FIELDS, HOST, Document, Node
 
 Flat = dict[str, str]
@@ -68,28 +69,23 @@ def node_with(name: str, node: Node | None, texts: Texts) -> Node | None:
     merged = {**of_node(node), **({"unclassified": None} if "kind" in texts else {}), **texts}
     if merged.get("kind") is None:
         return None
-    document: Document = {"node_id": name}
-    for key, text in merged.items():
-        if text is not None:
-            _declare(document, key.split("\t"), text)
+    document = document_of(_read(key, text) for key, text in merged.items() if text is not None)
+    document["node_id"] = name
     if node and document["kind"] == HOST:
         document["matched"] = node.matched
     return Node.from_stored(document)
 
 
-def _declare(document: Document, parts: list[str], text: str) -> None:
-    match parts:
-        case ["class", name]:
-            document.setdefault("class" if text == "true" else "cancel", []).append(name)
-        case ["attribute", name] if not text:
-            document.setdefault("unset", []).append(name)
-        case ["attribute", name]:
-            document.setdefault("attribute", {})[name] = orjson.loads(text)
-        case ["parameter", class_id, name]:
-            parameters = document.setdefault("class_parameter", {})
-            parameters.setdefault(class_id, {})[name] = orjson.loads(text)
-        case [field]:
-            document[field] = orjson.loads(text)
+def _read(key: str, text: str) -> tuple[list[str], values.Json]:
+    """As `document_of` takes it."""
+    section, *names = key.split("\t")
+    if section == "class" and text != "true":
+        section = "cancel"
+    elif section == "attribute" and not text:
+        section = "unset"
+    elif section == "parameter":
+        section = "class_parameter"
+    return [section, *names], text and orjson.loads(text)
 
 
 def settings_with(record: Document | None, texts: Texts) -> Document:

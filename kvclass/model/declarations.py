@@ -1,6 +1,6 @@
 """A document as single declarations, for all that compares or edits them one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from kvclass.model.nodes import NAME_LISTS, Document
 from kvclass.model.values import Json
@@ -23,6 +23,21 @@ def each_in(document: Document) -> Iterator[tuple[str, str, Json]]:
             yield from ((key, name, value) for name, value in given.items())
         else:
             yield key, "", given
+
+
+def document_of(declared: Iterable[tuple[Sequence[str], Json]]) -> Document:
+    """Puts declarations together. Each is a document's key with the names under it, and a value."""
+    document: Document = {}
+    for (key, *names), value in declared:
+        if not names:
+            document[key] = value
+        elif key == "parent" or key in NAME_LISTS:
+            document.setdefault(key, []).append(names[0])
+        elif key == "class_parameter":
+            document.setdefault(key, {}).setdefault(names[0], {})[names[1]] = value
+        else:
+            document.setdefault(key, {})[names[0]] = value
+    return document
 
 
 def by_slot(document: Document) -> dict[Slot, tuple[str, Json]]:

@@ -13,6 +13,7 @@ from kvclass.inheritance.graph import Impact
 from kvclass.runs.past import PastDigests
 from kvclass.store.records import Revision
 from kvclass.store.runs import Lookup, RunStore, Used
+from kvclass.store.tasks import in_background
 
 DELAY_SECONDS = 0.25
 STALE = -1  # In place of a revision.
@@ -74,12 +75,10 @@ class LookupLog:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._keep_flushing())
         try:
-            yield
+            async with in_background(self._keep_flushing()):
+                yield
         finally:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.flush_if_possible(), 1)
 

@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from kvclass.errors import KvclassError
-from kvclass.fleet.background import in_background
 from kvclass.host.backoff import pauses
+from kvclass.store.tasks import in_background
 
 STOP_PATIENCE_S = 20
 FIRST_PAUSE_S = 0.1

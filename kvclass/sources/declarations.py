@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from kvclass.access.secrets import REDACTED, is_sensitive, redacted
 from kvclass.inheritance.difference import ABSENT, Difference
+from kvclass.model.declarations import document_of
 from kvclass.model.nodes import FIELDS, OPPOSITES, Document, Node
 from kvclass.model.values import Json, same
 
@@ -41,17 +42,7 @@ def declarations_of(node: Node) -> dict[Declaration, Json]:
 
 def node_of(node_id: str, kind: str | None, declared: Mapping[Declaration, Json]) -> Node:
     """Parents come in the order of `declared`."""
-    document: Document = {"node_id": node_id, "kind": kind}
-    for (key, *names), value in declared.items():
-        if key in _LISTS:
-            document.setdefault(key, []).append(names[0])
-        elif key in _SINGLE:
-            document[key] = value
-        elif key == "class_parameter":
-            document.setdefault(key, {}).setdefault(names[0], {})[names[1]] = value
-        else:
-            document.setdefault(key, {})[names[0]] = value
-    return Node.from_stored(document)
+    return Node.from_stored({"node_id": node_id, "kind": kind, **document_of(declared.items())})
 
 
 def opposite(declaration: Declaration) -> Declaration:

@@ -14,7 +14,7 @@ from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
 from kvclass.errors import Invalid, OutcomeUnknown, Unavailable
-from kvclass.store import acknowledged, durability, location
+from kvclass.store import acknowledged, durability, location, timeouts
 from kvclass.store.primary import POLL_SECONDS, Primary
 from kvclass.store.server import (
     LOST,
@@ -32,7 +32,6 @@ __all__ = ["MEMORY", "SILENCE_SECONDS", "Address", "Link", "Silent"]
 SILENCE_SECONDS = 3.0
 _WRITE_SECONDS = 30.0
 _CONFIRM_SECONDS = 2.0
-_PATIENCE_STEP_SECONDS = 0.25
 _CONNECTIONS = 32
 _PING_SECONDS = 3.0
 _STILL_SILENT_SECONDS = 1.0
@@ -63,34 +62,6 @@ class Address:
     @property
     def prefix(self) -> str:
         return f"{{{self.namespace}}}"
-
-
-def _expire(timeout: asyncio.Timeout) -> None:
-    if not timeout.expired():
-        timeout.reschedule(0)
-
-
-def _reschedule(timeout: asyncio.Timeout, seconds: float) -> None:
-    if not timeout.expired():
-        timeout.reschedule(asyncio.get_running_loop().time() + seconds)
-
-
-class _Patience:
-    """A timeout counted in steps, so that it stretches while this process is the slow one."""
-
-    def __init__(self, timeout: asyncio.Timeout, seconds: float) -> None:
-        self._timeout, self._left = timeout, seconds
-        self._step()
-
-    def _step(self) -> None:
-        if self._left <= 0:
-            _expire(self._timeout)
-            return
-        self._left -= _PATIENCE_STEP_SECONDS
-        self._timer = asyncio.get_running_loop().call_later(_PATIENCE_STEP_SECONDS, self._step)
-
-    def close(self) -> None:
-        self._timer.cancel()
 
 
 class Link:
@@ -130,7 +101,7 @@ class Link:
             moves = self.moves
             try:
                 async with asyncio.timeout(None) as timeout:
-                    patience = _Patience(timeout, seconds)
+                    patience = timeouts.Patience(timeout, seconds)
                     self._under_way.add(timeout)
                     try:
                         async with self._read_slots:
@@ -159,7 +130,7 @@ class Link:
             self._doubted = set(self._unanswered)
         elif time.monotonic() - self._back_at > _STILL_SILENT_SECONDS:
             for timeout in self._doubted & self._unanswered:
-                _reschedule(timeout, _STILL_SILENT_SECONDS)
+                timeouts.reschedule(timeout, _STILL_SILENT_SECONDS)
             self._doubted.clear()
 
     async def _ask_first(self, *questions: tuple[Any, ...]) -> Any:
@@ -232,7 +203,7 @@ class Link:
                 if durable and (address.min_replicas or safety.waits_for_disk):
                     # A replica needs about the time that the write took.
                     wait = _CONFIRM_SECONDS + 2 * (time.monotonic() - began)
-                    _reschedule(timeout, wait + 2 * SILENCE_SECONDS)
+                    timeouts.reschedule(timeout, wait + 2 * SILENCE_SECONDS)
                     await durability.confirm(connection, address.prefix, address.min_replicas, wait)
                 server.give_back(connection)
                 if durable:
@@ -349,7 +320,7 @@ class Link:
         self.moves += 1
         self._writable_at = time.monotonic() + _HANDOVER_SECONDS
         for timeout in self._under_way:
-            _expire(timeout)
+            timeouts.expire(timeout)
         leaving = asyncio.create_task(old.close())
         self._leaving.add(leaving)
         leaving.add_done_callback(self._leaving.discard)

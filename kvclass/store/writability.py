@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
 
 from redis.exceptions import ResponseError
 
 from kvclass.errors import Unavailable
 from kvclass.store.connection import Link
+from kvclass.store.tasks import in_background
 
 log = logging.getLogger(__name__)
 
@@ -20,14 +20,8 @@ class Writability:
         self._link = link
         self.hindrance: str | None = None  # Why writes fail.
 
-    @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._keep_asking())
-        try:
-            yield
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return in_background(self._keep_asking())
 
     async def _keep_asking(self) -> None:
         while True:

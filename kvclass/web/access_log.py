@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator
 from json.encoder import encode_basestring_ascii as quoted
 
-from kvclass.fleet.background import in_background
+from kvclass.store.tasks import in_background
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from aiohttp import web
 from kvclass.access.certificate_scopes import holder_named
 from kvclass.access.scopes import Principal
 from kvclass.errors import Invalid, KvclassError, Unauthenticated
-from kvclass.fleet.background import in_background
 from kvclass.host.tls import present, trust
+from kvclass.store.tasks import in_background
 from kvclass.web.config import TlsConfig
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """/enc and /cfengine: what a host is to be, in its consumer's own form."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import orjson
 from aiohttp import web
@@ -11,6 +11,7 @@ from kvclass.fleet.matcher import host_named
 from kvclass.model.nodes import Entry
 from kvclass.render import cfengine, openvox, puppet
 from kvclass.web.access import policy
+from kvclass.web.access.gate import Handler
 from kvclass.web.access.secret_lookups import guarded_lookup
 from kvclass.web.http.call import Call
 from kvclass.web.http.enc_clients import is_openvox
@@ -48,48 +49,22 @@ routes = Routes()
 STALE = "X-Kvclass-Stale"
 
 
-@routes.read(
-    "/v1/classify/{node}",
-    ASKS_FOR_SENSITIVE,
-    params.AT,
-    params.KIND,
-    params.DRY_RUN,
-    _WRITTEN,
-    _TRUSTED,
-    _SIGNED,
-    methods="GET POST",
-    access=policy.lookup,
-    etag=True,
-    reply=ENC,
-)
-@routes.read(
-    "/enc/node/{node}",
-    ASKS_FOR_SENSITIVE,
-    params.AT,
-    params.KIND,
-    params.DRY_RUN,
-    _WRITTEN,
-    _TRUSTED,
-    _SIGNED,
-    methods="GET POST",
-    access=policy.lookup,
-    etag=True,
-    reply=ENC,
-)
-@routes.read(
-    "/enc/{node}",
-    ASKS_FOR_SENSITIVE,
-    params.AT,
-    params.KIND,
-    params.DRY_RUN,
-    _WRITTEN,
-    _TRUSTED,
-    _SIGNED,
-    methods="GET POST",
-    access=policy.lookup,
-    etag=True,
-    reply=ENC,
-)
+def _puppet_route(path: str) -> Callable[[Handler], Handler]:
+    query = (
+        ASKS_FOR_SENSITIVE,
+        params.AT,
+        params.KIND,
+        params.DRY_RUN,
+        _WRITTEN,
+        _TRUSTED,
+        _SIGNED,
+    )
+    return routes.read(path, *query, methods="GET POST", access=policy.lookup, etag=True, reply=ENC)
+
+
+@_puppet_route("/v1/classify/{node}")
+@_puppet_route("/enc/node/{node}")
+@_puppet_route("/enc/{node}")
 @measured("puppet", STALE)
 @counts_as_puppet
 async def puppet_lookup(call: Call) -> web.StreamResponse:
