@@ -9,7 +9,7 @@ import msgspec
 
 from kvclass.access.scopes import Principal
 from kvclass.changes.base import Step
-from kvclass.errors import ChangeMoved, Conflict, Forbidden, KvclassError
+from kvclass.errors import ChangeMoved, Conflict, Forbidden, Frozen, KvclassError
 from kvclass.model.nodes import Document
 from kvclass.pending import making, moves
 from kvclass.pending.rollouts import steps
@@ -81,6 +81,8 @@ async def _undo(asked: Asked) -> None:
 
 async def _promote(asked: Asked) -> None:
     services, stored = asked.services, asked.stored
+    if services.follower.keyring.freeze:
+        raise Frozen("the store is frozen, which holds every promotion; lift the freeze first")
     await steps.advance(services, stored, await services.changes.now(), asked.event("promoted"))
 
 

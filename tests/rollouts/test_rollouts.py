@@ -161,7 +161,8 @@ def test_a_freeze_holds_promotion_but_no_roll_back(site):
     site.admin.put("/freeze", {"reason": "holiday"}).ok()
     run(site, hosts := having(site))
     assert "freeze" in looked_at(site, sent)["rollout"]["waits_for"]
-    assert (site.act(site.admin, sent, "promote").status, having(site)) == (409, hosts)
+    problem(site.act(site.admin, sent, "promote"), 409, "holds every promotion")
+    assert having(site) == hosts
     run(site, hosts, "failed")
     site.comes_to(sent, "rolled_back")
 
