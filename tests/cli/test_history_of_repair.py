@@ -1,5 +1,5 @@
-from kvclass.cli.history import _described
+from kvclass.cli.history import described
 
 
 def test_a_repair_is_called_a_repair():
-    assert list(_described({"reload": True})) == ["store: repaired"]
+    assert list(described({"reload": True})) == ["store: repaired"]
