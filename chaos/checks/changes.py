@@ -71,7 +71,8 @@ def _next_steps(lane: str, last: _Step | None) -> list[_Step]:
 
 
 def each_step_is_made_once(history: History) -> Iterator[str]:
-    """In order, and a change's record names exactly the revisions that it made."""
+    """Starts, stages, ends and expiries come in order, with none twice or skipped. Each stage adds
+    its number of hosts, and a record names exactly its revisions."""
     states = _states(history)
     for revision in filter(lambda it: it.change_id, history.revisions.values()):
         step, before = _step_of(revision), states.get(revision.previous, _FIRST)
@@ -100,6 +101,7 @@ def each_step_is_made_once(history: History) -> Iterator[str]:
 
 
 def nobody_approves_their_own_change(history: History) -> Iterator[str]:
+    """The proposer is always refused, and every step names the approver."""
     for attempt in history.attempts:
         if attempt.status < 300:
             yield f"the proposer's {attempt} went through"
@@ -114,7 +116,8 @@ def nobody_approves_their_own_change(history: History) -> Iterator[str]:
 
 
 def runs_decide_rollouts(history: History) -> Iterator[str]:
-    """A harmful release never passes its first stage. Only silence may undo another."""
+    """A harmful change never passes its first stage, and no failure is held against a sound one.
+    Only silence may undo a sound change."""
     for revision in filter(lambda it: it.change_id, history.revisions.values()):
         lane, serial, name = _step_of(revision)
         is_harmful = lane == fleet.ROLLOUT and fleet.is_harmful(serial)
@@ -128,7 +131,7 @@ def runs_decide_rollouts(history: History) -> Iterator[str]:
 
 
 def no_host_gets_a_mixture(history: History) -> Iterator[str]:
-    """A lookup is the whole of one release: the one that the host had at that revision."""
+    """A lookup has all of a change or none of it, as history says for that host and revision."""
     by_number: dict[int, list[_State]] = defaultdict(list)
     for position, state in _states(history).items():
         by_number[history.revisions[position].number].append(state)
@@ -156,6 +159,7 @@ def _lookups(history: History) -> Iterator[Read]:
 
 
 def changes_leave_nothing_over(history: History) -> Iterator[str]:
+    """At the end no host keeps what was undone, and Redis has no staged edit, mark or due time."""
     yield from (f"{leftover} is left in Redis" for leftover in history.leftovers)
     if end := _states(history).get(history.head):
         for host, read in {read.subject: read for read in _lookups(history)}.items():
@@ -164,7 +168,8 @@ def changes_leave_nothing_over(history: History) -> Iterator[str]:
 
 
 def changes_met_the_faults(history: History) -> Iterator[str]:
-    """Without this, the checks above would pass a run in which no change was under way."""
+    """A quarter of the faults, or more, began in the middle of a rollout, and as many during a
+    timed edit. Without this, the checks above would pass a run in which no change was under way."""
     if not any(attempt.status == 403 for attempt in history.attempts):
         yield "the proposer was never refused"
     if not any(_lookups(history)):

@@ -18,6 +18,7 @@ def serial_in(read: Read) -> Any:
 
 
 def unmarked_reads_are_fresh(history: History) -> Iterator[str]:
+    """A lookup without `X-Kvclass-Stale` has every write acknowledged before it began."""
     acknowledged: dict[str, list[Write]] = {writer: [] for writer in fleet.WRITERS}
     for write in history.acknowledged():
         acknowledged[write.writer].append(write)

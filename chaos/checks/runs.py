@@ -11,12 +11,14 @@ _BLACK_HOLE_SECONDS = 5
 
 
 def the_store_checks_clean(history: History) -> Iterator[str]:
+    """`kvclass check` finds nothing after any fault, nor at the end."""
     for check in history.checks:
         for problem in check.problems:
             yield f"at {check.time:.1f} s: {problem}"
 
 
 def service_comes_back(history: History) -> Iterator[str]:
+    """Writes succeed again within a minute, and none is refused but for an outage."""
     if history.stuck:
         yield history.stuck
     for write in history.writes:
@@ -25,12 +27,14 @@ def service_comes_back(history: History) -> Iterator[str]:
 
 
 def dead_connections_are_left(history: History) -> Iterator[str]:
+    """Lookups are fresh again within 5 s of a black hole."""
     for fault in history.faults:
         if fault.black_hole is not None and fault.end - fault.black_hole > _BLACK_HOLE_SECONDS:
             yield f"lookups were stale for {fault.end - fault.black_hole:.1f} s after {fault}"
 
 
 def drills_lose_nothing(history: History) -> Iterator[str]:
+    """Each drill ends as its row in docs/chaos.md says."""
     for fault in history.faults:
         for what, wanted, found in fault.findings:
             if found != wanted:
@@ -38,7 +42,8 @@ def drills_lose_nothing(history: History) -> Iterator[str]:
 
 
 def the_run_is_not_vacuous(history: History) -> Iterator[str]:
-    """An empty history breaks no promise, and neither does a fault that nobody felt."""
+    """Every client did its work, and every fault left its mark. An empty history breaks no promise,
+    and neither does a fault that nobody felt."""
     seen = {
         *(f"write by {w.writer}" for w in history.writes if w.outcome == ACKNOWLEDGED),
         *(f"fresh lookup of {read.subject}" for read in lookups(history) if not read.stale),

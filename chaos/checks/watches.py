@@ -22,7 +22,8 @@ def _steps(history: History, watcher: str) -> Iterator[tuple[str, str, Event]]:
 
 
 def watches_have_no_gap(history: History) -> Iterator[str]:
-    """Nor a repeat, also across reconnections to the other gateway."""
+    """Revisions come one by one up to the last, or a `reset` says otherwise. None is repeated, also
+    across reconnections to the other gateway."""
     for watcher in _FEEDS:
         for before, after, event in _steps(history, watcher):
             if number_of(after) != number_of(before) + (event.kind == "change"):

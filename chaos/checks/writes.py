@@ -8,6 +8,7 @@ from chaos.history import REFUSED, History, Revision, number_of
 
 
 def writes_are_atomic(history: History) -> Iterator[str]:
+    """No revision or read shows a part of a write, and history has no hole."""
     for revision in history.revisions.values():
         nodes = fleet.NODES_OF.get(revision.comment.partition(":")[0])
         if nodes and revision.nodes != list(nodes):
@@ -23,6 +24,8 @@ def writes_are_atomic(history: History) -> Iterator[str]:
 
 
 def no_acknowledged_write_is_lost(history: History) -> Iterator[str]:
+    """Each such write is in the final history, at the revision that its writer was told, unless it
+    fell between a backup and its restore."""
     if not history.head:
         return  # The run was cut short, which `service_comes_back` reports.
     kept = {revision.comment: revision.number for revision in history.line_to(history.head)}
@@ -36,6 +39,7 @@ def no_acknowledged_write_is_lost(history: History) -> Iterator[str]:
 
 
 def no_write_is_applied_twice(history: History) -> Iterator[str]:
+    """A write makes one revision at most."""
     made: dict[str, list[Revision]] = defaultdict(list)
     for revision in history.revisions.values():
         if not revision.change_id:  # A step that a restore has undone must be made again.
@@ -50,6 +54,7 @@ def no_write_is_applied_twice(history: History) -> Iterator[str]:
 
 
 def refused_writes_change_nothing(history: History) -> Iterator[str]:
+    """Only `outcome-unknown`, or no reply, leaves a write in doubt."""
     made = {revision.comment for revision in history.revisions.values()}
     made -= {write.comment for write in history.writes if write.outcome != REFUSED}
     for write in history.writes:
@@ -58,6 +63,7 @@ def refused_writes_change_nothing(history: History) -> Iterator[str]:
 
 
 def idle_writes_wake_nobody(history: History) -> Iterator[str]:
+    """A write that changes nothing makes no revision and no event."""
     for write in history.writes:
         if write.writer in fleet.IDLE_WRITERS and write.changed:
             yield f"{write} claims a change"
