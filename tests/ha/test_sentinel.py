@@ -25,6 +25,7 @@ def test_every_path_follows_a_killed_primary_over_tls_with_passwords(running, tm
     with looking_up(gateway) as replies:
         old.kill()
         new = redis.wait_for_failover(old)
+        redis.stop_failing_over()
         old.config.write_text(f"{old.config.read_text()}replicaof 127.0.0.1 {new.port}\n")
         old.start()
         write_when_possible(gateway, "/class/ntp/member/web1")

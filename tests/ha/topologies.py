@@ -188,6 +188,11 @@ class Sentinels(_Topology):
         wait_until(lambda: self.primary() is not old, "a failover", 60)
         return self.primary()
 
+    def stop_failing_over(self):
+        """On a busy machine, a second's stall would pass for another death."""
+        for one in self.sentinels:
+            one.client.sentinel_set(NAME, "down-after-milliseconds", 60_000)
+
     def wait_until_whole(self):
         """Until every replica follows the primary, and the Sentinels could fail over again."""
 
