@@ -95,8 +95,10 @@ def test_access_secrets_and_outage(start_gateway, redis_server):
         assert "hunter" not in reply.text
 
     copied, as_admin = gateway.get(f"{API}/groups").ok(), {"X-Authentication": tokens["admin"]}
-    refused = gateway.post(f"{API}/import-hierarchy", copied, headers=as_admin)
-    assert "holds the marker" in refused.json()["msg"]
+    stored = gateway.get(f"{API}/groups", headers=as_admin).ok()
+    assert gateway.post(f"{API}/import-hierarchy", copied, headers=as_admin).status == 204
+    for was, now in zip(stored, gateway.get(f"{API}/groups", headers=as_admin).ok(), strict=True):
+        assert all(now.get(key) == was.get(key) for key in ("config_data", "classes", "variables"))
 
     redis_server.kill()
     assert refusal(gateway.get(f"{API}/groups")) == (503, "unavailable")
