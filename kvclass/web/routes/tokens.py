@@ -20,7 +20,7 @@ from kvclass.web.http.replies import page, reply
 from kvclass.web.http.tables import table_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
-from kvclass.web.openapi.schemas import NAME, OPTIONAL_TEXT
+from kvclass.web.openapi.schemas import NAME, OPTIONAL_TEXT, Schema
 from kvclass.web.routing import Routes
 from kvclass.web.writes import options_of, without_revision, written
 
@@ -52,7 +52,15 @@ class Rotation(Body):
     expires: Annotated[str | None, told("a time, or a span such as 90d")] = None
 
 
-@routes.read("/whoami", access=policy.signed_in, reply={"name": str, "scope": [str], "open": bool})
+_HOLDER = {
+    "name": str,
+    "scope": [str],
+    "expires": OPTIONAL_TEXT,
+    "max_affected": Schema(type=["integer", "null"]),
+}
+
+
+@routes.read("/whoami", access=policy.signed_in, reply={**_HOLDER, "open": bool})
 async def who_am_i(call: Call) -> web.Response:
     """The caller's name and scopes."""
     return reply(call, whoami_document(call, call.who))
@@ -66,7 +74,13 @@ def whoami_document(call: Call, who: Principal) -> Document:
     "/token",
     *params.PAGING,
     reply=[
-        {"name": str, "scope": [str], "created": str, "created_by": str, "last_used": OPTIONAL_TEXT}
+        {
+            **_HOLDER,
+            "created": str,
+            "created_by": str,
+            "last_used": OPTIONAL_TEXT,
+            "overlap_ends": OPTIONAL_TEXT,
+        }
     ],
     formats="json yaml csv",
 )
@@ -148,7 +162,11 @@ async def revoke_token(call: Call) -> web.Response:
     return written(call, result)
 
 
-@routes.read("/freeze", access=policy.signed_in, reply={"frozen": bool})
+@routes.read(
+    "/freeze",
+    access=policy.signed_in,
+    reply={"frozen": bool, "since?": str, "actor?": str, "comment?": str},
+)
 async def read_freeze(call: Call) -> web.Response:
     """Whether the store is frozen, since when and why."""
     await call.current()
