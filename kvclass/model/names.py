@@ -12,7 +12,7 @@ DEFAULT_GROUP = "default"
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SEPARATOR = re.compile(r"[/\s]")
-_ORDINARY_ID = re.compile(rf"[a-z0-9_.-]{{1,{limits.NAME_BYTES}}}(?<!\.)")
+ORDINARY_ID = re.compile(rf"[a-z0-9_.-]{{1,{limits.NAME_BYTES}}}(?<!\.)")
 _NODE_URI = re.compile(r"(?:[Hh][Tt][Tt][Pp][Ss]?://[^/]+)?(?:/[^/]+)*/node/([^/?#]+)/?")
 
 
@@ -35,7 +35,7 @@ def fold(name: str) -> str:
 
 def node_id(name: object) -> str:
     if isinstance(name, str):
-        if _ORDINARY_ID.fullmatch(name):
+        if ORDINARY_ID.fullmatch(name):
             return name
         name = fold(name)
     folded = plain_name(name, "a node id")

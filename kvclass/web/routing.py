@@ -29,6 +29,7 @@ from kvclass.errors import (
     Unauthenticated,
     did_you_mean,
 )
+from kvclass.model.names import ORDINARY_ID
 from kvclass.web.access.gate import Handler, admitted
 from kvclass.web.access.policy import Rule, admin, dry_run, signed_in
 from kvclass.web.access.retired_hosts import retirement_of_caller
@@ -50,7 +51,7 @@ Params = tuple[Param, ...]
 
 BUSIEST: web.AppKey[Dispatch] = web.AppKey("busiest")
 _CUT_OFF = 499  # As nginx logs a request whose connection closed before its reply was whole.
-_BUSIEST_TARGET = re.compile(r"/enc/([A-Za-z0-9][A-Za-z0-9_.-]*)").fullmatch
+_BUSIEST_TARGET = re.compile(f"/enc/({ORDINARY_ID.pattern})").fullmatch
 
 
 class About(TypedDict, total=False):

@@ -6,15 +6,16 @@ import pwd
 from weakref import WeakKeyDictionary
 
 from aiohttp import HttpVersion10, web
+from multidict import istr
 
 from kvclass.access.scopes import LOCAL_ADMIN, Principal
 from kvclass.errors import Unauthenticated
 from kvclass.web.access.socket_owner import peer_uid
 
 _PUPPET = Principal("user:puppet", ("enc",))
-_PROXY_HEADERS = (
+_PROXY_HEADERS = tuple(map(istr, (
     "Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP",
-)  # fmt: skip
+)))  # fmt: skip
 
 _by_connection: WeakKeyDictionary[object, Principal] = WeakKeyDictionary()
 
@@ -31,9 +32,8 @@ def local_user(request: web.Request) -> Principal:
 def _came_through_a_proxy(request: web.Request) -> bool:
     """Its user says nothing of who is behind it. nginx adds no header, but has its own manner."""
     headers = request.headers
-    for name in _PROXY_HEADERS:
-        if name in headers:
-            return True
+    if any(map(headers.__contains__, _PROXY_HEADERS)):
+        return True
     return request.version == HttpVersion10 and headers.get("Connection") == "close"
 
 

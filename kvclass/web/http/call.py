@@ -38,7 +38,7 @@ class Call:
     )
 
     def __init__(self, request: web.Request, gateway: Gateway, node: str = "") -> None:
-        self._node = node
+        self._node = node  # Once it is known to be a name in its one spelling.
         self.request = request
         self.gateway = gateway
         self.revision: int | None = None  # What the reply is about, once that is known.
@@ -60,7 +60,8 @@ class Call:
 
     @property
     def node_id(self) -> str:
-        return names.node_id(self._node or self.request.match_info["node"])
+        self._node = self._node or names.node_id(self.request.match_info["node"])
+        return self._node
 
     @property
     def class_id(self) -> str:

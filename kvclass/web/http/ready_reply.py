@@ -30,9 +30,11 @@ class ReadyReply(web.StreamResponse):
         self._whole = head.encode() + body
 
     async def prepare(self, request: web.BaseRequest) -> None:
-        await request.writer.write(self._whole)
         transport = request.transport
-        if transport and transport.get_write_buffer_size():
+        if transport is None or transport.is_closing():
+            raise ConnectionResetError("the client has gone")
+        transport.write(self._whole)
+        if transport.get_write_buffer_size():
             await request.writer.drain()  # A client that does not read gets nothing more.
 
     async def write_eof(self, data: bytes = b"") -> None:

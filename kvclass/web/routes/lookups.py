@@ -1,7 +1,7 @@
 """/enc and /cfengine: what a host is to be, in its consumer's own form."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 
 import orjson
 from aiohttp import web
@@ -31,7 +31,6 @@ from kvclass.web.openapi.schemas import ENC, Schema
 from kvclass.web.routes.group_lookups import asks_for_group, group_asked
 from kvclass.web.routes.lookup_facts import take_facts
 from kvclass.web.routes.metrics import measured
-from kvclass.web.routes.puppet_use import counts_as_puppet
 from kvclass.web.routes.sensitive_list import ASKS_FOR_SENSITIVE, sensitive_header
 from kvclass.web.routing import Routes
 
@@ -66,16 +65,15 @@ def _puppet_route(path: str) -> Callable[[Handler], Handler]:
 @_puppet_route("/enc/node/{node}")
 @_puppet_route("/enc/{node}")
 @measured("puppet", STALE)
-@counts_as_puppet
-async def puppet_lookup(call: Call) -> web.StreamResponse:
+def puppet_lookup(call: Call) -> Awaitable[web.StreamResponse]:
     """Puppet's ENC document for a host, YAML by default."""
     request = call.request
     is_plain = not request.query_string and "json" not in request.headers.get("Accept", "")
     if is_plain or wants_yaml(call, default=True):
-        return await answer(call, puppet.enc_yaml, YAML_TYPE)
+        return answer(call, puppet.enc_yaml, YAML_TYPE)
     if is_openvox(call) and call.text("format") is None:
-        return await answer(call, openvox.enc_answer, JSON_TYPE)
-    return await answer(call, _enc_json, JSON_TYPE)
+        return answer(call, openvox.enc_answer, JSON_TYPE)
+    return answer(call, _enc_json, JSON_TYPE)
 
 
 @routes.read(
@@ -105,14 +103,16 @@ async def cfengine_lookup(call: Call) -> web.StreamResponse:
 
 
 async def answer(call: Call, render: Render, media_type: str) -> web.StreamResponse:
-    if call.request.query_string and asks_for_group(call):
+    request = call.request
+    has_query = bool(request.query_string)
+    if has_query and asks_for_group(call):
         graph, entry = await group_asked(call)
         body, stale = render(entry, graph.tags), False
         etag = etag_of(body)
-    elif call.request.query_string and call.text("at") is not None:
+    elif has_query and call.text("at") is not None:
         graph = await graph_asked(call)
         (body, etag), stale = answer_from(graph, host_named(graph, call.node_id), render), False
-    elif call.request.method == "POST" and (upload := (await take_facts(call)).unstored):
+    elif request.method == "POST" and (upload := (await take_facts(call)).unstored):
         served = await call.gateway.lookups.work_out(call.node_id, render, upload)
         (body, etag), call.revision, stale = served
     elif call.who.enc:
@@ -121,9 +121,9 @@ async def answer(call: Call, render: Render, media_type: str) -> web.StreamRespo
     else:
         (body, etag), call.revision, stale = await guarded_lookup(call, render)
     unchanged, revision = is_unchanged(call, etag), call.revision
-    asked = sensitive_header(call, body, media_type) if call.request.query_string else None
+    asked = sensitive_header(call, body, media_type) if has_query else None
     is_plain = not (stale or unchanged or call.warnings or asked)
-    if is_plain and revision and takes_ready_reply(call.request):
+    if is_plain and revision and takes_ready_reply(request):
         return ReadyReply(body, media_type, etag, revision, store_mark(call))
     headers = {"Content-Type": media_type, "ETag": etag, **(asked or {})}
     if stale:

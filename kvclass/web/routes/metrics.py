@@ -15,7 +15,7 @@ from kvclass.web import counters
 from kvclass.web.access import policy
 from kvclass.web.gateway import STORE_STATES
 from kvclass.web.http.call import Call
-from kvclass.web.routes.lookup_notes import note_lookup
+from kvclass.web.routes.lookup_notes import is_only_a_look, note_lookup
 from kvclass.web.routing import Routes
 
 if TYPE_CHECKING:
@@ -32,20 +32,23 @@ def measured(consumer: str, stale_header: str) -> Callable[[Lookup], Lookup]:
     def wrap(lookup: Lookup) -> Lookup:
         @functools.wraps(lookup)
         async def measure(call: Call) -> web.StreamResponse:
-            began, result = perf_counter_ns(), counters.ERROR
+            began, result, gateway = perf_counter_ns(), counters.ERROR, call.gateway
             try:
                 response = await lookup(call)
                 result = counters.STALE if stale_header in response.headers else counters.OK
-                noted = call.gateway.runs.lookups.noted[is_puppets]
+                noted = gateway.runs.lookups.noted[is_puppets]
                 if result != counters.OK or noted.get(call.node_id) != call.revision:
                     note_lookup(call, is_puppets=is_puppets, is_stale=result == counters.STALE)
+                # From then on, writes that Puppet cannot take are refused.
+                use, replica = gateway.puppet_use, is_puppets and gateway.follower.replica
+                if replica and use.is_due(replica.head.store) and not is_only_a_look(call):
+                    await use.note(replica.head.store)
                 return response
             except KvclassError as error:
                 if error.status < 500:
                     result = counters.NOT_FOUND if error.status == 404 else counters.REFUSED
                 raise
             finally:
-                gateway = call.gateway
                 gateway.counters.record(
                     start, result, perf_counter_ns() - began, gateway.lookups.hits
                 )

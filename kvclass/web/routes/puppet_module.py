@@ -16,7 +16,6 @@ from kvclass.web.routes.lookup_facts import take_facts
 from kvclass.web.routes.lookups import STALE
 from kvclass.web.routes.metrics import measured
 from kvclass.web.routes.pe.classify import refuse_secrets
-from kvclass.web.routes.puppet_use import counts_as_puppet
 from kvclass.web.routes.sensitive_list import ASKS_FOR_SENSITIVE, sensitive_header
 from kvclass.web.routing import Routes
 
@@ -33,7 +32,6 @@ routes = Routes()
     reply={"classes": CLASS_PARAMETERS, "parameters": dict, "hiera": dict, "environment?": NAME},
 )
 @measured("puppet", STALE)
-@counts_as_puppet
 async def module_lookup(call: Call) -> web.Response:
     """A host's ENC document and its Hiera data, by the facts in the body."""
     upload = (await take_facts(call)).unstored

@@ -33,7 +33,6 @@ from kvclass.web.routes.group_lookups import asks_for_group, group_asked
 from kvclass.web.routes.lookup_facts import SentFacts, take_facts
 from kvclass.web.routes.lookups import STALE
 from kvclass.web.routes.metrics import measured
-from kvclass.web.routes.puppet_use import counts_as_puppet
 from kvclass.web.routing import Routes
 
 routes = Routes()
@@ -77,7 +76,6 @@ _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
     },
 )
 @measured("puppet", STALE)
-@counts_as_puppet
 async def classify(call: Call) -> web.Response:
     """A host's classification in PE's form; a POST may bring its facts."""
     name, is_post = call.node_id, call.request.method == "POST"
