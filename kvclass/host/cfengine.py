@@ -101,7 +101,7 @@ def _answer(arguments: list[str], notes: list[str]) -> bytes:
 
     log = SummaryLog(path, gateway, cache, name)
     if others != arguments:
-        log.send()
+        log.send(notes)
         return b""
     try:
         answer = look_up(gateway, cache, form, name, notes)

@@ -17,6 +17,7 @@ from kvclass.host.lookup import describe_reply
 from kvclass.host.transport import LookupConnection, Reply, quote
 
 _FORM = "cfengine-runs"
+_UNREADABLE_FORM = "cfengine-unreadable"  # Kept while the log has lines that cannot be read.
 _MOST_BYTES = 16_384  # After a long outage, older runs than these no longer matter.
 _LONGEST_SECONDS = 30 * 86_400
 _LINE = re.compile(
@@ -37,7 +38,7 @@ class SummaryLog:
         """
         try:
             if reply:
-                self.send()
+                self.send(notes)
         except Failure as failure:
             notes.append(f"the last run was not reported: {failure}")
         try:
@@ -46,14 +47,14 @@ class SummaryLog:
         except OSError as error:
             notes.append(f"this run will not be reported: {error}")
 
-    def send(self) -> None:
+    def send(self, notes: list[str]) -> None:
         """The runs that have ended since the last lookup, each once."""
         try:
-            self._send()
+            self._send(notes)
         except OSError as error:
             raise Failure(str(error)) from None
 
-    def _send(self) -> None:
+    def _send(self, notes: list[str]) -> None:
         try:
             state = json.loads(self._cache.read(_FORM, self._name)[0])
             with open(self._path, "rb") as log:
@@ -63,9 +64,10 @@ class SummaryLog:
                 lines = log.readlines()
         except FileNotFoundError:
             return
+        lines = [line for line in lines if line.endswith(b"\n")]
+        if whole := lines[state["offset"] > start :]:  # Skipping ahead may have cut the first.
+            self._note_unreadable([line.decode(errors="replace") for line in whole], notes)
         for line in lines:
-            if not line.endswith(b"\n"):
-                return
             run = _run(line.decode(errors="replace"), state)
             state["offset"] += len(line)
             failure = self._post(run) if run else None
@@ -73,6 +75,21 @@ class SummaryLog:
                 self._save(state)
             if failure:
                 raise failure
+
+    def _note_unreadable(self, lines: list[str], notes: list[str]) -> None:
+        """Once, and again only after all new lines could be read."""
+        unreadable = [line.strip() for line in lines if line.strip() and not _LINE.match(line)]
+        if not unreadable:
+            self._cache.drop(_UNREADABLE_FORM, self._name)
+            return
+        try:
+            self._cache.read(_UNREADABLE_FORM, self._name)
+        except OSError:
+            notes.append(
+                f"{self._path} has lines that cannot be read, so their runs are not reported; "
+                f"the first is {unreadable[0][:200]!r}"
+            )
+            self._cache.write(_UNREADABLE_FORM, self._name, b"")
 
     def _post(self, run: dict[str, object]) -> Failure | None:
         path = f"/node/{quote(self._name)}/run"

@@ -61,3 +61,23 @@ def test_the_mirrors_lookups_do_not_count(gateway, tmp_path):
     done = gateway.run("kvclass", "mirror", "--once", tmp_path / "copies")
     assert done.returncode == 0, done.stderr
     assert found(gateway, "looked_up:>=0s") == []
+
+
+def test_cfengine_says_once_that_it_cannot_read_its_summary_log(gateway, tmp_path):
+    load(gateway)
+    log = tmp_path / "promise_summary.log"
+    good = "1,2: Outcome of version update (agent-0): 100% kept, 0% repaired, 0% not kept\n"
+
+    def said_after(text, *more):
+        with log.open("a") as file:
+            file.write(text)
+        options = ("--cache-dir", tmp_path / "cache", "--summary-log", log, *more)
+        done = gateway.run("kvclass-cfengine", *options, "web1")
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    assert said_after("") == said_after(good * 300) == ""
+    (said,) = said_after("another form\n" * 2 + good).splitlines()
+    assert "cannot be read" in said and "another form" in said
+    assert said_after("") == said_after("another form\n") == said_after(good) == ""
+    assert "a third form" in said_after("a third form\n", "--report")
