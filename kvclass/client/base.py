@@ -49,6 +49,9 @@ class BaseClient:
     def _get(self, path: str, **query: object) -> Any:
         return self._transport.read(with_query(path, query)).json()
 
+    def _ask(self, path: str, question: Any) -> Any:
+        return self._transport.read(path, _encode(question)).json()
+
     def _write(
         self,
         method: str,

@@ -1,8 +1,9 @@
 """Why a node resolves as it does."""
 
+from collections.abc import Sequence
 from typing import cast
 
-from kvclass.client.base import BaseClient, node_path
+from kvclass.client.base import BaseClient, node_path, without_none
 from kvclass.client.shapes import Document
 
 
@@ -22,3 +23,16 @@ class ExplainMethods(BaseClient):
     def cancelled(self, name: str) -> list[str]:
         """The classes that the node's parents cancel."""
         return cast(list[str], self._get(node_path(name) + "/cancelled"))
+
+    def inherited(
+        self,
+        parent: str | Sequence[str] = (),
+        *,
+        name: str | None = None,
+        kind: str = "host",
+        attribute: Document | None = None,
+    ) -> Document:
+        """What a node would inherit from these parents. It need not exist; nothing is stored."""
+        parents = [parent] if isinstance(parent, str) else list(parent)
+        draft = without_none(node_id=name, kind=kind, parent=parents, attribute=attribute)
+        return cast(Document, self._ask("/inherited", draft))

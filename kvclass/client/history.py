@@ -34,8 +34,11 @@ class HistoryMethods(BaseClient):
         found = self._get(class_path(name) + "/count", since=since, limit=limit)
         return cast(list[Document], found)
 
-    def revision(self, revision: int) -> Document:
-        return cast(Document, self._get(_revision_path(revision)))
+    def revision(
+        self, revision: int, *, items: int | None = None, reverted: bool = False
+    ) -> Document:
+        """With `reverted`, `reverted_by` names the revert that undid it, if there is one."""
+        return cast(Document, self._get(_revision_path(revision), items=items, reverted=reverted))
 
     def revert(self, revision: int, **options: Unpack[WriteOptions]) -> WriteResult:
         """Undo a revision and all that share its `change_id`. May raise ChangedSince."""

@@ -50,16 +50,20 @@ class Transport:
         while self._idle:
             self._idle.pop()[0].close()
 
-    def read(self, target: str) -> Reply:
+    def read(self, target: str, question: bytes | None = None) -> Reply:
+        """A `question` is JSON, for a POST that changes nothing."""
+        method, headers = (
+            ("POST", {"Content-Type": "application/json"}) if question else ("GET", {})
+        )
         if kept := self._take_idle(float("inf")):
             try:
-                return self._exchange(kept, "GET", target)
+                return self._exchange(kept, method, target, question, headers, writing=False)
             except TimeoutError as error:
                 raise Unreachable(self._no_reply(error)) from error
             except _NETWORK_ERRORS:
                 pass
         with self._reading():
-            return self._exchange(self._connect(), "GET", target)
+            return self._exchange(self._connect(), method, target, question, headers, writing=False)
 
     def write(
         self, method: str, target: str, body: bytes | None, headers: Mapping[str, str]
@@ -137,6 +141,8 @@ class Transport:
         target: str,
         body: bytes | IO[bytes] | None = None,
         headers: Mapping[str, str] | None = None,
+        *,
+        writing: bool = True,
     ) -> Reply:
         sent = {**self._headers, **(headers or {})}
         try:
@@ -150,7 +156,7 @@ class Transport:
             raise
         self._idle.append((connection, time.monotonic()))
         if not reply.succeeded:
-            raise reply.error(writing=method != "GET")
+            raise reply.error(writing=writing and method != "GET")
         return reply
 
     def _take_idle(self, longest_seconds: float) -> http.client.HTTPConnection | None:

@@ -128,3 +128,23 @@ def test_only_the_standard_library_is_imported():
         "print({m.split('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "{'kvclass'}\n"
+
+
+def test_what_a_draft_would_inherit(client):
+    found = client.inherited(["base", "absent"], name="new")
+    assert {(it["field"], it["name"]) for it in found["inherited"]} == {
+        ("class", "ntp"),
+        ("attribute", "port"),
+    }
+    assert (found["missing"], client.inherited("base")["parent"]) == (["absent"], ["base"])
+    with pytest.raises(errors.Invalid):
+        client.inherited("base", kind="rack")
+
+
+def test_a_revision_is_cut_and_names_its_revert(client):
+    made = client.batch([{"node_id": "a"}, {"node_id": "b"}])["revision"]
+    for cut in (client.revision(made, items=1), client.history(items=1)[0]):
+        assert (len(cut["change"]), cut["more"]) == (1, 1)
+    revert = client.revert(made)["revision"]
+    assert "reverted_by" not in client.revision(made)
+    assert client.revision(made, reverted=True)["reverted_by"] == revert
