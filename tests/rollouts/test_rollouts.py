@@ -11,6 +11,8 @@ from kvclass.cli.main import main
 from kvclass.client import Client
 from kvclass.model import limits
 from tests.checks import problem, unchanged
+from tests.jobs.by_http import claim, define, passed, report
+from tests.jobs.test_dispatch import paused
 from tests.rollouts.support import (
     HOSTS,
     PORT,
@@ -262,6 +264,32 @@ def test_the_policy_stages_a_large_write_or_asks_for_approval(site):
     assert site.approve(later)["state"] == "rolling"
     assert site.admin.put("/node/base/attribute/c", 1, override="true", comment="now").status == 200
     problem(site.admin.put("/policy", {"stage": {"above": 1, "stages": [2, 1]}}), 422, "must grow")
+
+
+def test_the_policys_stages_are_a_default_and_its_approval_is_the_limit(site):
+    stage = {"above": 3, "stages": [1]}
+    site.admin.put("/policy", {"stage": stage, "approve": {"above": 10}}).ok()
+    assert problem(site.admin.put(PORT, 2222, stages="100%"), 409)["code"] == "needs-approval"
+    own = site.team.put("/node/web/attribute/a", 1, stages="100%").ok()
+    assert (own["state"], len(having(site, "a:1"))) == ("rolling", 10)
+    usual = site.team.put("/node/web/attribute/b", 1).ok()
+    assert len(having(site, "b:1")) == 1
+    assert site.act(site.team, usual, "promote").ok()["reached"] == 10
+
+
+def test_a_queues_limit_does_not_hold_the_jobs_of_a_roll_back(site):
+    run(site, HOSTS)
+    define(site.admin, "dns", limit=3).ok()
+    sent = site.admin.patch("/node/web", {"class": ["app"]}, stages="5").ok()
+    assert "5 jobs" in paused(site.admin, site.store)
+    site.admin.post("/queue/dns/confirm").ok()
+    report(site.admin, *map(passed, claim(site.admin)))
+    reached = having(site, "class:app")
+    run(site, reached, "failed")
+    site.comes_to(sent, "rolled_back")
+    assert paused(site.admin, site.store) is None
+    jobs = {(job["host"], job["event"]) for job in claim(site.admin)}
+    assert (len(jobs), jobs) == (5, {(host, "leave") for host in reached})
 
 
 def test_two_gateways_make_each_step_once(site):
