@@ -11,6 +11,7 @@ from kvclass.access.scopes import Principal
 from kvclass.access.secrets import hidden_from
 from kvclass.changes.authorisation import authorise
 from kvclass.changes.transition import Transition
+from kvclass.errors import ChangeMoved, Frozen, Outdated, Unavailable
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
@@ -23,6 +24,8 @@ from kvclass.store import operations
 from kvclass.store.operations import Operation
 from kvclass.store.records import Position
 
+# These say nothing against a stored change, which stays due.
+PASSING = (ChangeMoved, Frozen, Outdated, Unavailable)
 # Gives the queries of queues and saved reports, by what a message calls each.
 StoredQueries = Callable[[], Awaitable[dict[str, str]]]
 
@@ -142,6 +145,10 @@ class Write:
     # Of a `transition`, which Lua does not plan: as in `Outlook`.
     taken: Mapping[str, Sequence[str]] = field(default_factory=dict)
     stages: "Change | None" = None  # The change that it is of, if that is to be stored as staged.
+
+    @property
+    def sends_facts(self) -> bool:
+        return self.operation is not None and self.operation.name == "put_facts"
 
     @classmethod
     async def of(cls, transition: Transition, comment: str) -> "Write":

@@ -6,7 +6,7 @@ from itertools import filterfalse, islice
 
 from kvclass.changes.base import Context, Write
 from kvclass.changes.effects import Effect
-from kvclass.errors import BreaksCode
+from kvclass.errors import BreaksCode, counted
 from kvclass.fleet.code_causes import Causes, by_cause, classes_given, codes_in_use, lots
 from kvclass.fleet.code_findings import SCHEMA, Codes, Finding, Judge, Survey
 from kvclass.fleet.turns import in_turns
@@ -172,15 +172,15 @@ def _report(
     def hosts_among(names: Collection[str]) -> int:
         return len(names) - len(groups.intersection(names))
 
-    def counted(names: Collection[str]) -> str:
-        count, kind = (hosts, HOST) if (hosts := hosts_among(names)) else (len(names), GROUP)
-        return f"{count:,} {kind}{'s' * (count != 1)}"
+    def how_many(names: Collection[str]) -> str:
+        count = hosts_among(names)
+        return counted(count, HOST) if count else counted(len(names), GROUP)
 
     shown = [
         (finding.kind, finding.message(codes, suggest=may_read), names)
         for finding, names in islice((breaking or warnings).items(), _MOST_CAUSES)
     ]
-    sentences = [f"{message} ({counted(names)})" for _, message, names in shown]
+    sentences = [f"{message} ({how_many(names)})" for _, message, names in shown]
     if not breaking:
         context.warn(*sentences)
         return
@@ -189,7 +189,7 @@ def _report(
     if len(breaking) > _EXAMPLES:
         told += f"; and {len(breaking) - _EXAMPLES:,} more"
     raise BreaksCode(
-        f"this would break {counted(broken)}: {told}{'.' * (told[-1] != '?')} "
+        f"this would break {how_many(broken)}: {told}{'.' * (told[-1] != '?')} "
         "To write it anyway, add unchecked=true",
         hosts=hosts_among(broken),
         cause=[

@@ -11,6 +11,7 @@ from kvclass.changes.typos import typos
 from kvclass.changes.unsent_facts import refuse_moves_by_unsent_facts
 from kvclass.fleet import exposure
 from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.staged import possible_sides
 from kvclass.model.nodes import GROUP
 from kvclass.pe.nodes import record_of
 
@@ -30,7 +31,7 @@ def needs_effect(context: Context, change: Change, write: Write) -> bool:
     """Whether `check_effect` could object. It costs a second call to Redis, to plan the write."""
     if not change.is_checked:
         return False
-    if context.graph.staged and write.operation and write.operation.name != "put_facts":
+    if context.graph.staged and write.operation and not write.sends_facts:
         return True  # The quick tests below know nothing of staged edits.
     return (
         _may_expose_secrets(context.graph, write)
@@ -41,10 +42,9 @@ def needs_effect(context: Context, change: Change, write: Write) -> bool:
 
 
 async def check_both_sides(context: Context, change: Change, effect: Effect) -> None:
-    """Without the staged changes, with each of them, and with all, since any may come to stand."""
-    staged, warnings = tuple(effect.after.staged), context.result.warnings
-    sides = dict.fromkeys([(), *((key,) for key in staged), staged])
-    for side in sides if change.is_checked else ():
+    """On every side, since any may come to stand."""
+    staged, warnings = effect.after.staged, context.result.warnings
+    for side in possible_sides(staged) if change.is_checked else ():
         before, after = effect.before.side(side), effect.after.side(side)
         await check_effect(context, change, effect._replace(before=before, after=after))
     if staged:
@@ -65,9 +65,9 @@ async def check_effect(context: Context, change: Change, effect: Effect) -> None
 
 
 def _may_expose_secrets(graph: Graph, write: Write) -> bool:
-    request = write.operation.request if write.operation else {}
-    if write.operation and write.operation.name == "put_facts":
+    if write.sends_facts:
         return False
+    request = write.operation.request if write.operation else {}
     may_mark = any(given.keys() - {"merge"} for given in request.get("attribute", {}).values())
     if not (may_mark or exposure.guarded_names(graph)):
         return False

@@ -1,6 +1,7 @@
 """The fleet before and after a write that is not made yet, and the limits on what it may do."""
 
 import asyncio
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kvclass.access.narrowing import may_read, narrowed_differences
@@ -32,6 +33,15 @@ class Effect(NamedTuple):
     after: Graph
     impact: Impact
     renames: dict[str, str]  # From the new name to the old.
+
+
+class Planned(NamedTuple):
+    """What a write would do."""
+
+    shown: Effect  # Every secret that the actor gave and may not see counts as new.
+    real: Effect  # Checks must see the real secrets, and not their stand-ins.
+    taken: Mapping[str, Sequence[str]]  # As in `Outlook`.
+    is_shown: bool  # The result gets a preview, which the limits apply to.
 
 
 def is_limited(options: Options) -> bool:

@@ -9,6 +9,7 @@ from kvclass.changes import permanent
 from kvclass.changes.base import Context, Outlook
 from kvclass.history.preview import preview
 from kvclass.inheritance.graph import Graph
+from kvclass.inheritance.staged import possible_sides
 from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import HOST
 from kvclass.store.changes import ChangeStore
@@ -20,8 +21,7 @@ _OF_THE_HIERARCHY = ("kind", "parent", "name", "match", "unclassified")
 async def affected_later(context: Context, outlook: Outlook, hosts: set[str]) -> set[str]:
     """`hosts` are those below the nodes that it edits."""
     before, after, impact = outlook.before, outlook.after, outlook.impact
-    staged = tuple(after.staged)
-    sides = dict.fromkeys([(), *((key,) for key in staged), staged]) if staged else {}
+    sides = possible_sides(after.staged) if after.staged else []
     pairs = [(before.side(side), after.side(side)) for side in sides]
     above_before, above_after = _above(before, impact.reached), _above(after, impact.reached)
     temporary = await ChangeStore(context.follower.store).temporary(above_before | above_after)

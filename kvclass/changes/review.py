@@ -1,10 +1,8 @@
 """Holds a planned write to the policy, and lets its stored change decide on its own next move."""
 
-from collections.abc import Mapping, Sequence
-
 from kvclass.access.scopes import fits
 from kvclass.changes.base import Change, Context, Outlook, Step, Write
-from kvclass.changes.effects import Effect
+from kvclass.changes.effects import Planned
 from kvclass.changes.later_effects import affected_later, hosts_among, returning
 from kvclass.errors import Invalid, NeedsApproval, counted
 from kvclass.history.preview import preview
@@ -24,21 +22,14 @@ def is_needed(context: Context, change: Change, write: Write) -> bool:
     """It costs a second call to Redis, to plan the write."""
     if context.step and context.step.review:
         return True
-    sends_facts = write.operation is not None and write.operation.name == "put_facts"
     policy = context.follower.policy.current
     is_asked = _asked(context) or (policy and policy.stage)
-    return bool(is_asked) and change.is_checked and not sends_facts
+    return bool(is_asked) and change.is_checked and not write.sends_facts
 
 
-async def reviewed(
-    context: Context,
-    write: Write,
-    shown: Effect,
-    real: Effect,
-    taken: Mapping[str, Sequence[str]],
-    note: Note,
-) -> Note:
-    """In `shown`, every secret that the actor gave and may not see counts as new."""
+async def reviewed(context: Context, write: Write, planned: Planned, note: Note) -> Note:
+    """Gives the note with the move of its stored change, if it has one."""
+    shown, real, taken, _ = planned
     before, after, impact, renames = shown
     found = await preview(before, after, impact, renames)
     outlook = Outlook(before, after, real.after, impact, renames, found, taken, bool(write.stages))

@@ -43,7 +43,7 @@ class Stage(Change):
                 f"a staged change's id is up to 64 of A-Za-z0-9_.-: {self.change_id!r:.80}"
             )
         write = await self.change.build(context)
-        if write.operation and write.operation.name == "put_facts":
+        if write.sends_facts:
             raise unstageable("sending facts")
         if write.operation and write.operation.name in ("delete_class", "rename_class"):
             raise unstageable("deleting or renaming a class")

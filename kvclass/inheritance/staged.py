@@ -1,6 +1,6 @@
 """A staged change: its edits, which no node holds yet, and the hosts that it has reached."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kvclass.inheritance.changes import changed_node
@@ -93,6 +93,11 @@ def reaching(change_id: str, gone: Iterable[str] = (), come: Iterable[str] = ())
     """The history item that takes a change from some hosts, and brings it to others."""
     before, after = ({"edit": [], "reached": list(hosts)} for hosts in (gone, come))
     return {"staged_id": change_id, "before": before, "after": after}
+
+
+def possible_sides(change_ids: Collection[str]) -> list[tuple[str, ...]]:
+    """For `Graph.side`: without the staged changes, with each of them, and with all."""
+    return list(dict.fromkeys([(), *((key,) for key in change_ids), tuple(change_ids)]))
 
 
 def edited(node: Node, changes: Iterable[Staged]) -> Node:

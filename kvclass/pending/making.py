@@ -11,17 +11,13 @@ import msgspec
 
 from kvclass.access.scopes import ADMIN, Principal
 from kvclass.changes import permanent
-from kvclass.changes.base import Actor, Context, Options, Outlook, Result, Step
+from kvclass.changes.base import PASSING, Actor, Context, Options, Outlook, Result, Step
 from kvclass.changes.edits import Edits, Expire
-from kvclass.errors import (
-    Forbidden,
-    KvclassError,
-)
+from kvclass.errors import Forbidden, KvclassError
 from kvclass.model.nodes import Document
 from kvclass.pending import moves
 from kvclass.pending.baseline import Baseline, edited_keys
 from kvclass.pending.body import Body, followed
-from kvclass.pending.moves import PASSING
 from kvclass.pending.rollouts import gate
 from kvclass.pending.rollouts.policy import by_policy
 from kvclass.pending.rollouts.steps import in_stages

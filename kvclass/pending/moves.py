@@ -6,7 +6,6 @@ import msgspec
 
 from kvclass.access.secrets import redacted_change, redacted_differences
 from kvclass.changes.base import Context, Outlook, Result
-from kvclass.errors import ChangeMoved, Frozen, Outdated, Unavailable
 from kvclass.inheritance import flat
 from kvclass.inheritance.staged import Edit
 from kvclass.model.nodes import Document
@@ -15,8 +14,6 @@ from kvclass.store.changes import Record, StoredChange
 from kvclass.store.rollouts import Progress
 
 _MOST_EDITS_SHOWN = 200
-# These say nothing against the change, which stays due.
-PASSING = (ChangeMoved, Frozen, Outdated, Unavailable)
 
 
 def event(word: str, actor: str | None = None, **more: object) -> Document:

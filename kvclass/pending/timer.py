@@ -4,10 +4,10 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+from kvclass.changes.base import PASSING
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.fleet.background import LeasedLoop
 from kvclass.pending import making
-from kvclass.pending.moves import PASSING
 from kvclass.pending.rollouts import gate
 from kvclass.pending.terms import Services
 from kvclass.store.changes import StoredChange

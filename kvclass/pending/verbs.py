@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from kvclass.access.scopes import Principal
-from kvclass.changes.base import Step
+from kvclass.changes.base import PASSING, Step
 from kvclass.errors import ChangeMoved, Conflict, Forbidden, Frozen, KvclassError
 from kvclass.model.nodes import Document
 from kvclass.pending import making, moves
@@ -60,7 +60,7 @@ async def _schedule(asked: Asked, move: Document) -> None:
     services = asked.services
     await services.changes.move(move)
     if move["due"] <= time.time() and not services.follower.keyring.freeze:
-        with contextlib.suppress(*moves.PASSING):  # Then the timer makes it, or has.
+        with contextlib.suppress(*PASSING):  # Then the timer makes it, or has.
             stored = await services.changes.require(move["id"], "body")
             if stored.version == move["version"] + 1:
                 await making.start(services, stored, time.time())

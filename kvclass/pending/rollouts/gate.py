@@ -5,10 +5,9 @@ import logging
 
 from msgspec.structs import replace
 
-from kvclass.changes.base import Result
+from kvclass.changes.base import PASSING, Result
 from kvclass.errors import KvclassError
 from kvclass.pending import moves
-from kvclass.pending.moves import PASSING
 from kvclass.pending.rollouts import steps
 from kvclass.pending.stages.judging import Decision, cause_of_roll_back, judge
 from kvclass.pending.terms import Services

@@ -10,7 +10,7 @@ from kvclass.facts.packing import Packed
 from kvclass.facts.subject import subject
 from kvclass.inheritance.cancels import cancelled_above
 from kvclass.model import names
-from kvclass.pending import exceptions
+from kvclass.pending import temporary_notes
 from kvclass.query.evaluate import Lookup
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
@@ -96,7 +96,7 @@ async def explain_node(call: Call) -> web.Response:
         if not await blame.annotate(explanation, revision, rewind=is_past):
             explanation["warning"] = ["history is still being read; ask again for who changed what"]
     if not is_past:
-        await exceptions.add_to_explanation(call.gateway.changes, explanation)
+        await temporary_notes.add_to_explanation(call.gateway.changes, explanation)
     return reply(call, redacted_explanation(hidden_now(call), explanation))
 
 
@@ -111,7 +111,8 @@ async def read_cancelled(call: Call) -> web.Response:
 async def read_temporary(call: Call) -> web.Response:
     """A node's own temporary edits: who made each, why, and until when."""
     name = (await call.current()).graph.require(call.node_id).node_id
-    return reply(call, exceptions.listed(await exceptions.notes_on(call.gateway.changes, [name])))
+    notes = await temporary_notes.notes_on(call.gateway.changes, [name])
+    return reply(call, temporary_notes.listed(notes))
 
 
 async def _facts(call: Call, name: str) -> Lookup:

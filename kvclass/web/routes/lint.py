@@ -9,7 +9,7 @@ from kvclass.analysis.host_overrides import COLUMNS
 from kvclass.analysis.lint import lint
 from kvclass.facts.packing import Packed
 from kvclass.model.nodes import HOST
-from kvclass.pending.exceptions import with_notes
+from kvclass.pending.temporary_notes import with_notes
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import page, reply
