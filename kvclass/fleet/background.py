@@ -35,10 +35,11 @@ class LeasedLoop:
         seconds_after_fault: float = 1.0,
         idle_seconds: float | None = None,
         idle: Callable[[], None] | None = None,
+        lease_seconds: float = LEASE_SECONDS,
     ) -> None:
         self._work, self._failure, self._seconds_after_fault = work, failure, seconds_after_fault
         self._idle_seconds, self._idle = idle_seconds, idle or self.wake
-        self._owner = secrets.token_hex(8)
+        self._owner, self._lease_seconds = secrets.token_hex(8), lease_seconds
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
@@ -50,7 +51,7 @@ class LeasedLoop:
     @contextlib.asynccontextmanager
     async def lease(self, take: TakeLease, *, release: bool = False) -> AsyncIterator[bool]:
         """Gives whether this gateway got the lease, and renews it while the block lasts."""
-        if not await take(self._owner, LEASE_SECONDS):
+        if not await take(self._owner, self._lease_seconds):
             yield False
             return
         renewal = asyncio.create_task(self._renew(take))
@@ -63,9 +64,9 @@ class LeasedLoop:
 
     async def _renew(self, take: TakeLease) -> None:
         while True:
-            await asyncio.sleep(LEASE_SECONDS / 3)
+            await asyncio.sleep(self._lease_seconds / 3)
             with contextlib.suppress(Unavailable):
-                await take(self._owner, LEASE_SECONDS)
+                await take(self._owner, self._lease_seconds)
 
     async def _run(self) -> None:
         while True:

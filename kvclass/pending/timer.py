@@ -24,13 +24,18 @@ ACTIONS: dict[str, Callable[[Services, StoredChange, float], Awaitable[None]]] =
 
 _LOOK_SECONDS = 1.0  # Another gateway may store a change that is due at once.
 _RETRY_SECONDS = 0.25
+_LEASE_SECONDS = 1.0  # If its holder dies, another must still make a step within 2 s.
 _PER_ROUND = 100
 
 
 class Timer:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._loop = LeasedLoop(self._round, "changes that are due could not be made; trying again")
+        self._loop = LeasedLoop(
+            self._round,
+            "changes that are due could not be made; trying again",
+            lease_seconds=_LEASE_SECONDS,
+        )
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

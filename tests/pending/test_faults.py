@@ -54,6 +54,19 @@ def test_another_gateway_finishes_a_large_write_whose_gateway_died(start_gateway
     assert (client.hlen(f"{PREFIX}:nodes"), other.get("/export").text) == (15_001, "")
 
 
+def test_the_lease_of_a_killed_gateway_ends_in_time_for_another(start_gateway, redis_server):
+    dying, client, lease = start_gateway(), redis_server.client, f"{PREFIX}:change_lease"
+    dying.post("/import", [{"node_id": f"h{n}"} for n in range(3000)], start="1h").ok()
+    make_all_due(redis_server)
+    deadline = time.monotonic() + 60
+    while (milliseconds := client.pttl(lease)) < 0:
+        assert time.monotonic() < deadline
+    dying.kill()
+    assert milliseconds <= 1500  # The rest of the 2 s is for the other's retry, and its write.
+    start_gateway()
+    wait_until(lambda: client.hlen(f"{PREFIX}:nodes") == 3000, "the other gateway")
+
+
 def test_gateways_that_race_for_a_large_write_finish_it(start_gateway, redis_server):
     gateway, _other, client = start_gateway(), start_gateway(), redis_server.client
     sent = gateway.post("/import", [{"node_id": f"h{n}"} for n in range(15_000)], start="1h").ok()
