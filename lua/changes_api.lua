@@ -6,6 +6,7 @@ local change_steps = require("change_steps")
 local history = require("history")
 local internal = require("internal")
 local lists = require("lists")
+local temporary = require("temporary")
 
 local register = internal.register
 
@@ -79,6 +80,15 @@ register("kvclass_temporary", { "no-writes" }, function(keys)
   return { head.store, head.position, redis.call("HGETALL", keys.temporary) }
 end)
 
+-- PARENT... Their links in `temporary_parents`. With no parent, all links.
+register("kvclass_temporary_parents", { "no-writes" }, function(keys, parents)
+  local links = parents[1] and {} or redis.call("ZRANGE", keys.temporary_parents, 0, -1)
+  for _, parent in ipairs(parents) do
+    lists.extend(links, temporary.links_from(keys, parent))
+  end
+  return { #links, links }
+end)
+
 -- STATE... For a backup: the store's id, its position, and each key of stored changes with its
 -- type and content. Finished records do not change, so they come with no content.
 register("kvclass_changes_dump", { "no-writes" }, function(keys, states)
@@ -87,6 +97,7 @@ register("kvclass_changes_dump", { "no-writes" }, function(keys, states)
     lists.extend(found, { key, kind, command and redis.call(command, key, ...) or false })
   end
   add(keys.temporary, "hash", "HGETALL")
+  add(keys.temporary_parents, "zset", "ZRANGE", 0, -1, "WITHSCORES")
   add(keys.change_due, "zset", "ZRANGE", 0, -1, "WITHSCORES")
   for _, state in ipairs(states) do
     add(keys.change_states .. state, "zset", "ZRANGE", 0, -1, "WITHSCORES")

@@ -55,6 +55,7 @@ function keys.under(prefix)
     change_due = prefix .. ":change_due",
     change_lease = prefix .. ":change_lease",
     temporary = prefix .. ":temporary",
+    temporary_parents = prefix .. ":temporary_parents",
     temporary_of = prefix .. ":temporary:",
     policy = prefix .. ":policy",
 

@@ -4,6 +4,7 @@ local graph = require("graph")
 local json = require("json")
 local lists = require("lists")
 local refusal = require("refusal")
+local temporary = require("temporary")
 
 local policy = {}
 
@@ -34,6 +35,9 @@ local function objection(d, globs, id)
   if redis.call("SISMEMBER", keys.parents, id) == 1 or d.staged_parents[id]
     or id == graph.DEFAULT and redis.call("EXISTS", keys.children .. graph.PARENTLESS) == 1 then
     return id .. " has children, and only a gateway can tell what the policy says of them"
+  elseif temporary.links_from(keys, id, 1)[1] then
+    return id .. " gets children back when a change expires, and only a gateway can tell what the"
+      .. " policy says of them"
   end
 end
 

@@ -1,12 +1,14 @@
 -- What each temporary change is to put back, and how other writes meet that.
 --
---   temporary     each subject, with JSON: declaration -> [change id, the old text or false]
---   temporary:ID  the subjects on which that change has something to put back
+--   temporary          each subject, with JSON: declaration -> [change id, the old text or false]
+--   temporary:ID       the subjects on which that change has something to put back
+--   temporary_parents  PARENT, a tab and NODE, for each parent that a node is to get back
 --
 -- A subject is a node's id, or class/NAME or attribute/NAME for settings. Declarations are those
 -- of lua/flat.lua, and `name` for a rename. A ledger holds edits of these until they are stored.
 local bulk = require("bulk")
 local flat = require("flat")
+local graph = require("graph")
 local json = require("json")
 local lists = require("lists")
 
@@ -250,8 +252,27 @@ function temporary.follow(ledger, d, operation, request, note)
   end
 end
 
+-- The links of `temporary_parents` that start at `parent`: all, or the first `count`.
+function temporary.links_from(keys, parent, count)
+  return redis.call("ZRANGEBYLEX", keys.temporary_parents, "[" .. parent .. "\t",
+    "(" .. parent .. "\n", "LIMIT", 0, count or -1)
+end
+
+local function links_to(subject, entries)
+  if not entries.parent or entries.kind and not entries.kind[2] then
+    return {}
+  end
+  local links = cjson.decode(entries.parent[2] or "[]")
+  links[1] = links[1] or graph.DEFAULT
+  for i, parent in ipairs(links) do
+    links[i] = parent .. "\t" .. subject
+  end
+  return links
+end
+
 function temporary.store(ledger)
   local keys, kept, emptied, left, joined = ledger.keys, {}, {}, {}, {}
+  local unlinked, linked = {}, {}
   local function note_owners(sets, subject, entries)
     for _, entry in pairs(entries) do
       local list = sets[keys.temporary_of .. entry[1]]
@@ -262,8 +283,13 @@ function temporary.store(ledger)
   end
   for subject, entries in pairs(ledger.held) do
     local text = ledger.texts[subject]
-    note_owners(left, subject, text and cjson.decode(text) or {})
+    local stored = text and cjson.decode(text) or {}
+    note_owners(left, subject, stored)
     note_owners(joined, subject, entries)
+    lists.extend(unlinked, links_to(subject, stored))
+    for _, link in ipairs(links_to(subject, entries)) do
+      lists.extend(linked, { "0", link })
+    end
     if next(entries) then
       kept[#kept + 1] = subject
       kept[#kept + 1] = cjson.encode(entries)
@@ -275,6 +301,8 @@ function temporary.store(ledger)
   bulk.write("HDEL", keys.temporary, emptied)
   bulk.write_each("SREM", left)
   bulk.write_each("SADD", joined)
+  bulk.write("ZREM", keys.temporary_parents, unlinked)
+  bulk.write("ZADD", keys.temporary_parents, linked)
 end
 
 return temporary

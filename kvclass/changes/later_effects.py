@@ -3,14 +3,11 @@
 Those steps need no approval. So a write that brings hosts under one must answer for them.
 """
 
-import orjson
-
 from kvclass.changes import permanent
 from kvclass.changes.base import Context, Outlook
 from kvclass.history.preview import preview
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.staged import possible_sides
-from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import HOST
 from kvclass.store.changes import ChangeStore
 
@@ -45,17 +42,11 @@ async def affected_later(context: Context, outlook: Outlook, hosts: set[str]) ->
 
 async def returning(context: Context, outlook: Outlook) -> set[str]:
     """The nodes that expiries will put back under those that it edits, with their descendants."""
-    graph, below = context.graph, set(outlook.impact.reached)
-    if not outlook.found.groups:  # Writes to hosts are too many to read all expiries for each.
-        return set()
-    _, temporary = await ChangeStore(context.follower.store).all_temporary()
-    former = {
-        name: orjson.loads(held["parent"].old or "[]") or [DEFAULT_GROUP]
-        for name, held in temporary.items()
-        if "parent" in held and ("kind" not in held or held["kind"].old)
-    }
-    while more := {name for name in former.keys() - below if not below.isdisjoint(former[name])}:
-        below |= graph.reached_by(more)
+    changes, below = ChangeStore(context.follower.store), set(outlook.impact.reached)
+    newest = below
+    while more := await changes.returning_to(newest) - below:
+        newest = context.graph.reached_by(more) - below
+        below |= newest
     return below - outlook.impact.reached
 
 

@@ -25,7 +25,7 @@ _REBUILT = re.compile(
 )
 # These must be as they were at the backup's revision, or a step would be made twice or never.
 _OF_CHANGES = re.compile(
-    rb"(change_due|change_lease|temporary)\Z|(change|change_states|temporary):"
+    rb"(change_due|change_lease|temporary|temporary_parents)\Z|(change|change_states|temporary):"
 )
 _NODES_PER_TURN = 200
 # How far history has been acted on. Read first, so that work done meanwhile is repeated, not lost.

@@ -19,6 +19,7 @@ from kvclass.store.store import BULK_SECONDS, Store
 
 _PER_READ = 200
 _SUBJECTS_PER_READ = 5000
+_MOST_PARENTS_NAMED = 1000  # For more, it is quicker to read all links.
 
 
 class Proposer(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -209,6 +210,17 @@ class ChangeStore:
             texts = zip(some, await read("HMGET", key, *some), strict=True)
             found |= {subject: _expiring(text) for subject, text in texts if text}
         return found
+
+    async def returning_to(self, parents: set[str]) -> set[str]:
+        """The nodes that expiries will give one of these as a parent."""
+        if not parents:
+            return set()
+        named = parents if len(parents) <= _MOST_PARENTS_NAMED else ()
+        _, links = await self._functions.read(
+            "kvclass_temporary_parents", *named, seconds=BULK_SECONDS
+        )
+        pairs = (link.decode().partition("\t") for link in links)
+        return {name for parent, _, name in pairs if parent in parents}
 
     async def all_temporary(self) -> tuple[Head, Temporary]:
         store, position, flat = await self._functions.read(

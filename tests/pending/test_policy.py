@@ -92,6 +92,47 @@ def test_a_parent_that_an_expiry_will_bring_back_is_held_to_the_policy(site, app
     site.admin.patch("/node/idle", {"class": ["risky"]}).ok()
 
 
+@pytest.mark.parametrize("approve", [{"node": "web1"}, {"above": 3}])
+@pytest.mark.parametrize("kind", ["host", "group"])
+def test_a_former_parent_of_any_kind_is_held_until_the_expiry_ends(site, approve, kind):
+    site.admin.load({"node_id": "old", "kind": kind}, {"node_id": "old2", "kind": kind})
+    site.admin.patch("/node/web", {"parent": ["base", "old"]}).ok()
+    site.admin.patch("/node/web", {"parent": "base"}, until="1h").ok()
+    site.admin.post("/node/old/rename", {"to": "former"}).ok()
+    site.admin.post("/node/old2/rename", {"to": "old"}).ok()
+    site.admin.post("/restore", raw=site.admin.get("/backup").body, force="true").ok()
+    assert site.admin.get("/check").ok()["problem"] == []
+    require(site, **approve)
+    with unchanged(site.store):
+        assert needs_approval(site.admin.patch("/node/former", {"class": ["risky"]}))
+        with pytest.raises(redis.ResponseError, match="gets children back"):
+            site.store.call("kvclass_add_member", "risky", "former")
+    site.admin.patch("/node/old", {"class": ["risky"]}).ok()
+    site.admin.patch("/node/web", {"parent": "base"}, override="true", comment="for good").ok()
+    site.admin.patch("/node/former", {"class": ["risky"]}).ok()
+    site.store.call("kvclass_add_member", "other", "former")
+    assert site.leftovers() == []
+
+
+def test_returning_nodes_are_followed_down_without_reading_all_expiries(site):
+    site.admin.load(group("top"), group("former", parent="top"), group("lone"))
+    site.admin.load(*({"node_id": f"h{n}", "parent": "lone"} for n in range(1001)))
+    site.admin.patch("/node/db1", {"parent": "former"}).ok()
+    site.admin.patch("/node/former", {"parent": "h7"}).ok()
+    for name in ("db1", "former"):
+        site.admin.patch(f"/node/{name}", {"parent": "top"}, until="1h").ok()
+    require(site, node="db1")
+    with site.store.client.monitor() as monitor:
+        for name in ("h7", "lone"):
+            assert needs_approval(site.admin.patch(f"/node/{name}", {"class": ["risky"]}))
+        site.store.client.echo("the end")
+        while "the end" not in (command := monitor.next_command()["command"]):
+            assert command != "HGETALL {kvclass}:temporary"
+    site.admin.patch("/node/h8", {"class": ["risky"]}).ok()
+    site.store.client.delete("{kvclass}:temporary_parents")
+    assert "puts db1 back under former" in site.admin.get("/check").text
+
+
 def test_the_functions_count_staged_children(site):
     site.admin.load(group("new"))
     site.admin.patch("/node/db1", {"parent": "new"}, stages="1").ok()

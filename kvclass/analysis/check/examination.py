@@ -32,6 +32,7 @@ _SOURCE_TYPES = {
     "environments": "hash",
     "staged": "set",
     "temporary": "hash",
+    "temporary_parents": "zset",
     "change_due": "zset",
     "history": "stream",
     "history_sizes": "list",
