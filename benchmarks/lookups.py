@@ -119,7 +119,7 @@ def measure(rig: Rig) -> Iterator[Row]:
     size = round(mean(look_up(rig.gateway.port, paths)))
     note(f"an answer has {size:,} bytes on average")
     with bare_server(size) as bare_port:
-        yield against_bare("Cached /enc lookups", 0.8, rig.gateway.port, bare_port, listing)
+        yield against_bare("Cached /enc lookups", 0.9, rig.gateway.port, bare_port, listing)
         with contextlib.closing(Gateway("--redis", rig.redis.url, "--cache-mb", 0)) as uncached:
             yield against_bare("Uncached /enc lookups", 0.1, uncached.port, bare_port, listing)
     yield from enc_program.measure(rig)

@@ -82,7 +82,6 @@ def test_a_backup_restores_everything_into_a_fresh_redis(redis_server, start_gat
         assert_whole(other, site, restored=True)
 
 
-@pytest.mark.xfail(strict=True, reason="format 2 is not final yet")
 def test_the_current_format_has_a_fixture():
     assert CURRENT.is_dir(), "docs/redis.md says how to add it"
 
