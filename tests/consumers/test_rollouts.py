@@ -26,7 +26,7 @@ def apply(tmp_path, gateway):
     return apply
 
 
-def test_a_rollout_and_then_roll_backs(gateway, apply):
+def test_a_rollout_and_then_a_roll_back(gateway, apply):
     def having(query):
         return set(gateway.get("/search", q=query, view="names").ok())
 
@@ -43,11 +43,17 @@ def test_a_rollout_and_then_roll_backs(gateway, apply):
     assert apply(HOSTS - {first}) == dict.fromkeys(HOSTS - {first}, "new")
     comes_to(sent, "done")
 
-    # One class fails as it is applied, and the other does not compile.
-    for name, failed_class in (("broken", {"broken": 1}), ("missing", {})):
-        sent = gateway.patch(f"/class/{name}", {"add": ["base"]}, stages="1").ok()
-        (first,) = having(f"class:{name}")
-        apply([first])
-        rollout = comes_to(sent, "rolled_back")["rollout"]
-        assert (rollout["failure"][0]["node_id"], rollout["failed_class"]) == (first, failed_class)
-        assert having(f"class:{name}") == set()
+    sent = gateway.patch("/class/broken", {"add": ["base"]}, stages="1").ok()
+    (first,) = having("class:broken")
+    apply([first])
+    rollout = comes_to(sent, "rolled_back")["rollout"]
+    assert (rollout["failure"][0]["node_id"], rollout["failed_class"]) == (first, {"broken": 1})
+    assert having("class:broken") == set()
+
+    # `puppet apply` sends no report when the compile fails, and silence never promotes.
+    gateway.patch("/class/missing", {"add": ["base"]}, stages="1", soak="0s").ok()
+    (first,) = having("class:missing")
+    runs = gateway.get(f"/node/{first}/run").ok()
+    apply([first])
+    assert gateway.get(f"/node/{first}/run").ok() == runs
+    assert having("class:missing") <= {first}
