@@ -66,7 +66,7 @@ def _drop_temporary_edits(context: Context, transition: Transition, revision: Re
     if new and not context.options.force:
         raise Conflict(
             f"{some(new)} existed only for a while, and would come back for good; "
-            "add force=true if that is meant"
+            "if that is meant, add force=true"
         )
     texts = {subject: olds for subject, olds in texts.items() if olds and subject not in new}
     if texts:
