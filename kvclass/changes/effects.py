@@ -9,7 +9,7 @@ from kvclass.access.secrets import hidden_from, redacted_differences
 from kvclass.changes.base import Context, Options
 from kvclass.changes.staged_edits import withdrawals
 from kvclass.changes.transition import Transition
-from kvclass.errors import EffectChanged, TooManyAffected, some
+from kvclass.errors import EffectChanged, Outdated, TooManyAffected, some
 from kvclass.history import past
 from kvclass.history.preview import Preview, digest_of, preview
 from kvclass.inheritance.graph import Graph, Impact
@@ -55,7 +55,9 @@ async def of_plan(context: Context, plan: Outcome, operation: Operation) -> Effe
         replica = await follower.current()
     moves_hosts = operation.leaves_matching and any(map(_may_match_anew, change))
     if replica.position != plan.position:
-        before = await past.graph_at(follower.store, replica, plan.position.revision)
+        before = await past.graph_if_kept(follower.store, replica, plan.position)
+        if before is None:
+            raise Outdated("the store went back in time while this write was planned")
     elif part := _part_reached(replica.graph, change, with_rules=moves_hosts):
         before = part
     else:

@@ -56,9 +56,9 @@ async def graph_of(follower: Follower) -> tuple[Graph, int]:
     """A copy of the declarations, and their revision. A parent that others declare stays."""
     head, temporary = await ChangeStore(follower.store).all_temporary()
     replica = await follower.current()
-    if replica.head.store != head.store:
-        raise Unavailable("the store was replaced during this request; try again")
-    graph = await past.graph_at(follower.store, replica, head.position.revision)
+    graph = await past.graph_if_kept(follower.store, replica, head.position)
+    if graph is None:
+        raise Unavailable("the store went back in time during this request; try again")
     items = items_for(graph, {subject: old_texts(held) for subject, held in temporary.items()})
     new = {item["node_id"] for item in items if "node_id" in item and item["after"] is None}
     known = graph.nodes.keys() | {item.get("node_id") for item in items}

@@ -79,19 +79,32 @@ async def revision_at(store: Store, time: float, newest: int) -> int:
 
 async def graph_at(store: Store, replica: Replica, revision: int) -> Graph:
     """The fleet as it was at `revision`, in a copy that the caller may change."""
+    return (await _rewound(store, replica, revision))[0]
+
+
+async def graph_if_kept(store: Store, replica: Replica, position: Position) -> Graph | None:
+    """None if history was trimmed past `position`, or a failover or a restore took it back."""
+    try:
+        graph, reached = await _rewound(store, replica, position.revision)
+    except (Gone, NotFound):
+        return None
+    return graph if reached == position else None
+
+
+async def _rewound(store: Store, replica: Replica, revision: int) -> tuple[Graph, Position]:
     graph, start = replica.graph.copy(), replica.position
     await require_kept(store, revision, start.revision)
-    reached, undo = start.revision, []
+    reached, undo = start, []
     async for later in newest_first(store, start, revision):
-        reached = later.position.revision - 1
+        reached = later.previous
         undo += inverse(later.change)
         if len(undo) > _SMALL_READ_ITEMS:
             graph.apply(undo)
             undo = []
-    if reached != revision:
+    if reached.revision != revision:
         raise await gone(store, revision, start.revision)
     graph.apply(undo)
-    return graph
+    return graph, reached
 
 
 def _node_moves(change: list[Document]) -> Fates:

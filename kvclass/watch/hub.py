@@ -9,13 +9,13 @@ from collections.abc import AsyncIterator
 import orjson
 
 from kvclass.access.secrets import redacted
-from kvclass.errors import Gone, NotFound, Retired
+from kvclass.errors import NotFound, Retired
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
 from kvclass.fleet.rules import RuleSet
 from kvclass.fleet.turns import in_turns
-from kvclass.history.past import graph_at
+from kvclass.history.past import graph_if_kept
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model.nodes import HOST, Document, Node
 from kvclass.model.times import time_text
@@ -172,10 +172,9 @@ class Hub:
         async with self._rewinding:
             if place not in self._past:
                 if not await self._after(place, self._replica().position, 1):
-                    return None
-                try:
-                    graph = await graph_at(self._store, self._replica(), place.revision)
-                except (Gone, NotFound):
+                    return None  # Found without copying the fleet, since all watchers may ask.
+                graph = await graph_if_kept(self._store, self._replica(), place)
+                if graph is None:
                     return None
                 if len(self._past) == _PAST_GRAPHS:
                     del self._past[next(iter(self._past))]
