@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from kvclass.access.secrets import redacted
 from kvclass.analysis.lint.checks import CHECKS, LintContext
 from kvclass.analysis.lint.code import code_findings
+from kvclass.analysis.lint.entries import EntryChecks
 from kvclass.analysis.lint.facts import FACTER_NAMES
 from kvclass.fleet.code_findings import Codes
 from kvclass.fleet.turns import in_turns
@@ -20,12 +20,12 @@ async def lint(
     """`graph` must not change meanwhile. `fact_names` are facts beyond Facter's own."""
     graph = graph.side(())  # It is about declarations, so without staged edits.
     context = LintContext(graph, FACTER_NAMES.union(fact_names))
+    entries = EntryChecks(graph, hidden)
     found = await code_findings(graph, codes)
     async for node in in_turns(graph.of_kind(GROUP) + graph.of_kind(HOST)):
-        entry = redacted(hidden, graph.entry(node))
-        for name, check in CHECKS.items():
-            for message in set(check(context, node, entry)):
-                found.setdefault((name, message), []).append(node.node_id)
+        own = {(name, text) for name, check in CHECKS.items() for text in check(context, node)}
+        for finding in own | entries.of(node):
+            found.setdefault(finding, []).append(node.node_id)
     return [
         {"check": name, "message": message, "node": _shown(name, nodes), "count": len(nodes)}
         for (name, message), nodes in sorted(found.items())

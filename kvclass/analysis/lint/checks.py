@@ -1,17 +1,27 @@
 """Each check yields messages about one node. A message names things, and never holds a value."""
 
 from collections.abc import Callable, Collection, Iterator
+from itertools import chain
 
 from kvclass.analysis.host_overrides import Origins, Setting, same, settings
-from kvclass.analysis.lint.omitted import Omitted
 from kvclass.analysis.lint.pe import PeLintContext
 from kvclass.fleet import exposure
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET, own_view
 from kvclass.model.names import DEFAULT_GROUP
-from kvclass.model.nodes import GROUP, HOST, Entry, Node
+from kvclass.model.nodes import GROUP, HOST, Node
 from kvclass.model.values import Json
 from kvclass.render.ansible_names import group_name
+
+_NAMES: dict[str, Callable[[Node], tuple[str, ...]]] = {
+    "node": lambda node: (node.node_id,),
+    "class": lambda node: (*node.classes, *node.cancel, *node.class_parameter),
+    "attribute": lambda node: (*node.attribute, *node.unset),
+}
+
+
+def _differ_by_case(names: set[str]) -> bool:
+    return len(set(map(str.casefold, names))) < len(names)
 
 
 class LintContext:
@@ -21,14 +31,18 @@ class LintContext:
         self.graph = graph
         self.fact_names = fact_names
         self.origins = Origins(graph)
-        self.omitted = Omitted(graph)
         self.pe = PeLintContext(graph)
         self.spellings: dict[tuple[str, str], str] = {}
+        self.kinds_with_twins = [
+            kind
+            for kind, names_of in _NAMES.items()
+            if _differ_by_case(set(chain.from_iterable(map(names_of, graph.nodes.values()))))
+        ]
         self.undone: dict[tuple[str, ...], list[tuple[tuple[str, str], str]]] = {}
         self.claimable = exposure.claimable(graph, exposure.guarded_names(graph))
 
 
-def diamond(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+def diamond(context: LintContext, node: Node) -> Iterator[str]:
     parents = context.graph.parents(node)
     if len(parents) < 2:
         return
@@ -69,7 +83,9 @@ def _is_merged(graph: Graph, name: str, won: Json, lost: Json) -> bool:
     )
 
 
-def idle_cancel(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+def idle_cancel(context: LintContext, node: Node) -> Iterator[str]:
+    if not (node.cancel or node.unset):
+        return
     for kind, verb, names in (("class", "cancel", node.cancel), ("attribute", "unset", node.unset)):
         for name in names:
             if not any(_gives(context, other, kind, name) for other in _meeting(context, node)):
@@ -94,7 +110,7 @@ def _gives(context: LintContext, node_id: str, kind: str, name: str) -> bool:
     return view.attribute.get(name, UNSET) is not UNSET
 
 
-def empty_group(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+def empty_group(context: LintContext, node: Node) -> Iterator[str]:
     graph = context.graph
     if node.kind == GROUP and node.node_id != DEFAULT_GROUP:
         below = graph.descendants([node.node_id])
@@ -102,22 +118,14 @@ def empty_group(context: LintContext, node: Node, entry: Entry) -> Iterator[str]
             yield "no host is in the group"
 
 
-def letter_case(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
-    for kind, names in (
-        ("node", (node.node_id,)),
-        ("class", (*node.classes, *node.cancel, *node.class_parameter)),
-        ("attribute", (*node.attribute, *node.unset)),
-    ):
-        for name in names:
+def letter_case(context: LintContext, node: Node) -> Iterator[str]:
+    for kind in context.kinds_with_twins:
+        for name in _NAMES[kind](node):
             if (first := context.spellings.setdefault((kind, name.casefold()), name)) != name:
                 yield f"the {kind} names {first!r} and {name!r} differ only by case"
 
 
-def omitted(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
-    yield from context.omitted.of(node, entry)
-
-
-def ansible_group(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+def ansible_group(context: LintContext, node: Node) -> Iterator[str]:
     as_parent = (node.node_id,) if context.graph.children(node.node_id) else ()
     for kind, names in (("class", node.classes), ("group", as_parent)):
         for name in names:
@@ -126,33 +134,26 @@ def ansible_group(context: LintContext, node: Node, entry: Entry) -> Iterator[st
                 yield f"{first!r} and {name!r} both become the Ansible group {group}"
 
 
-def tag_parameters(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
-    for name in context.graph.tags.intersection(entry.get("class_parameter", ())):
-        yield f"Puppet will not get the parameters of {name!r}: it is marked as a plain tag"
-
-
-def shadowed_fact(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+def shadowed_fact(context: LintContext, node: Node) -> Iterator[str]:
     for name in node.attribute:
         if name in context.fact_names:
             yield f"the attribute {name!r} shadows a fact"
 
 
-def exposed_secret(context: LintContext, node: Node, entry: Entry) -> Iterator[str]:
+def exposed_secret(context: LintContext, node: Node) -> Iterator[str]:
     """A host can claim any fact, and so join the group and look up what it gives."""
     for secret in context.claimable.get(node.node_id, ()):
         yield f"{secret} is open to any host that claims the facts in this rule; {exposure.REMEDY}"
 
 
-CHECKS: dict[str, Callable[[LintContext, Node, Entry], Iterator[str]]] = {
+CHECKS: dict[str, Callable[[LintContext, Node], Iterator[str]]] = {
     "diamond": diamond,
     "idle-cancel": idle_cancel,
     "empty-group": empty_group,
     "letter-case": letter_case,
-    "omitted": omitted,
     "ansible-group": ansible_group,
-    "tag-parameters": tag_parameters,
     "shadowed-fact": shadowed_fact,
-    "pe-conflict": lambda context, node, entry: iter(context.pe.conflicts(node)),
-    "pe-drift": lambda context, node, entry: context.pe.drift(node),
+    "pe-conflict": lambda context, node: iter(context.pe.conflicts(node)),
+    "pe-drift": lambda context, node: context.pe.drift(node),
     "exposed-secret": exposed_secret,
 }

@@ -26,7 +26,7 @@ class PeLintContext:
 
     def conflicts(self, node: Node) -> list[str]:
         """Why the host's lookups fail."""
-        return self._conflicts.messages(self._conflicts.of(node))
+        return self._conflicts.messages(self._conflicts.of(node)) if node.matched else []
 
     def drift(self, node: Node) -> Iterator[str]:
         """Where an edit in kvclass left PE's clients with a wrong picture."""
