@@ -63,6 +63,8 @@ class Writer:
             result.warnings.append(f"hosts will follow the rules when the store is back{cause}")
 
     async def _attempt(self, actor: Actor, change: Change, options: Options) -> Result:
+        if not actor.is_up_to_date:
+            self._follower.store.link.expect_write()
         who, replica = actor.principal, await self._follower.current(actor.is_up_to_date)
         head, result = replica.head, Result(replica.position)
         parts = self._follower, self._rules, self._index, self._queries

@@ -6,6 +6,7 @@ import math
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,9 @@ _REMEMBERED_SECONDS = 5.0
 _REDIRECT_SECONDS = 2.0
 # No write goes to a new primary until the other gateways have had time to leave the old one.
 _HANDOVER_SECONDS = 2.5 * POLL_SECONDS
+_ASK_IF_SYNCED = ("CONFIG", "GET", *durability.SYNCED)
+# When this task last said that it is about to write.
+_WRITE_BEGAN_AT = ContextVar("write_began_at", default=math.inf)
 
 
 class Silent(Unavailable):
@@ -76,8 +80,8 @@ class Link:
         self.moves = 0  # How often the primary has changed.
         self._writable_at = 0.0
         self._silent = False
-        self._was_synced = False
-        self._settings_denied_at = self._out_of_memory_at = -math.inf
+        self._was_synced = self._is_write_expected = False
+        self._synced_as_of = self._settings_denied_at = self._out_of_memory_at = -math.inf
         self._under_way: set[asyncio.Timeout] = set()
         self._unanswered: set[asyncio.Timeout] = set()  # Of writes that are sent.
         self._doubted: set[asyncio.Timeout] = set()
@@ -152,17 +156,34 @@ class Link:
     async def _read(self, server: Server, command: tuple[Any, ...]) -> Any:
         if not self._asks_role:
             return (await server.ask(command))[0]
+        ask = self._ask_with_settings if self._is_write_expected else Server.ask
         if command[0] == "SCAN":
             # A Cluster node scans whatever it has. Only a key makes it tell that the slot moves.
-            hello, reply, _ = await server.ask(("HELLO",), command, ("TYPE", self._address.prefix))
+            hello, reply, _ = await ask(server, ("HELLO",), command, ("TYPE", self._address.prefix))
         else:
-            hello, reply = await server.ask(("HELLO",), command)
+            hello, reply = await ask(server, ("HELLO",), command)
         # A primary that was demoted keeps its connections, and would answer from the past.
         # HELLO tells the role as ROLE does, and no ACL forbids it.
         if as_hash(hello)[b"role"] != b"master":
             await server.close()  # Its name may lead to the new primary by now.
             raise Unavailable("this Redis is a replica; kvclass needs the primary")
         return reply
+
+    def expect_write(self) -> None:
+        """Has the next read ask whether writes are durable, so that this task need not."""
+        self._is_write_expected = self._was_synced
+        _WRITE_BEGAN_AT.set(time.monotonic())
+
+    async def _ask_with_settings(self, server: Server, *commands: tuple[Any, ...]) -> list[Any]:
+        self._is_write_expected, asked_at = False, time.monotonic()
+        try:
+            *replies, settings = await server.ask(*commands, _ASK_IF_SYNCED)
+        except exceptions.ResponseError:  # A read must not fail because CONFIG is now forbidden.
+            self._was_synced = False
+            return await server.ask(*commands)
+        self._was_synced = as_hash(settings) == durability.SYNCED
+        self._synced_as_of = asked_at if self._was_synced else -math.inf
+        return replies
 
     async def write(self, *command: Any, replicated: bool = True) -> Any:
         """Run at most once. Unless `replicated` is off, it returns when no crash can lose it."""
@@ -222,8 +243,11 @@ class Link:
     async def _safety_of_write(self) -> durability.Safety:
         """While Redis syncs every write, four settings say so, at a fraction of INFO's cost."""
         if self._was_synced:
+            if self._synced_as_of > max(_WRITE_BEGAN_AT.get(), time.monotonic() - _PROVEN_SECONDS):
+                await self._prove()
+                return durability.Safety()
             with contextlib.suppress(exceptions.ResponseError):
-                (settings,) = await self._ask_first(("CONFIG", "GET", *durability.SYNCED))
+                (settings,) = await self._ask_first(_ASK_IF_SYNCED)
                 if as_hash(settings) == durability.SYNCED:
                     return durability.Safety()
             self._was_synced = False
@@ -318,6 +342,7 @@ class Link:
         if old is None:
             return
         self.moves += 1
+        self._synced_as_of = -math.inf
         self._writable_at = time.monotonic() + _HANDOVER_SECONDS
         for timeout in self._under_way:
             timeouts.expire(timeout)

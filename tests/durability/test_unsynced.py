@@ -41,6 +41,29 @@ def test_writes_stop_while_a_setting_would_lose_them_and_lookups_go_on(start_gat
     assert gateway.put(NEW).ok()["changed"]
 
 
+def test_a_request_learns_of_a_setting_that_changed_just_after_the_last_write(
+    start_gateway, redis_server
+):
+    gateway = start_gateway()
+    gateway.load(WEB)
+    for _ in range(10):
+        gateway.put(NEW).ok()
+        redis_server.client.config_set("appendfsync", "no")
+        problem(gateway.delete(NEW), 503, "appendfsync")
+        redis_server.client.config_set("appendfsync", "always")
+        assert gateway.delete(NEW).ok()["changed"]
+
+
+def test_the_store_is_not_taken_for_away_when_config_becomes_forbidden(start_gateway, redis_server):
+    gateway = start_gateway()
+    gateway.load(WEB)
+    redis_server.client.execute_command("ACL", "SETUSER", "default", "-config")
+    assert gateway.put(f"{NEW}?dry_run=true").ok()["affected"] == 1
+    if not has_waitaof(redis_server):
+        problem(gateway.put(NEW), 503, "does not show its appendfsync")
+    assert "the store is away" not in gateway.log.read_text()
+
+
 def test_a_redis_without_a_file_takes_writes_only_with_allow_data_loss():
     with contextlib.closing(RedisServer("--appendonly", "no")) as server:
         with contextlib.closing(Gateway("--redis", server.url, "--allow-data-loss")) as gateway:

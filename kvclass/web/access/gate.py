@@ -45,6 +45,8 @@ async def admitted(call: Call, rule: policy.Rule, handler: Handler) -> web.Strea
         finally:
             if gateway.keyring.access_version is not access_version or not call.who.enc:
                 admit(call, rule)
+    if call.request.method != "GET" and rule is not policy.lookup:
+        gateway.store.link.expect_write()
     await gateway.follower.check()
     call.is_fresh = True
     if gateway.follower.state is State.LOADING and not identify(call.request, gateway).enc:
