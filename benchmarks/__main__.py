@@ -31,6 +31,7 @@ from benchmarks import (
     writes,
 )
 from benchmarks.harness import Fleet, Row, rig, run
+from benchmarks.walk import timing
 from tests.support import REDIS_PROGRAM
 
 # Each section is given a Redis and a gateway of its own, with the fleet just imported.
@@ -60,9 +61,8 @@ ON_REQUEST = {"scale"}
 REFERENCE_HOSTS = 30_000
 
 
-def print_table(rows: list[Row]) -> None:
-    lines = [("Measure", "Target", "Figure", "Result"), ("---",) * 4]
-    lines += [(row.measure, row.target, row.figure, "met" if row.met else "MISS") for row in rows]
+def print_table(heading: tuple[str, ...], *rows: tuple[str, ...]) -> None:
+    lines = [heading, ("---",) * len(heading), *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("|", " | ".join(map(str.ljust, line, widths)), "|")
@@ -80,7 +80,21 @@ def main() -> int:
     parser.add_argument(
         "--against", type=Path, metavar="DIR", help="compare with another checkout instead"
     )
+    parser.add_argument(
+        "--walk", action="store_true", help="time every command, route and client call instead"
+    )
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="of the walk's fleet")
     arguments = parser.parse_args()
+    if arguments.walk:
+        if arguments.only or arguments.peers or arguments.against:
+            parser.error("--walk cannot go with --only, --peers or --against")
+        if arguments.hosts is not None and arguments.hosts < timing.SIZES[0]:
+            parser.error(f"the walk needs at least {timing.SIZES[0]} hosts")
+        print(timing.FLOOR)
+        for hosts in [arguments.hosts] if arguments.hosts else timing.SIZES:
+            print(f"\n{hosts:,} hosts from seed {arguments.seed}, in milliseconds\n", flush=True)
+            print_table(*timing.walk(hosts, arguments.seed))
+        return 0
     if arguments.hosts is None:
         arguments.hosts = peers.HOSTS if arguments.peers else REFERENCE_HOSTS
     sections = arguments.only or [name for name in SECTIONS if name not in ON_REQUEST]
@@ -119,7 +133,8 @@ def main() -> int:
     if arguments.hosts != REFERENCE_HOSTS:
         print(f"The targets are meant for {REFERENCE_HOSTS:,} hosts.")
     print()
-    print_table(rows)
+    lines = [(row.measure, row.target, row.figure, "met" if row.met else "MISS") for row in rows]
+    print_table(("Measure", "Target", "Figure", "Result"), *lines)
     return 0 if all(row.met for row in rows) else 1
 
 
