@@ -128,7 +128,8 @@ def test_an_executables_verdict(perform, script, expected):
 
 
 def test_an_executable_gets_the_job_and_no_credential(perform, monkeypatch):
-    monkeypatch.setenv("KVCLASS_TOKEN", "secret-token")
+    for name in ("KVCLASS_TOKEN", "KVCLASS_OIDC_CLIENT_SECRET"):
+        monkeypatch.setenv(name, "secret-token")
     report = perform({"1": "#!/bin/sh\ncat; env; echo PASSED", "2.py": python("print(os.environ)")})
     entry = json.loads(report["handler"][0]["output"].splitlines()[0])
     assert (entry["host"], entry["after"]) == ("web1", JOB["after"])
