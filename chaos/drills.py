@@ -28,6 +28,7 @@ class Drills:
         return [finding async for finding in DRILLS[kind](self)]
 
     async def cut_file(self) -> Findings:
+        """The append-only file loses its end. `serve` must not start until it is put back."""
         log = max(self._store.data.glob("appendonlydir/*.incr.aof"), key=os.path.getmtime)
         size = log.stat().st_size
         hosts = await self._add_hosts()
@@ -43,6 +44,7 @@ class Drills:
         yield "the class", hosts, await self._members()
 
     async def unsynced_redis(self) -> Findings:
+        """`appendonly` is turned off before a crash. No acknowledged write may be lost."""
         hosts = await self._add_hosts()
         await self._store.ask_redis("CONFIG", "SET", "appendonly", "no")
         late = f"{self._name}-late"
@@ -54,6 +56,7 @@ class Drills:
         yield "the class", hosts, await self._members()
 
     async def shared_change_id(self) -> Findings:
+        """Two actors use one change id. Reverting one must leave the other's write."""
         hosts = await self._add_hosts(2)
         for host in hosts:
             token = await self._call(
@@ -65,13 +68,14 @@ class Drills:
         yield "the class, after one actor's revert", hosts[1:], await self._members()
 
     async def shrinking_list(self) -> Findings:
+        """A class is sent a list with only one of its members, which must be refused."""
         hosts = await self._add_hosts(self._random.randint(15, 54))
         reply = await self._store.send("PUT", f"/class/{self._name}", {"member": hosts[:1]})
         yield "whether the short list is refused", True, 400 <= reply.status < 500
         yield "the class", hosts, await self._members()
 
     async def revert_deletion(self) -> Findings:
-        """One of the deleted hosts checks in before the revert."""
+        """A deleted host checks in before the revert. All must return, with trusted facts."""
         hosts = await self._add_hosts()
         host, facts = self._random.choice(hosts), {"os": "linux"}
         trusted = {"certname": host}
@@ -87,6 +91,7 @@ class Drills:
         yield "the trusted facts", trusted, stored["trusted"]
 
     async def restore_under_queue(self) -> Findings:
+        """A restore undoes what made jobs. The queue must pause, and reuse no job id."""
         queue = f"/queue/{self._name}"
         file = {"path": "10-a.py", "sha256": await self._store_file(b"pass"), "executable": False}
         manifest = json.dumps({"handler": [file["path"]], "file": [file]}).encode()

@@ -21,16 +21,19 @@ class Faults:
         self._random = random.Random(seed)
 
     async def kill_gateway(self, fault: Fault) -> None:
+        """`kill -9`, and a new start."""
         fault.gateway = self._random.randrange(2)
         self._rig.gateways[fault.gateway].kill()
         await self._rig.start_gateway(fault.gateway)
 
     async def kill_redis(self, fault: Fault) -> None:
+        """The primary restarts from its append-only file, with no failover."""
         self._rig.primary.kill()
         await self._stay_away(fault)
         await self._rig.start_store(self._rig.primary)
 
     async def kill_primary(self, fault: Fault) -> None:
+        """The replica takes over, and the old primary returns as a replica."""
         self._rig.primary.kill()
         await self._stay_away(fault)
         await self._promote(fault)
@@ -62,6 +65,7 @@ class Faults:
         await self.kill_primary(fault)
 
     async def pause_redis(self, fault: Fault) -> None:
+        """SIGSTOP, until both gateways have given up on the primary."""
         with self._paused():
             await self._stay_away(fault)
 
@@ -71,6 +75,7 @@ class Faults:
             await self._promote(fault)
 
     async def drop_connections(self, fault: Fault) -> None:
+        """The proxies cut the gateways' connections to Redis and the Sentinels."""
         for _ in range(8):
             for proxy in self._rig.proxies:
                 fault.cut += proxy.cut()
@@ -92,6 +97,7 @@ class Faults:
         await until("fresh lookups on both gateways", both_are_fresh)
 
     async def lose_replies(self, fault: Fault) -> None:
+        """The proxies pass writes on, and hang up in place of their replies."""
         for proxy in self._rig.proxies:
             proxy.loses_replies = True
         await self.writes_end((fleet.BATCH, fleet.GROUP, fleet.PATCH), UNKNOWN)
@@ -99,6 +105,7 @@ class Faults:
             proxy.loses_replies = False
 
     async def fill_memory(self, fault: Fault) -> None:
+        """`maxmemory` is set below what Redis uses."""
         await self._rig.primary.client.config_set("maxmemory", 1)
         await self.writes_end(fleet.WRITERS, REFUSED)
         await self._rig.primary.client.config_set("maxmemory", 0)
@@ -115,11 +122,13 @@ class Faults:
         await self._rig.start_store(primary)
 
     async def restore(self, fault: Fault) -> None:
+        """A backup, more writes, and a forced restore."""
         backup = await self._back_up(fault)
         await self.writes_end(fleet.WRITERS, ACKNOWLEDGED)
         await self._restore(fault, backup, self._history.now())
 
     async def empty_store(self, fault: Fault) -> None:
+        """A backup, FLUSHALL, and a restore."""
         backup = await self._back_up(fault)
         lost_at = self._history.now()
         await self._rig.primary.client.flushall()

@@ -34,7 +34,7 @@ def dead_connections_are_left(history: History) -> Iterator[str]:
 
 
 def drills_lose_nothing(history: History) -> Iterator[str]:
-    """Each drill ends as its row in docs/chaos.md says."""
+    """Each drill ends as its docstring says."""
     for fault in history.faults:
         for what, wanted, found in fault.findings:
             if found != wanted:

@@ -1,6 +1,12 @@
 """A small site with one of every kind of thing, and the questions that show them all.
 
-`python -m tests.durability.everything` keeps it as the fixture of the current format.
+To change the format of the store or of backups:
+
+1. Raise STORE_FORMAT in store/library.py, or FORMAT in store/backup_file.py.
+2. Add any new kind of thing here.
+3. Run `python -m tests.durability.everything` with Redis 7.0, whose files all later servers load,
+   and commit the new folder under fixtures/.
+4. Leave the older folders alone, and add the step to store/upgrade.py that makes their tests pass.
 """
 
 import contextlib

@@ -83,7 +83,7 @@ def test_a_backup_restores_everything_into_a_fresh_redis(redis_server, start_gat
 
 
 def test_the_current_format_has_a_fixture():
-    assert CURRENT.is_dir(), "docs/redis.md says how to add it"
+    assert CURRENT.is_dir(), "everything.py says how to add it"
 
 
 @every_format
