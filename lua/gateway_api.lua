@@ -35,7 +35,11 @@ local function run_write(keys, arguments, plan_only)
   local request, note, guard = cjson.decode(arguments[2]), cjson.decode(arguments[3]),
     cjson.decode(arguments[4])
   request.packed = arguments[5]
-  return json.sorted_hash(write.run(keys, arguments[1], request, note, guard, plan_only))
+  local reply = write.run(keys, arguments[1], request, note, guard, plan_only)
+  if arguments[1] == "batch" and not plan_only then -- Saves the gateway asking for the rules' work.
+    reply.is_settled = tostring(rules.are_settled(keys))
+  end
+  return json.sorted_hash(reply)
 end
 
 local function writer(plan_only)
@@ -89,7 +93,7 @@ register("kvclass_rule_work", { "no-writes" }, function(keys)
     return { -1, -1, {}, 0, store }
   end
   return {
-    rules.changed_at(keys), tonumber(redis.call("HGET", keys.meta, "rules_applied") or -1),
+    rules.changed_at(keys), rules.applied_at(keys),
     redis.call("SMEMBERS", keys.unsettled), facts.newest_version(keys), store,
   }
 end)

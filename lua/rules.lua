@@ -14,6 +14,16 @@ function rules.changed_at(keys)
   return tonumber(redis.call("HGET", keys.meta, "rules_changed") or -1)
 end
 
+function rules.applied_at(keys)
+  return tonumber(redis.call("HGET", keys.meta, "rules_applied") or -1)
+end
+
+-- Whether no host is waiting to be matched.
+function rules.are_settled(keys)
+  return rules.changed_at(keys) <= rules.applied_at(keys)
+    and redis.call("EXISTS", keys.unsettled) == 0
+end
+
 -- A gateway's matching holds only if the rules are still those of the revision that it used.
 function rules.require_unchanged(keys, revision)
   if rules.changed_at(keys) > revision then

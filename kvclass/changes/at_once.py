@@ -8,8 +8,9 @@ from kvclass.changes.authorisation import rests_on_the_graph
 from kvclass.changes.base import Change, Context, Write
 from kvclass.changes.effects import Effect, Planned
 from kvclass.changes.secrets import keeping_stored, masked_for_preview
-from kvclass.errors import OutcomeUnknown
+from kvclass.errors import OutcomeUnknown, Outdated
 from kvclass.inheritance.staged import Edit
+from kvclass.model.nodes import Document
 from kvclass.store.operations import Operation
 from kvclass.store.records import Guard, Head, Note, Outcome
 
@@ -30,14 +31,13 @@ class AtOnce:
         self.guard = Guard({**context.versions(kept), **write.versions}, position, head)
         self.outcome: Outcome | None = None  # What the write did, or would do.
         self._is_pinned = bool(write.stages or (context.step and context.step.review))
-        # No newer than what the plans read.
-        self._versions = context.replica.versions.copy() if self._is_pinned else {}
+        self._versions: dict[str, str | None] = {}  # Of what the plans edit, and no newer.
 
     async def prepare(self) -> dict[str, Edit]:
         """Gives the edits of a write that is to be staged."""
         if not self._write.stages:
             return {}
-        whole = await self._store.plan(self._operation, self._note, self.guard)
+        whole = await self._plan(self._operation)
         del whole.details["taken"]
         edits = staged_edits.of_items(self._context.graph, whole.details.pop("change"))
         self._pin(edits)
@@ -76,10 +76,27 @@ class AtOnce:
             raise OutcomeUnknown(f"Redis took over {seconds} s") from None
 
     async def _planned(self, operation: Operation) -> tuple[Outcome, Effect]:
-        plan = await self._store.plan(operation, self._note, self.guard)
+        plan = await self._plan(operation)
         return plan, await effects.of_plan(self._context, plan, operation)
+
+    async def _plan(self, operation: Operation) -> Outcome:
+        plan = await self._store.plan(operation, self._note, self.guard)
+        if self._is_pinned:
+            versions = self._context.versions(_nodes_of(plan.details["change"]))
+            self._versions = versions | self._versions
+            planned, known = plan.position.revision, self._context.replica.position.revision
+            if (ahead := known - planned) > 0:
+                later = await self._store.revisions(planned + 1, known, ahead)
+                edited = {name for revision in later for name in _nodes_of(revision.change)}
+                if len(later) < ahead or not edited.isdisjoint(versions):
+                    raise Outdated("a node changed while this write was being prepared; try again")
+        return plan
 
     def _pin(self, edited: Iterable[str]) -> None:
         """Has the write worked out again if one of these nodes changes first."""
-        versions = {name: self._versions.get(name) for name in edited}
+        versions = {name: self._versions[name] for name in edited}
         self.guard = self.guard._replace(versions={**versions, **(self.guard.versions or {})})
+
+
+def _nodes_of(change: list[Document]) -> list[str]:
+    return [item["node_id"] for item in change if "node_id" in item]

@@ -99,6 +99,7 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     effect: Preview | None = None  # With `dry_run`, `max_affected` or `if_effect`.
     moved: int | None = None  # Hosts that rules moved because of it.
+    is_settled: bool = False  # It left no host to be matched against the rules.
     created: int = 0
     updated: int = 0
     deleted: int = 0

@@ -119,6 +119,7 @@ class Batch(_Documents):
 
     async def build(self, context: Context) -> Write:
         operation, guards = self.operation, self.read.fingerprints
+        authorised_at = context.replica.position
         if not self._is_by_source(context):
             context.authorise(operation)  # First, since the next refusals tell of the nodes.
         temporary = await self._temporary(context)
@@ -128,6 +129,7 @@ class Batch(_Documents):
             forced = operation.request | {"force": context.options.force}
             versions = context.versions(guards)
             write = Write(operation._replace(request=forced), versions, nodes=nodes_among(items))
+            write.is_authorised = context.replica.position == authorised_at
         else:
             write = context.write(items, [*guards, *temporary])
         write.named = named

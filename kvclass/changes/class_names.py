@@ -3,6 +3,7 @@
 lua/class_names.lua holds redis-cli to the same.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -76,6 +77,7 @@ def _made(change: Change) -> dict[str, bool]:
     }
 
 
+@functools.lru_cache(10_000)  # Each new class is compared with all that are known.
 def _key(name: str) -> str:
     return re.sub(":+", "::", name.lower())
 

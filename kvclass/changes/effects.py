@@ -83,12 +83,15 @@ async def of_transition(context: Context, transition: Transition) -> Effect:
     return Effect(transition.before, after, impact, renames)
 
 
-async def enforce_limits(context: Context, effect: Effect) -> None:
-    """Holds a write to `max_affected` and `if_effect`, and gives the result its preview."""
+async def enforce_limits(context: Context, effect: Effect) -> Preview:
+    """Holds a write to `max_affected` and `if_effect`, and gives the result its preview.
+
+    Returns that preview with nothing hidden.
+    """
     who, options = context.who, context.options
     before, after, impact, renames = effect
     hidden = hidden_from(who, before) | hidden_from(who, after)
-    found = await preview(before, after, impact, renames, options.examples)
+    found = whole = await preview(before, after, impact, renames, options.examples)
     shown = narrowed_differences(who, after, redacted_differences(hidden, found.difference))
     groups = [it for it in found.groups if may_read(who, after, it.node_id)]
     found = context.result.effect = found._replace(difference=shown, groups=groups)
@@ -104,6 +107,7 @@ async def enforce_limits(context: Context, effect: Effect) -> None:
             f"this would affect {affected:,} hosts, and max_affected is {most:,}: {_told(found)}",
             **found.document(),
         )
+    return whole
 
 
 def require_effect(options: Options, found: Preview, digest: str) -> None:

@@ -40,9 +40,10 @@ class InSteps:
         return edits
 
     async def plan(self, *, is_reviewed: bool) -> Planned:
-        """Such a write is always planned, and its result always has a preview."""
+        """Such a write is always planned, since Lua sees only one step at a time."""
         effect = await effects.of_transition(self._context, self._transition)
-        return Planned(effect, effect, self._write.taken, is_shown=True)
+        is_shown = self._context.options.dry_run or self._is_limited
+        return Planned(effect, effect, self._write.taken, is_shown)
 
     async def commit(self, note: Note) -> None:
         store, result = self._context.follower.store, self._context.result

@@ -1,11 +1,11 @@
 """Holds a planned write to the policy, and lets its stored change decide on its own next move."""
 
 from kvclass.access.scopes import fits
-from kvclass.changes.base import Change, Context, Outlook, Step, Write
+from kvclass.changes.base import Change, Context, Options, Outlook, Step, Write
 from kvclass.changes.effects import Planned
 from kvclass.changes.later_effects import affected_later, hosts_among, returning
 from kvclass.errors import Invalid, NeedsApproval, counted
-from kvclass.history.preview import preview
+from kvclass.history.preview import Preview, preview
 from kvclass.store.policy import Approve, Staging
 from kvclass.store.records import Note
 
@@ -27,11 +27,18 @@ def is_needed(context: Context, change: Change, write: Write) -> bool:
     return bool(is_asked) and change.is_checked and not write.sends_facts
 
 
-async def reviewed(context: Context, write: Write, planned: Planned, note: Note) -> Note:
-    """Gives the note with the move of its stored change, if it has one."""
+async def reviewed(
+    context: Context, write: Write, planned: Planned, note: Note, found: Preview | None
+) -> Note:
+    """Gives the note with the move of its stored change, if it has one.
+
+    `found` is the preview that the caller asked for, if any.
+    """
     shown, real, taken, _ = planned
     before, after, impact, renames = shown
-    found = await preview(before, after, impact, renames)
+    # A stored change keeps the usual number of examples, whatever its sender asked to see.
+    if not (found and (context.options.dry_run or context.options.examples == Options().examples)):
+        found = await preview(before, after, impact, renames)
     outlook = Outlook(before, after, real.after, impact, renames, found, taken, bool(write.stages))
     if (asked := _asked(context)) and (cause := await _objection(context, asked, outlook)):
         _refuse_unless_overridden(context, cause, len(found.affected))

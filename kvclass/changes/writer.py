@@ -86,7 +86,7 @@ class Writer:
         if actor.step and actor.step.is_by_timer:
             return result
         leaves_matching = write.operation is None or write.operation.leaves_matching
-        if result.changed and leaves_matching and not context.stores_nothing:
+        if result.changed and leaves_matching and not (context.stores_nothing or result.is_settled):
             await self.settle_rules(result, tell_cause=who.is_admin)
         if write.nodes:
             await _collect_warnings(context, write, after)
@@ -146,10 +146,9 @@ async def _make_by(
     is_reviewed = review.is_needed(context, change, write)
     if planned := await way.plan(is_reviewed=is_reviewed):
         await checks.check_both_sides(context, change, planned.real)
-        if planned.is_shown:
-            await effects.enforce_limits(context, planned.shown)
+        found = await effects.enforce_limits(context, planned.shown) if planned.is_shown else None
         if is_reviewed:
-            note = await review.reviewed(context, write, planned, note)
+            note = await review.reviewed(context, write, planned, note, found)
     if not (write.stages or context.stores_nothing):
         await way.commit(note)
     if way.outcome:

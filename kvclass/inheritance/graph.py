@@ -178,7 +178,9 @@ class Graph:
 
     def reached_by(self, node_ids: set[str]) -> set[str]:
         """With their descendants, and the hosts that `default` would take or leave."""
-        return node_ids | self._below(node_ids, self._children.__getitem__)
+        reached = self._below(node_ids, self._children.__getitem__)
+        reached |= node_ids  # In place, since it may hold the whole fleet.
+        return reached
 
     def inherited(self, node: Node) -> list[View]:
         """The view of each parent, first to last."""

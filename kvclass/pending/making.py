@@ -27,6 +27,7 @@ from kvclass.store.rollouts import Plan
 
 _MOST_SECONDS_LATE = 3600
 _BLOCKED_SECONDS = 1
+_FEW_EDITS = 10  # Handing these to a thread costs more than the work.
 
 
 class _ProposeAgain(Exception):
@@ -112,6 +113,7 @@ def _rights_now(services: Services, proposer: Proposer) -> Principal:
 
 
 async def _make(services: Services, stored: StoredChange) -> None:
+    services.follower.store.link.expect_write()
     record, replica = stored.record, await services.follower.current()
     who = _rights_now(services, record.proposer)
     body = await followed(msgspec.convert(stored.body, Body), services.follower.store, replica)
@@ -123,7 +125,8 @@ async def _make(services: Services, stored: StoredChange) -> None:
         body.baseline.check(replica.graph)
 
     async def review(context: Context, outlook: Outlook) -> Document:
-        keys = await asyncio.to_thread(edited_keys, outlook)
+        is_small = len(outlook.impact.edited) + len(outlook.taken) <= _FEW_EDITS
+        keys = edited_keys(outlook) if is_small else await asyncio.to_thread(edited_keys, outlook)
         _check_again(stored, body, context, outlook, keys)
         if stored.is_begun:  # The record has the effect of the whole, and this is only the rest.
             return moves.made(stored, outlook, None)
