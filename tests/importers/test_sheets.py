@@ -145,6 +145,13 @@ def test_the_store_settles_spellings_and_types(read):
     assert site.skipped == ["f:1: the column 'fact.os', which a node cannot declare"]
 
 
+def test_created_is_an_attribute_except_in_a_search(read):
+    searched = read("name,created,attribute.created\na,2031-04-09T08:30:00Z,\n")
+    assert searched.skipped == ["f:1: the column 'created', which a node cannot declare"]
+    assert searched.errors == [] and searched.coverage.attributes == {"created"}
+    assert read("Host,created\na,2031\n").coverage.attributes == {"created"}
+
+
 def test_every_mistake_is_listed_with_its_line(read):
     text = 'host,class:a,rack\nOAK-01.Test,x,"r\n1"\noak-01.test,x,r2\n,x,r3\nb,maybe,#N/A\nc,,,\n'
     assert read(text).errors == [

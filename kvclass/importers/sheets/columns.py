@@ -75,7 +75,7 @@ def read_header(row: Row, host: int, rows: list[Row], known: Known) -> Header:
     for index, heading in enumerate(row.cells):
         if index == header.host or not heading:
             continue
-        reason = _why_skipped(heading, known)
+        reason = _why_skipped(header, heading, known)
         if _is_unsearched(header, heading) and not any(it.cell(index) for it in rows):
             reason = f"which is blank, as a search leaves it; to clear, head it {heading.title()}"
         if reason:
@@ -102,10 +102,11 @@ def _is_unsearched(header: Header, heading: str) -> bool:
     return header.is_a_search and is_key and heading.islower() and heading not in _SEARCHED
 
 
-def _why_skipped(heading: str, known: Known) -> str | None:
+def _why_skipped(header: Header, heading: str, known: Known) -> str | None:
     if heading == "#":
         return "which numbers the rows"
-    if _OBSERVED.fullmatch(heading):
+    # In a sheet that a person made, `created` is as good an attribute as any.
+    if _OBSERVED.fullmatch(heading) or (header.is_a_search and heading == "created"):
         return "which a node cannot declare"
     whole, dot, _ = (name := heading.removeprefix("attribute.")).partition(".")
     if dot and known.attributes.of(whole) and not known.attributes.of(name):
