@@ -6,6 +6,7 @@ import msgspec
 import yaml
 
 from kvclass.errors import Invalid, Malformed, OverLimit
+from kvclass.formats.structs import told
 from kvclass.model import limits, names
 from kvclass.model.runs import FAILED, Run
 
@@ -16,16 +17,19 @@ Status = Literal["changed", "unchanged", "failed"]
 
 
 class RunReport(msgspec.Struct, forbid_unknown_fields=True):
-    """One run of a host."""
+    """One run of a host. Only a failed or stale one may lack a revision."""
 
     status: Status
-    revision: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
-    store: str | None = None
-    noop: bool = False
-    stale: bool = False
-    duration: Annotated[float, msgspec.Meta(ge=0, le=_LONGEST_SECONDS)] | None = None
-    failed_class: list[str] = []
-    message: str | None = None
+    revision: Annotated[int, told("its lookup's X-Kvclass-Revision", ge=0, le=2**53)] | None = None
+    store: Annotated[str, told("its lookup's X-Kvclass-Store")] | None = None
+    noop: Annotated[bool, told("whether it only tried things out")] = False
+    stale: Annotated[bool, told("whether it used a cached answer or catalog")] = False
+    duration: (
+        Annotated[float, told("seconds from its start to this report", ge=0, le=_LONGEST_SECONDS)]
+        | None
+    ) = None
+    failed_class: Annotated[list[str], told(f"the first {limits.FAILED_CLASSES} are kept")] = []
+    message: Annotated[str, told(f"{limits.RUN_MESSAGE_BYTES} bytes are kept")] | None = None
 
     def run(self) -> Run:
         classes = tuple(dict.fromkeys(map(names.class_name, self.failed_class)))

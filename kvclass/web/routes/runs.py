@@ -95,7 +95,10 @@ async def post_puppet_report(call: Call) -> web.Response:
     reply={"hosts": COUNT, "reporting": COUNT, "applied": COUNT, "failing": COUNT},
 )
 async def read_uptake(call: Call) -> web.Response:
-    """How many of the hosts that a revision changed have applied it, and how many fail since."""
+    """How many of the hosts that a revision changed have applied it, and how many fail since.
+
+    A later revision counts as applied too. This reaches back 20,000 revisions.
+    """
     store, newest = call.gateway.store, (await call.current()).position
     number = revision_number(call)
     revision = await one_revision(store, number, newest.revision)
