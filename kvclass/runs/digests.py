@@ -10,9 +10,10 @@ import hashlib
 from itertools import repeat
 from typing import Any, NamedTuple
 
+import orjson
+
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.inheritance.resolver import UNSET, View, own_view
-from kvclass.model import values
 from kvclass.model.nodes import Node
 from kvclass.model.values import Json
 
@@ -41,7 +42,7 @@ _ZEROS = repeat(0)
 
 
 def _hash(key: Any, value: Json) -> int:
-    digest = hashlib.blake2b(values.identity([key, value]), digest_size=_HASH_BYTES).digest()
+    digest = hashlib.blake2b(orjson.dumps([key, value]), digest_size=_HASH_BYTES).digest()
     return int.from_bytes(digest, "big")
 
 

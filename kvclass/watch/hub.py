@@ -2,14 +2,11 @@
 
 import asyncio
 import contextlib
-import hashlib
 import logging
-from collections.abc import AsyncIterator
-
-import orjson
+import operator
+from collections.abc import AsyncIterator, Hashable
 
 from kvclass.access.secrets import redacted
-from kvclass.errors import NotFound, Retired
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
@@ -17,8 +14,10 @@ from kvclass.fleet.rules import RuleSet
 from kvclass.fleet.turns import in_turns
 from kvclass.history.past import graph_if_kept
 from kvclass.inheritance.graph import Graph, Impact
-from kvclass.model.nodes import HOST, Document, Node
+from kvclass.model.nodes import ENTRY_FIELDS, HOST, Document, Node
 from kvclass.model.times import time_text
+from kvclass.runs.digests import Digests
+from kvclass.runs.past import PastDigests
 from kvclass.store.records import Position, Revision
 from kvclass.watch.result_changes import Search
 from kvclass.watch.searches import SearchWatchers
@@ -30,18 +29,20 @@ _HEARTBEAT_SECONDS = 25
 _MOST_NAMES = 100
 _PAST_GRAPHS = 16
 _REVISIONS_PER_READ = 16
+_notes = operator.attrgetter(*ENTRY_FIELDS)
 
 
 class Hub:
-    def __init__(self, follower: Follower, matcher: Matcher) -> None:
+    def __init__(self, follower: Follower, matcher: Matcher, digests: PastDigests) -> None:
         self.watchers: set[Watcher] = set()
         self._follower, self._matcher, self._store = follower, matcher, follower.store
+        self._digests = digests
         self._plain: set[Watcher] = set()
         self._by_node: dict[str, set[Watcher]] = {}
         self._unknown: set[str] = set()
         self._stale: set[str] = set()
         self._wake = asyncio.Event()
-        self._past: dict[Position, tuple[Graph, RuleSet]] = {}
+        self._past: dict[Position, tuple[Digests, RuleSet]] = {}
         self._rewinding = asyncio.Lock()
         self._searches = SearchWatchers()
         self._closed = False
@@ -119,13 +120,16 @@ class Hub:
         if resumed and resumed != self._replica().position:
             past = await self._past_at(resumed)
         replica = self._replica()
-        entry, digest = self._now(replica, name)
-        watcher.digest = _classify(*past, name)[1] if past else digest
+        node, digest = self._now(replica, name)
+        watcher.digest = digest
+        if past:
+            digests, rules = past
+            watcher.digest = _digest(digests, _node(digests.graph, rules, name))
         lost = resumed not in (None, replica.position) and not past
         watcher.send(_ready(replica.position, level=not lost and watcher.digest == digest))
         if lost:
             watcher.send(reset_event(replica.position))
-        _tell(watcher, name, entry, digest, replica)
+        _tell(watcher, node, digest, replica)
         self.watchers.add(watcher)
         self._by_node.setdefault(name, set()).add(watcher)
         try:
@@ -166,7 +170,7 @@ class Hub:
         follows = found and Position(found[0].position.revision - 1, found[0].previous_tag) == place
         return found if follows else []
 
-    async def _past_at(self, place: Position) -> tuple[Graph, RuleSet] | None:
+    async def _past_at(self, place: Position) -> tuple[Digests, RuleSet] | None:
         if place in self._past:
             return self._past[place]
         async with self._rewinding:
@@ -178,12 +182,13 @@ class Hub:
                     return None
                 if len(self._past) == _PAST_GRAPHS:
                     del self._past[next(iter(self._past))]
-                self._past[place] = graph, RuleSet.of(graph)
+                self._past[place] = Digests(graph), RuleSet.of(graph)
             return self._past[place]
 
-    def _now(self, replica: Replica, name: str) -> tuple[Document | None, bytes]:
+    def _now(self, replica: Replica, name: str) -> tuple[Node, Hashable]:
         (self._unknown.discard if name in replica.graph.nodes else self._unknown.add)(name)
-        return _classify(replica.graph, self._matcher.rules(replica), name)
+        node = _node(replica.graph, self._matcher.rules(replica), name)
+        return node, _digest(self._digests.present, node)
 
     async def _refresh(self) -> None:
         while True:
@@ -194,9 +199,9 @@ class Hub:
                 if watchers := self._by_node.get(name):
                     try:
                         replica = self._replica()
-                        entry, digest = self._now(replica, name)
+                        node, digest = self._now(replica, name)
                         for watcher in watchers:
-                            _tell(watcher, name, entry, digest, replica)
+                            _tell(watcher, node, digest, replica)
                     except Exception:
                         log.exception("cannot tell the watchers of %s", name)
                         for watcher in watchers:
@@ -213,31 +218,34 @@ class Hub:
                     watcher.send(b": alive\n\n")
 
 
-def _classify(graph: Graph, rules: RuleSet, name: str) -> tuple[Document | None, bytes]:
+def _node(graph: Graph, rules: RuleSet, name: str) -> Node:
     node = graph.nodes.get(name)
-    if node is None:
-        node = Node(name, HOST, unclassified=True)._replace(matched=rules.by_name(name))
-    try:
-        entry: Document = graph.classified(node) if node.kind == HOST else graph.entry(node)
-    except (NotFound, Retired):
-        return None, b""
-    tags = sorted(graph.tags.intersection(entry["class"])) if graph.tags else []
-    return entry, hashlib.sha1(orjson.dumps([entry, tags]), usedforsecurity=False).digest()
+    return node or Node(name, HOST, unclassified=True, matched=rules.by_name(name))
 
 
-def _tell(watcher: Watcher, name: str, entry: Document | None, digest: bytes, now: Replica) -> None:
-    """The only place where an entry leaves for a watcher.
+def _digest(digests: Digests, node: Node) -> Hashable:
+    """Equal for equal entries, with their real secrets, and None where a lookup gives none."""
+    graph = digests.graph
+    if node.node_id in graph.retired or not (node.kind != HOST or graph.is_classified(node)):
+        return None
+    # Digests remembers each name, and anyone may watch any.
+    known = node if node.node_id in graph.nodes else node._replace(node_id="")
+    return digests.of(known), node.kind, graph.parents(node), _notes(graph.as_reached(node))
 
-    The digest is of the real entry and stays here, so that an agent hears of a new secret.
-    """
-    if digest != watcher.digest and not watcher.is_allowed():
+
+def _tell(watcher: Watcher, node: Node, digest: Hashable, now: Replica) -> None:
+    """The only place where an entry leaves for a watcher."""
+    if digest == watcher.digest:
+        return
+    if not watcher.is_allowed():
         watcher.close()
-    elif digest != watcher.digest:
-        watcher.digest, at = digest, now.position
-        if entry and not watcher.sees_secrets:
-            entry = redacted(now.graph.sensitive, entry)
-        shown = {"entry": entry} if watcher.wants_entry else {}
-        watcher.send(event("change", {"revision": at.revision, "node_id": name, **shown}, at))
+        return
+    watcher.digest, at, graph = digest, now.position, now.graph
+    data: Document = {"revision": at.revision, "node_id": node.node_id}
+    if watcher.wants_entry:
+        hidden = frozenset() if watcher.sees_secrets else graph.sensitive
+        data["entry"] = redacted(hidden, graph.entry(node)) if digest else None
+    watcher.send(event("change", data, at))
 
 
 def _ready(head: Position, *, level: bool, warnings: list[str] | None = None) -> bytes:

@@ -3,18 +3,19 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from kvclass.model.nodes import Document
 from kvclass.store.records import Position
 
 _MOST_UNSENT_BYTES = 1024 * 1024
 _DRAIN_POLL_SECONDS = 0.02
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def event(name: str, data: Document, position: Position | None) -> bytes:
     place = f"id: {position}\n" if position else ""
-    return f"{place}event: {name}\ndata: {json.dumps(data, separators=(',', ':'))}\n\n".encode()
+    return f"{place}event: {name}\ndata: {_encode(data)}\n\n".encode()
 
 
 def reset_event(head: Position) -> bytes:
@@ -29,7 +30,7 @@ class Watcher:
         self.closed = False
         self.woken = asyncio.Event()
         self.position: Position | None = None
-        self.digest = b""
+        self.digest: Hashable = None
         self.wants_entry = False
         self.sees_secrets = False
         self._transport, self._chunked = transport, chunked

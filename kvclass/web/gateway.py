@@ -72,7 +72,7 @@ class Gateway:
         self.watch = Watch(self.follower)
         self.index = Index(self.follower, self.runs)
         self.writer = Writer(self.follower, self.rules, self.index, self._stored_queries)
-        self.watches = Hub(self.follower, self.rules)
+        self.watches = Hub(self.follower, self.rules, self.runs.past)
         self.jobs = JobStore(self.store)
 
     async def _stored_queries(self) -> dict[str, str]:

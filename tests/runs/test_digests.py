@@ -1,13 +1,13 @@
+import json
 import random
 
 from kvclass.inheritance.changes import replacement
 from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import Node
 from kvclass.runs.digests import Digests
-from tests.support import exact
 
 GROUPS = ("g0", "g1", "g2")
-VALUES = (1, 1.0, True, "1", None, ["a"], ["b"], {"a": 1}, {"b": 1})
+VALUES = (1, 1.0, True, "1", None, ["a"], ["b"], {"a": 1}, {"b": 1}, {"b": 1, "a": 1})
 
 
 def random_node(rng, name):
@@ -35,5 +35,5 @@ def test_digests_are_equal_exactly_when_resolved_classifications_are():
         digests.forget(graph.apply([replacement(name, random_node(rng, name))]))
         for host in map(graph.nodes.get, ("h0", "h1")):
             told = {**graph.entry(host), "node_id": None, "parent": None}
-            pairs.add((exact(told), digests.of(host)))
+            pairs.add((json.dumps(told), digests.of(host)))
     assert 300 < len(pairs) == len(dict(pairs)) == len({digest for _, digest in pairs})

@@ -45,6 +45,23 @@ def test_a_node_is_told_only_of_its_own_changes(gateway):
     assert next(resumed).data == {"revision": 3, "node_id": "a"}
 
 
+def test_a_node_is_told_of_all_that_its_entry_shows(gateway):
+    gateway.load(group("base"), group("twin"), {"node_id": "a", "parent": "base"})
+    feed = watch(gateway, node="a")
+    next(feed)
+    for path, body in (
+        ("/node/base/attribute/order", {"x": 1, "y": 2}),
+        ("/node/base/attribute/order", {"y": 2, "x": 1}),
+        ("/node/a", {"parent": ["base", "twin"]}),
+        ("/node/a", {"parent": ["base", "twin"], "description": "spare"}),
+    ):
+        gateway.put("/node/twin", {"kind": "group", "description": path + str(body)}).ok()
+        revision = gateway.put(path, body).ok()["revision"]
+        told = next(feed).data
+        assert told["revision"] == revision
+    assert (told["entry"]["description"], told["entry"]["parent"]) == ("spare", ["base", "twin"])
+
+
 def test_no_gap_across_lost_pubsub_and_a_restart(redis_server, start_gateway):
     gateway = start_gateway()
     feed = watch(gateway)
