@@ -12,6 +12,8 @@ from kvclass.query.term_set import TermSet
 
 VALUES = ["a", "A", "ab", "a\nb", "a.b", "é+", "", "1", 1, 1.5, True, None, {"k": "a"}, ["b", 2]]
 MATCHERS = r'a /^a/ /b$|^1/ /(?i)^A$/ /\Qa.b/ a* *b a*b *.* é+* * 1 >1 true ="null" ""'.split()  # noqa: SIM905
+VALUES += ["10.1.2.3", "10.1.2.3/8", "10.0.0.0/7", "10.0.0.0/8", "11.0.0.1", "fd00::1", "::a01:203"]
+MATCHERS += ["10.0.0.0/8", "10.1.2.0/25", "0.0.0.0/0", "fd00::/8", "::/0", "ab,*b,11.0.0.0/8"]
 
 
 @pytest.mark.parametrize(
