@@ -6,6 +6,8 @@ import re
 from collections.abc import AsyncIterator, Collection, Mapping
 from datetime import UTC, datetime
 
+import orjson
+
 from kvclass.errors import Unavailable
 from kvclass.model.nodes import Document, Node
 from kvclass.store import backup_keys
@@ -28,6 +30,7 @@ _OF_CHANGES = re.compile(
     rb"(change_due|change_lease|temporary|temporary_parents)\Z|(change|change_states|temporary):"
 )
 _NODES_PER_TURN = 200
+_BYTES_PER_TURN = 256 * 1024
 # How far history has been acted on. Read first, so that work done meanwhile is repeated, not lost.
 _CURSORS = b"cursors"
 
@@ -53,7 +56,7 @@ async def records(
     """A few at a time. The declarations given are those at the head of `changes`."""
     head, require_same_primary = changes.head, store.link.pinned()
     key = f"{store.prefix}:".encode() + _CURSORS
-    cursors = [record async for record in backup_keys.dump(store.link, key)]
+    cursors = [record async for _, record in backup_keys.dump(store.link, [key])]
     retirements = await _retirements(store, retired)
     ordered = await asyncio.to_thread(_parents_first, nodes)
     revision, tag = head.position
@@ -89,16 +92,30 @@ async def records(
     yield retirements
     async for some in _of_changes(store, changes):
         yield some
-    seen = {_CURSORS}
-    async for keys in backup_keys.scan(store.link, store.prefix):
-        for key in keys:
-            name = key[len(store.prefix) + 1 :]
-            if not (_REBUILT.match(name) or _OF_CHANGES.match(name)) and name not in seen:
-                seen.add(name)
-                async for record in backup_keys.dump(store.link, key):
-                    yield [{"key": pack(name), **record}]
+    async for some in _of_other_keys(store):
+        yield some
     await _require_same_past(store, head)
     require_same_primary()
+
+
+async def _of_other_keys(store: Store) -> AsyncIterator[list[Document]]:
+    seen, start = {_CURSORS}, len(store.prefix) + 1
+    found: list[Document] = []
+    size = 0
+    async for keys in backup_keys.scan(store.link, store.prefix):
+        wanted = []
+        for key in keys:
+            name = key[start:]
+            if not (_REBUILT.match(name) or _OF_CHANGES.match(name)) and name not in seen:
+                seen.add(name)
+                wanted.append(key)
+        async for key, record in backup_keys.dump(store.link, wanted):
+            found.append({"key": pack(key[start:]), **record})
+            size += len(orjson.dumps(record))
+            if size > _BYTES_PER_TURN:
+                yield found
+                found, size = [], 0
+    yield found
 
 
 async def _retirements(store: Store, names: Collection[str]) -> list[Document]:

@@ -12,6 +12,8 @@ from kvclass.store.server import as_hash
 from kvclass.store.store import BULK_SECONDS
 
 _PIECE = 100
+_KEYS_PER_READ = 100
+_SHORT_BYTES = 64 * 1024
 _SCANS = {"hash": "HSCAN", "set": "SSCAN", "zset": "ZSCAN"}
 _ADDS = {"string": "SET", "hash": "HSET", "set": "SADD", "zset": "ZADD", "list": "RPUSH"}
 
@@ -36,22 +38,31 @@ async def entries(link: Link, key: bytes | str, last: bytes | str) -> AsyncItera
         first = b"(" + found[-1][0]
 
 
-async def dump(link: Link, key: bytes) -> AsyncIterator[Document]:
-    kind = (await _read(link, "TYPE", key)).decode()
-    expires = await _read(link, "PEXPIRETIME", key)
-    if kind == "none" or expires == -2:
-        return
-    if kind == "stream":
-        async for record in _dump_stream(link, key):
-            yield record
-    elif kind in _ADDS:
-        async for items in _pieces(link, key, kind):
-            if items:
-                yield {"type": kind, "item": list(map(pack, items))}
-    else:
-        raise Invalid(f"the key {key!r} has the type {kind}, which a backup cannot hold")
-    if expires > 0:
-        yield {"type": "expiry", "at": expires}
+async def dump(link: Link, keys: list[bytes]) -> AsyncIterator[tuple[bytes, Document]]:
+    """Each key with each of its records. Most keys are one piece, so many are read at once."""
+    for start in range(0, len(keys), _KEYS_PER_READ):
+        some = keys[start : start + _KEYS_PER_READ]
+        questions = [(command, key) for key in some for command in ("TYPE", "PEXPIRETIME")]
+        told = await link.read_all(questions, BULK_SECONDS)
+        found = [
+            (key, kind.decode(), expires)
+            for key, kind, expires in zip(some, told[::2], told[1::2], strict=True)
+            if kind != b"none" and expires != -2
+        ]
+        questions = [_ask_piece(key, kind, 0) for key, kind, _ in found if kind in _ADDS]
+        firsts = iter(await link.read_all(questions, BULK_SECONDS) if questions else ())
+        for key, kind, expires in found:
+            if kind == "stream":
+                async for record in _dump_stream(link, key):
+                    yield key, record
+            elif kind in _ADDS:
+                async for items in _pieces(link, key, kind, next(firsts)):
+                    if items:
+                        yield key, {"type": kind, "item": list(map(pack, items))}
+            else:
+                raise Invalid(f"the key {key!r} has the type {kind}, which a backup cannot hold")
+            if expires > 0:
+                yield key, {"type": "expiry", "at": expires}
 
 
 def records_of(kind: str, items: list[bytes]) -> list[Document]:
@@ -60,20 +71,31 @@ def records_of(kind: str, items: list[bytes]) -> list[Document]:
     return [{"type": kind, "item": list(map(pack, piece))} for piece in pieces]
 
 
-async def _pieces(link: Link, key: bytes, kind: str) -> AsyncIterator[list[bytes]]:
+def _ask_piece(key: bytes, kind: str, place: int | bytes) -> tuple[Any, ...]:
     if kind == "string":
-        value = await _read(link, "GET", key)
+        return "GETRANGE", key, 0, _SHORT_BYTES
+    if kind == "list":
+        return "LRANGE", key, place, int(place) + _PIECE - 1
+    return _SCANS[kind], key, place, "COUNT", _PIECE
+
+
+async def _pieces(link: Link, key: bytes, kind: str, reply: Any) -> AsyncIterator[list[bytes]]:
+    """`reply` has the first of them."""
+    if kind == "string":
+        # A long one is read alone, to bound memory. One that seems empty may be gone.
+        value = reply if 0 < len(reply) <= _SHORT_BYTES else await _read(link, "GET", key)
         yield [] if value is None else [value]
     elif kind == "list":
         start = 0
-        while items := await _read(link, "LRANGE", key, start, start + _PIECE - 1):
-            yield items
-            start += len(items)
+        yield reply
+        while len(reply) == _PIECE:
+            start += _PIECE
+            yield (reply := await _read(link, *_ask_piece(key, kind, start)))
     else:
-        cursor = None
-        while cursor != b"0":
-            cursor, items = await _read(link, _SCANS[kind], key, cursor or 0, "COUNT", _PIECE)
-            yield items
+        yield reply[1]
+        while reply[0] != b"0":
+            reply = await _read(link, *_ask_piece(key, kind, reply[0]))
+            yield reply[1]
 
 
 async def _dump_stream(link: Link, key: bytes) -> AsyncIterator[Document]:

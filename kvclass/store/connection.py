@@ -95,7 +95,13 @@ class Link:
         """For commands that are safe to send twice. Only a primary's answer is taken."""
         if seconds > SILENCE_SECONDS:
             await self._prove()
-        return await self._within(seconds, self._read, command)
+        return (await self._within(seconds, self._read, command))[0]
+
+    async def read_all(self, commands: list[tuple[Any, ...]], seconds: float) -> list[Any]:
+        """As `read` for each, in one round trip."""
+        await self._prove()
+        replies: list[Any] = await self._within(seconds, self._read, *commands)
+        return replies
 
     async def _within(
         self, seconds: float, ask: Callable[..., Awaitable[Any]], *arguments: Any
@@ -153,21 +159,22 @@ class Link:
         if not self._server or self._server.rest() > _PROVEN_SECONDS:
             await self._ask_first(("PING",))
 
-    async def _read(self, server: Server, command: tuple[Any, ...]) -> Any:
+    async def _read(self, server: Server, *commands: tuple[Any, ...]) -> list[Any]:
         if not self._asks_role:
-            return (await server.ask(command))[0]
+            return await server.ask(*commands)
         ask = self._ask_with_settings if self._is_write_expected else Server.ask
-        if command[0] == "SCAN":
+        if commands[0][0] == "SCAN":
             # A Cluster node scans whatever it has. Only a key makes it tell that the slot moves.
-            hello, reply, _ = await ask(server, ("HELLO",), command, ("TYPE", self._address.prefix))
+            key = ("TYPE", self._address.prefix)
+            hello, *replies, _ = await ask(server, ("HELLO",), *commands, key)
         else:
-            hello, reply = await ask(server, ("HELLO",), command)
+            hello, *replies = await ask(server, ("HELLO",), *commands)
         # A primary that was demoted keeps its connections, and would answer from the past.
         # HELLO tells the role as ROLE does, and no ACL forbids it.
         if as_hash(hello)[b"role"] != b"master":
             await server.close()  # Its name may lead to the new primary by now.
             raise Unavailable("this Redis is a replica; kvclass needs the primary")
-        return reply
+        return replies
 
     def expect_write(self) -> None:
         """Has the next read ask whether writes are durable, so that this task need not."""
