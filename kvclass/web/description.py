@@ -1,4 +1,7 @@
-"""Builds the OpenAPI 3.1 description from what the routes declare."""
+"""Builds the OpenAPI 3.1 description from what the routes declare.
+
+A handler's docstring is public: its first line is the summary, and the rest is the description.
+"""
 
 import re
 from collections.abc import Iterable
@@ -60,15 +63,17 @@ class _Builder:
             "header": etags if about.get("etag") else (),
         }
         words = re.findall(r"\w+", route.path.replace("{", "by_"))
-        summary = about.get("summary") or (route.handler.__doc__ or "").partition("\n")[0]
+        first_line, _, details = (route.handler.__doc__ or "").partition("\n")
         operation: Document = {
             "operationId": "_".join([route.method.lower(), *words]),
-            "summary": summary.removesuffix("."),
+            "summary": (about.get("summary") or first_line).removesuffix("."),
             "parameters": [self._parameter(each, at) for at in places for each in places[at]],
             "responses": self._responses(route),
         }
         if route.access.scope:
-            operation["description"] = f"It needs the scope {route.access.scope}."
+            details += f" It needs the scope {route.access.scope}."
+        if details:
+            operation["description"] = " ".join(details.split())
         if body := about.get("body") or about.get("optional_body"):
             operation["requestBody"] = {"required": "body" in about, "content": self._content(body)}
         if about.get("upload"):

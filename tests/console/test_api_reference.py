@@ -22,6 +22,7 @@ def test_every_route_is_shown_and_a_curl_line_runs(console, gateway, tmp_path):
     put.locator("> summary").click()
     expect(routes.filter(has_text="/history")).to_have_count(0)
     expect(put.get_by_role("row", name="max_affected query integer")).to_be_visible()
+    expect(put).to_contain_text("It needs the scope node:{node}")
     page.reload()
     expect(put).to_contain_text("class_parameter object | null")
     check_accessibility(page)
@@ -36,3 +37,4 @@ def test_every_route_is_shown_and_a_curl_line_runs(console, gateway, tmp_path):
     main.get_by_label("Filter routes").fill("")
     routes.evaluate_all(OPEN_ALL)
     expect(page.locator(".api-details")).to_have_count(routes.count())
+    expect(page.locator("#post_batch")).to_contain_text("the whole batch is refused with a 412")

@@ -69,16 +69,22 @@ routes = Routes()
     reply=all_of(WRITTEN, {"created": COUNT, "updated": COUNT, "deleted": COUNT}),
 )
 async def write_batch(call: Call) -> web.Response:
-    """Write many documents as one revision."""
+    """Write many documents as one revision.
+
+    A node or a deletion may carry if_fingerprint: the SHA-256, in hex, of the node's line in your
+    GET /export without its newline, or null if it had none. If that no longer holds, the whole
+    batch is refused with a 412.
+    """
     return await _write(call, Batch, limits.BATCH_BYTES)
 
 
-@routes.change(
+@routes.write(
     "POST",
     "/batch/preview",
     params.FORCE,
     _SOURCE,
     _FROM_EXPORT,
+    *params.CHANGE_OPTIONS,
     access=policy.any_node | policy.any_source | policy.plan,
     body=[_BATCH_ITEM],
     reply=DRY_RUN,
@@ -86,7 +92,7 @@ async def write_batch(call: Call) -> web.Response:
 async def preview_batches(call: Call) -> web.Response:
     """The dry run of more documents than one batch may hold.
 
-    The dry run of more documents than one batch may hold.
+    It ignores if_fingerprint.
     """
     call.dry_run = True
     return await _write(call, Import, limits.PREVIEW_BYTES)

@@ -110,7 +110,12 @@ async def list_changes(call: Call) -> web.Response:
 
 @routes.read("/change/{change}", access=policy.read | _takes_part, reply=_CHANGE)
 async def read_change(call: Call) -> web.Response:
-    """A stored change, with its effect and all that has happened to it."""
+    """A stored change, with its effect and all that has happened to it.
+
+    `edit` covers the first 200 nodes, and `may` lists the verbs that are open to the caller. A
+    rollout's counts are about a second old at most, and it names the first 100 hosts that count
+    against the change.
+    """
     return reply(call, await _shown(call))
 
 

@@ -31,7 +31,10 @@ routes = Routes()
     formats="json yaml csv",
 )
 async def read_counts(call: Call) -> web.Response:
-    """A class's number of hosts after each revision that changed them, newest first."""
+    """A class's number of hosts after each revision that changed them, newest first.
+
+    Without a limit, it gives the newest 1,000.
+    """
     store, replica = call.gateway.store, await call.current()
     start, graph, limit = replica.position, replica.graph.copy(), call.number("limit", least=1)
     since = await revision_asked(call, "since", start.revision)

@@ -47,7 +47,10 @@ _KINDS = ("built-in", "attribute", "fact", "trusted")
     },
 )
 async def complete_field(call: Call) -> web.Response:
-    """Complete the name of a field."""
+    """Complete the name of a field.
+
+    It offers built-in fields, attributes, and the fact paths of the 100 hosts that reported last.
+    """
     prefix, limit = _prefix_and_limit(call)
     known = set(map(Field, PLAIN_FIELDS if call.who.reads else CLASS_SCOPE_FIELDS))
     if call.who.reads:
@@ -78,7 +81,10 @@ async def complete_field(call: Call) -> web.Response:
     },
 )
 async def complete_value(call: Call) -> web.Response:
-    """Complete a field's value, the commonest first."""
+    """Complete a field's value, the commonest first.
+
+    It suggests nothing from inside a value that is hidden from the caller.
+    """
     (prefix, limit), kind = _prefix_and_limit(call), call.kind()
     if not (name := call.text("field")):
         raise Malformed("field takes the name of a field, as in field=site")

@@ -52,7 +52,10 @@ class Draft(Body):
     },
 )
 async def read_inherited(call: Call) -> web.Response:
-    """What a node would inherit from these parents."""
+    """What a node would inherit from these parents.
+
+    It stores nothing. A node: token may ask about its own nodes, and is not told the sources.
+    """
     given = await call.struct(Draft, limits.BATCH_BYTES)
     name = names.node_id(given.node_id) if given.node_id else ""
     parents = tuple(dict.fromkeys(map(names.node_id, given.parent)))

@@ -33,7 +33,8 @@ from kvclass.web.routing import Routes
 
 _DECLARATION = Schema({
     "node_id": NAME, "action": enum("give", "cancel", "set", "unset"), "value?": VALUE,
-    "path?": [NAME], "staged?": str, "temporary?": TEMPORARY,
+    "path?": [NAME], "staged?": str, "temporary?": TEMPORARY, "by?": NAME, "at?": NAME,
+    "through?": NAME, "undone?": bool,
 }, name="Declaration")  # fmt: skip
 _EXPLAINED_RULE = Schema({
     "node_id": NAME, "state": enum("matched", "skipped", "unmatched"), "match": any_of(str, None),
@@ -78,7 +79,16 @@ routes = Routes()
     },
 )
 async def explain_node(call: Call) -> web.Response:
-    """Where a node's classes and values come from."""
+    """Where a node's classes and values come from.
+
+    A winner's path leads from the node upward. Each declaration in overrode lost to `by` while `at`
+    was resolved, in the layer of `through`; `undone` marks a diamond, except inside a deep merge.
+    `merged` has the other contributions, strongest first. A parameter is inactive while the node is
+    not in its class. A rule is skipped if its group is an ancestor of a matched one, and `held`
+    says whether it holds for the stored facts. For what the node lacks, `elsewhere` and `unmatched`
+    name up to 20 groups that would give it. `changed` is missing for a write older than history and
+    for a staged edit. While the gateway is still reading history, a warning takes its place.
+    """
     node_id, class_name, key = call.node_id, call.text("class"), call.text("key")
     if class_name is not None:
         class_name = names.class_name(class_name)

@@ -60,7 +60,14 @@ routes = Routes(Param("revision", "", COUNT, example=1))
     reply=[_REVISION],
 )
 async def list_history(call: Call) -> web.StreamResponse:
-    """List revisions, newest first."""
+    """List revisions, newest first.
+
+    `since` is a 410 if some of that period has been trimmed. With `class`, `joined` and `left` name
+    the hosts that a parent, a rule or a deletion moved. With `node`, `name_before` and `name_after`
+    give its name before a rename. With `items`, `more` counts those left out. The two items of a
+    renamed class have `renamed_to` and `renamed_from`. A retirement or a reinstatement is a
+    deletion or a creation with `retired`, and an expiry has `undoes`.
+    """
     limit = call.number("limit", least=1)
     entries = await _entries(call)
     if limit is None:

@@ -48,7 +48,11 @@ _MOST_REMARKS = 100
     upload=True,
 )
 async def check_host_list(call: Call) -> web.Response:
-    """Check pasted names or a CSV, TSV or xlsx file against the fleet; stores nothing."""
+    """Check pasted names or a CSV, TSV or xlsx file against the fleet; stores nothing.
+
+    The first 100 unknown names get suggestions. A table that can be read in more than one way is a
+    422, in which `choose` names the parameter that settles it and `choices` lists its values.
+    """
     name, sheet = call.text("name") or None, call.text("sheet") or None
     if name:
         names.plain_name(name, "the file's name")

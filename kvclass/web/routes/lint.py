@@ -61,7 +61,7 @@ async def findings(call: Call) -> web.Response:
     formats="json yaml csv",
 )
 async def exceptions(call: Call) -> web.Response:
-    """Where hosts depart from what they inherit; a page counts hosts.
+    """Where hosts depart from what they inherit.
 
     Pages count hosts, so that one host's rows stay together.
     """

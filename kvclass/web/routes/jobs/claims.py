@@ -42,7 +42,10 @@ _giving_back: set[asyncio.Task[None]] = set()
     endless=True,
 )
 async def claim_jobs(call: Call) -> web.Response:
-    """Take jobs to run, waiting for some."""
+    """Take jobs to run, waiting for some.
+
+    It waits for 60 s at most. `local` takes an admin, and adds the queues with remote: false.
+    """
     wants_yaml(call)  # A bad format must be refused before jobs are taken, not after.
     claim = await call.struct(Claim)
     if claim.local and not call.who.is_admin:

@@ -87,7 +87,12 @@ async def read_queue(call: Call) -> web.Response:
 
 @routes.write("PUT", "/queue/{queue}", body=NewQueue, status=201)
 async def put_queue(call: Call) -> web.Response:
-    """Create or replace a queue whose files are stored."""
+    """Create or replace a queue whose files are stored.
+
+    First PUT each file to /handler/SHA256, and so its manifest, {handler: [path], file: [{path,
+    sha256, executable}]}. A 422 lists the files that are not yet stored in `missing`. A dry run
+    checks only the settings.
+    """
     name, store = _name(call), store_of(call)
     given = await call.struct(NewQueue)
     settings, manifest = given.settings(), checked_sha256(given.manifest)
@@ -123,7 +128,10 @@ async def delete_queue(call: Call) -> web.Response:
     reply=all_of(WRITTEN, {"job": [str]}),
 )
 async def run_queue(call: Call) -> web.Response:
-    """Start jobs by hand; without host or q, for all hosts that match when."""
+    """Start jobs by hand; without host or q, for all hosts that match when.
+
+    Here max_affected limits the number of jobs.
+    """
     name, store = _name(call), store_of(call)
     run = await call.struct(QueueRun, limits.RUN_BYTES, optional=True)
     result = await without_revision(call)
@@ -160,7 +168,10 @@ async def pause_queue(call: Call) -> web.Response:
     reply=all_of(WRITTEN, {"jobs": COUNT}),
 )
 async def confirm_queue(call: Call) -> web.Response:
-    """Let a paused queue go on."""
+    """Let a paused queue go on.
+
+    Here max_affected limits the number of jobs.
+    """
     name, store, result = _name(call), store_of(call), await without_revision(call)
     discard, queue = call.flag("discard"), await store.queue(name)
     held = queue["count"]["WAITING"] if queue["paused"] else 0

@@ -29,7 +29,13 @@ _STATE = "/work/state/{job}"
     "/work/report", methods="POST", access=policy.worker, body=WorkReport, reply={"lost": [str]}
 )
 async def report(call: Call) -> web.Response:
-    """Report on jobs, and extend or give back leases."""
+    """Report on jobs, and extend or give back leases.
+
+    A report is safe to send twice, and a release costs no attempt. `lost` lists the jobs whose
+    lease is not held. Outputs are written before the report is stored, so a crash between the two
+    can only repeat the job. They are not written for a dry run, or for a host that is gone or
+    unclassified.
+    """
     data, store = await _body(call, limits.REPORT_BYTES), store_of(call)
     if len(data) <= INLINE_BYTES:
         sent = read_reports(data)
@@ -59,7 +65,10 @@ async def report(call: Call) -> web.Response:
     media={"application/octet-stream": FILE},
 )
 async def read_state(call: Call) -> web.Response:
-    """Read a handler's state for the job's host."""
+    """Read a handler's state for the job's host.
+
+    It is a 404 if there is none, and a 409 unless the lease is held.
+    """
     data = await store_of(call).state(*_place(call))
     if data is None:
         raise NotFound("this handler has no state for the job's host")

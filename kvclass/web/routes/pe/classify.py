@@ -127,7 +127,7 @@ async def classify(call: Call) -> web.Response:
 async def explain(call: Call) -> web.Response:
     """How a host comes by its classification; stores nothing.
 
-    Stores nothing, so any reader may try facts out.
+    Any reader may try facts out.
     """
     upload = await _completed(call, await read_upload(call, read_posted))
     replica, node = await call.gateway.rules.as_matched(call.node_id, upload)

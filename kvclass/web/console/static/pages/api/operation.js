@@ -26,7 +26,7 @@ export function Operation({ spec, operation, startsOpen, onToggle }) {
 }
 
 function Details({ spec, operation }) {
-  const { parameters, requestBody, responses } = operation;
+  const { parameters, requestBody, responses, description: about } = operation;
   const curl = curlLine(operation, { withToken: !session.open });
   const columns = [
     {
@@ -42,6 +42,7 @@ function Details({ spec, operation }) {
     { label: "Meaning", cell: ({ description }) => description },
   ];
   return html`<div class="api-details stack">
+    ${about && html`<p>${about}</p>`}
     <div class="stack tight">
       <div class="row spread"><h3>Example</h3><${CopyButton} text=${curl} /></div>
       <pre class="code-block" tabindex="0">${curl}</pre>
