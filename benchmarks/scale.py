@@ -6,6 +6,8 @@ Ratios are of processor time, which other load on the machine disturbs least. It
 
 import contextlib
 import functools
+import itertools
+import json
 import os
 import random
 import resource
@@ -14,6 +16,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from benchmarks import rollouts, runs
 from benchmarks.harness import MB, Fleet, Rig, Row, note, require, resident_bytes, run, timed
 from benchmarks.lookups import ROUND_SECONDS, ROUNDS, wrk
 from benchmarks.writes import Trial, attempt, count_members, numbered
@@ -54,11 +57,11 @@ def spent(rig: Rig) -> float:
 
 
 def cost(rig: Rig, action: Callable[[], object]) -> float:
-    start, runs = spent(rig), 0
+    start, repeats = spent(rig), 0
     while (seconds := spent(rig) - start) < LEAST_SECONDS:
         action()
-        runs += 1
-    return seconds / runs
+        repeats += 1
+    return seconds / repeats
 
 
 def ask(rig: Rig, path: str, query: dict[str, str]) -> None:
@@ -153,6 +156,42 @@ def root_edits(rig: Rig, watched: Sentinels) -> Row:
     )
 
 
+def runs_and_a_rollout(rig: Rig) -> Iterator[tuple[str, float]]:
+    """Each with its processor seconds."""
+
+    def once(action: Callable[..., object], *arguments: object) -> float:
+        start = spent(rig)
+        action(*arguments)
+        return spent(rig) - start
+
+    def count_behind() -> None:
+        rig.gateway.put("/node/base/attribute/behind", next(edits)).ok()
+        count = rig.gateway.get("/search", q="is:behind", view="count").ok()["count"]
+        require(count == len(hosts.names), f"only {count} hosts were behind")
+
+    def begin_and_abort() -> None:
+        rig.gateway.post(f"{hosts.edit()}/abort").ok()
+
+    hosts, edits = rollouts.Hosts(rig), itertools.count()
+    yield "A run of every host", once(runs.post, rig, hosts.names)
+    count_behind()  # Reads every host's last run.
+    yield "A root edit, and a count of `is:behind`", cost(rig, count_behind)
+    yield "A rollout's first stage, and its abort", cost(rig, begin_and_abort)
+
+
+def inventory_with_own_names(rig: Rig) -> float:
+    """Hosts then share no list of attribute names, which defeats what is kept for each list."""
+    file = rig.fleet.folder / "own-names.jsonl"
+    hosts = enumerate(rig.fleet.hosts.values())
+    own = (host | {"attribute": {**host["attribute"], f"own_{n}": n}} for n, host in hosts)
+    file.write_text("\n".join(map(json.dumps, own)))
+    run(BIN / "kvclass", "import", "--yes", file, env={"KVCLASS_URL": rig.gateway.url})
+    require_all_hosts(rig.fleet, rig.gateway)
+    start = spent(rig)
+    ask(rig, "/inventory/ansible", {})
+    return spent(rig) - start
+
+
 def figures(fleet: Fleet) -> Figures:
     with (
         contextlib.closing(Sentinels(down_after_ms=5000)) as watched,
@@ -163,7 +202,7 @@ def figures(fleet: Fleet) -> Figures:
 
         def record(measure: str, figure: float, unit: str) -> None:
             costs[measure] = figure, unit
-            note(f"{len(fleet.hosts):,} hosts: {measure}: {figure:,.1f} {unit}")
+            note(f"{len(fleet.hosts):,} hosts: {measure}: {figure:,.2f} {unit}")
 
         record("Import, with the search index", import_fleet(rig), "s")
         memory = rig.redis.client.info("memory")
@@ -173,6 +212,9 @@ def figures(fleet: Fleet) -> Figures:
             record(measure, cost(rig, functools.partial(ask, rig, path, query)) * 1000, "ms")
         rate = cached_lookups(rig)
         record("Gateway memory, every host cached", resident_bytes(gateway.process.pid) / MB, "MB")
+        for measure, seconds in runs_and_a_rollout(rig):
+            record(measure, seconds, "s")
+        record("The Ansible inventory, with hosts' own names", inventory_with_own_names(rig), "s")
         return Figures(costs, rate, root_edits(rig, watched))
 
 
@@ -192,7 +234,7 @@ def measure(rig: Rig) -> Iterator[Row]:
     )
     for name, (before, unit) in small.costs.items():
         after, _ = large.costs[name]
-        figure = f"{after / before:.1f} times ({after:,.1f} against {before:,.1f} {unit})"
+        figure = f"{after / before:.1f} times ({after:,.2f} against {before:,.2f} {unit})"
         met = after <= MOST_GROWTH * before
         yield Row(f"{name}, at ten times the hosts", f"at most {MOST_GROWTH} times", figure, met)
     yield large.root_edits

@@ -82,6 +82,11 @@ class IndexSnapshot:
     def having(self, key: Key) -> BitMap:
         return self.tables.resolve(*_presence(key))
 
+    def members(self, class_id: str, kind: str) -> list[str]:
+        key = self._classes.get(class_id)
+        found = self.having(key) & self.tables.of_kind(kind) if key else BitMap()
+        return self.tables.numbering.sorted_names(found)
+
     async def is_unsent(self, field: Field) -> bool:
         return await self._observed.is_unsent(field, self.tables.numbering, self.pace)
 

@@ -155,11 +155,6 @@ class Store:
     def publications(self) -> AsyncIterator[None]:
         return self.link.messages(f"{self.prefix}:changes")
 
-    async def members(self, class_id: str) -> list[str]:
-        return sorted(
-            map(bytes.decode, await self.link.read("SMEMBERS", f"{self.prefix}:members:{class_id}"))
-        )
-
     async def member_counts(self, unlisted: Iterable[str] = ()) -> dict[str, int]:
         classes, counts = await self.functions.read("kvclass_member_counts", *unlisted)
         return dict(zip(map(bytes.decode, classes), counts, strict=True))

@@ -37,6 +37,7 @@ from kvclass.web.openapi.schemas import (
     all_of,
     enum,
 )
+from kvclass.web.routes.search import index_snapshot
 from kvclass.web.routing import Routes
 from kvclass.web.writes import submit, written
 
@@ -104,23 +105,20 @@ async def list_classes(call: Call) -> web.Response:
 )
 async def read_class(call: Call) -> web.Response:
     """Read a class and its members."""
-    class_id = call.class_id
-    graph = (await call.current()).graph
+    class_id, tag = call.class_id, {}
+    if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
+        graph = (await call.current()).graph
+        tag["ETag"] = class_etag(graph, class_id)
+        nodes = graph.of_kind(_kind(call, "all"))
+        members = [node.node_id for node in nodes if class_id in node.classes]
+    else:
+        async with index_snapshot(call) as (snapshot, graph):
+            members = snapshot.members(class_id, _kind(call, HOST))
     settings = graph.class_settings.get(class_id)
     if settings is None and class_id in graph.staged_classes():
         settings = {}
     if settings is None:
         raise NotFound(f"there is no class {class_id!r}")
-    tag = {}
-    if call.choice("view", ("resolved", "declared"), "resolved") == "declared":
-        tag["ETag"] = class_etag(graph, class_id)
-        nodes = graph.of_kind(_kind(call, "all"))
-        members = [node.node_id for node in nodes if class_id in node.classes]
-    else:
-        groups = graph.of_kind(GROUP) if _kind(call, HOST) != HOST else []
-        members = [group.node_id for group in groups if graph.view(group).classes.get(class_id)]
-        if _kind(call, HOST) != GROUP:
-            members = sorted(members + await call.gateway.store.members(class_id))
     shown, headers = page(call, members)
     document = {"class_id": class_id, "count": len(members), "member": shown, **settings}
     return reply(call, document, headers=headers | tag)
