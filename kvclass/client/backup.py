@@ -22,7 +22,7 @@ class BackupMethods(BaseClient):
         with replacing(target) as file:
             reply = self._transport.download("/backup", file)
             _require_complete(file)
-        revision = int(reply.headers["X-Kvclass-Revision"])
+        revision = int(reply.headers["x-kvclass-revision"])
         return {"revision": revision, "bytes": target.stat().st_size}
 
     def restore(self, path: str | os.PathLike[str], **options: Unpack[WriteOptions]) -> Document:

@@ -36,7 +36,7 @@ class FleetMethods(BaseClient):
     def declared(self, name: str, *, at: Moment | None = None) -> Declared:
         """What the node itself says, which `put_node` takes back."""
         reply = self._transport.read(with_query(node_path(name), {"view": "declared", "at": at}))
-        return Declared(reply.json(), reply.headers["ETag"] if at is None else _PAST_ETAG)
+        return Declared(reply.json(), reply.headers["etag"] if at is None else _PAST_ETAG)
 
     def put_node(
         self,
@@ -141,7 +141,7 @@ class FleetMethods(BaseClient):
         """Its settings and the hosts that declare it, which `put_class` replaces."""
         query = {"view": "declared", "kind": "host"}
         reply = self._transport.read(with_query(class_path(name), query))
-        return Declared(reply.json(), reply.headers["ETag"])
+        return Declared(reply.json(), reply.headers["etag"])
 
     def put_class(
         self,

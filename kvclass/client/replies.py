@@ -1,10 +1,10 @@
 """Tells a gateway's answer from its refusal, and both from whatever else is at that address."""
 
 import json
-from http.client import HTTPMessage
-from typing import Any, NamedTuple
+from typing import Any
 
 from kvclass.errors import KvclassError, OutcomeUnknown, TooLarge, Unavailable, error_type
+from kvclass.host import connection
 
 _STANDARD_MEMBERS = ("type", "title", "status", "detail", "code")
 
@@ -21,16 +21,16 @@ class UnexpectedReply(Unreachable):
     code = "unexpected-reply"
 
 
-class Reply(NamedTuple):
-    url: str
-    status: int
-    headers: HTTPMessage
-    body: bytes
+class Reply:
+    def __init__(self, url: str, received: connection.Reply) -> None:
+        self.url = url
+        self.status, self.body = received.status, received.body
+        self.headers, self.fields = received.headers, received.fields  # Names are in lower case.
 
     @property
     def succeeded(self) -> bool:
         # A sign-in page or a default site answers 200 too, and must not pass for data.
-        return 200 <= self.status < 300 and "X-Kvclass-Revision" in self.headers
+        return 200 <= self.status < 300 and "x-kvclass-revision" in self.headers
 
     def json(self) -> Any:
         try:
@@ -46,7 +46,7 @@ class Reply(NamedTuple):
             return TooLarge(f"{summary}: the request is too large")
         if self.status >= 500:
             return lost_write(summary) if writing else Unreachable(summary)
-        if location := self.headers.get("Location"):
+        if location := self.headers.get("location"):
             return UnexpectedReply(f"{summary}, a redirect to {location}; give the gateway's URL")
         return UnexpectedReply(f"{summary}, but not as a kvclass gateway does; check the URL")
 

@@ -89,7 +89,7 @@ class SearchMethods(BaseClient):
 
     def _matches(self, **query: object) -> Matches[Any]:
         reply = self._transport.read(with_query("/search", query))
-        escaped = reply.headers.get_all("X-Kvclass-Warning", [])
+        escaped = [text for name, text in reply.fields if name == "x-kvclass-warning"]
         return Matches(reply.json(), [_unescaped(warning) for warning in escaped])
 
 

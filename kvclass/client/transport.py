@@ -1,26 +1,21 @@
 """HTTP to one gateway over a kept connection. A read may be sent twice; a write never is."""
 
 import contextlib
-import http.client
-import re
-import selectors
-import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO
 from urllib.parse import quote
 
 from kvclass import __version__
 from kvclass.client.replies import Reply, Unreachable, lost_write
-from kvclass.host.api import http_connection
+from kvclass.host import connection as http
+from kvclass.host.connection import Address, Connection
 from kvclass.host.tls import ClientTls
-from kvclass.host.transport import split_url
 
 _CONNECT_SECONDS = 10.0
 _CHUNK_BYTES = 256 * 1024
 _EVENT_SILENCE_SECONDS = 60  # Two missed heartbeats.
 _UPLOAD_SECONDS = 900.0  # The reply comes only when all of the file has been stored.
-_NETWORK_ERRORS = (OSError, http.client.HTTPException)
 
 # A server or a firewall may drop an idle connection just as a request leaves. A read is then
 # repeated, but a write cannot be, so it does not go on a connection that has idled for longer.
@@ -31,20 +26,23 @@ class Transport:
     def __init__(self, url: str, token: str | None, timeout: float, tls: ClientTls) -> None:
         if "@" in url.partition("//")[2].partition("/")[0]:
             raise ValueError("the gateway's URL must not hold a password; set KVCLASS_TOKEN")
-        if not (parts := split_url(url)):
-            raise ValueError(f"the gateway's URL must look like http://HOST:PORT, not {url!r}")
-        secure, self._host, self._port, path = parts
-        self._prefix = quote(path, safe="/%")
-        self._tls, self._tls_context = tls, tls.context(secure)
+        try:
+            self._address = Address(url)
+        except ValueError:
+            raise ValueError(
+                f"the gateway's URL must look like http://HOST:PORT, not {url!r}"
+            ) from None
+        self._prefix = quote(self._address.prefix, safe="/%")
+        self._tls, self._tls_context = tls, tls.context(self._address.is_secure)
         self.url = url.rstrip("/")
         self._timeout = timeout
         self._headers = {"Accept": "application/json", "User-Agent": f"kvclass/{__version__}"}
         if token:
-            if not re.fullmatch(r"[!-~]+", token):
+            if not (token.isascii() and token.isprintable()) or " " in token:
                 raise ValueError("the token holds a space or a character that no token has")
             self._headers["Authorization"] = f"Bearer {token}"
         # Each request takes a connection out while it uses it, so threads can share a client.
-        self._idle: list[tuple[http.client.HTTPConnection, float]] = []
+        self._idle: list[tuple[Connection, float]] = []
 
     def close(self) -> None:
         while self._idle:
@@ -60,7 +58,7 @@ class Transport:
                 return self._exchange(kept, method, target, question, headers, writing=False)
             except TimeoutError as error:
                 raise Unreachable(self._no_reply(error)) from error
-            except _NETWORK_ERRORS:
+            except OSError:
                 pass
         with self._reading():
             return self._exchange(self._connect(), method, target, question, headers, writing=False)
@@ -71,86 +69,72 @@ class Transport:
         connection = self._take_idle(_WRITE_IDLE_SECONDS) or self._connect()
         try:
             return self._exchange(connection, method, target, body, headers)
-        except _NETWORK_ERRORS as error:
+        except OSError as error:
             raise lost_write(self._no_reply(error)) from error
 
     def lines(self, target: str) -> Iterator[bytes]:
         """A long reply as it arrives, in whole lines. Raises if it was cut short."""
-        return self._stream(target, {}, _whole_lines, self._timeout)
+        return self._lines(target, {}, self._timeout)
 
     def events(self, target: str, headers: Mapping[str, str]) -> Iterator[bytes]:
         """Each line as soon as it is there."""
-        return self._stream(target, headers, iter, _EVENT_SILENCE_SECONDS)
+        return self._lines(target, headers, _EVENT_SILENCE_SECONDS)
 
-    def _stream(
-        self,
-        target: str,
-        headers: Mapping[str, str],
-        read: Callable[[http.client.HTTPResponse], Iterator[bytes]],
-        silence: float,
-    ) -> Iterator[bytes]:
-        with contextlib.closing(self._connect()) as connection, self._reading():
-            connection.sock.settimeout(silence)
-            with self._open(connection, target, headers) as response:
-                yield from read(response)
+    def _lines(self, target: str, headers: Mapping[str, str], silence: float) -> Iterator[bytes]:
+        with self._connect() as connection, self._reading():
+            connection.allow_silence(silence)
+            yield from connection.lines(self._open(connection, target, headers))
 
     def download(self, target: str, file: IO[bytes]) -> Reply:
         """Writes the body to `file` as it arrives, and gives the rest of the reply."""
-        with contextlib.closing(self._connect()) as connection:
+        with self._connect() as connection:
             with self._reading():
-                response = self._open(connection, target, {})
+                received = self._open(connection, target, {})
+            pieces = connection.pieces(received)
             while True:
                 with self._reading():  # Not around the write: a full disk is no network error.
-                    chunk = response.read(_CHUNK_BYTES)
-                if not chunk:
-                    return Reply(self.url, response.status, response.headers, b"")
-                file.write(chunk)
+                    piece = next(pieces, None)
+                if piece is None:
+                    return Reply(self.url, received)
+                file.write(piece)
 
-    def _open(
-        self, connection: http.client.HTTPConnection, target: str, headers: Mapping[str, str]
-    ) -> http.client.HTTPResponse:
+    def _open(self, connection: Connection, target: str, headers: Mapping[str, str]) -> http.Reply:
         """A successful reply to a GET, with its body still to be read."""
-        connection.request("GET", self._prefix + target, headers={**self._headers, **headers})
-        response = connection.getresponse()
-        head = Reply(self.url, response.status, response.headers, b"")
-        if not head.succeeded:
-            raise head._replace(body=response.read()).error(writing=False)
-        return response
+        received = connection.ask("GET", self._prefix + target, {**self._headers, **headers})
+        if not Reply(self.url, received).succeeded:
+            raise Reply(self.url, connection.read(received)).error(writing=False)
+        return received
 
     def upload(self, target: str, file: IO[bytes]) -> Reply:
-        connection = self._connect()
-        connection.sock.settimeout(max(self._timeout, _UPLOAD_SECONDS))
-        try:
-            return self._exchange(connection, "POST", target, file)
-        except _NETWORK_ERRORS as error:
-            raise lost_write(self._no_reply(error)) from error
-        finally:
-            connection.close()
+        with self._connect() as connection:
+            connection.allow_silence(max(self._timeout, _UPLOAD_SECONDS))
+            pieces = iter(lambda: file.read(_CHUNK_BYTES), b"")
+            try:
+                return self._exchange(connection, "POST", target, pieces)
+            except OSError as error:
+                raise lost_write(self._no_reply(error)) from error
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except _NETWORK_ERRORS as error:
+        except OSError as error:
             raise Unreachable(self._no_reply(error)) from error
 
     def _exchange(
         self,
-        connection: http.client.HTTPConnection,
+        connection: Connection,
         method: str,
         target: str,
-        body: bytes | IO[bytes] | None = None,
+        body: bytes | Iterable[bytes] | None = None,
         headers: Mapping[str, str] | None = None,
         *,
         writing: bool = True,
     ) -> Reply:
         sent = {**self._headers, **(headers or {})}
         try:
-            # A server that refuses a body early stops reading it, and its reply says why.
-            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
-                connection.request(method, self._prefix + target, body, sent)
-            response = connection.getresponse()
-            reply = Reply(self.url, response.status, response.headers, response.read())
+            received = connection.ask(method, self._prefix + target, sent, body)
+            reply = Reply(self.url, connection.read(received))
         except BaseException:
             connection.close()
             raise
@@ -159,58 +143,30 @@ class Transport:
             raise reply.error(writing=writing and method != "GET")
         return reply
 
-    def _take_idle(self, longest_seconds: float) -> http.client.HTTPConnection | None:
+    def _take_idle(self, longest_seconds: float) -> Connection | None:
         try:
             connection, since = self._idle.pop()
         except IndexError:
             return None
-        if time.monotonic() - since <= longest_seconds and _is_open(connection):
+        if time.monotonic() - since <= longest_seconds and connection.is_reusable():
             return connection
         connection.close()
         return None
 
-    def _connect(self) -> http.client.HTTPConnection:
-        timeout = min(self._timeout, _CONNECT_SECONDS)
-        connection = http_connection(self._host, self._port, timeout, self._tls_context)
+    def _connect(self) -> Connection:
+        seconds = min(self._timeout, _CONNECT_SECONDS)
         try:
-            connection.connect()
+            connection = Connection(self._address, self._tls_context, seconds)
         except (OSError, UnicodeError) as error:
-            connection.close()
             raise Unreachable(
                 f"cannot reach a gateway at {self.url}: {self._why(error)}"
             ) from error
-        connection.sock.settimeout(self._timeout)
+        connection.allow_silence(self._timeout)
         return connection
 
     def _no_reply(self, error: Exception) -> str:
         return f"no complete reply from {self.url}: {self._why(error)}"
 
     def _why(self, error: Exception) -> str:
-        return (self._tls_context and self._tls.explain(error)) or _cause(error)
-
-
-def _is_open(connection: http.client.HTTPConnection) -> bool:
-    """An idle connection has something to read only when the other side has closed it."""
-    if connection.sock is None:
-        return False
-    with selectors.DefaultSelector() as selector:
-        selector.register(connection.sock, selectors.EVENT_READ)
-        return not selector.select(0)
-
-
-def _whole_lines(response: http.client.HTTPResponse) -> Iterator[bytes]:
-    partial = b""
-    while chunk := response.read1(_CHUNK_BYTES):
-        *lines, partial = (partial + chunk).split(b"\n")
-        for line in lines:
-            yield line + b"\n"
-    if partial or response.length:
-        raise http.client.IncompleteRead(partial)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, http.client.IncompleteRead):
-        return "it was cut short"
-    if isinstance(error, http.client.BadStatusLine) and not isinstance(error, OSError):
-        return "it does not speak HTTP"
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+        explained = self._tls_context and self._tls.explain(error)
+        return explained or getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -1,33 +1,24 @@
-"""The gateway's API, for programs that run long enough to afford importing http.client."""
+"""The gateway's API, for programs that run long enough to afford importing json and urllib."""
 
 from __future__ import annotations
 
 import contextlib
-import http.client
 import json
 import socket
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
+from kvclass.host.connection import BrokenReply, Connection, Reply
 from kvclass.host.events import Event, parse_events
 from kvclass.host.failures import Failure, Refused, Unreachable
-from kvclass.host.transport import MAX_REPLY_BYTES, LookupConnection
+from kvclass.host.transport import MAX_REPLY_BYTES, LookupConnection, whole
 
 if TYPE_CHECKING:
-    import ssl
     from collections.abc import Generator, Iterator
 
     from kvclass.host.tls import ClientTls
 
 LONGEST_SILENCE = 60.0  # Two missed heartbeats, and a little more.
-
-
-def http_connection(
-    host: str, port: int, timeout: float, context: ssl.SSLContext | None
-) -> http.client.HTTPConnection:
-    if context:
-        return http.client.HTTPSConnection(host, port, timeout=timeout, context=context)
-    return http.client.HTTPConnection(host, port, timeout=timeout)
 
 
 class Api:
@@ -38,7 +29,6 @@ class Api:
         self.url = self.gateway.url
         self.timeout = timeout
         self.silence = LONGEST_SILENCE
-        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     @classmethod
     def of(cls, gateway: LookupConnection) -> Api:
@@ -52,25 +42,8 @@ class Api:
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, separators=(",", ":")).encode()
             headers["Content-Type"] = "application/json"
-        with self._connection() as connection:
-            return self.exchange(connection, method, _target(path, query), headers, body)
-
-    def exchange(
-        self,
-        connection: http.client.HTTPConnection,
-        method: str,
-        target: str,
-        headers: dict[str, str],
-        body: bytes | None = None,
-    ) -> tuple[int, dict[str, str], bytes]:
-        """The status, the headers by lower-case name, and the body. Raises as http.client does."""
-        connection.request(method, self.gateway.prefix + target, body, {**self._headers, **headers})
-        with connection.getresponse() as response:
-            content = response.read(MAX_REPLY_BYTES)
-            if response.length or response.read(1):
-                raise http.client.HTTPException("it was cut short or is too long")
-            named = {name.lower(): value for name, value in response.getheaders()}
-            return response.status, named, content
+        reply = self.gateway.exchange(method, _target(path, query), headers, body)
+        return reply.status, reply.headers, reply.body
 
     def call(self, method: str, path: str, body: object = None, **query: object) -> bytes:
         """The body of a reply that must succeed."""
@@ -83,24 +56,30 @@ class Api:
         self, path: str, last_id: str | None = None, **query: object
     ) -> Generator[Event, None, None]:
         """Ends when the gateway closes the stream. Raises Refused when it will not open one."""
-        headers = {**self._headers, "Accept": "text/event-stream"}
+        headers = {"Accept": "text/event-stream"}
         if last_id:
             headers["Last-Event-ID"] = last_id
-        with self._connection() as connection:
-            connection.request("GET", self.gateway.prefix + _target(path, query), headers=headers)
-            stream = connection.sock
-            with connection.getresponse() as response:
-                if response.status != 200:
-                    raise self.failure(response.status, response.read(65_536))
-                if response.headers.get_content_type() != "text/event-stream":
-                    raise http.client.HTTPException("it is not an event stream")
-                stream.settimeout(self.silence)
-                try:
-                    yield from parse_events(iter(lambda: response.readline(MAX_REPLY_BYTES), b""))
-                except socket.timeout:  # noqa: UP041 (it is not TimeoutError before Python 3.10)
-                    raise Unreachable(
-                        f"no heartbeat from {self.url} in {self.silence:g} s"
-                    ) from None
+        with self.stream(_target(path, query), headers) as (connection, reply):
+            if reply.status != 200:
+                raise self.failure(reply.status, whole(connection, reply).body)
+            if not reply.headers.get("content-type", "").lower().startswith("text/event-stream"):
+                raise BrokenReply("it is not an event stream")
+            connection.allow_silence(self.silence)
+            try:
+                yield from parse_events(connection.lines(reply, MAX_REPLY_BYTES))
+            except socket.timeout:  # noqa: UP041 (it is not TimeoutError before Python 3.10)
+                raise Unreachable(f"no heartbeat from {self.url} in {self.silence:g} s") from None
+
+    @contextlib.contextmanager
+    def stream(self, target: str, headers: dict[str, str]) -> Iterator[tuple[Connection, Reply]]:
+        """The reply to a GET, with its body still to be read. It may take any time to arrive."""
+        try:
+            with self.gateway.connect() as connection:
+                yield connection, self.gateway.ask(connection, "GET", target, headers)
+        except OSError as error:
+            raise self.gateway.unreachable(error) from None
+        except ValueError as error:
+            raise self.gateway.unreachable(BrokenReply(error)) from None
 
     def failure(self, status: int, body: bytes) -> Failure:
         """What to raise for a reply that is no success."""
@@ -110,23 +89,6 @@ class Api:
             detail = ""
         kind = Unreachable if status >= 500 or status == 429 else Refused
         return kind(f"{self.url} answered {status}{detail}")
-
-    def connect(self) -> http.client.HTTPConnection:
-        """For a caller that keeps it. It is opened by its first request."""
-        gateway = self.gateway
-        return http_connection(gateway.host, gateway.port, self.timeout, gateway.tls_context)
-
-    @contextlib.contextmanager
-    def _connection(self) -> Iterator[http.client.HTTPConnection]:
-        try:
-            with contextlib.closing(self.connect()) as connection:
-                yield connection
-        except socket.timeout:  # noqa: UP041
-            raise Unreachable(f"{self.url} did not answer in {self.timeout:g} s") from None
-        except OSError as error:
-            raise self.gateway.unreachable(error) from None
-        except (http.client.HTTPException, ValueError) as error:
-            raise Unreachable(f"{self.url} sent a broken reply: {error}") from None
 
 
 def _target(path: str, query: dict[str, object]) -> str:

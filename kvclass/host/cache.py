@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 import time
 
 from kvclass.host.transport import quote
 
 _LONGEST_FILE_NAME = 200
+_MOST_SYNCED_ALONE = 20
 
 
 def default_folder() -> str:
@@ -31,57 +33,58 @@ class Cache:
     def read(self, form: str, name: str) -> tuple[bytes, float, str]:
         """The answer, its age in seconds, and the store that gave it, if that is known."""
         self._check_folder()
-        path = self._path(form, name)
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            status = os.fstat(file.fileno())
-            if status.st_uid != os.geteuid():
-                raise PermissionError(f"{path} belongs to another user")
-            if not stat.S_ISREG(status.st_mode) or status.st_mode & 0o022:
-                raise PermissionError(f"{path} is not a file that only its owner can change")
-            label, answer = file.readline(), file.read()
+        key = _key(form, name)
+        path = self._path(key)
+        content, changed = _read(path)
+        label, _, answer = content.partition(b"\n")
         store = b"".join(label.split()[3:]).decode(errors="replace")
-        if label != _label(form, name, answer, store):
+        if content != _label(key, answer, store) + answer:
             raise OSError(f"{path} is damaged")
-        return answer, max(0.0, time.time() - status.st_mtime), store
+        return answer, max(0.0, time.time() - changed), store
 
-    def write(
-        self, form: str, name: str, answer: bytes, keep_old: bool = False, store: str = ""
-    ) -> None:
-        path = self._path(form, name)
-        if self._holds(form, name, answer, store):
-            os.utime(path)
-            return
-        os.makedirs(self.folder, 0o700, exist_ok=True)
-        self._check_folder()
-        draft = os.path.join(self.folder, f".draft-{os.urandom(8).hex()}")
+    def write(self, form: str, name: str, answer: bytes, store: str = "") -> None:
+        self._make_folder()
         try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(_label(form, name, answer, store) + answer)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, path)
+            self.write_all(form, {name: answer}, store)
         except OSError:
-            _remove(draft)
-            if not keep_old:
-                _remove(path)  # It is no longer the last answer.
+            self.drop(form, name)  # It is no longer the last answer.
+            raise
+
+    def write_all(self, form: str, answers: dict[str, bytes], store: str = "") -> None:
+        """By name. Each file is on disk before it takes the place of the old one."""
+        self._make_folder()
+        drafts: dict[str, str] = {}
+        start = os.path.join(self.folder, f".draft-{os.urandom(8).hex()}")
+        try:
+            for name, answer in answers.items():
+                key = _key(form, name)
+                path, content = self._path(key), _label(key, answer, store) + answer
+                if _holds(path, content):
+                    os.utime(path)
+                else:
+                    draft = f"{start}-{len(drafts)}"
+                    drafts[draft] = path
+                    _create(draft, content)
+            _sync(list(drafts))
+            for draft, path in drafts.items():
+                os.replace(draft, path)
+        except BaseException:
+            for draft in drafts:
+                _remove(draft)
             raise
 
     def drop(self, form: str, name: str) -> None:
-        _remove(self._path(form, name))
+        _remove(self._path(_key(form, name)))
 
-    def _holds(self, form: str, name: str, answer: bytes, store: str) -> bool:
-        try:
-            held, _, giver = self.read(form, name)
-        except OSError:
-            return False
-        return (held, giver) == (answer, store)
+    def _make_folder(self) -> None:
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        self._check_folder()
 
     def _check_folder(self) -> None:
         if os.stat(self.folder).st_uid not in (0, os.geteuid()):
             raise PermissionError(f"{self.folder} belongs to another user")
 
-    def _path(self, form: str, name: str) -> str:
-        key = _key(form, name)
+    def _path(self, key: str) -> str:
         if len(key) > _LONGEST_FILE_NAME:
             import hashlib
 
@@ -95,9 +98,49 @@ def _key(form: str, name: str) -> str:
     return f"{quote(form)}+{folded}"
 
 
-def _label(form: str, name: str, answer: bytes, store: str) -> bytes:
+def _label(key: str, answer: bytes, store: str) -> bytes:
     """A file's first line, which gives away one that was cut short or renamed."""
-    return f"# {_key(form, name)} {len(answer)} {store}".rstrip().encode() + b"\n"
+    return f"# {key} {len(answer)} {store}".rstrip().encode() + b"\n"
+
+
+def _read(path: str) -> tuple[bytes, float]:
+    """The content, and the time of change."""
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as file:
+        status = os.fstat(file.fileno())
+        if status.st_uid != os.geteuid():
+            raise PermissionError(f"{path} belongs to another user")
+        if not stat.S_ISREG(status.st_mode) or status.st_mode & 0o022:
+            raise PermissionError(f"{path} is not a file that only its owner can change")
+        return file.readall(), status.st_mtime
+
+
+def _holds(path: str, content: bytes) -> bool:
+    try:
+        return _read(path)[0] == content
+    except OSError:
+        return False
+
+
+def _create(path: str, content: bytes) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    finally:
+        os.close(descriptor)
+
+
+def _sync(paths: list[str]) -> None:
+    """Linux can sync a file system, which for many files is far quicker than syncing each."""
+    is_whole = sys.platform == "linux" and len(paths) > _MOST_SYNCED_ALONE
+    for path in paths[:1] if is_whole else paths:
+        with open(path, "rb", 0) as file:
+            if is_whole:
+                import ctypes
+
+                if ctypes.CDLL(None, use_errno=True).syncfs(file.fileno()):
+                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+            os.fsync(file.fileno())
 
 
 def _remove(path: str) -> None:

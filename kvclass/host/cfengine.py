@@ -5,11 +5,12 @@ from __future__ import annotations
 import socket
 
 from kvclass.host import program
+from kvclass.host.connection import Reply
 from kvclass.host.failures import Failure, Unreachable, Usage
 from kvclass.host.lookup import Form, look_up
 from kvclass.host.options import SHARED, SHARED_HELP, Options
 from kvclass.host.runs import lookup_of
-from kvclass.host.transport import LookupConnection, Reply, quote
+from kvclass.host.transport import LookupConnection, quote
 
 HELP = f"""\
 Usage: kvclass-cfengine [OPTIONS] [NAME]

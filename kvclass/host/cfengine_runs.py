@@ -12,9 +12,10 @@ import time
 from typing import Any
 
 from kvclass.host.cache import Cache
+from kvclass.host.connection import Reply
 from kvclass.host.failures import Failure, Refused, Unreachable
 from kvclass.host.lookup import describe_reply
-from kvclass.host.transport import LookupConnection, Reply, quote
+from kvclass.host.transport import LookupConnection, quote
 
 _FORM = "cfengine-runs"
 _UNREADABLE_FORM = "cfengine-unreadable"  # Kept while the log has lines that cannot be read.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from kvclass.host import program, puppet_server
+from kvclass.host.connection import Reply
 from kvclass.host.failures import Usage
 from kvclass.host.lookup import Form, look_up
 from kvclass.host.options import SHARED, SHARED_HELP, Options
-from kvclass.host.transport import LookupConnection, Reply, quote
+from kvclass.host.transport import LookupConnection, quote
 
 HELP = f"""\
 Usage: kvclass-enc [OPTIONS] NAME

@@ -6,11 +6,12 @@ import json
 import os
 
 from kvclass.host import program
+from kvclass.host.connection import Reply
 from kvclass.host.failures import Refused, Unreachable, Usage
 from kvclass.host.lookup import describe_reply
 from kvclass.host.options import CONNECTION, TLS_HELP, Options
 from kvclass.host.runs import lookup_of
-from kvclass.host.transport import Reply, quote
+from kvclass.host.transport import quote
 
 HELP = f"""\
 Usage: kvclass-inventory [OPTIONS] --list

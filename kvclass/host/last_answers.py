@@ -16,9 +16,15 @@ class LastAnswers:
         self.cache = cache
         self._url = url
 
-    def keep(self, form: str, name: str, answer: bytes, mark: str, keep_old: bool = False) -> None:
+    def keep(self, form: str, name: str, answer: bytes, mark: str) -> None:
         store, _ = _read_mark(mark)
-        self.cache.write(form, name, answer, keep_old, store)
+        self.cache.write(form, name, answer, store)
+        self._note_store(store)
+
+    def keep_all(self, form: str, answers: dict[str, bytes], mark: str) -> None:
+        """By name. A copy that cannot be replaced stays."""
+        store, _ = _read_mark(mark)
+        self.cache.write_all(form, answers, store)
         self._note_store(store)
 
     def drop(self, form: str, name: str, mark: str) -> bool:

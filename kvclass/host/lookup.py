@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from kvclass.host.cache import Cache
+from kvclass.host.connection import Reply
 from kvclass.host.failures import Refused, Unreachable, is_unclassified
 from kvclass.host.last_answers import STORE_HEADER, LastAnswers
-from kvclass.host.transport import LookupConnection, Reply
+from kvclass.host.transport import LookupConnection
 
 
 class Form:

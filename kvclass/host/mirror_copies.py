@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import contextlib
-import http.client
 import json
 import os
 import re
-import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from kvclass.host.api import Api
 from kvclass.host.cache import Cache
 from kvclass.host.enc import EncDocument
-from kvclass.host.failures import Refused, Unreachable, is_unclassified
+from kvclass.host.failures import Unreachable, is_unclassified
 from kvclass.host.last_answers import STORE_HEADER, LastAnswers
+from kvclass.host.transport import whole
 
-_CONNECTIONS = 4  # One can look up while another waits for the disk.
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_BATCH = 500
 _REFUSALS_SHOWN = 20
 _FORM = EncDocument()
+
+
+class _Answer(NamedTuple):
+    name: str
+    status: int
+    body: bytes
+    mark: str
 
 
 class Copies:
@@ -33,21 +43,23 @@ class Copies:
 
     def sync_all(self) -> str:
         """A host that is no longer listed is asked for too: only its own 404 removes it."""
-        summary = self.sync(self._listed() | self._on_disk())
+        listed = self._listed()
+        summary = self.sync(listed | self._on_disk(listed))
         self.has_synced = True
         return f"full sync: {summary}"
 
     def sync(self, names: set[str]) -> str:
         """Brings the copies of these hosts up to date, and gives a summary for the log."""
-        ordered, stop = sorted(names), threading.Event()
+        ordered = sorted(names)
+        total: Counter[str] = Counter()
         self.refusals = []
-        shares = [ordered[start::_CONNECTIONS] for start in range(_CONNECTIONS)]
-        with ThreadPoolExecutor(_CONNECTIONS) as pool:
-            try:
-                outcomes = list(pool.map(lambda share: self._sync_share(share, stop), shares))
-            finally:
-                stop.set()
-        total = Counter(outcome for share in outcomes for outcome in share)
+        batches = [ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH)]
+        with ThreadPoolExecutor(1) as pool:  # It asks for a batch while the last one is written.
+            asked = pool.submit(self._ask, batches[0] if batches else [])
+            for batch in [*batches[1:], []]:
+                answers = asked.result()
+                asked = pool.submit(self._ask, batch)
+                self._store(answers, total)
         kept = f", {total['kept']:,} kept since another store gave them" if total["kept"] else ""
         refused = f", {total['refused']:,} refused" if total["refused"] else ""
         summary = f"{total['current']:,} current, {total['gone']:,} gone{kept}{refused}"
@@ -71,40 +83,72 @@ class Copies:
             query = urlsplit(following[1]).query if following else ""
         return names
 
-    def _on_disk(self) -> set[str]:
-        """By each file's label, since the file of a long name has a shortened one."""
-        names = set()
+    def _on_disk(self, known: set[str]) -> set[str]:
+        """The other hosts, by each file's label, since a long name is shortened in the file's."""
+        names, start = set(), f"{_FORM.key}+"
         for entry in os.scandir(self._cache.folder):
-            if entry.name.startswith(f"{_FORM.key}+") and entry.is_file(follow_symlinks=False):
+            is_other = entry.name.startswith(start) and entry.name[len(start) :] not in known
+            if is_other and entry.is_file(follow_symlinks=False):
                 with contextlib.suppress(OSError), open(entry.path, "rb") as file:
                     if label := re.fullmatch(rb"# \w+\+([!-~]+) \d+.*\n", file.readline(4096)):
                         names.add(unquote(label[1].decode()))
         return names
 
-    def _sync_share(self, names: list[str], stop: threading.Event) -> list[str]:
-        with contextlib.closing(self._api.connect()) as connection:
-            return [self._sync_one(connection, n) for n in names if not stop.is_set()]
-
-    def _sync_one(self, connection: http.client.HTTPConnection, name: str) -> str:
-        api, asking = self._api, {"Accept": _FORM.media_type, "X-Kvclass-Copy": "true"}
-        try:
-            status, headers, body = api.exchange(connection, "GET", _FORM.path(name), asking)
-        except (OSError, http.client.HTTPException) as error:
-            raise Unreachable(f"no whole answer for {name} from {api.url}: {error}") from None
-        if headers.get("x-kvclass-stale") == "true":
-            raise Unreachable(f"{api.url} cannot reach its store, so its answers may be stale")
+    def _ask(self, names: list[str]) -> list[_Answer]:
+        """All at once, which takes the scope enc. A host that this leaves out is asked alone."""
+        if not names:
+            return []
+        status, headers, body = self._api.request("POST", "/enc", {"host": names})
+        texts = _texts_in(body) if status == 200 else {}
         mark = headers.get(STORE_HEADER, "")
-        if is_unclassified(status, body):
-            return "gone" if self._answers.drop(_FORM.key, name, mark) else "kept"
-        if status == 409:  # That is about this host, and must not hold up the others.
-            self.refusals.append(f"{name}: {api.failure(status, body)}")
-            return "refused"
-        if status != 200:
-            failure = api.failure(status, body)
-            kind = Refused if isinstance(failure, Refused) else Unreachable
-            raise kind(f"{name}: {failure}")
-        has_length = "content-length" in headers or headers.get("transfer-encoding") == "chunked"
-        if not has_length or not _FORM.is_classification(body):
-            raise Unreachable(f"{api.url} sent no whole classification for {name}")
-        self._answers.keep(_FORM.key, name, body, mark, keep_old=True)
-        return "current"
+        answers = [
+            _Answer(name, 200, texts[name].encode(), mark) for name in names if name in texts
+        ]
+        return [*answers, *self._ask_each([name for name in names if name not in texts])]
+
+    def _ask_each(self, names: list[str]) -> Iterator[_Answer]:
+        gateway, asking = self._api.gateway, {"Accept": _FORM.media_type, "X-Kvclass-Copy": "true"}
+        connection = None
+        with contextlib.ExitStack() as opened:
+            for name in names:
+                try:
+                    if not (connection and connection.is_reusable()):
+                        opened.close()
+                        connection = opened.enter_context(gateway.connect())
+                        connection.max_bytes = gateway.max_bytes
+                    reply = gateway.ask(connection, "GET", _FORM.path(name), asking)
+                    body = whole(connection, reply).body
+                except OSError as error:
+                    raise Unreachable(f"{name}: {gateway.unreachable(error)}") from None
+                if reply.headers.get("x-kvclass-stale") == "true":
+                    raise Unreachable(
+                        f"{gateway.url} cannot reach its store, so its answers may be stale"
+                    )
+                # A 409 is about this host, and must not hold up the others.
+                if reply.status not in (200, 409) and not is_unclassified(reply.status, body):
+                    failure = self._api.failure(reply.status, body)
+                    raise type(failure)(f"{name}: {failure}")
+                yield _Answer(name, reply.status, body, reply.headers.get(STORE_HEADER, ""))
+
+    def _store(self, answers: list[_Answer], total: Counter[str]) -> None:
+        by_store: dict[str, dict[str, bytes]] = {}
+        for name, status, body, mark in answers:
+            if status == 409:
+                self.refusals.append(f"{name}: {self._api.failure(status, body)}")
+                total["refused"] += 1
+            elif status != 200:
+                total["gone" if self._answers.drop(_FORM.key, name, mark) else "kept"] += 1
+            elif _FORM.is_classification(body):
+                by_store.setdefault(mark, {})[name] = body
+            else:
+                raise Unreachable(f"{self._api.url} sent no classification for {name}")
+        for mark, bodies in by_store.items():
+            self._answers.keep_all(_FORM.key, bodies, mark)
+            total["current"] += len(bodies)
+
+
+def _texts_in(body: bytes) -> dict[str, str]:
+    try:
+        return {name: text for name, text in json.loads(body).items() if isinstance(text, str)}
+    except (ValueError, AttributeError):
+        return {}

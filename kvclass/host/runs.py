@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from kvclass.host.connection import Reply
 from kvclass.host.last_answers import STORE_HEADER
-from kvclass.host.transport import Reply
 
 
 def lookup_of(reply: Reply | None) -> dict[str, object]:

@@ -6,11 +6,12 @@ import json
 import sys
 
 from kvclass.host import program
+from kvclass.host.connection import Reply
 from kvclass.host.failures import Refused, Unreachable, Usage
 from kvclass.host.host_data import host_data, parsed
 from kvclass.host.lookup import describe_reply
 from kvclass.host.options import SHARED, SHARED_HELP, Options
-from kvclass.host.transport import LookupConnection, Reply, quote
+from kvclass.host.transport import LookupConnection, quote
 
 HELP = f"""\
 Usage: kvclass-terraform external [OPTIONS]

@@ -94,7 +94,7 @@ class Jobs:
             reply = self.client._transport.read(with_query("/job", query))
             yield from reply.json()
             following = re.search(
-                r'[?&]before=([^&>]+)[^>]*>; *rel="next"', reply.headers.get("Link", "")
+                r'[?&]before=([^&>]+)[^>]*>; *rel="next"', reply.headers.get("link", "")
             )
             if not following:
                 return

@@ -86,6 +86,7 @@ TABLE = {
     "PUT /freeze": Row(""),
     "POST /freeze": Row(""),
     "DELETE /freeze": Row(""),
+    "POST /enc": Row("enc", {"host": ["app-1"]}),
     "GET /enc/{node}": Row(LOOKUP),
     "POST /enc/{node}": Row(LOOKUP, FACTS),
     "GET /enc/node/{node}": Row(LOOKUP),

@@ -138,3 +138,42 @@ def test_a_bad_url_is_refused_at_once(url):
     with pytest.raises(ValueError, match="URL") as raised:
         Client(url)
     assert "secret" not in str(raised.value)
+
+
+CHUNKED = b"HTTP/1.1 200 -\r\nX-Kvclass-Revision: 1\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+
+def test_a_connection_is_kept_after_chunks_and_their_trailer(scripted):
+    chunks = b'2;a=b\r\n["\r\n3\r\na"]\r\n0\r\nTrailer: c\r\n\r\n'
+    client, seen = scripted(b"HTTP/1.1 100 -\r\n\r\n" + CHUNKED + chunks, reply(b'["b"]'))
+    assert (client.nodes(), client.nodes()) == (["a"], ["b"])
+    assert seen[0][-1] is seen[1][-1]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        reply(headers="X-Kvclass-Revision: 1\r\nConnection: Close\r\n"),
+        reply().replace(b"1.1", b"1.0"),
+        reply() + reply(b'{"revision": 1}'),
+    ],
+)
+def test_a_connection_that_is_ending_or_out_of_step_is_not_kept(scripted, first):
+    client, seen = scripted(first, reply(b'{"revision": 2}'))
+    client.node("a")
+    assert client.put_node("a", {})["revision"] == 2
+    assert seen[0][-1] is not seen[1][-1]
+
+
+@pytest.mark.parametrize("broken", [CHUNKED + b"-2\r\n", reply().replace(b": 2", b": two"), b"SSH"])
+def test_a_broken_reply_leaves_a_write_unknown(scripted, broken):
+    client, _ = scripted(broken)
+    with pytest.raises(OutcomeUnknown, match=r"not a number|not HTTP"):
+        client.put_node("a", {})
+
+
+def test_text_cannot_start_a_header_of_its_own(scripted):
+    client, seen = scripted(reply())
+    with pytest.raises(ValueError, match="header"):
+        client.put_node("a", {}, if_match='"a"\r\nX-Other: b')
+    assert not seen

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from kvclass.client import Client
 from kvclass.host.api import Api
 from kvclass.host.cache import Cache
 from kvclass.host.failures import Unreachable
@@ -75,3 +76,31 @@ def test_it_follows_changes_across_a_restart(start_gateway, tmp_path):
         finally:
             mirror.terminate()
     assert mirror.returncode == 0
+
+
+def test_many_lookups_give_only_what_each_would_give_fresh(start_gateway, redis_server):
+    gateway = start_gateway()
+    gateway.load(*FLEET)
+    asked = {"host": ["web1", "WEB2.", "base", "unknown", ""]}
+    assert gateway.post("/enc", asked).ok() == {
+        "web1": gateway.get("/enc/web1").text,
+        "WEB2.": gateway.get("/enc/web2").text,
+    }
+    assert gateway.post("/enc", {"host": ["web1"] * 1001}).status == 422
+    redis_server.kill()
+    assert gateway.post("/enc", asked).status == 503
+
+
+def test_a_token_that_only_reads_mirrors_the_same(start_gateway, tmp_path):
+    gateway = start_gateway()
+    gateway.load(*FLEET, *({"node_id": f"db{n}", "attribute": {"n": n}} for n in range(600)))
+    expected = {f"db{n}": gateway.get(f"/enc/db{n}").body for n in (0, 499, 599)}
+    token = gateway.post("/token", {"name": "first", "scope": ["admin"]}).ok()["token"]
+    with Client(gateway.url, token=token) as admin:
+        for scope in ("enc", "read"):
+            token = admin.create_token(scope, [scope])["token"]
+            (tmp_path / scope).mkdir()
+            cache = Cache(str(tmp_path / scope))
+            summary = Copies(Api(gateway.url, token, 60), cache).sync_all()
+            assert summary == "full sync: 602 current, 0 gone"
+            assert {name: cache.read("enc", name)[0] for name in expected} == expected

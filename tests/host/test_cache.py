@@ -78,3 +78,15 @@ def test_a_full_disk_leaves_no_outdated_copy(cache, cache_folder, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         cache.write("enc", "web1", b"newer")
     assert list(cache_folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("count", [2, 100])
+def test_of_many_copies_none_is_replaced_until_all_are_on_disk(cache, copy, monkeypatch, count):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        cache.write_all("enc", {f"web{n}": b"newer" for n in range(count)})
+    assert list(copy.parent.iterdir()) == [copy]
+    assert cache.read("enc", "web1")[0] == b"answer"

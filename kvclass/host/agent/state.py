@@ -43,7 +43,7 @@ class State:
     def _save(self, assigned: frozenset[str], applied: str | None) -> None:
         if (assigned, applied) != (self.assigned, self.applied):
             record = json.dumps({"assigned": sorted(assigned), "applied": applied})
-            self._files.write(_FORM, self._name, record.encode(), keep_old=True)
+            self._files.write_all(_FORM, {self._name: record.encode()})
             self.assigned, self.applied = assigned, applied
 
     def _claim(self, folder: str) -> None:
