@@ -19,6 +19,7 @@ from kvclass.model.values import Json
 _UNSOURCED = b"\x01"  # Store format 1 has one part, from whoever sent facts last.
 _FORMAT = b"\x02"
 _HEAD = struct.Struct("<cdI")  # The format, the time of Puppet's facts, and their part's length.
+_COMPRESSOR = zstandard.ZstdCompressor()
 _DECOMPRESSOR = zstandard.ZstdDecompressor()
 
 
@@ -45,8 +46,8 @@ def pack(facts: Mapping[str, Json], puppet_time: float | None = None) -> bytes:
     if isinstance(facts, Packed) and len(facts.parts) == 1:
         [part] = facts.parts
     else:
-        lines = (b"\n%b\t%b" % (orjson.dumps(k), orjson.dumps(v)) for k, v in facts.items())
-        part = zstandard.compress(b"".join(lines) + b"\n")
+        texts = zip(map(orjson.dumps, facts), map(orjson.dumps, facts.values()), strict=True)
+        part = _COMPRESSOR.compress(b"\n".join((b"", *map(b"\t".join, texts), b"")))
     parts = _Parts(0, b"", part) if puppet_time is None else _Parts(puppet_time, part, b"")
     return parts.joined()
 

@@ -1,6 +1,7 @@
 """Reads uploaded facts. They are what a machine printed, so they are repaired, not refused."""
 
 import base64
+import gc
 import json
 import math
 import re
@@ -67,7 +68,7 @@ def read_facts(data: bytes) -> Upload:
 def read_posted(data: bytes) -> Upload:
     """The body of a lookup, which need not have any facts."""
     warnings: list[str] = []
-    given = _parse(data, warnings) if data.strip() else {}
+    given, check = _parse(data, warnings) if data and not data.isspace() else ({}, _no_check)
     if not isinstance(given, dict):
         raise Invalid("facts must be a mapping")
     claimed = _unwrap(given)
@@ -75,8 +76,8 @@ def read_posted(data: bytes) -> Upload:
     trusted = None if claimed is given else given.get("trusted")
     if trusted is not None and not isinstance(trusted, dict):
         raise Invalid("trusted must be a mapping")
-    values.check(facts, "facts", depth=-1)
-    values.check(trusted, "trusted", depth=-1)
+    check(facts, "facts")
+    check(trusted, "trusted")
     gathered = _gathered(given) if claimed is given.get("values") else time.time()
     return Upload(facts, trusted, warnings[:1], puppet_time=gathered)
 
@@ -87,11 +88,11 @@ def read_server_files(data: bytes, written: float | None, trusted: Document | No
         return read_posted(data)._replace(trusted=trusted)
     warnings: list[str] = []
     try:
-        given = _parse(data, warnings)
+        given, check = _parse(data, warnings)
         if not isinstance(given, dict) or not isinstance(given.get("values"), dict):
             raise Invalid("it has no mapping named values")
         facts = _without_trusted(given["values"])
-        values.check(facts, "facts", depth=-1)
+        check(facts, "facts")
     except (Invalid, Malformed, OverLimit) as error:
         detail = f"cannot read the host's file in Puppet's fact cache: {error.detail}"
         raise type(error)(detail, **error.extra) from None
@@ -102,7 +103,7 @@ def read_server_files(data: bytes, written: float | None, trusted: Document | No
 def read_foreman(data: bytes) -> Upload:
     """`{facts, name, certname}`. The name is the host's own `fqdn` fact, so the certname leads."""
     warnings: list[str] = []
-    given = _parse(data, warnings)
+    given, check = _parse(data, warnings)
     if not isinstance(given, dict) or not isinstance(given.get("facts"), dict):
         raise Invalid("the body must be {certname, facts}, where facts is a mapping")
     host = given.get("certname") or given.get("name")
@@ -111,7 +112,7 @@ def read_foreman(data: bytes) -> Upload:
     facts = _without_trusted(given["facts"])
     if facts.keys() <= _ADDED_BY_FOREMAN_SCRIPT:
         raise Invalid("the body has no facts of the host; those stored before stay")
-    values.check(facts, "facts", depth=-1)
+    check(facts, "facts")
     return Upload(facts, None, warnings[:1], names.node_id(host), time.time())
 
 
@@ -125,7 +126,9 @@ def _gathered(cache_file: Document) -> float:
 
 def _without_trusted(facts: Document) -> Document:
     """A fact of that name is the host's own claim, whoever relays it."""
-    return {name: value for name, value in facts.items() if name != "trusted"}
+    facts = facts.copy()
+    facts.pop("trusted", None)
+    return facts
 
 
 def _unwrap(given: Document) -> Document:
@@ -135,14 +138,37 @@ def _unwrap(given: Document) -> Document:
     return {} if given.keys() <= _ENVELOPE_KEYS else given
 
 
-def _parse(data: bytes, warnings: list[str]) -> Json:
+def _check(value: Json, where: str) -> None:
+    values.check(value, where, depth=-1)
+
+
+def _no_check(value: Json, where: str) -> None:
+    pass
+
+
+def _is_shallow(value: Json) -> bool:
+    """Goes down a level at a time, without a step in Python for each item."""
+    level = [value]
+    for _ in range(limits.VALUE_NESTING):
+        if not (level := gc.get_referents(*level)):
+            return True
+    return False
+
+
+def _parse(data: bytes, warnings: list[str]) -> tuple[Json, Callable[[Json, str], None]]:
+    """Also gives the check that its parts need. What orjson has read can only be too deep."""
     reading.check_density(data, limits.FACTS_BYTES)
     # orjson would read an integer beyond 64 bits as a float.
     if _LONG_DIGITS not in data.translate(_DIGITS_TO_ZERO):
         try:
-            return orjson.loads(data)
+            value = orjson.loads(data)
+            return value, _no_check if _is_shallow(value) else _check
         except orjson.JSONDecodeError:
             pass
+    return _repaired(data, warnings), _check
+
+
+def _repaired(data: bytes, warnings: list[str]) -> Json:
     text = data.decode(json.detect_encoding(data), "replace")
     warnings += [_REPLACED] * ("\ufffd" in text)
     if not re.match(r'\s*\{\s*"', text):
