@@ -90,9 +90,10 @@ function graph.parents(g, id)
 end
 
 -- The classes of `node` under `parents`: name -> true (in) or false (cancelled).
-function graph.lay_classes(g, parents, node)
+-- With `first`, it leaves out those that only the parents before that one speak of.
+function graph.lay_classes(g, parents, node, first)
   local view = {}
-  for i = 1, #parents do
+  for i = first or 1, #parents do
     for class, state in pairs(graph.class_view(g, parents[i])) do
       view[class] = state
     end

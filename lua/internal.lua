@@ -6,14 +6,24 @@ local refusal = require("refusal")
 
 local internal = {}
 
+-- The last caller's keys, since spelling them all takes as long as a small call.
+local last = {}
+
+local function keys_for(prefix, format_key)
+  if last.prefix ~= prefix or last.format_key ~= format_key then
+    last = { prefix = prefix, format_key = format_key, keys = key_names.under(prefix) }
+    -- The store format that the gateway knows. Those of format 1 did not name theirs.
+    last.keys.caller_format = string.match(format_key or "1", "%d+$")
+  end
+  return last.keys
+end
+
 function internal.register(name, flags, action)
   redis.register_function({
     function_name = name,
     flags = flags,
     callback = function(prefixes, arguments)
-      local keys = key_names.under(prefixes[1])
-      -- The store format that the gateway knows. Those of format 1 did not name theirs.
-      keys.caller_format = string.match(prefixes[2] or "1", "%d+$")
+      local keys = keys_for(prefixes[1], prefixes[2])
       local result, refused = refusal.catch(action, keys, arguments)
       if not refused then
         return result

@@ -11,14 +11,14 @@ local function bytewise(left, right)
   return #left < #right
 end
 
--- `<` follows the server's locale, and listings must not.
-function lists.sort(names)
+-- `<` follows the server's locale, and listings must not. Nil where `<` will do.
+function lists.comparison()
   local capital, small = "B", "a"
-  if capital < small then
-    table.sort(names)
-  else
-    table.sort(names, bytewise)
-  end
+  return capital > small and bytewise or nil
+end
+
+function lists.sort(names)
+  table.sort(names, lists.comparison())
   return names
 end
 

@@ -16,11 +16,11 @@ function resolve.session(keys, ids)
   local g = graph.stored(keys, declarations.load)
   return {
     graph = g, staged_graphs = staged.graphs(g, ids),
-    merges = settings.merges(keys), quoted = {}, cut = {},
+    merges = settings.merges(keys), cut = {},
   }
 end
 
--- Bounds what a kept session holds: it ends once it has read this many nodes.
+-- Bounds what a kept session holds: it ends once it has this many nodes.
 local MOST_KEPT_NODES = 2000
 local kept = {}
 
@@ -38,7 +38,10 @@ function resolve.kept_session(keys, ids, head)
   end
   local session, g = kept.session, kept.session.graph
   for _, id in ipairs(kept.ids) do
-    g.nodes[id], g.class_views[id], g.value_views[id] = nil, nil, nil
+    if not g.value_views[id] then -- Nobody has inherited from it.
+      kept.nodes = kept.nodes - (g.nodes[id] and 1 or 0)
+      g.nodes[id] = nil
+    end
   end
   kept.ids, session.cut, session.staged_graphs = ids, {}, staged.graphs(g, ids)
   return session
@@ -48,14 +51,9 @@ function resolve.end_kept_session()
   kept = {}
 end
 
-local function lay(view, layer, session)
-  local attribute, merges = view.attribute, session.merges
-  for name, value in pairs(layer.attribute) do
-    if merges[name] and value and attribute[name] then
-      value = merge[merges[name]](attribute[name], value, session.cut)
-    end
-    attribute[name] = value
-  end
+local NO_VALUES = { attribute = {}, parameter = {} }
+
+local function lay_all_but_attributes(view, layer)
   for class, given in pairs(layer.parameter) do
     local parameters = view.parameter[class] or {}
     for name, value in pairs(given) do
@@ -66,28 +64,61 @@ local function lay(view, layer, session)
   view.environment = layer.environment or view.environment
 end
 
-local function value_view(session, g, id)
-  local view = g.value_views[id]
-  if view then
-    return view
+-- `under` has the attributes that lie below those of `view`.
+local function lay(view, layer, under, session)
+  local attribute, merges = view.attribute, session.merges
+  for name, value in pairs(layer.attribute) do
+    if merges[name] and value then
+      local lower = attribute[name] or (attribute[name] == nil and under[name])
+      value = lower and merge[merges[name]](lower, value, session.cut) or value
+    end
+    attribute[name] = value
   end
-  view = { attribute = {}, parameter = {} }
-  for _, parent in ipairs(graph.parents(g, id)) do
-    lay(view, value_view(session, g, parent), session)
+  lay_all_but_attributes(view, layer)
+end
+
+local value_view
+
+-- The values of `node` under `parents`. `base` is the view of those before `first`, and the
+-- attributes that only it speaks of are left out.
+local function lay_values(session, g, parents, node, first, base)
+  local view = { attribute = {}, parameter = {} }
+  lay_all_but_attributes(view, base)
+  for i = first, #parents do
+    lay(view, value_view(session, g, parents[i]), base.attribute, session)
   end
-  local node = graph.node(g, id)
   local own = { attribute = node.attribute, parameter = {}, environment = node.field.environment }
   for class, raw in pairs(node.parameter) do
     own.parameter[class] = select(2, json.split(raw))
   end
-  lay(view, own, session)
-  g.value_views[id] = view
+  lay(view, own, base.attribute, session)
   return view
 end
 
--- The sorted names that are in, or set. With `with_values`, as the members of a hash.
-local function encode_names(session, section, with_values)
-  local names, count, quoted = {}, 0, session.quoted
+function value_view(session, g, id)
+  local view = g.value_views[id]
+  if not view then
+    view = lay_values(session, g, graph.parents(g, id), graph.node(g, id), 1, NO_VALUES)
+    g.value_views[id] = view
+  end
+  return view
+end
+
+-- Names recur from host to host, and looking one up is quicker than quoting it.
+local MOST_QUOTED = 10000
+local quoted, quoted_count = {}, 0
+
+local function quote(name)
+  if quoted_count == MOST_QUOTED then
+    quoted, quoted_count = {}, 0
+  end
+  quoted[name], quoted_count = json.quote(name), quoted_count + 1
+  return quoted[name]
+end
+
+-- The names in `section` that are in, or set: in order, and each with its JSON.
+local function listing(section)
+  local names, texts, count = {}, {}, 0
   for name, value in pairs(section) do
     if value then
       count = count + 1
@@ -97,17 +128,49 @@ local function encode_names(session, section, with_values)
   lists.sort(names)
   for i = 1, count do
     local name = names[i]
-    local text = quoted[name]
-    if not text then
-      text = json.quote(name)
-      quoted[name] = text
-    end
-    if with_values then
-      text = text .. ":" .. (session.merges[name] and merge.text(section[name]) or section[name])
-    end
-    names[i] = text
+    local text, value = quoted[name] or quote(name), section[name]
+    texts[i] = value == true and text or text .. ":" .. merge.text(value)
   end
-  return table.concat(names, ",")
+  return { names = names, texts = texts }
+end
+
+local NO_LISTING = { names = {}, texts = {} }
+local NO_BASE = { classes = {}, values = NO_VALUES, class = NO_LISTING, attribute = NO_LISTING }
+
+-- Much of an entry comes from the first parent, so that is sorted and encoded only once.
+local function base_of(session, g, id)
+  local values = value_view(session, g, id)
+  if not values.as_base then
+    local classes = graph.class_view(g, id)
+    values.as_base = {
+      classes = classes, values = values,
+      class = listing(classes), attribute = listing(values.attribute),
+    }
+  end
+  return values.as_base
+end
+
+-- The JSON of the listing `under`, with `section` in place of what it says of the same names.
+local function encode(under, section)
+  local over, before = listing(section), lists.comparison()
+  local names, new_names, texts, count = under.names, over.names, {}, 0
+  local place, new = 1, new_names[1]
+  for i = 1, #names do
+    local name = names[i]
+    while new and (before and before(new, name) or not before and new < name) do
+      count = count + 1
+      texts[count], place, new = over.texts[place], place + 1, new_names[place + 1]
+    end
+    if section[name] == nil then
+      count = count + 1
+      texts[count] = under.texts[i]
+    end
+  end
+  for i = place, #new_names do
+    count = count + 1
+    texts[count] = over.texts[i]
+  end
+  return table.concat(texts, ",")
 end
 
 -- The entry as JSON, or false for a node that is unknown or `is_left_out`.
@@ -122,16 +185,19 @@ function resolve.entry(session, id, encode_parents, is_left_out)
   if parents[1] == graph.PARENTLESS then
     parents = graph.parents(g, graph.PARENTLESS)
   end
-  local classes, view = graph.class_view(g, id), value_view(session, g, id)
+  local base = parents[1] and base_of(session, g, parents[1]) or NO_BASE
+  local classes = graph.lay_classes(g, parents, node, 2)
+  local view = lay_values(session, g, parents, node, 2, base.values)
   local parts = {
     '{"node_id":', json.quote(id), node.kind == "group" and ',"kind":"group"' or "",
     ',"parent":', encode_parents(parents),
-    ',"class":[', encode_names(session, classes), "]",
-    ',"attribute":{', encode_names(session, view.attribute, true), "}",
+    ',"class":[', encode(base.class, classes), "]",
+    ',"attribute":{', encode(base.attribute, view.attribute), "}",
   }
   local parameters = {}
   for class, given in pairs(view.parameter) do
-    parameters[class] = classes[class] and json.sorted_hash(given) or nil
+    local is_in = classes[class] or (classes[class] == nil and base.classes[class])
+    parameters[class] = is_in and json.sorted_hash(given) or nil
   end
   if next(parameters) then
     parts[#parts + 1] = ',"class_parameter":' .. json.sorted_hash(parameters)

@@ -75,7 +75,9 @@ function write.run(keys, operation, request, note, guard, plan_only)
   local d = draft.new(keys)
   d.override = note.override
   OPERATIONS[operation](d, request)
-  local checked = commit.check(d)
+  -- Most facts move their host nowhere, which leaves nothing to check.
+  local checked = operation == "put_facts" and #d.edits == 0 and { change = false }
+    or commit.check(d)
   local ledger = change_steps.plan(d, operation, request, note)
   local audit_override = note.is_public and policy.check(d, ledger and ledger.taken or {}, note)
   local revision, tag = head.revision, head.tag

@@ -59,6 +59,8 @@ def _write_mapping(mapping: dict[str, Any], lead: str, indent: str, lines: list[
                 lines.append(f'{lead}{label}: "{value}"\n')
         elif kind is int:
             lines.append(f"{lead}{label}: {value}\n")
+        elif kind is dict and not value:
+            lines.append(f"{lead}{label}: {{}}\n")
         elif value and isinstance(value, dict):
             lines.append(f"{lead}{label}:\n")
             _write_mapping(value, indent + "  ", indent + "  ", lines)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
+from itertools import filterfalse
 
 from kvclass.errors import Conflict, some
 from kvclass.formats import yaml_text
@@ -33,20 +34,16 @@ def enc_document(entry: Entry, tags: Collection[str]) -> Document:
     """`tags` are the classes marked `puppet: false`. Raises Conflict if there are `faults`."""
     if found := list(faults(entry, tags)):
         raise Conflict(f"Puppet cannot take {entry['node_id']}: {some(found, separator='; ')}")
-    given = entry.get("class_parameter", {})
-    classes: Document = {}
-    plain_tags = []
-    for name in entry["class"]:
-        if name in tags or not is_loadable(name):
-            plain_tags.append(name)
-        else:
-            classes[name] = dict(given.get(name, ()))
+    named, attributes = entry["class"], entry["attribute"]
+    classes: Document = {name: {} for name in filter(is_loadable, named) if name not in tags}
+    plain_tags = list(filterfalse(classes.__contains__, named))
+    for name, given in entry.get("class_parameter", {}).items():
+        if name in classes:
+            classes[name].update(given)
 
-    parameters = {
-        name: value
-        for name, value in entry["attribute"].items()
-        if not _parameter_name_fault(name) and (type(value) is str or _fits(value))
-    }
+    parameters = dict(attributes)
+    for name in (*filter(_parameter_name_fault, attributes), *oversized(attributes)):
+        del parameters[name]
     parameters[TAGS_PARAMETER] = plain_tags  # Even if empty, or strict_variables fails on it.
 
     document: Document = {"classes": classes, "parameters": parameters}
@@ -137,6 +134,8 @@ def _parameter_name_fault(name: str) -> str | None:
 
 
 def _fits(value: Json) -> bool:
+    if type(value) is str:
+        return True
     if isinstance(value, int):
         return value <= _LARGEST_INTEGER
     if isinstance(value, list):
