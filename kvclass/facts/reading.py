@@ -150,9 +150,8 @@ def _is_shallow(value: Json) -> bool:
     """Goes down a level at a time, without a step in Python for each item."""
     level = [value]
     for _ in range(limits.VALUE_NESTING):
-        if not (level := gc.get_referents(*level)):
-            return True
-    return False
+        level = gc.get_referents(*level)
+    return not level
 
 
 def _parse(data: bytes, warnings: list[str]) -> tuple[Json, Callable[[Json, str], None]]:
