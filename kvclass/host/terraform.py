@@ -114,4 +114,6 @@ def _answer(arguments: list[str], notes: list[str]) -> bytes:
 
 
 def main() -> int:
+    if sys.argv[1:2] in (["external"], ["tfvars"]) and sys.argv[2:] in (["--help"], ["-h"]):
+        del sys.argv[1]
     return program.run("kvclass-terraform", HELP, _answer)

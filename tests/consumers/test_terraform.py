@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.consumers.agents import documented, run
-from tests.support import HARD_VALUES, exact, require_program
+from tests.support import BIN, HARD_VALUES, exact, require_program
 
 ATTRIBUTES = {
     "rack": '${file("x")} %{ if true }é "\n',
@@ -141,3 +141,8 @@ def test_real_tofu_runs_the_data_source(start_gateway, tofu, tmp_path):
     failed = tofu.apply()
     assert failed.returncode == 1
     assert "cannot reach" in failed.stdout
+
+
+def test_a_subcommand_shows_the_help(tmp_path):
+    shown = run([BIN / "kvclass-terraform", "tfvars", "--help"], tmp_path)
+    assert shown.returncode == 0 and "--variables" in shown.stdout
