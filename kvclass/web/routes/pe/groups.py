@@ -180,10 +180,7 @@ async def validate_group(call: Call) -> web.Response:
     status=201,
 )
 async def update_classes(call: Call) -> web.Response:
-    """Does nothing, since kvclass keeps no list of Puppet's classes.
-
-    Deploy scripts call this. kvclass takes any class, so it has no list to refresh.
-    """
+    """Does nothing, so that PE's deploy scripts work; `kvclass code sync` updates the classes."""
     return pe_reply(call, status=201)
 
 
