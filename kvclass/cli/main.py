@@ -1,7 +1,8 @@
 """The `kvclass` command. Subcommands are imported only when they run, so it starts quickly."""
 
+import atexit
+import gc
 import os
-import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -10,13 +11,15 @@ import click
 
 from kvclass import __version__
 from kvclass.cli import output
+from kvclass.cli.lazy_commands import LazyCommands
 from kvclass.cli.options import gateway_options
 from kvclass.cli.summaries import SUMMARIES
 from kvclass.errors import KvclassError, Unavailable, did_you_mean
 
 REFUSED = 1
 UNREACHABLE = 3
-PIPE_CLOSED = 128 + signal.SIGPIPE  # What a shell reports for any other program.
+PIPE_CLOSED = 141  # What a shell reports for any other program that gets SIGPIPE.
+_ALLOCATIONS_PER_COLLECTION = 50_000
 _COMPLETION = "kvclass.cli.completion"
 
 COMMANDS = {
@@ -60,15 +63,9 @@ COMMANDS = {
 
 
 class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(COMMANDS)
-
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module, attribute = COMMANDS[cmd_name].split(":")
-        command: click.Command = getattr(import_module(module), attribute)
-        if ctx.resilient_parsing:
+        command = super().get_command(ctx, cmd_name)
+        if command and ctx.resilient_parsing:
             import_module(_COMPLETION).offer_names(command, cmd_name)
         return command
 
@@ -77,6 +74,9 @@ class Commands(click.Group):
             formatter.write_dl([(name, SUMMARIES[name]) for name in self.list_commands(ctx)])
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
+        # Looking for cycles among modules and documents, also at exit, is much of a short run.
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        atexit.register(gc.freeze)
         if "_KVCLASS_COMPLETE" in os.environ:
             import_module(_COMPLETION)  # Registers its completer for bash.
         return super().main(*arguments, **settings)
@@ -124,7 +124,11 @@ def _discard_unwritten_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    commands=LazyCommands(COMMANDS),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="kvclass")
 @gateway_options
 def main() -> None:

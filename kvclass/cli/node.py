@@ -1,30 +1,34 @@
 """`kvclass node`"""
 
-import contextlib
-import sys
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import click
 
-from kvclass.cli import output, typed
+from kvclass.cli import output
+from kvclass.cli.lazy_commands import LazyCommands
 from kvclass.cli.listing import list_options
-from kvclass.cli.node_diff import diff
-from kvclass.cli.node_edit import edit
-from kvclass.cli.node_facts import facts
-from kvclass.cli.node_retire import reinstate, retire, retired
-from kvclass.cli.node_set import set_node
-from kvclass.cli.options import connect, existing_option, gateway_options, kind_option, wants_json
-from kvclass.cli.runs import runs
-from kvclass.cli.writing import force_option, hint, outcome, write, write_options
-from kvclass.errors import HasChildren
+from kvclass.cli.options import connect, gateway_options, kind_option, wants_json
+from kvclass.client.shapes import Document
 from kvclass.formats import yaml_text
-from kvclass.model import limits, names
-from kvclass.model.nodes import Document
+from kvclass.model import names
 from kvclass.model.values import one_or_list
 
+_OTHERS = {
+    "delete": "kvclass.cli.node_write:delete",
+    "diff": "kvclass.cli.node_diff:diff",
+    "edit": "kvclass.cli.node_edit:edit",
+    "facts": "kvclass.cli.node_facts:facts",
+    "put": "kvclass.cli.node_write:put",
+    "reinstate": "kvclass.cli.node_retire:reinstate",
+    "rename": "kvclass.cli.node_write:rename",
+    "retire": "kvclass.cli.node_retire:retire",
+    "retired": "kvclass.cli.node_retire:retired",
+    "runs": "kvclass.cli.runs:runs",
+    "set": "kvclass.cli.node_set:set_node",
+}
 
-@click.group(commands=[set_node, retire, reinstate, retired, diff, edit, facts, runs])
+
+@click.group(commands=LazyCommands(_OTHERS))
 @gateway_options
 def node() -> None:
     """Show and change hosts and groups."""
@@ -69,72 +73,3 @@ def _rows(document: Document) -> Iterator[tuple[str, object]]:
             value = [f"{key} = {output.value_text(item)}" for key, item in value.items()]
         for position, line in enumerate(one_or_list(value)):
             yield "" if position else field, line
-
-
-@node.command()
-@click.argument("name")
-@click.argument("file", type=click.File("rb"), required=False)
-@existing_option
-@force_option
-@write_options
-def put(name: str, file: BinaryIO | None, existing: bool, force: bool) -> None:
-    """Create or replace a node from a YAML or JSON document.
-
-    Without FILE, the document is read from standard input.
-    """
-    if file is None and sys.stdin.isatty():
-        raise click.UsageError("give a FILE, or use `kvclass node set` or `kvclass node edit`")
-    name = names.node_reference(name)
-    file = file or sys.stdin.buffer
-    source = "standard input" if file is sys.stdin.buffer else file.name
-    data = file.read(limits.DOCUMENT_TEXT_BYTES + 1)
-    document = typed.node_document(data, source)
-    client = connect()
-    if existing:
-        client.declared(name)  # Its refusal of an unknown name says more than a 412.
-    tag = "*" if existing else None
-    write(
-        lambda options: client.put_node(name, document, if_match=tag, **options),
-        outcome(name),
-        force=force,
-    )
-
-
-@node.command()
-@click.argument("old")
-@click.argument("new")
-@write_options
-def rename(old: str, new: str) -> None:
-    """Give a host or a group another name. Its children follow."""
-    old, new = names.node_reference(old), names.node_reference(new)
-    write(
-        lambda options: connect().rename_node(old, new, **options),
-        outcome(old, f"renamed to {new}"),
-    )
-
-
-@node.command()
-@click.argument("name", required=False)
-@click.option("--search", "query", metavar="QUERY", help="Delete every host that matches.")
-@click.option("--force", is_flag=True, help="Delete the default group though hosts depend on it.")
-@write_options
-def delete(name: str | None, query: str | None, force: bool) -> None:
-    """Delete a node that has no children, or the hosts that a search finds.
-
-    With --search it always asks first; in a pipe it needs --yes.
-    """
-    if query is not None and name is None and not force:
-        from kvclass.cli.node_delete import delete_matches  # Slow to import.
-
-        delete_matches(query)
-        return
-    if name is None or query is not None:
-        raise click.UsageError("give either NAME [--force], or --search QUERY")
-    name = names.node_reference(name)
-    can_force = name == names.DEFAULT_GROUP and not force
-    with hint(HasChildren, "--force") if can_force else contextlib.nullcontext():
-        write(
-            lambda options: connect().delete_node(name, **options),
-            outcome(name, "deleted"),
-            force=force,
-        )

@@ -1,13 +1,9 @@
 """The whole store, to and from a file."""
 
-import gzip
 import os
-import zlib
-from pathlib import Path
 from typing import IO, Unpack, cast
 
 from kvclass.client.base import BaseClient, with_query
-from kvclass.client.private_file import replacing
 from kvclass.client.replies import Unreachable
 from kvclass.client.shapes import Document, WriteOptions
 from kvclass.errors import Invalid
@@ -16,6 +12,10 @@ from kvclass.errors import Invalid
 class BackupMethods(BaseClient):
     def backup(self, path: str | os.PathLike[str]) -> Document:
         """Writes a private file, which replaces `path` only when complete."""
+        from pathlib import Path  # Slow to import, as is gzip.
+
+        from kvclass.client.private_file import replacing
+
         target = Path(path).resolve()
         if target.exists() and not target.is_file():
             raise Invalid(f"{path} is not a regular file")
@@ -34,6 +34,9 @@ class BackupMethods(BaseClient):
 
 def _require_complete(packed: IO[bytes]) -> None:
     """A proxy can make a reply that was cut look whole."""
+    import gzip
+    import zlib
+
     packed.seek(0)
     try:
         with gzip.open(packed) as file:

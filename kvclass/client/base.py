@@ -4,14 +4,13 @@ import json
 import os
 from collections.abc import Mapping
 from typing import Any, Self
-from urllib.parse import quote, urlencode
 
 from kvclass.client.shapes import WriteOptions, WriteResult
 from kvclass.client.transport import Transport
 from kvclass.errors import Invalid
 from kvclass.host.tls import ClientTls
 from kvclass.host.tokens import find_token
-from kvclass.host.transport import DEFAULT_URL
+from kvclass.host.transport import DEFAULT_URL, quote
 from kvclass.model import names
 
 File = str | os.PathLike[str] | None
@@ -93,16 +92,21 @@ def _encode(body: Any) -> bytes:
 
 def with_query(path: str, query: Mapping[str, object]) -> str:
     pairs = [
-        (key, "true" if value is True else value)
+        f"{key}={_parameter(item)}"
         for key, value in query.items()
         if value is not None and value is not False
+        for item in (value if isinstance(value, list | tuple | set) else [value])
     ]
-    return f"{path}?{urlencode(pairs, doseq=True, errors='replace')}" if pairs else path
+    return f"{path}?{'&'.join(pairs)}" if pairs else path
+
+
+def _parameter(value: object) -> str:
+    return "true" if value is True else quote(str(value).encode(errors="replace").decode())
 
 
 def segment(name: str) -> str:
     # Bare, `.` and `..` would be steps in the path.
-    return name.replace(".", "%2E") if name in (".", "..") else quote(name, safe="")
+    return name.replace(".", "%2E") if name in (".", "..") else quote(name)
 
 
 def node_path(name: str, route: str = "/node/") -> str:

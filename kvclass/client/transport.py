@@ -4,13 +4,13 @@ import contextlib
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO
-from urllib.parse import quote
 
 from kvclass import __version__
 from kvclass.client.replies import Reply, Unreachable, lost_write
 from kvclass.host import connection as http
 from kvclass.host.connection import Address, Connection
 from kvclass.host.tls import ClientTls
+from kvclass.host.transport import quote
 
 _CONNECT_SECONDS = 10.0
 _CHUNK_BYTES = 256 * 1024

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from kvclass.client.base import BaseClient, with_query
 from kvclass.errors import Unavailable
-from kvclass.host.backoff import RandomPauses
 from kvclass.host.events import Event, parse_events
 
 
@@ -22,6 +21,8 @@ class WatchMethods(BaseClient):
 
         Once it has connected, it reconnects and resumes by itself.
         """
+        from kvclass.host.backoff import RandomPauses  # Slow to import.
+
         target = with_query("/watch", {"node": node, "q": q})
         pauses, has_connected = RandomPauses(0.4, 15), False
         while True:

@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 
+from kvclass.fleet.follower import Follower
+from kvclass.fleet.replica import Replica
 from kvclass.history import past
 from kvclass.history.renames import renames_first, with_class_rename
+from kvclass.inheritance.graph import Impact
 from kvclass.store.records import Position, Revision
-from kvclass.store.store import Store
 
 MOST_ITEMS = 100
 _KEPT = 64
@@ -14,9 +16,17 @@ _KEPT = 64
 class HistorySummary:
     """Remembers the start of large revisions: one of an import is megabytes to read."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, follower: Follower) -> None:
+        self._store = follower.store
         self._known: dict[Position, tuple[Revision, int]] = {}
+        follower.listeners.append(self)
+
+    def on_reset(self, replica: Replica) -> None:
+        """A position names one revision for good, so nothing is outdated."""
+
+    def on_revision(self, revision: Revision, impact: Impact) -> None:
+        if len(revision.change) > MOST_ITEMS:
+            self._cut(revision)
 
     async def newest_first(
         self, start: Position, after: int

@@ -15,12 +15,13 @@ MAX_REPLY_BYTES = 128 * 1024 * 1024
 _UNRESERVED = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._")
 
 
-def quote(text: str) -> str:
-    """Safe as one part of a URL, and as a file's name."""
+def quote(text: str, safe: str = "") -> str:
+    """Safe as one part of a URL, and as a file's name, but for the characters in `safe`."""
     raw = text.encode(errors="surrogateescape")
     if _UNRESERVED.issuperset(raw):
         return text
-    return "".join(chr(byte) if byte in _UNRESERVED else f"%{byte:02X}" for byte in raw)
+    kept = _UNRESERVED.union(safe.encode())
+    return "".join(chr(byte) if byte in kept else f"%{byte:02X}" for byte in raw)
 
 
 class LookupConnection:

@@ -1,7 +1,7 @@
 """The states and the id of a stored change: one that waits, ends, or goes in stages."""
 
+import os
 import re
-import secrets
 
 UNFINISHED = ("proposed", "scheduled", "rolling", "paused", "temporary")
 STATES = (*UNFINISHED, "done", "expired", "rejected", "aborted", "rolled_back", "conflict")
@@ -12,7 +12,7 @@ _ID = re.compile(r"chg-[0-9a-f]{12}")
 
 
 def new_id() -> str:
-    return f"chg-{secrets.token_hex(6)}"
+    return f"chg-{os.urandom(6).hex()}"
 
 
 def is_id(text: str) -> bool:

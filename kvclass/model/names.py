@@ -1,15 +1,13 @@
 """What a name may be, and its one stored spelling. lua/names.lua holds redis-cli to the same."""
 
 import re
-import string
-from urllib.parse import quote, unquote
 
 from kvclass.errors import Invalid, OverLimit
 from kvclass.model import limits
 
 DEFAULT_GROUP = "default"
 
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SEPARATOR = re.compile(r"[/\s]")
 ORDINARY_ID = re.compile(rf"[a-z0-9_.-]{{1,{limits.NAME_BYTES}}}(?<!\.)")
@@ -49,11 +47,19 @@ def node_id(name: object) -> str:
 def node_reference(reference: object) -> str:
     """The node that a name or a URI points at."""
     if isinstance(reference, str) and "/" in reference and (uri := _NODE_URI.fullmatch(reference)):
-        reference = unquote(uri[1], errors="surrogateescape")
+        reference = uri[1]
+        if "%" in reference:
+            from urllib.parse import unquote  # Slow to import, and most names need none of it.
+
+            reference = unquote(reference, errors="surrogateescape")
     return node_id(reference)
 
 
 def node_path(name: str) -> str:
+    if ORDINARY_ID.fullmatch(name):
+        return "/node/" + name
+    from urllib.parse import quote
+
     return "/node/" + quote(name, safe=":@")
 
 

@@ -56,7 +56,6 @@ class Gateway:
         self.audit = Audit(self.store)
         self.changes = ChangeStore(self.store)
         self.saved_reports = saved_reports(self.store)
-        self.history_summary = HistorySummary(self.store)
         self.puppet_use = PuppetUse(self.store)
         self.host_overrides = HostOverrides()
         self.rendered = Rendered()
@@ -66,6 +65,7 @@ class Gateway:
             AccessLog(config.access_log, config.log_format) if config.access_log else None
         )
         self.follower = Follower(self.store, self.keyring)
+        self.history_summary = HistorySummary(self.follower)
         self.runs = Recorder(self.follower)
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)
