@@ -1,6 +1,7 @@
 """A copy of the declarations at one position, moved forward along the history stream."""
 
 import asyncio
+import sys
 from collections.abc import Callable
 
 from kvclass.inheritance.graph import Graph, Impact
@@ -35,7 +36,7 @@ class Replica:
         versions = {}
         for count, (name, document) in enumerate(dump.nodes.items(), 1):
             document["node_id"] = name
-            versions[name] = document.get("version", "")
+            versions[name] = sys.intern(document.get("version", ""))
             graph.add(Node.from_stored(document))
             if count % _NODES_PER_TURN == 0:
                 await asyncio.sleep(0)

@@ -1,5 +1,6 @@
 """The shapes of a node: what it declares, and what it resolves to."""
 
+import functools
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple
@@ -34,6 +35,12 @@ class Field(NamedTuple):
     is_note: bool = False  # Writing it does not classify a host.
 
 
+@functools.lru_cache(maxsize=16_384)
+def _shared(names: Any) -> Any:
+    """One copy for the many hosts that have the same."""
+    return names
+
+
 class Node(NamedTuple):
     """One node's declarations. Never changed in place, so copies of the fleet can share it."""
 
@@ -60,14 +67,14 @@ class Node(NamedTuple):
         get = document.get
         return cls(
             document["node_id"],
-            get("kind"),
-            tuple(get("parent", ())),
-            tuple(sorted(get("class", ()))),
+            _shared(get("kind")),
+            _shared(tuple(get("parent", ()))),
+            _shared(tuple(sorted(get("class", ())))),
             get("attribute") or _NOTHING,
             get("class_parameter") or _NOTHING,
             tuple(sorted(get("cancel", ()))),
             tuple(sorted(get("unset", ()))),
-            tuple(get("matched", ())),
+            _shared(tuple(get("matched", ()))),
             get("unclassified", False),
             *map(get, FIELDS, _FIELD_DEFAULTS),
         )
