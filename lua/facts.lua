@@ -22,6 +22,13 @@ function facts.versions(keys, ids)
   return versions
 end
 
+-- The host's packed facts, its trusted facts, their version, and when it last sent them.
+function facts.read(keys, id)
+  local texts = redis.call("MGET", keys.facts .. id, keys.trusted .. id)
+  local version = facts.versions(keys, { id })[1]
+  return { texts[1], texts[2], version, redis.call("ZSCORE", keys.seen, id) }
+end
+
 local function note_change(keys, id)
   redis.call("ZADD", keys.fact_versions, facts.newest_version(keys) + 1, id)
 end

@@ -14,6 +14,7 @@ local staged_draft = require("staged_draft")
 local write = require("write")
 
 local DUMP_CHUNK = 1000
+local MOST_FACT_BYTES = 65536
 local MOST_GARBAGE_KIB = 16384
 
 local register = internal.register
@@ -60,30 +61,41 @@ register("kvclass_write", {}, writer(false))
 register("kvclass_write_removal", { "allow-oom" }, writer(false))
 register("kvclass_plan", { "no-writes" }, writer(true))
 
-local function resolver(session_for, is_left_out)
-  return function(keys, ids)
-    local head = history.head(keys)
-    local session = session_for(keys, ids, head)
-    local reply = { head.store, head.position, head.marks, redis.call("SMEMBERS", keys.tags) }
+local function entries(keys, ids, session_for, needs_gateway)
+  local head = history.head(keys)
+  local reply = { head.store, head.position, head.marks, {} }
+  if #ids > 0 then
+    local session, is_left_out = session_for(keys, ids, head), needs_gateway and needs_gateway(keys)
+    reply[4] = redis.call("SMEMBERS", keys.tags)
     for i, id in ipairs(ids) do
       reply[4 + i] = resolve.entry(session, id, json.quote_list, is_left_out)
     end
-    return reply
   end
+  return reply
 end
 
 -- NODE... Gives the store's id, its position, the versions of access and code, the plain tags,
--- then each node's entry or nil. A lookup also gives nil where the gateway must work it out.
-register("kvclass_entries", { "no-writes" }, resolver(resolve.session))
-register("kvclass_lookup", { "no-writes" }, resolver(resolve.kept_session, rules.needs_gateway))
+-- then each node's entry or nil.
+register("kvclass_entries", { "no-writes" }, function(keys, ids)
+  return entries(keys, ids, resolve.session)
+end)
 
--- NODE. Its packed facts, its trusted facts, their version, and when it last sent them.
+-- COUNT, that many NODEs, then HOST... Gives the same, with nil where the gateway must work the
+-- entry out. Then each host's facts, or nil if they are so large that they would hold lookups up.
+register("kvclass_lookup", { "no-writes" }, function(keys, arguments)
+  local last = 1 + (tonumber(arguments[1]) or 0)
+  local ids = { unpack(arguments, 2, last) }
+  local reply = entries(keys, ids, resolve.kept_session, rules.needs_gateway)
+  for i = last + 1, #arguments do
+    local found = facts.read(keys, arguments[i])
+    reply[#reply + 1] = #(found[1] or "") + #(found[2] or "") <= MOST_FACT_BYTES and found
+  end
+  return reply
+end)
+
+-- HOST
 register("kvclass_facts", { "no-writes" }, function(keys, arguments)
-  local id = arguments[1]
-  return {
-    redis.call("GET", keys.facts .. id), redis.call("GET", keys.trusted .. id),
-    facts.versions(keys, { id })[1], redis.call("ZSCORE", keys.seen, id),
-  }
+  return facts.read(keys, arguments[1])
 end)
 
 -- The two revisions and the hosts of lua/rules.lua, the newest version of any facts, and the store.

@@ -178,7 +178,7 @@ end
 function resolve.entry(session, id, encode_parents, is_left_out)
   local g = session.staged_graphs[id] or session.graph
   local node = graph.node(g, id)
-  if not node or (is_left_out and is_left_out(g.keys, id, node)) then
+  if not node or (is_left_out and is_left_out(id, node)) then
     return false
   end
   local parents = graph.links(node)

@@ -71,12 +71,16 @@ function rules.follow(d, revision)
   end
 end
 
--- Whether a lookup must leave the node to a gateway: nobody has classified it,
+-- Gives a test of whether a lookup must leave a node to a gateway: nobody has classified it,
 -- or its matches may be out of date.
-function rules.needs_gateway(keys, id, node)
-  return (node.unclassified and #node.matched == 0)
-    or ((redis.call("SISMEMBER", keys.unsettled, id) == 1
-      or redis.call("SISMEMBER", keys.held_back, id) == 1) and not access.is_frozen(keys))
+function rules.needs_gateway(keys)
+  local any_waits = redis.call("EXISTS", keys.unsettled, keys.held_back) > 0
+    and not access.is_frozen(keys)
+  return function(id, node)
+    return (node.unclassified and #node.matched == 0)
+      or (any_waits and (redis.call("SISMEMBER", keys.unsettled, id) == 1
+        or redis.call("SISMEMBER", keys.held_back, id) == 1))
+  end
 end
 
 return rules

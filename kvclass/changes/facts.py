@@ -1,5 +1,7 @@
 """Stores a host's facts, which registers it if it is new and moves it to the groups it matches."""
 
+import functools
+
 from kvclass.changes.base import Change, Context, Write
 from kvclass.facts import packing
 from kvclass.fleet.matcher import host_named
@@ -7,7 +9,7 @@ from kvclass.model import names
 from kvclass.model.nodes import Document
 from kvclass.model.values import Json
 from kvclass.store import operations
-from kvclass.store.facts import StoredFacts
+from kvclass.store.facts import NO_FACTS, StoredFacts
 
 _LOOKUP_WRITE_SECONDS = 1
 
@@ -19,6 +21,11 @@ class PutFacts(Change):
     in_lookup: bool = False  # A lookup waits for no replica, and only briefly for the primary.
     puppet_time: float | None = None  # When Puppet gathered them. None for the agent's facts.
 
+    @functools.cached_property
+    def read_ahead(self) -> list[StoredFacts]:
+        """The stored facts, if the sender has just read them. They serve the first attempt."""
+        return []
+
     async def build(self, context: Context) -> Write:
         name, graph, rules_at = (
             names.node_id(self.node_id),
@@ -26,7 +33,10 @@ class PutFacts(Change):
             context.replica.position.revision,
         )
         rules = context.rules.rules(context.replica)
-        stored = await context.follower.store.facts.read(name) or StoredFacts(None, {}, 0, None)
+        if self.read_ahead:
+            stored = self.read_ahead.pop()
+        else:
+            stored = await context.follower.store.facts.read(name) or NO_FACTS
         packed = packing.pack(self.facts, self.puppet_time)
         blob = packing.combined(stored.blob, packed)
         trusted = stored.trusted if self.trusted is None else self.trusted

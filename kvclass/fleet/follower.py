@@ -9,7 +9,7 @@ import contextlib
 import enum
 import logging
 from collections.abc import AsyncIterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.fleet.keyring import Keyring
@@ -40,6 +40,11 @@ class Resolved(NamedTuple):
     head: Head
     tags: frozenset[str]
     entry_text: bytes | None
+    facts: Any  # As in `Lookups`.
+
+
+# A node, who waits for it, and whether for its entry and for its facts.
+_Wanted = tuple[str, asyncio.Future[Resolved], bool, bool]
 
 
 class Listener(Protocol):
@@ -67,7 +72,7 @@ class Follower:
         self._wake = asyncio.Event()
         self._load_ended = asyncio.Event()
         self._checks: list[asyncio.Future[None]] = []
-        self._wanted: list[tuple[str, asyncio.Future[Resolved]]] = []
+        self._wanted: list[_Wanted] = []
         self._loading: asyncio.Task[Replica] | None = None
 
     @contextlib.asynccontextmanager
@@ -117,14 +122,14 @@ class Follower:
             raise self.outage()
         return self.replica
 
-    async def resolve(self, node_id: str) -> Resolved:
-        """Has Redis resolve the node, in the next freshness round."""
+    async def resolve(self, node_id: str, *, entry: bool = True, facts: bool = False) -> Resolved:
+        """Has Redis resolve the node, read its facts or both, in the next freshness round."""
         if self.state is State.AWAY:
             await self.check()
             if self.state is State.AWAY:
                 raise self.outage()
         answer: asyncio.Future[Resolved] = self._loop.create_future()
-        self._wanted.append((node_id, answer))
+        self._wanted.append((node_id, answer, entry, facts))
         self._wake.set()
         return await answer
 
@@ -162,7 +167,7 @@ class Follower:
             self._wake.set()
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def _round(self, wanted: list[tuple[str, asyncio.Future[Resolved]]]) -> None:
+    async def _round(self, wanted: list[_Wanted]) -> None:
         loaded = self._loading if self._loading and self._loading.done() else None
         if loaded:
             self._loading = None
@@ -171,11 +176,15 @@ class Follower:
         if not wanted:
             await self._follow(*await self.store.probe())
             return
-        lookups = await self.store.look_up([name for name, _ in wanted])
-        await self._follow(lookups.head, lookups.marks)
-        for (_, answer), text in zip(wanted, lookups.entries, strict=True):
+        head, marks, tags, entries, stored = await self.store.look_up(
+            [name for name, _, entry, _ in wanted if entry],
+            [name for name, _, _, facts in wanted if facts],
+        )
+        await self._follow(head, marks)
+        for _, answer, entry, facts in wanted:
+            text, found = entries.pop(0) if entry else None, stored.pop(0) if facts else None
             if not answer.done():
-                answer.set_result(Resolved(lookups.head, lookups.tags, text))
+                answer.set_result(Resolved(head, tags, text, found))
 
     async def _follow(self, head: Head, marks: str) -> None:
         replica = self.replica
@@ -235,9 +244,7 @@ class Follower:
         for listener in self.listeners:
             listener.on_revision(revision, impact)
 
-    def _go_away(
-        self, error: Exception, wanted: list[tuple[str, asyncio.Future[Resolved]]]
-    ) -> None:
+    def _go_away(self, error: Exception, wanted: list[_Wanted]) -> None:
         if self.state is not State.AWAY:
             unexpected = not isinstance(error, KvclassError)
             log.warning("the store is away: %s", error, exc_info=unexpected)
@@ -248,7 +255,7 @@ class Follower:
             wanted, self._wanted = wanted + self._wanted, []
             _finish(self._checks)
             self._wake.set()
-        for _, answer in wanted:
+        for _, answer, _, _ in wanted:
             if not answer.done():
                 answer.set_exception(self.outage())
 

@@ -8,7 +8,7 @@ import orjson
 
 from kvclass.errors import Unavailable
 from kvclass.facts.reading import Upload
-from kvclass.fleet.follower import Follower, State
+from kvclass.fleet.follower import Follower, Resolved, State
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.replica import Replica
 from kvclass.inheritance.graph import Graph, Impact, not_a_host
@@ -82,7 +82,17 @@ class Lookups:
         self.hits = self.misses = 0
         follower.listeners.append(self)
 
-    async def look_up(self, node_id: str, render: Render) -> Served:
+    def has_answer(self, node_id: str) -> bool:
+        """In any consumer's form."""
+        return any(node_id in kept for key, kept in self._cache.items() if key is not _entry_json)
+
+    def has_entry(self, node_id: str) -> bool:
+        return node_id in self._cache.get(_entry_json, ())
+
+    async def look_up(self, node_id: str, render: Render, ahead: Resolved | None = None) -> Served:
+        """`ahead` is from a round of this request, since which the request has made no revision."""
+        if ahead and (served := self._without_round(node_id, render, ahead)):
+            return served
         follower = self._follower
         answers = self._cache.get(render)
         if answers and node_id in answers:
@@ -94,35 +104,52 @@ class Lookups:
                 return Served(answer, follower.revision)
         self.misses += 1
         try:
-            head, tags, text = await follower.resolve(node_id)
+            resolved = await follower.resolve(node_id)
         except Unavailable:
             return await self._last_known(node_id, render)
+        return self._rendered(node_id, render, resolved) or await self.work_out(node_id, render)
+
+    def _without_round(self, node_id: str, render: Render, ahead: Resolved) -> Served | None:
+        follower, replica = self._follower, self._follower.replica
+        if not (follower.state is State.CURRENT and replica and replica.head == ahead.head):
+            return None
+        if self._matcher.may_hold_back(replica, node_id):
+            return None
+        if answer := self._cache.get(render, {}).get(node_id):
+            self.hits += 1
+            return Served(answer, follower.revision)
+        self.misses += bool(ahead.entry_text)
+        return self._rendered(node_id, render, ahead)
+
+    def _rendered(self, node_id: str, render: Render, resolved: Resolved) -> Served | None:
+        """None if the gateway must work it out."""
+        head, tags, text, _ = resolved
         if text is None:
-            return await self.work_out(node_id, render)
+            return None
         entry = parse_stored(text, node_id)
         if entry.get("kind") == GROUP:
             raise not_a_host(node_id)
-        replica = follower.replica if follower.replica and follower.replica.head == head else None
+        replica = self._follower.replica
+        if replica and replica.head != head:
+            replica = None
         if may_conflict(entry["parent"]):
             if replica is None:
-                return await self.work_out(node_id, render)
+                return None
             Conflicts(replica.graph).refuse(replica.graph.nodes[node_id])
         answer = _answer(render(entry, tags))
         if replica:
             self._keep(node_id, render, answer)
         return Served(answer, head.position.revision)
 
-    async def entry_text(self, node_id: str) -> tuple[int, bytes | None]:
-        """The revision, and any node's entry as Lua gives it. Never stale."""
+    async def entry_text(self, node_id: str, ahead: Resolved | None) -> tuple[int, bytes | None]:
+        """After a `check` or the round of `ahead`: the revision, and any node's entry as Lua gives
+        it. Never stale."""
         follower = self._follower
-        answers = self._cache.get(_entry_json)
-        if answers and node_id in answers:
-            await follower.check()
-            if follower.state is State.AWAY:
-                raise follower.outage()
-            if answer := self._if_fresh(answers, node_id):
-                return follower.revision, answer.body
-        head, _, text = await follower.resolve(node_id)
+        if follower.state is State.AWAY:
+            raise follower.outage()
+        if answer := self._if_fresh(self._cache.get(_entry_json, {}), node_id):
+            return follower.revision, answer.body
+        head, _, text, _ = ahead or await follower.resolve(node_id)
         if text and follower.replica and follower.replica.head == head:
             self._keep(node_id, _entry_json, Answer(text, ""))
         return head.position.revision, text

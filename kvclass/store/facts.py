@@ -21,6 +21,17 @@ class StoredFacts(NamedTuple):
     version: int
     seen: float | None
 
+    @classmethod
+    def parse(cls, reply: list[Any]) -> "StoredFacts":
+        blob, trusted, version, seen = reply
+        if not version:
+            return NO_FACTS
+        known = orjson.loads(trusted) if trusted else {}
+        return cls(blob or None, known, version, float(seen) if seen else None)
+
+
+NO_FACTS = StoredFacts(None, {}, 0, None)
+
 
 class RuleWork(NamedTuple):
     changed: int  # The last revision that changed the rules.
@@ -51,11 +62,8 @@ class FactStore:
         self._prefix = prefix
 
     async def read(self, name: str) -> StoredFacts | None:
-        blob, trusted, version, seen = await self._functions.read("kvclass_facts", name)
-        if not version:
-            return None
-        known = orjson.loads(trusted) if trusted else {}
-        return StoredFacts(blob or None, known, version, float(seen) if seen else None)
+        stored = StoredFacts.parse(await self._functions.read("kvclass_facts", name))
+        return stored if stored.version else None
 
     async def scan(
         self, names: Sequence[str]

@@ -94,7 +94,7 @@ class Inspection:
 
     async def entries(self, node_ids: Sequence[str]) -> list[bytes | None]:
         try:
-            return (await self._store.look_up(node_ids, as_stored=True)).entries
+            return await self._store.entries(node_ids)
         except ResponseError as error:
             raise Damaged(str(error)) from None
 

@@ -68,6 +68,7 @@ class Lookups(NamedTuple):
     marks: str  # As `Store.probe` gives them.
     tags: frozenset[str]
     entries: list[bytes | None]  # JSON, left to each reader so that one bad value fails only one.
+    facts: list[Any]  # Likewise left for `StoredFacts.parse`. None for large ones.
 
 
 class Dump(NamedTuple):

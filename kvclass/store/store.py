@@ -99,17 +99,24 @@ class Store:
             )
         return Head.parse(store, position), b" ".join(mark or b"" for mark in marks).decode()
 
-    async def look_up(self, node_ids: Sequence[str], *, as_stored: bool = False) -> Lookups:
-        """Resolved by Lua, all at one position. A host whose answer depends on rules that have
-        not been applied to it is left out, unless it is wanted `as_stored`."""
-        function = "kvclass_entries" if as_stored else "kvclass_lookup"
-        store, position, marks, tags, *texts = await self.functions.read(function, *node_ids)
-        entries = [text or None for text in texts]
+    async def entries(self, node_ids: Sequence[str]) -> list[bytes | None]:
+        """Resolved by Lua, each in the groups that it is stored in."""
+        reply = await self.functions.read("kvclass_entries", *node_ids)
+        return [text or None for text in reply[4:]]
+
+    async def look_up(self, node_ids: Sequence[str], senders: Sequence[str]) -> Lookups:
+        """Resolved by Lua, all at one position, with the facts of `senders`. A host whose answer
+        depends on rules that have not been applied to it is left out."""
+        count = len(node_ids)
+        store, position, marks, tags, *found = await self.functions.read(
+            "kvclass_lookup", count, *node_ids, *senders
+        )
         return Lookups(
             Head.parse(store, position),
             marks.decode(),
             frozenset(map(bytes.decode, tags)),
-            entries,
+            [text or None for text in found[:count]],
+            found[count:],
         )
 
     async def dump(self) -> Dump:

@@ -30,7 +30,7 @@ from kvclass.errors import (
     did_you_mean,
 )
 from kvclass.model.names import ORDINARY_ID
-from kvclass.web.access.gate import Handler, admitted
+from kvclass.web.access.gate import Foresee, Handler, admitted
 from kvclass.web.access.policy import Rule, admin, dry_run, signed_in
 from kvclass.web.access.retired_hosts import retirement_of_caller
 from kvclass.web.body_limits import let_go
@@ -49,9 +49,9 @@ Dispatch = Callable[..., Awaitable[web.StreamResponse]]  # Also takes a node, if
 
 Params = tuple[Param, ...]
 
-BUSIEST: web.AppKey[Dispatch] = web.AppKey("busiest")
+BUSIEST: web.AppKey[dict[str, Dispatch]] = web.AppKey("busiest")
 _CUT_OFF = 499  # As nginx logs a request whose connection closed before its reply was whole.
-_BUSIEST_TARGET = re.compile(f"/enc/({ORDINARY_ID.pattern})").fullmatch
+_BUSIEST_TARGET = re.compile(f"/(enc|node)/({ORDINARY_ID.pattern})").fullmatch
 
 
 class About(TypedDict, total=False):
@@ -67,6 +67,7 @@ class About(TypedDict, total=False):
     status: int  # A success besides 200.
     etag: bool  # It takes If-None-Match, and as a write also If-Match.
     any_query: bool  # Another program adds parameters of its own, which are passed over.
+    needs: Foresee  # Saves it a second question to Redis.
     endless: bool  # It streams or waits, so it is not fuzzed.
 
 
@@ -139,19 +140,19 @@ def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> 
         pattern = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", path)
         dispatch = _dispatcher(gateway, by_method)
         app.router.add_route("*", pattern, dispatch)
-        if path == "/enc/{node}":
-            app[BUSIEST] = dispatch
+        if path in ("/enc/{node}", "/node/{node}"):
+            app.setdefault(BUSIEST, {})[path.split("/")[1]] = dispatch
     app.router.add_route("*", r"/{rest:[\s\S]*}", _dispatcher(gateway, {}))
 
 
 def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandler:
-    """Spares a plain `GET /enc/NAME` the router, which takes a tenth of its time."""
-    dispatch = app[BUSIEST]
+    """Spares a plain `/enc/NAME` or `/node/NAME` the router, which takes a tenth of its time."""
+    dispatchers = app[BUSIEST]
 
     def handle(request: web.Request) -> Awaitable[web.StreamResponse]:
         if request.body_exists or not (found := _BUSIEST_TARGET(request.raw_path)):
             return routed(request)
-        return dispatch(request, found[1])
+        return dispatchers[found[1]](request, found[2])
 
     return handle
 
@@ -172,7 +173,7 @@ def _dispatcher(gateway: Gateway, by_method: dict[str, Route]) -> Dispatch:
             except KvclassError:
                 await admitted(call, signed_in, _nothing)  # Strangers learn nothing of routes.
                 raise
-            response = await admitted(call, route.access, route.handler)
+            response = await admitted(call, route.access, route.handler, route.about.get("needs"))
         except Exception as error:
             if request.writer.output_size:
                 raise  # Half of a reply is out, and only a cut connection can say so.

@@ -16,7 +16,7 @@ async def guarded_lookup(call: Call, render: Render) -> Served:
     while True:
         hidden = _hidden(call)
         guarded = _refusing(render, hidden) if hidden else render
-        served = await call.gateway.lookups.look_up(call.node_id, guarded)
+        served = await call.gateway.lookups.look_up(call.node_id, guarded, call.ahead)
         if _hidden(call) <= hidden:  # The lookup's own round may have brought a new mark.
             return served
 

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from kvclass.access.scopes import NOBODY
 from kvclass.errors import Malformed
+from kvclass.fleet.follower import Resolved
 from kvclass.fleet.replica import Replica
 from kvclass.formats import reading
 from kvclass.formats.structs import Body
@@ -27,6 +28,7 @@ _FLAGS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": F
 class Call:
     __slots__ = (
         "_node",
+        "ahead",
         "dry_run",
         "gateway",
         "is_fresh",
@@ -45,6 +47,7 @@ class Call:
         self.warnings: list[str] = []
         self.who = NOBODY
         self.is_fresh = False  # A freshness round has passed, and nothing was written since.
+        self.ahead: Resolved | None = None  # What that round brought, until a revision is made.
         self.dry_run = False
         self.max_affected: int | None = None
 
@@ -119,7 +122,8 @@ class Call:
 
     async def raw_body(self, max_bytes: int) -> bytes:
         if not self.request.content.is_eof():
-            self.is_fresh = False  # The caller's token may be revoked while the rest comes.
+            # The caller's token may be revoked while the rest comes.
+            self.is_fresh, self.ahead = False, None
         return await self.gateway.bodies.receive(self.request, max_bytes)
 
     async def struct(

@@ -5,12 +5,17 @@ import time
 from email.utils import formatdate
 from typing import Any
 
+import orjson
 from aiohttp import HttpVersion11, web
+
+from kvclass.model.values import Json
+from kvclass.web.http.call import Call
+from kvclass.web.http.replies import JSON_TYPE, is_unchanged, store_mark, tagged_reply, wants_yaml
 
 
 def takes_ready_reply(request: web.BaseRequest) -> bool:
     """Otherwise the reply needs a Connection header, or has no body."""
-    return request.method == "GET" and request.keep_alive and request.version == HttpVersion11
+    return request.method != "HEAD" and request.keep_alive and request.version == HttpVersion11
 
 
 class ReadyReply(web.StreamResponse):
@@ -21,11 +26,14 @@ class ReadyReply(web.StreamResponse):
     keep_alive = True
     status = 200
 
-    def __init__(self, body: bytes, media_type: str, etag: str, revision: int, store: str) -> None:
+    def __init__(
+        self, body: bytes, media_type: str, etag: str, revision: int, store: str, more: str = ""
+    ) -> None:
+        """`more` is whole header lines."""
         head = (
             f"HTTP/1.1 200 OK\r\nContent-Type: {media_type}\r\nContent-Length: {len(body)}\r\n"
             f"ETag: {etag}\r\nX-Kvclass-Revision: {revision}\r\nX-Kvclass-Store: {store}\r\n"
-            f"Date: {_date(int(time.time()))}\r\n\r\n"
+            f"Date: {_date(int(time.time()))}\r\n{more}\r\n"
         )
         self._whole = head.encode() + body
 
@@ -39,6 +47,16 @@ class ReadyReply(web.StreamResponse):
 
     async def write_eof(self, data: bytes = b"") -> None:
         pass
+
+
+def tagged_ready_reply(call: Call, value: Json, etag: str) -> web.StreamResponse:
+    is_plain = takes_ready_reply(call.request) and not (
+        wants_yaml(call) or is_unchanged(call, etag)
+    )
+    if not (is_plain and call.revision):
+        return tagged_reply(call, value, etag)
+    body = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+    return ReadyReply(body, JSON_TYPE, etag, call.revision, store_mark(call), "Vary: Accept\r\n")
 
 
 @functools.lru_cache(maxsize=1)

@@ -14,7 +14,9 @@ from kvclass.facts.reading import Upload, read_facts, read_foreman, read_packed
 from kvclass.facts.subprocesses import SMALL_BYTES, in_subprocess
 from kvclass.model import limits
 from kvclass.model.times import time_text
+from kvclass.store.facts import StoredFacts
 from kvclass.web.access import policy
+from kvclass.web.access.gate import Needs
 from kvclass.web.access.policy import sends_facts
 from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
@@ -26,6 +28,10 @@ from kvclass.web.writes import submit, written
 routes = Routes()
 
 _PLAIN_JSON = re.compile(rb'\s*(\{\s*["}]|\Z)')
+
+
+def needs_facts(call: Call) -> Needs:
+    return Needs(facts=call.request.body_exists)
 
 
 @routes.read(
@@ -54,6 +60,7 @@ async def read_node_facts(call: Call) -> web.Response:
     Param("source", "Whose facts these replace", enum("agent", "puppet")),
     access=policy.enc | policy.own_host,
     body=dict,
+    needs=needs_facts,
     status=201,
 )
 async def put_node_facts(call: Call) -> web.Response:
@@ -109,4 +116,10 @@ async def store_upload(call: Call, name: str, upload: Upload, *, in_lookup: bool
     if in_lookup or not (call.dry_run and call.who.plans):
         require_sender(call, name, upload)
     change = PutFacts(name, upload.facts, upload.trusted, in_lookup, upload.puppet_time)
-    return await submit(call, change)
+    ahead, call.ahead = call.ahead, None
+    if ahead and ahead.facts:
+        change.read_ahead.append(StoredFacts.parse(ahead.facts))
+    result = await submit(call, change)
+    if ahead and result.position == ahead.head.position:
+        call.ahead = ahead
+    return result

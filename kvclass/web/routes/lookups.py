@@ -11,7 +11,7 @@ from kvclass.fleet.matcher import host_named
 from kvclass.model.nodes import Entry
 from kvclass.render import cfengine, openvox, puppet
 from kvclass.web.access import policy
-from kvclass.web.access.gate import Handler
+from kvclass.web.access.gate import Handler, Needs
 from kvclass.web.access.secret_lookups import guarded_lookup
 from kvclass.web.http.call import Call
 from kvclass.web.http.enc_clients import is_openvox
@@ -48,6 +48,12 @@ routes = Routes()
 STALE = "X-Kvclass-Stale"
 
 
+def _needs(call: Call) -> Needs:
+    if call.request.method != "POST":
+        return Needs()
+    return Needs(not call.gateway.lookups.has_answer(call.node_id), call.request.body_exists)
+
+
 def _puppet_route(path: str) -> Callable[[Handler], Handler]:
     query = (
         ASKS_FOR_SENSITIVE,
@@ -58,7 +64,9 @@ def _puppet_route(path: str) -> Callable[[Handler], Handler]:
         _TRUSTED,
         _SIGNED,
     )
-    return routes.read(path, *query, methods="GET POST", access=policy.lookup, etag=True, reply=ENC)
+    return routes.read(
+        path, *query, methods="GET POST", access=policy.lookup, etag=True, reply=ENC, needs=_needs
+    )
 
 
 @_puppet_route("/v1/classify/{node}")
@@ -116,7 +124,7 @@ async def answer(call: Call, render: Render, media_type: str) -> web.StreamRespo
         served = await call.gateway.lookups.work_out(call.node_id, render, upload)
         (body, etag), call.revision, stale = served
     elif call.who.enc:
-        served = await call.gateway.lookups.look_up(call.node_id, render)
+        served = await call.gateway.lookups.look_up(call.node_id, render, call.ahead)
         (body, etag), call.revision, stale = served
     else:
         (body, etag), call.revision, stale = await guarded_lookup(call, render)

@@ -17,9 +17,11 @@ from kvclass.model.nodes import Document, Entry, Node, with_parent_uris
 from kvclass.model.values import Json
 from kvclass.store.store import parse_stored
 from kvclass.web.access import policy
+from kvclass.web.access.gate import Needs
 from kvclass.web.http.call import Call
 from kvclass.web.http.enc_clients import is_enc_client, is_openvox
 from kvclass.web.http.past import graph_asked, hidden_now
+from kvclass.web.http.ready_reply import tagged_ready_reply
 from kvclass.web.http.replies import page, reply, tagged_reply
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
@@ -78,6 +80,11 @@ async def list_nodes(call: Call) -> web.Response:
     return reply(call, shown, headers=headers)
 
 
+def _needs(call: Call) -> Needs:
+    is_resolved = call.request.query.keys().isdisjoint(("view", "at")) and not is_enc_client(call)
+    return Needs(entry=is_resolved and not call.gateway.lookups.has_entry(call.node_id))
+
+
 @routes.read(
     "/node/{node}",
     params.VIEW,
@@ -86,6 +93,7 @@ async def list_nodes(call: Call) -> web.Response:
     access=policy.read_node,
     etag=True,
     reply=any_of(ENTRY, _DECLARED_NODE, ENC),
+    needs=_needs,
 )
 async def read_node(call: Call) -> web.StreamResponse:
     """Read a node, resolved or as declared."""
@@ -101,7 +109,8 @@ async def read_node(call: Call) -> web.StreamResponse:
         graph = await graph_asked(call)
         entry = graph.entry(graph.require(node_id))
     entry = redacted(hidden_now(call), entry)
-    return tagged_reply(call, with_parent_uris(entry, call.origin), etag_of(orjson.dumps(entry)))
+    etag = etag_of(orjson.dumps(entry))
+    return tagged_ready_reply(call, with_parent_uris(entry, call.origin), etag)
 
 
 @routes.change(
@@ -190,7 +199,7 @@ async def _document(call: Call) -> Json:
 
 
 async def _resolved(call: Call, node_id: str) -> Entry:
-    call.revision, text = await call.gateway.lookups.entry_text(node_id)
+    call.revision, text = await call.gateway.lookups.entry_text(node_id, call.ahead)
     if text is not None:
         return parse_stored(text, node_id)
     replica, node = await call.gateway.rules.as_matched(node_id, or_as_stored=True)

@@ -12,6 +12,7 @@ from kvclass.web.http.replies import JSON_TYPE, reply, warning_headers
 from kvclass.web.openapi import params
 from kvclass.web.openapi.params import Param
 from kvclass.web.openapi.schemas import CLASS_PARAMETERS, NAME
+from kvclass.web.routes.facts import needs_facts
 from kvclass.web.routes.lookup_facts import take_facts
 from kvclass.web.routes.lookups import STALE
 from kvclass.web.routes.metrics import measured
@@ -29,6 +30,7 @@ routes = Routes()
     Param("trusted", "The trusted facts from the host's certificate, as JSON"),
     methods="POST",
     access=policy.lookup,
+    needs=needs_facts,
     reply={"classes": CLASS_PARAMETERS, "parameters": dict, "hiera": dict, "environment?": NAME},
 )
 @measured("puppet", STALE)

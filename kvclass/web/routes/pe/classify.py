@@ -28,7 +28,7 @@ from kvclass.web.openapi.schemas import (
     CLASS_PARAMETERS,
     NAME,
 )
-from kvclass.web.routes.facts import read_upload
+from kvclass.web.routes.facts import needs_facts, read_upload
 from kvclass.web.routes.group_lookups import asks_for_group, group_asked
 from kvclass.web.routes.lookup_facts import SentFacts, take_facts
 from kvclass.web.routes.lookups import STALE
@@ -49,6 +49,7 @@ _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
     params.TOKEN,
     methods="POST",
     access=policy.lookup,
+    needs=needs_facts,
     summary="A host's classification in PE's form, with its groups' names",
     reply={
         "name": NAME,
@@ -66,6 +67,7 @@ _OPENVOX_BODY = re.compile(rb'\s*\{\s*"(certname|facts)"')
     params.TOKEN,
     methods="GET POST",
     access=policy.lookup,
+    needs=needs_facts,
     reply={
         "name": NAME,
         "groups": [str],
