@@ -6,6 +6,8 @@ from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import Document, Entry
 from kvclass.model.values import same
 
+_MOST_WAITING = 25_000  # Items of history, which bounds the memory of a trail.
+
 
 def about_class(change: list[Document], class_id: str) -> list[Document]:
     def mentions(side: Document | None) -> bool:
@@ -37,6 +39,9 @@ class NodeTrail:
         self._graph = graph
         self._node_id = node_id
         self._seeks_priority = False
+        # Most nodes never bear on this one, so their edits are undone only if they come to.
+        self._undo: dict[str, list[Document]] = {}
+        self._waiting = 0
         self._look()
 
     @property
@@ -47,7 +52,7 @@ class NodeTrail:
     def step_back(self, change: list[Document]) -> list[Document]:
         """The node's own changes, and its ancestors' if they altered what it resolves to."""
         node_id, lineage, entry = self._node_id, self._lineage, self._entry
-        self._graph.apply(inverse(change))
+        self._put_by(inverse(change))
         if not any(
             item.get("node_id") in lineage or "attribute_id" in item or "staged_id" in item
             for item in change
@@ -78,7 +83,28 @@ class NodeTrail:
             or ("renamed" in item and item["after"] in lineage)
         ]
 
+    def _put_by(self, undo: list[Document]) -> None:
+        for item in undo:
+            if "node_id" in item:
+                self._undo.setdefault(item["node_id"], []).append(item)
+        if others := [item for item in undo if "node_id" not in item]:
+            self._graph.apply(others)
+        self._waiting += len(undo)
+        if self._waiting > _MOST_WAITING:
+            self._graph.apply(item for items in self._undo.values() for item in items)
+            self._undo, self._waiting = {}, 0
+
+    def _undo_lineage(self) -> None:
+        graph, done, line = self._graph, set[str](), {self._node_id, DEFAULT_GROUP}
+        while line:
+            if undo := [item for name in line for item in self._undo.pop(name, ())]:
+                graph.apply(undo)
+            done |= line
+            nodes = filter(None, map(graph.nodes.get, line))
+            line = {parent for node in nodes for parent in graph.parents(node)} - done
+
     def _look(self) -> None:
+        self._undo_lineage()
         node = self._graph.nodes.get(self._node_id)
         self._entry: Entry | None = self._graph.entry(node) if node else None
         self._lineage = {self._node_id}

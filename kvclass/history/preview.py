@@ -1,7 +1,7 @@
 """What a change does to the hosts of a fleet, grouped by kind of difference."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -106,19 +106,25 @@ class _Topics:
                 self.classes.add(name)
             self.environment |= key == "environment"
 
-    def concern_view(self, view: View) -> bool:
-        return not (
-            self.classes.isdisjoint(view.classes)
-            and self.classes.isdisjoint(view.parameter)
-            and self.attributes.isdisjoint(view.attribute)
-            and not (self.environment and view.environment)
-        )
+    def in_view(self, view: View) -> frozenset[tuple[object, ...]]:
+        """What it says on these topics. Values go by `id`, as descendants share the same ones."""
+        said: list[tuple[object, ...]] = [
+            ("attribute", name, id(view.attribute[name]))
+            for name in view.attribute.keys() & self.attributes
+        ]
+        said += [("class", name, view.classes[name]) for name in view.classes.keys() & self.classes]
+        for name in view.parameter.keys() & self.classes:
+            said += [("parameter", name, key, id(it)) for key, it in view.parameter[name].items()]
+            said.append(("parameters", name))
+        if self.environment and view.environment:
+            said.append(("environment", view.environment))
+        return frozenset(said)
 
     def concern_node(self, node: Node) -> bool:
         return not (
-            self.classes.isdisjoint(node.classes)
-            and self.attributes.isdisjoint(node.attribute)
-            and not (node.cancel or node.unset or node.class_parameter or node.environment)
+            self.classes.isdisjoint((*node.classes, *node.cancel, *node.class_parameter))
+            and self.attributes.isdisjoint((*node.attribute, *node.unset))
+            and not (self.environment and node.environment)
         )
 
 
@@ -141,8 +147,9 @@ class Comparison:
             for staged in graph.staged.values():
                 for name in graph.parents_among(set(staged.edits)):
                     self._topics.add_edit(staged.edits[name])
-        self._bears: dict[tuple[str, Sides], bool] = {}
-        self._shared: dict[tuple[tuple[str, ...], Sides], list[Difference]] = {}
+        self._kinds: dict[tuple[str, Sides], int] = {}
+        self._said: dict[Hashable, tuple[int, list[View]]] = {}
+        self._shared: dict[tuple[tuple[int, ...], Sides], list[Difference]] = {}
 
     def of(self, name: str) -> list[Difference]:
         old, new = self._before.nodes.get(name), self._after.nodes.get(name)
@@ -166,7 +173,7 @@ class Comparison:
         parents = self._after.parents(new)
         if old is not new or parents != self._before.parents(old) or self._topics.concern_node(new):
             return self._compare(old, new)
-        key = tuple([it for it in parents if self._bears_on_topics(it, sides)]), sides
+        key = tuple([kind for it in parents if (kind := self._kind_of(it, sides))]), sides
         if key not in self._shared:
             self._shared[key] = self._compare(old, new)
         return self._shared[key]
@@ -182,13 +189,17 @@ class Comparison:
             )
         return found
 
-    def _bears_on_topics(self, parent: str, sides: Sides) -> bool:
-        bears = self._bears.get((parent, sides))
-        if bears is None:
+    def _kind_of(self, parent: str, sides: Sides) -> int:
+        """The same for parents that agree on the topics, before and after. 0 if it has none."""
+        kind = self._kinds.get((parent, sides))
+        if kind is None:
             graphs = self._before.side(sides[0]), self._after.side(sides[1])
-            views = (graph.parent_view(parent) for graph in graphs)
-            bears = self._bears[parent, sides] = any(map(self._topics.concern_view, views))
-        return bears
+            views = [graph.parent_view(parent) for graph in graphs]
+            said = tuple(map(self._topics.in_view, views))
+            # The views are kept, so that no other value can get the `id` of one of theirs.
+            kind, _ = self._said.setdefault(said, (len(self._said) + 1, views))
+            kind = self._kinds[parent, sides] = kind if any(said) else 0
+        return kind
 
 
 async def preview(
