@@ -9,7 +9,7 @@ from kvclass.errors import Conflict, ExposedSecret, some
 from kvclass.facts.subject import subject
 from kvclass.inheritance.graph import Graph
 from kvclass.model import values
-from kvclass.model.nodes import GROUP, HOST, Document, Node
+from kvclass.model.nodes import GROUP, HOST, Node
 from kvclass.pe.nodes import config_data_of
 from kvclass.query.evaluate import holds
 from kvclass.query.rule import parse_rule
@@ -52,15 +52,11 @@ def claimable(graph: Graph, names: frozenset[str]) -> Exposures:
     groups = [name for name in graph.rule_groups if names and _for_strangers(graph, name) is None]
     if not groups:
         return {}
-    # A group that gives a class also brings out the parameters that others set without it.
-    dormant = {
-        secret
-        for view in map(graph.view, graph.of_kind(GROUP))
-        for secret in _parameters(names, view.parameter)
-        if not view.classes.get(secret.class_id)
-    }
+    dormant = _dormant(graph, names)
     found = {}
     for name in sorted(groups):
+        if not (dormant or _may_give(graph, names, graph.nodes[name])):
+            continue
         view = graph.view(graph.nodes[name])
         woken = (secret for secret in dormant if view.classes.get(secret.class_id))
         given = _given(graph, names, graph.nodes[name])
@@ -137,6 +133,27 @@ def _admits_strangers(rule: str) -> bool | None:
     return False if False in verdicts else None if None in verdicts else True
 
 
+def _dormant(graph: Graph, names: frozenset[str]) -> set[Secret]:
+    """Parameters that groups have without their class. A group that gives it brings them out."""
+    declared = [node.class_parameter for node in graph.nodes.values() if node.class_parameter]
+    if not any(any(_parameters(names, by_class)) for by_class in declared):
+        return set()
+    return {
+        secret
+        for view in (graph.view(node) for node in graph.nodes.values() if node.kind == GROUP)
+        for secret in _parameters(names, view.parameter)
+        if not view.classes.get(secret.class_id)
+    }
+
+
+def _may_give(graph: Graph, names: frozenset[str], node: Node) -> bool:
+    """From declarations alone, which spares resolving most groups."""
+    return any(
+        each.class_parameter or not names.isdisjoint(each.attribute) or config_data_of(each)
+        for each in (node, *map(graph.nodes.__getitem__, graph.ancestors(node)))
+    )
+
+
 def _given(graph: Graph, names: frozenset[str], node: Node) -> set[Secret]:
     entry = graph.entry(node)
     attributes = entry["attribute"]
@@ -147,7 +164,9 @@ def _given(graph: Graph, names: frozenset[str], node: Node) -> set[Secret]:
     return found
 
 
-def _parameters(names: frozenset[str], by_class: Mapping[str, Document]) -> Iterator[Secret]:
+def _parameters(
+    names: frozenset[str], by_class: Mapping[str, Mapping[str, values.Json]]
+) -> Iterator[Secret]:
     for class_id, given in by_class.items():
         for name, value in given.items():
             if is_sensitive_parameter(names, class_id, name):

@@ -15,7 +15,7 @@ from kvclass.fleet import exposure
 from kvclass.fleet.background import LeasedLoop
 from kvclass.fleet.follower import Follower
 from kvclass.fleet.replica import Replica
-from kvclass.fleet.rules import RuleSet
+from kvclass.fleet.rules import RuleSet, rules_in
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model.nodes import HOST, Document, Node
 from kvclass.store import operations
@@ -151,9 +151,8 @@ class Matcher:
         """Makes in `after` the moves that would follow a write. `renames` maps new to old."""
         if not (before.rule_groups or after.rule_groups) or self._follower.keyring.freeze:
             return
-        rules = RuleSet.of(after)
         hosts = [node for node in after.nodes.values() if node.kind == HOST]
-        if rules.rules == RuleSet.of(before).rules:
+        if rules_in(after) == rules_in(before):
             hosts = [node for node in hosts if _is_new_host(before, node)]
         # A host that a revert brings back has its facts put by, and comes with its matches.
         names = [
@@ -161,6 +160,9 @@ class Matcher:
             for node in hosts
             if node.node_id in before.nodes or node.node_id in renames or not node.matched
         ]
+        if not names:
+            return
+        rules = RuleSet.of(after)
         moves: list[Document] = [
             {"node_id": name, "before": {}, "after": {"matched": match.groups}}
             async for name, match in rules.match_stored(self._store.facts, names, renames)

@@ -34,6 +34,14 @@ class Match(NamedTuple):
     claimed: tuple[str, ...]  # Those with sensitive values that only its own facts let it into.
 
 
+def rules_in(graph: Graph) -> list[Rule]:
+    return sorted(
+        Rule(group.priority, group.node_id, group.match, frozenset(graph.ancestors(group)))
+        for group in map(graph.nodes.__getitem__, graph.rule_groups)
+        if group.match
+    )
+
+
 class RuleSet:
     def __init__(self, rules: list[Rule], exposed: exposure.Exposures, is_deep: bool) -> None:
         self.rules, self.exposed = rules, exposed
@@ -44,17 +52,12 @@ class RuleSet:
 
     @classmethod
     def of(cls, graph: Graph) -> "RuleSet":
-        rules = sorted(
-            Rule(group.priority, group.node_id, group.match, frozenset(graph.ancestors(group)))
-            for group in map(graph.nodes.__getitem__, graph.rule_groups)
-            if group.match
-        )
         exposed: exposure.Exposures = {}
         # A host that joins a group now gets its staged values later.
         for side in map(graph.side, {(), tuple(graph.staged)}):
             for name, secrets in exposure.exposures(side, exposure.guarded_names(graph)).items():
                 exposed[name] = secrets | exposed.get(name, set())
-        return cls(rules, exposed, _reaches_depth_limit(graph))
+        return cls(rules_in(graph), exposed, _reaches_depth_limit(graph))
 
     def uses(self, *kinds: str) -> bool:
         return not self._pass.kinds.isdisjoint(kinds)
