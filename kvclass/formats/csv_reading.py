@@ -15,6 +15,7 @@ _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\w\n])"?[,;\t ]*(?=\n)', re.I)
 _SAMPLE_LENGTH = 256 * 1024
 _WESTERN = "windows-1252"  # What Excel saves as plain "CSV".
+_OTHER_ALPHABET = re.compile("[À-ÿ]{4}")  # How Cyrillic, Greek and Hebrew words look when read so.
 
 logging.getLogger("bs4").addHandler(logging.NullHandler())  # It would print its own doubts.
 
@@ -39,15 +40,14 @@ def text_of(data: bytes, name: str) -> tuple[str, list[str]]:
 
     read = UnicodeDammit(data, user_encodings=["utf-8", _WESTERN])
     text, encoding = read.unicode_markup or "", read.original_encoding or ""
-    if text and (
-        read.contains_replacement_characters or not encoding.startswith(("utf", _WESTERN))
-    ):
+    is_western = encoding == _WESTERN and not _OTHER_ALPHABET.search(text)
+    if text and (read.contains_replacement_characters or not (is_western or "utf" in encoding)):
         raise BadTable(f"{name}:1: this is neither Unicode nor Windows-1252; save it as UTF-8")
     try:
         text = source.as_lines(text)
     except Mistake as mistake:
         raise BadTable(f"{name}:{mistake.line}: {mistake.cause}") from None
-    if encoding != _WESTERN:
+    if not is_western:
         return text, []
     number, line = next(it for it in enumerate(text.split("\n"), 1) if not it[1].isascii())
     shown = source.shorten(line.strip())

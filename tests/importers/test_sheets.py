@@ -183,6 +183,7 @@ REFUSED = {
     "shortened this number to 1.23457E+11": "host,serial\na,1.23457E+11\n",
     "NUL byte": "host\na\n".encode("utf-16-le"),
     "neither Unicode nor Windows-1252": "host,site\na,\u6771\u4eac\u3001\n".encode("cp932"),
+    "save it as UTF-8": "host,site\na,\u041c\u043e\u0441\u043a\u0432\u0430\n".encode("cp1251"),
     "f:2: in the column 'owner': 'Zo\xc3\xab' is garbled": "host,owner\na,Zoë\n".encode()
     + b"b,\xe9\n",
     "is not one host name": "```\nhost\na\n```\n",
