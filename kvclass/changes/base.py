@@ -170,6 +170,7 @@ class Context:
     index: Index
     stored_queries: StoredQueries
     result: Result  # For warnings, and whatever else is known before the write.
+    first_tried: float  # By the monotonic clock; a write starts over when it is overtaken.
     step: Step | None = None
 
     @property

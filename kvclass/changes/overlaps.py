@@ -21,8 +21,7 @@ def guard(context: Context, change: Change, write: Write) -> None:
         return
     hosts = _only_hosts(graph, write)
     if hosts is None:
-        first_tried = vars(change).setdefault("first_tried", time.monotonic())
-        if time.monotonic() - first_tried < _PATIENCE_SECONDS:
+        if time.monotonic() - context.first_tried < _PATIENCE_SECONDS:
             write.position = write.position or context.replica.position
         return
     names = {DEFAULT_GROUP, *(name for host in hosts for name in (*host.parent, *host.matched))}

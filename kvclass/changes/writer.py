@@ -41,12 +41,12 @@ class Writer:
 
     async def submit(self, actor: Actor, change: Change, options: Options = _PLAIN) -> Result:
         """Starts again, for a while, when what the change was worked out from moves under it."""
-        deadline, attempts = time.monotonic() + _RETRY_SECONDS, count(1)
+        began, attempts = time.monotonic(), count(1)
         while True:
             try:
-                return await self._attempt(actor, change, options)
+                return await self._attempt(actor, change, options, began)
             except Outdated:
-                if time.monotonic() > deadline:
+                if time.monotonic() - began > _RETRY_SECONDS:
                     raise
                 actor = actor._replace(is_up_to_date=False)
                 await asyncio.sleep(random.uniform(0, 0.002 * next(attempts)))
@@ -62,13 +62,15 @@ class Writer:
             cause = f": {error.detail}" if tell_cause else ""
             result.warnings.append(f"hosts will follow the rules when the store is back{cause}")
 
-    async def _attempt(self, actor: Actor, change: Change, options: Options) -> Result:
+    async def _attempt(
+        self, actor: Actor, change: Change, options: Options, began: float
+    ) -> Result:
         if not actor.is_up_to_date:
             self._follower.store.link.expect_write()
         who, replica = actor.principal, await self._follower.current(actor.is_up_to_date)
         head, result = replica.head, Result(replica.position)
         parts = self._follower, self._rules, self._index, self._queries
-        context = Context(who, options, replica, *parts, result, actor.step)
+        context = Context(who, options, replica, *parts, result, began, actor.step)
         if options.override and not (who.is_admin or context.only_plans):
             raise Forbidden("only an admin may override the policy or a staged change")
         write = await change.build(context)
