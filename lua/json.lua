@@ -39,11 +39,13 @@ end
 -- Anchored, which is faster than a search for one such character.
 local NEEDS_NO_ESCAPE = '^[^%z\1-\31"\\]*$'
 
+-- cjson is quicker than the pattern, but also escapes "/".
 function json.quote(text)
-  if string.find(text, NEEDS_NO_ESCAPE) then
+  local quoted = cjson.encode(text)
+  if #quoted > #text + 2 and string.find(text, NEEDS_NO_ESCAPE) then
     return '"' .. text .. '"'
   end
-  return cjson.encode(text)
+  return quoted
 end
 
 function json.unquote(raw)
@@ -54,7 +56,8 @@ function json.unquote(raw)
 end
 
 function json.quote_list(names)
-  if #names > 0 and string.find(table.concat(names), NEEDS_NO_ESCAPE) then
+  local all = table.concat(names)
+  if #names > 0 and #cjson.encode(all) == #all + 2 then
     return '["' .. table.concat(names, '","') .. '"]'
   end
   local quoted = {}
