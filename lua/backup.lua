@@ -30,6 +30,17 @@ register("kvclass_restore_clear", { "allow-oom" }, function(_, names)
   return redis.call("UNLINK", unpack(names))
 end)
 
+-- ID, then for each command the number of its words, and those. They share one sync of the disk.
+register("kvclass_restore_run", {}, function(_, words)
+  local at = 1
+  while at <= #words do
+    local last = at + tonumber(words[at])
+    redis.call(unpack(words, at + 1, last))
+    at = last + 1
+  end
+  return #words
+end)
+
 local function live_and_staged(prefix, staging)
   local live, staged, seen, cursor = {}, {}, {}, "0"
   local any_staging, own = prefix .. ":staging:", staging .. ":"

@@ -67,11 +67,10 @@ local function list_new_classes(d)
 end
 
 local function add_changes(changes, id_key, names, before, after, is_retired)
-  local opening = '{"' .. id_key .. '":'
-  local rest = ',"before":' .. (before or "null") .. ',"after":' .. (after or "null") .. "}"
   for i = 1, #names do
     local mark = is_retired and is_retired[names[i]] and ',"retired":true' or ""
-    changes[#changes + 1] = opening .. json.quote(names[i]) .. mark .. rest
+    changes[#changes + 1] = '{"' .. id_key .. '":' .. json.quote(names[i]) .. mark
+      .. ',"before":' .. (before or "null") .. ',"after":' .. (after or "null") .. "}"
   end
 end
 
@@ -108,7 +107,7 @@ function commit.check(d)
   if d.check_members then
     d.check_members(plan)
   end
-  return { members = plan, change = encode_changes(d) }
+  return { members = plan, change = d.is_restored and "[]" or encode_changes(d) }
 end
 
 -- Notes in `sets` (key -> ids) each reverse index that holds `ids` for the sake of `part`,

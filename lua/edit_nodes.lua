@@ -113,11 +113,12 @@ end
 -- rename: {from, to}, for the record.
 -- revive: ids of hosts that get back the facts that they had when deleted.
 -- retire: those of `delete` whose names stay taken.
+-- is_restored: history is thrown away afterwards, so it need not tell what changed.
 -- unlist: classes to take off the list, unless they are in use.
 -- class, attribute: name -> settings.  force: `default` may go while hosts depend on it.
 function edit_nodes.batch(d, request)
   d.force, d.renames, d.unlist = request.force, request.rename or {}, request.unlist or {}
-  d.revive, d.retire = request.revive, request.retire
+  d.revive, d.retire, d.is_restored = request.revive, request.retire, request.is_restored
   local deleted, deleted_groups = lists.as_set(request.delete or {}), {}
   edit_batches(d, request, deleted)
   local ids = {}

@@ -1,9 +1,16 @@
+import asyncio
+import contextlib
 import gzip
+import io
 import subprocess
 import threading
 
 import pytest
 
+from kvclass.errors import TooLarge
+from kvclass.store.connection import Address
+from kvclass.store.restore import restore
+from kvclass.store.store import Store
 from tests.support import BIN, PREFIX, wait_until
 
 
@@ -109,6 +116,28 @@ def test_a_backup_amid_writes_restores_an_emptied_store(redis_server, start_gate
     elsewhere = start_gateway("--namespace", "other")
     elsewhere.post("/restore", raw=file).ok()
     assert elsewhere.get("/check").ok() == {"revision": revision, "nodes": 304, "problem": []}
+
+
+def test_a_restore_splits_what_is_too_much_for_one_call(redis_server, start_gateway, monkeypatch):
+    redis_server.client.config_set("set-max-intset-entries", 9000)  # Such a set is scanned whole.
+    gateway, write = start_gateway(), Store.write
+    fill(gateway, redis_server)
+    redis_server.client.sadd(f"{PREFIX}:x:numbers", *range(9000))
+    before, file = contents(redis_server), io.BytesIO(gateway.get("/backup").body)
+
+    async def write_a_few(store, operation, note):
+        if operation.documents > 100:
+            raise TooLarge("too many steps")
+        return await write(store, operation, note)
+
+    async def restore_in_parts():
+        async with contextlib.aclosing(Store(Address(redis_server.url))) as store:
+            await restore(store, file, force=True, dry_run=False)
+
+    monkeypatch.setattr(Store, "write", write_a_few)
+    gateway.put("/node/later", {}).ok()
+    asyncio.run(restore_in_parts())
+    assert contents(redis_server) == before
 
 
 def test_a_store_that_is_only_partly_staged_is_not_swapped_in(gateway, store):
