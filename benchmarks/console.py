@@ -16,6 +16,36 @@ QUIET_SECONDS = 0.4
 PATIENCE_SECONDS = 60
 SCROLL_FRAMES = 240
 FRAME_TARGET_MS = 34  # At 60 Hz, one frame may be skipped but not two in a row.
+LISTED, WEBHOOKS, AUDITED = 60, 20, 300
+
+# Every page, with the largest things in the fleet where it takes a name. A test finds any gap.
+PAGES = (
+    "#/",
+    "#/search",
+    "#/search?q=tier:production&fields=site,rack,owner,limits,class",
+    "#/node/{host}",
+    "#/node/base",
+    "#/edit/{host}",
+    "#/edit/base",
+    "#/new",
+    "#/classes",
+    "#/class/profile::base00",
+    "#/changes",
+    "#/changes/{proposal}",
+    "#/changes/{rollout}",
+    "#/policy",
+    "#/history",
+    "#/history/{imported}",
+    "#/history/{root_edit}",
+    "#/jobs",
+    "#/jobs?host={host}&status=WAITING",
+    "#/jobs/{job}",
+    "#/tokens",
+    "#/audit",
+    "#/webhooks",
+    "#/login/0123456789abcdef",
+    "#/api",
+)
 
 # `usableAt` is the frame since which the heading has been shown, with nothing in view loading.
 _WATCH_PAGE = """
@@ -110,31 +140,40 @@ def waiting_jobs(rig: Rig) -> list[str]:
     return jobs
 
 
+def stored_changes(rig: Rig) -> dict[str, str]:
+    """Pages of proposals and exceptions, a policy, and two changes of every host."""
+    gateway = rig.gateway
+    for host in list(rig.fleet.hosts)[:LISTED]:
+        gateway.patch(f"/node/{host}", {"attribute": {"debug": True}}, until="48h").ok()
+        gateway.patch(f"/node/{host}", {"attribute": {"swap": False}}, propose="true").ok()
+    proposal = gateway.patch("/node/base", {"attribute": {"motd": "new"}}, propose="true").ok()
+    rollout = gateway.patch("/node/base", {"attribute": {"umask": "027"}}, stages="10%,50%").ok()
+    policy = {
+        "approve": {"above": 100, "node": list(rig.fleet.groups)[:20]},
+        "stage": {"above": 50, "stages": ["1%", "10%"]},
+    }
+    gateway.put("/policy", policy).ok()
+    return {"proposal": proposal["change_id"], "rollout": rollout["change_id"]}
+
+
+def webhooks_and_audit_trail(rig: Rig) -> None:
+    """The webhooks are paused, so nothing is sent. Each write of one is audited."""
+    for number in range(AUDITED):
+        webhook = {"url": rig.gateway.url, "class": [f"app{number}::*"], "paused": True}
+        rig.gateway.put(f"/webhook/team{number % WEBHOOKS}", webhook).ok()
+
+
 def routes(rig: Rig) -> list[str]:
-    """Every page, with the largest things in the fleet where it takes a name."""
-    host = next(iter(rig.fleet.hosts))
-    imported = rig.gateway.get("/history", limit=1).ok()[0]["revision"]
-    root_edit = rig.gateway.put("/class/profile::audit/member/base").ok()["revision"]
-    return [
-        "#/",
-        "#/search",
-        "#/search?q=tier:production&fields=site,rack,owner,limits,class",
-        f"#/node/{host}",
-        "#/node/base",
-        f"#/edit/{host}",
-        "#/edit/base",
-        "#/new",
-        "#/classes",
-        "#/class/profile::base00",
-        "#/history",
-        f"#/history/{imported}",
-        f"#/history/{root_edit}",
-        "#/jobs",
-        f"#/jobs?host={host}&status=WAITING",
-        f"#/jobs/{waiting_jobs(rig)[0]}",
-        "#/tokens",
-        "#/api",
-    ]
+    """Gives the pages something to show, and fills in their names."""
+    names = {
+        "host": next(iter(rig.fleet.hosts)),
+        "imported": rig.gateway.get("/history", limit=1).ok()[0]["revision"],
+        "root_edit": rig.gateway.put("/class/profile::audit/member/base").ok()["revision"],
+        "job": waiting_jobs(rig)[0],
+        **stored_changes(rig),
+    }
+    webhooks_and_audit_trail(rig)
+    return [page.format_map(names) for page in PAGES]
 
 
 def cold_load(browser: Any, rig: Rig, route: str) -> Iterator[Row]:
