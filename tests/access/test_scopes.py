@@ -82,6 +82,7 @@ TABLE = {
     "GET /token": Row(""),
     "POST /token": Row("", {"name": "new", "scope": "read"}),
     "DELETE /token/{token}": Row(""),
+    "DELETE /token": Row("", query="name=enc"),
     "GET /freeze": Row(SIGNED_IN),
     "PUT /freeze": Row(""),
     "POST /freeze": Row(""),

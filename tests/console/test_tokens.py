@@ -1,11 +1,17 @@
 """Tokens and the freeze."""
 
+import asyncio
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
 from kvclass.access import scopes
-from tests.console.support import check_accessibility
+from kvclass.store.connection import Address
+from kvclass.store.store import Store
+from kvclass.store.tokens import Tokens
+from tests.console.support import check_accessibility, create_token
 
 
 def take_secret(page):
@@ -88,3 +94,20 @@ def test_an_admin_closes_the_gateway_hands_out_a_token_and_freezes(console, star
     expect(dialog).to_contain_text("No admin token is left")
     dialog.get_by_role("button", name="Revoke").click()
     expect(page.get_by_role("heading", name="Sign in to kvclass")).to_be_visible()
+
+
+def test_a_token_whose_name_fits_no_path_is_revoked(console, start_gateway, redis_server):
+    async def store_as_the_last_release_could():
+        async with contextlib.aclosing(Store(Address(redis_server.url))) as store:
+            return await Tokens(store).create(scopes.Principal("..", ("read",)), "ops")
+
+    gateway = start_gateway()
+    admin = create_token(gateway, "ops", "admin")
+    # Playwright's event loop has this thread.
+    with ThreadPoolExecutor() as pool:
+        secret = pool.submit(asyncio.run, store_as_the_last_release_could()).result()
+    page = console(gateway, "#/tokens", token=admin)
+    page.get_by_role("button", name="Revoke ..").click()
+    page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
+    expect(page.get_by_text("Revoked ..")).to_be_visible()
+    assert gateway.get("/whoami", headers={"Authorization": f"Bearer {secret}"}).status == 401

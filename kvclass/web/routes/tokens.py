@@ -28,6 +28,7 @@ routes = Routes(Param("token", "", NAME, example="billing"))
 
 _COLUMNS = ("name", "scope", "expires", "max_affected", "created", "created_by", "last_used")
 _MOST_SCOPES = 256
+_NAMED = Param("name", "The token's name", NAME, required=True, example="billing")
 _LONGEST_OVERLAP = 365 * 86_400
 _LATEST_EXPIRY = 253_402_214_400  # The year 9999.
 
@@ -148,11 +149,14 @@ async def rotate_token(call: Call) -> web.Response:
 
 
 @routes.write("DELETE", "/token/{token}")
+@routes.write(
+    "DELETE", "/token", _NAMED, summary="Revoke a token, also one whose name fits no path"
+)
 async def revoke_token(call: Call) -> web.Response:
     """Revoke a token on every gateway."""
-    name, keyring = call.request.match_info["token"], call.gateway.keyring
-    result = await without_revision(call)
-    name = names.plain_name(name, "a token's name")
+    given = call.request.match_info.get("token") or call.text("name") or ""
+    result, keyring = await without_revision(call), call.gateway.keyring
+    name = names.plain_name(given, "a token's name")
     if not (name in keyring.tokens if call.dry_run else await keyring.stored.revoke(name)):
         raise NotFound("there is no token of that name")
     await audited(call, "token.revoke", name)

@@ -1,5 +1,5 @@
 import {
-  api, ask, Badge, Button, Card, Chip, Empty, formatNumber, html, Loaded, Notice, PageHeader, path,
+  api, ask, Badge, Button, Card, Chip, Empty, formatNumber, html, Loaded, Notice, PageHeader,
   sentence, session, signOut, Table, Time, to, toast, useLoad, useState, Warnings,
 } from "../../shell.js";
 import { createToken } from "./create.js";
@@ -100,8 +100,9 @@ function Scopes({ scopes }) {
 
 async function revoke(name, reload) {
   try {
-    const route = path`/token/${name}`;
-    const { warnings } = await api.request("DELETE", route, { query: { dry_run: true } });
+    // In the query, because a browser cannot put the name ".." in a path.
+    const send = (options) => api.request("DELETE", "/token", { query: { name, ...options } });
+    const { warnings } = await send({ dry_run: true });
     const own = isOwn(name) ? ["You are signed in with this token, and will be signed out."] : [];
     const message = html`<div class="stack">
       <p>Whatever uses it is refused at once, on every gateway. This cannot be undone.</p>
@@ -109,7 +110,7 @@ async function revoke(name, reload) {
     </div>`;
     const question = { title: `Revoke ${name}?`, message, confirmLabel: "Revoke", danger: true };
     if (!(await ask(question))) return;
-    await api.request("DELETE", route);
+    await send();
     if (isOwn(name)) await signOut();
     else toast(`Revoked ${name}.`);
   } catch (error) {
