@@ -112,7 +112,8 @@ end
 
 local function refuse_emptying(class, removed)
   refusal.raise("conflict", "this would take " .. class .. " from all " .. removed
-    .. " hosts that declare it; if that is meant, add allow_empty=true")
+    .. " hosts that declare it; if that is meant, add allow_empty=true",
+    { retry_with = json.quote("allow_empty=true") })
 end
 
 -- A wrong or cut-off list looks just like a wish to remove what it lacks.
@@ -126,7 +127,8 @@ local function check_extent(class, listed, removed)
   if removed > math.max(limits.UNFORCED_REMOVALS, declaring / 2) then
     refusal.raise("removes-most", "this would take " .. class .. " from " .. removed .. " of the "
       .. declaring .. " hosts that declare it; if that is meant, add force=true",
-      { removed = json.integer(removed), declaring = json.integer(declaring) })
+      { removed = json.integer(removed), declaring = json.integer(declaring),
+        retry_with = json.quote("force=true") })
   end
 end
 
@@ -148,7 +150,8 @@ function edit_classes.set_members(d, request)
   lists.extend(unknown, absent)
   if request.unknown == "refuse" and #unknown > 0 then
     refusal.raise("unknown-nodes", "unknown nodes: " .. lists.some(unknown, 20)
-      .. "; to go on, add unknown=skip or unknown=create", { unknown = json.quote_list(unknown) })
+      .. "; to go on, add unknown=skip or unknown=create",
+      { unknown = json.quote_list(unknown), retry_with = json.quote("unknown=skip") })
   end
   for _, batch in ipairs(listed) do
     if batch.node.class[class] == false then

@@ -20,10 +20,10 @@ local function remaining_children(d, id)
   return lists.sort(remaining)
 end
 
-local function refuse_children(id, children, advice)
+local function refuse_children(id, children, advice, retry_with)
   local examples = { unpack(children, 1, math.min(#children, 100)) }
   refusal.raise("has-children", id .. " has children: " .. lists.some(children, 5) .. advice,
-    { child = json.quote_list(examples) })
+    { child = json.quote_list(examples), retry_with = retry_with and json.quote(retry_with) })
 end
 
 local function check_deletions(d, new)
@@ -38,7 +38,7 @@ local function check_deletions(d, new)
     local parentless = remaining_children(d, graph.PARENTLESS)
     if #parentless > 0 then
       refuse_children(graph.DEFAULT, parentless,
-        "; they have no other parent. To leave them with none, add force=true")
+        "; they have no other parent. To leave them with none, add force=true", "force=true")
     end
   end
 end

@@ -191,6 +191,7 @@ def _report(
     raise BreaksCode(
         f"this would break {how_many(broken)}: {told}{'.' * (told[-1] != '?')} "
         "To write it anyway, add unchecked=true",
+        retry_with="unchecked=true",
         hosts=hosts_among(broken),
         cause=[
             {

@@ -48,7 +48,7 @@ def _check_queries(context: Context, differing: list[str]) -> None:
     told = f"the rename changes which hosts are found by {some(differing)}"
     if not context.options.force:
         advice = "let the query take both names first, or add force=true"
-        raise Conflict(f"{told}; {advice}", stored_query=differing)
+        raise Conflict(f"{told}; {advice}", retry_with="force=true", stored_query=differing)
     context.warn(told)
 
 

@@ -59,6 +59,7 @@ class SyncMembers(Change):
         if unknown and self.unknown == "refuse":
             raise UnknownNodes(
                 f"unknown nodes: {some(unknown, 20)}; to go on, add unknown=skip or unknown=create",
+                retry_with="unknown=skip",
                 unknown=unknown,
             )
         listed = [graph.nodes[name] for name in members if name in graph.nodes]
@@ -85,10 +86,14 @@ class SyncMembers(Change):
         if leaving and not self.allow_empty:
             extent = f"this would take {class_id} from {len(leaving)} of the {len(had)} hosts"
             if len(listed) == len(result.skipped):
-                raise Conflict(f"{extent} of {source.name}; if that is meant, add allow_empty=true")
+                raise Conflict(
+                    f"{extent} of {source.name}; if that is meant, add allow_empty=true",
+                    retry_with="allow_empty=true",
+                )
             if not self.force and len(leaving) > max(limits.UNFORCED_REMOVALS, len(had) / 2):
                 raise RemovesMost(
                     f"{extent} of {source.name}; if that is meant, add force=true",
+                    retry_with="force=true",
                     removed=len(leaving),
                     declaring=len(had),
                 )

@@ -26,7 +26,8 @@ async def refuse_new(context: Context, effect: Effect) -> None:
     if found and await is_used_by_puppet(context.follower.store):
         raise Conflict(
             f"Puppet uses this store, and cannot take this: {some(found, separator='; ')}. "
-            "For hosts that Puppet does not manage, add force=true"
+            "For hosts that Puppet does not manage, add force=true",
+            retry_with="force=true",
         )
 
 

@@ -35,7 +35,8 @@ def _refuse_if_unsafe(graph: Graph, old: str, new: str, force: bool) -> None:
         if orphans := [node.node_id for node in children if not (node.parent or node.matched)]:
             raise HasChildren(
                 f"{old} is the only parent of {some(orphans)}, by its name; "
-                "to leave them with none, add force=true"
+                "to leave them with none, add force=true",
+                retry_with="force=true",
             )
 
 

@@ -61,7 +61,9 @@ class ReinstateHost(Change):
         if lost := [parent for parent in node.parent if parent not in graph.nodes]:
             cause = f"{name} was under {some(lost)}, which is gone or retired"
             if not context.options.force:
-                raise UnknownParent(f"{cause}; bring that back first, or add force=true")
+                raise UnknownParent(
+                    f"{cause}; bring that back first, or add force=true", retry_with="force=true"
+                )
             context.warn(cause)
         parent, matched = (
             tuple(it for it in links if it in graph.nodes) for links in (node.parent, node.matched)

@@ -66,7 +66,8 @@ def _drop_temporary_edits(context: Context, transition: Transition, revision: Re
     if new and not context.options.force:
         raise Conflict(
             f"{some(new)} existed only for a while, and would come back for good; "
-            "if that is meant, add force=true"
+            "if that is meant, add force=true",
+            retry_with="force=true",
         )
     texts = {subject: olds for subject, olds in texts.items() if olds and subject not in new}
     if texts:
@@ -199,5 +200,6 @@ async def _changed_since(
     return ChangedSince(
         f"later revisions ({some(list(map(str, later)))}) changed the same declarations of "
         f"{some(subjects)}; revert those first, or add force=true",
+        retry_with="force=true",
         later=later,
     )

@@ -48,7 +48,8 @@ async def check_import(
     if lost and not force:
         raise OverwritesDrift(
             f"this would overwrite what others changed since the last import of {source}: "
-            f"{some(lost, separator='; ')}; put that into the input, or add force=true"
+            f"{some(lost, separator='; ')}; put that into the input, or add force=true",
+            retry_with="force=true",
         )
     context.warn(*(f"overwrites {it}" for it in lost), *(f"keeps {it}" for it in kept))
     if not (ledger.reaches(source) or force):
@@ -84,7 +85,8 @@ def _refuse_unknown_drift(
     if doubtful:
         raise OverwritesDrift(
             f"history no longer reaches back to the last import of {source}, so others may have "
-            f"changed {some(doubtful, separator='; ')}; if not, add force=true"
+            f"changed {some(doubtful, separator='; ')}; if not, add force=true",
+            retry_with="force=true",
         )
 
 

@@ -46,7 +46,8 @@ async def refuse_moves_by_unsent_facts(
             raise UnsentFact(
                 f"no host has sent {field.kind}.{field.path:.80}, and the rule of {group!r} would "
                 f"move {some(sorted(moving), 3)}; if the name is right, add force=true"
-                + await _hint(store, moving[0], field)
+                + await _hint(store, moving[0], field),
+                retry_with="force=true",
             )
 
 

@@ -23,5 +23,6 @@ def refuse_keys_of_hashes(before: Graph, after: Graph, edited: Iterable[str]) ->
                 raise Invalid(
                     f"{node.node_id} unsets {name}, but unset takes whole attributes, so {whole} "
                     f"would stay as it is. Set that key of {whole} to null, or take it out where "
-                    "it is declared. If an attribute really has this name, add force=true"
+                    "it is declared. If an attribute really has this name, add force=true",
+                    retry_with="force=true",
                 )

@@ -49,7 +49,7 @@ def test_a_rename_that_strands_a_stored_query_can_be_forced(console, start_gatew
     console.expect_status(409, "/rename")
     console.expect_status(404, "/class/payroll")  # The old page may reload before it is left.
     button(page, "Rename class").click()
-    button(page, "Rename anyway").click()
+    button(page, "Go on anyway").click()
     confirm(page, "the saved report paid", "Rename")
     assert members(gateway, "wages") == HOSTS[:55]
 

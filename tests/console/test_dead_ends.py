@@ -41,13 +41,23 @@ def test_no_message_speaks_of_flags_or_parameters(console, gateway):
     shown = console(gateway).evaluate(
         """async (said) => {
             const { ApiError } = await import("./lib/api.js");
-            return said.map((detail) => new ApiError(409, { detail }))
-                .map(({ message, remedy }) => [message, remedy?.options.force ?? false]);
+            return said.map((detail) => new ApiError(409, { detail }).message);
         }""",
         said,
     )
-    assert [text for text, _ in shown if JARGON.search(text)] == []
-    assert [forces for _, forces in shown] == ["force=true" in text for text in said]
+    assert [text for text in shown if JARGON.search(text)] == []
+
+
+def test_a_refusal_that_advises_an_option_also_gives_it_as_a_member():
+    advice = re.compile(r"add ((?:force|unchecked|allow_empty)=true|unknown=skip)")
+    advised = [
+        (found[1], ast.unparse(node))
+        for path in (ROOT / "kvclass/changes").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Raise | ast.Return) and (found := advice.search(ast.unparse(node)))
+    ]
+    assert len(advised) > 10
+    assert [code for option, code in advised if f"retry_with={option!r}" not in code] == []
 
 
 def test_deleting_the_default_group_in_use(console, gateway):
@@ -57,7 +67,7 @@ def test_deleting_the_default_group_in_use(console, gateway):
     button(page, "Delete").click()
     expect(page.get_by_role("dialog")).to_contain_text("they have no other parent")
     expect(page.get_by_role("dialog")).not_to_contain_text("force")
-    confirm(page, "Leave them without a parent")
+    confirm(page, "Go on anyway")
     confirm(page, "Delete")
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert gateway.get("/node/default").status == 404

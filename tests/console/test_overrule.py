@@ -1,5 +1,8 @@
 """An admin overrules the refusal of a rule."""
 
+import pytest
+from playwright.sync_api import expect
+
 from tests.console.test_edit import box, button, confirm, declared
 
 
@@ -10,12 +13,15 @@ def review(console, gateway, name, match):
     return page
 
 
-def test_a_fact_that_no_host_has(console, gateway):
+# The refusal of the second ends with a suggestion.
+@pytest.mark.parametrize("fact", ["gpu", "tiers"])
+def test_a_fact_that_no_host_has(console, gateway, fact):
     gateway.load({"node_id": "rest", "kind": "group"})
     gateway.put("/node/web1/facts", {"tier": "prod"}).ok()
     console.expect_status(409, "/node/rest")
-    page = review(console, gateway, "rest", "-fact.gpu:*")
-    confirm(page, "The fact's name is right")
+    page = review(console, gateway, "rest", f"-fact.{fact}:*")
+    expect(page.get_by_role("alert")).to_contain_text("if the name is right, go on anyway")
+    confirm(page, "Go on anyway")
     confirm(page)
     page.wait_for_url("**/#/node/rest")
     assert gateway.get("/search", q="parent:rest", view="names").ok() == ["web1"]

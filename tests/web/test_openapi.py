@@ -1,13 +1,18 @@
+import ast
+import gzip
+import json
+import re
 import subprocess
 import uuid
 
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
+from kvclass import errors
 from kvclass.server.app import ROUTES
 from kvclass.web.description import document
 from tests.jobs import by_http
-from tests.support import BIN
+from tests.support import BIN, ROOT
 
 FLEET = [
     {"node_id": "default", "kind": "group", "class": ["base"]},
@@ -54,6 +59,27 @@ def test_the_served_description_is_valid(gateway):
     served = gateway.get("/openapi.json").ok()
     assert served == document(ROUTES)
     OpenAPIV31SpecValidator(served).validate()
+
+
+def test_the_description_is_compressed_for_those_who_ask(gateway):
+    packed = gateway.get("/openapi.json", headers={"Accept-Encoding": "gzip"})
+    assert json.loads(gzip.decompress(packed.body)) == document(ROUTES)
+
+
+def test_every_member_that_a_refusal_is_given_is_described():
+    refusals = {*filter(lambda name: name[0].isupper(), vars(errors)), "BadTable"}
+    given = {
+        keyword.arg
+        for path in (ROOT / "kvclass").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in refusals
+        for keyword in node.keywords
+    }
+    for path in (ROOT / "lua").glob("*.lua"):
+        for call in re.findall(r"refusal\.raise\(.*?\)\n", path.read_text(), re.DOTALL):
+            given.update(re.findall(r"(\w+) = ", call))
+    assert {"new_class", "child"} <= given
+    assert given <= {None, *document(ROUTES)["components"]["schemas"]["Problem"]["properties"]}
 
 
 def test_routes_and_description_agree():

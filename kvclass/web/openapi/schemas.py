@@ -63,49 +63,27 @@ DIFFERENCE = Schema({
     "parameter?": str, "count": COUNT, "example": [{"node_id": NAME, "before?": VALUE,
     "after?": VALUE}], "summary": str,
 }, name="Difference")  # fmt: skip
-DRY_RUN = Schema(
-    name="DryRun",
-    allOf=[
-        WRITTEN,
-        {
-            "dry_run": Schema(const=True),
-            "affected": COUNT,
-            "unaffected": COUNT,
-            "difference": [DIFFERENCE],
-            "more_differences?": COUNT,
-            "group?": [
-                {"node_id": NAME, "change": enum("created", "changed", "deleted"), "key": [str]}
-            ],
-            "more_groups?": COUNT,
-            "effect": str,
-            "needs_approval?": str,
-            "stages?": [str],
-        },
-    ],
-)
-PROBLEM = Schema(
-    {
-        "type": str,
-        "title": str,
-        "status": int,
-        "detail": str,
-        "code": str,
-        "allow?": [str],
-        "child?": [NAME],
-        "source?": NAME,
-        "unknown?": [str],
-        "position?": COUNT,
-        "later?": [COUNT],
-        "change_id?": str,
-        "reason?": str,
-        "hosts?": COUNT,
-        "cause?": [{"kind": str, "message": str, "hosts": COUNT, "node": [NAME]}],
-        "affected?": COUNT,
-        "difference?": [DIFFERENCE],
-    },
-    name="Problem",
-    description="RFC 9457. `code` is stable, and decides which other members there are.",
-)
+_EFFECT = {
+    "affected": COUNT, "unaffected": COUNT, "difference": [DIFFERENCE], "more_differences?": COUNT,
+    "group?": [{"node_id": NAME, "change": enum("created", "changed", "deleted"), "key": [str]}],
+    "more_groups?": COUNT, "effect": str,
+}  # fmt: skip
+DRY_RUN = Schema(name="DryRun", allOf=[WRITTEN, {
+    "dry_run": Schema(const=True), **_EFFECT, "needs_approval?": str, "stages?": [str],
+}])  # fmt: skip
+PROBLEM = Schema({
+    "type": str, "title": str, "status": int, "detail": str, "code": str,
+    "retry_with?": Schema(str, description="The query parameter that overrules this refusal"),
+    **dict.fromkeys(("source?", "change_id?", "reason?", "choose?", "state?"), str),
+    **dict.fromkeys(("allow?", "child?", "unknown?", "attribute?", "new_class?", "stored_query?",
+    "choices?", "missing?", "mistake?"), Schema([str])),
+    **dict.fromkeys(("position?", "line?", "column?", "hosts?", "nodes?", "oldest?", "removed?",
+    "declaring?"), COUNT),
+    "later?": [COUNT], "conflict?": [{"setting": [str], "group": VALUE}],
+    "cause?": [{"kind": str, "message": str, "hosts": COUNT, "node": [NAME]}],
+    **{key.rstrip("?") + "?": schema for key, schema in _EFFECT.items()},
+}, name="Problem", description="RFC 9457. `code` is stable, and decides which other members there "
+"are.")  # fmt: skip
 CLASS_PARAMETERS = Schema(dict, name="ClassParameters", additionalProperties=dict)
 ENC = Schema({"classes": CLASS_PARAMETERS, "parameters": dict, "environment?": NAME}, name="Enc")
 NODE_KIND = Schema(name="Kind", enum=["host", "group"])

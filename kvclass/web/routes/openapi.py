@@ -12,6 +12,8 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.replies import reply
 from kvclass.web.routing import Route, Routes
 
+_VARY = {"Vary": "Accept, Accept-Encoding"}
+
 
 def describing(others: Sequence[Route]) -> Routes:
     routes = Routes()
@@ -21,6 +23,8 @@ def describing(others: Sequence[Route]) -> Routes:
     @routes.read("/openapi.json", access=policy.signed_in, reply=shape)
     async def describe(call: Call) -> web.Response:
         """This description."""
-        return reply(call, await asyncio.to_thread(described))
+        response = reply(call, await asyncio.to_thread(described), headers=_VARY)
+        response.enable_compression()  # It is large, and repeats itself.
+        return response
 
     return routes

@@ -1,13 +1,15 @@
 // The refusals of a save that its author may overrule, having read them.
 import { path } from "../lib/api.js";
 import { html } from "../lib/preact.js";
+import { remedyOf } from "../lib/remedies.js";
 import { session } from "../lib/session.js";
 import { Button } from "./controls.js";
 
 /** `onForce` tries the save again with more options. `onSaveFirst` makes another write first. */
 export function Overrule({ error, onForce, onSaveFirst }) {
   if (!error?.problem) return null;
-  const { code, problem, remedy } = error;
+  const { code, problem } = error;
+  const remedy = remedyOf(problem);
   const first = (write) =>
     html`<${Button} onClick=${() => onSaveFirst(write)}>${write.title}<//>`;
   const controls = [

@@ -1,7 +1,7 @@
 // Requests to the gateway's public API.
 import { parse, stringify } from "./json.js";
 import { queryString } from "./links.js";
-import { inPlainWords } from "./remedies.js";
+import { withoutJargon } from "./remedies.js";
 
 // The parent of /ui/, so that a proxy may serve the gateway under a prefix.
 const ROOT = new URL("..", document.baseURI);
@@ -17,9 +17,8 @@ export class ApiError extends Error {
   constructor(status, problem) {
     const said = problem.detail ?? problem.title ?? "";
     // A query's error quotes the query, which must stay as it was typed.
-    const { text, remedy } = problem.position === undefined ? inPlainWords(said) : { text: said };
-    super(text);
-    Object.assign(this, { name: "ApiError", status, code: problem.code, problem, remedy });
+    super(problem.position === undefined ? withoutJargon(said) : said);
+    Object.assign(this, { name: "ApiError", status, code: problem.code, problem });
   }
 }
 
@@ -60,7 +59,7 @@ async function request(method, route, options = {}) {
     etag: header("ETag"),
     stale: header("X-Kvclass-Stale") === "true",
     next: nextQuery(header("Link")),
-    warnings: warningsOf(data, header("X-Kvclass-Warning")).map((it) => inPlainWords(it).text),
+    warnings: warningsOf(data, header("X-Kvclass-Warning")).map(withoutJargon),
   };
 }
 

@@ -1,5 +1,5 @@
 // Stored changes, in words for people.
-import { sentence } from "./format.js";
+import { formatTime, sentence } from "./format.js";
 
 /** Each state's label and tone. */
 export const CHANGE_STATES = {
@@ -25,7 +25,7 @@ const WORDS = [
   [/\bmax_failed\b/, "the limit of failures"],
   [/^quorum\b/, "the share of good runs"],
   [/^soak\b/, "the wait after a stage"],
-  [/[;,][^;,]*\b(propose|override|force|unchecked)=true.*/, ""],
+  [/\bthe end of the soak, at (\S+Z)/, (_, time) => `the stage to end at ${formatTime(time)}`],
 ];
 
 export const inPlainWords = (text) =>

@@ -1,25 +1,22 @@
 // The gateway's messages name the parameter or the command that mends a refusal. Here each becomes
-// plain words, and says which control does the job. A test holds this list to the gateway's source.
+// plain words. A test holds this to the gateway's source. No control depends on the wording.
 
-const retry = (label, options) => ({ label, options });
-const force = (label) => retry(label, { force: true });
+// The button for each `retry_with` of a problem.
+const LABELS = {
+  "force=true": "Go on anyway",
+  "unchecked=true": "Go on unchecked",
+  "allow_empty=true": "Remove them all",
+  "unknown=skip": "Leave them out",
+};
 
-// `[the advice, what is said in its place, the control]`. The first that fits counts.
+// `[the advice, what is said in its place]`. The first that fits counts.
 const ADVICE = [
-  [/ To write it anyway, add unchecked=true$/, "", retry("Go on unchecked", { unchecked: true })],
-  [/; if the name is right, add force=true$/, "", force("The fact's name is right")],
-  [/(both names first), or add force=true$/, "$1", force("Rename anyway")],
-  [/[;.] to leave them with none, add force=true$/i, "", force("Leave them without a parent")],
+  [/\badd ((?:force|unchecked|allow_empty)=true|unknown=skip)( or unknown=create)?/,
+    (_, option) => LABELS[option].toLowerCase()],
   [/; if you mean that, use `kvclass node delete default --force`$/, ""],
-  [/\. For hosts that Puppet does not manage, add force=true$/, "",
-    force("Puppet does not manage these hosts")],
-  [/\. If an attribute really has this name, add force=true$/, "", force("The name is right")],
-  [/(, or|; if that is meant,|; if not,) add force=true$/, "", force("Go on anyway")],
-  [/; if that is meant, add allow_empty=true$/, "", retry("Remove them all", { allow_empty: true })],
   [/, or withdraw it with this write: override=true(, or OVERRIDE true)?$/, ""],
   [/; to ask for it, add propose=true$/, ""],
   [/, so override=true needs a comment that says why$/, ", so a comment must say why"],
-  [/; to go on, add unknown=skip or unknown=create$/, "", retry("Leave them out", { unknown: "skip" })],
   [/ If a name is right, make the class first, with PUT .*$/, ""],
   [/ \(kvclass attribute set KEY --by-facts\)/, ""],
   [/; kvclass node reinstate brings it back$/, ". Its page can bring it back"],
@@ -40,8 +37,11 @@ const ADVICE = [
   [/--sheet is for xlsx, and this is not a workbook/, "this is not a workbook, so it has no sheets"],
 ];
 
-/** `{text, remedy}`. With the remedy's `options`, the same write goes through. */
-export function inPlainWords(message) {
-  const [advice, words, remedy] = ADVICE.find(([pattern]) => pattern.test(message)) ?? [];
-  return { text: advice ? message.replace(advice, words) : message, remedy };
+export function withoutJargon(message) {
+  const [advice, words] = ADVICE.find(([pattern]) => pattern.test(message)) ?? [];
+  return advice ? message.replace(advice, words) : message;
 }
+
+/** `{label, options}`, if those options let the refused write through. */
+export const remedyOf = ({ retry_with: option }) =>
+  LABELS[option] && { label: LABELS[option], options: Object.fromEntries([option.split("=")]) };
