@@ -116,20 +116,27 @@ local function quote(name)
   return quoted[name]
 end
 
--- The names in `section` that are in, or set: in order, and each with its JSON.
-local function listing(section)
-  local names, texts, count = {}, {}, 0
+-- The names in `section` that are in, or set, in order.
+local function names_in(section)
+  local names, count = {}, 0
   for name, value in pairs(section) do
     if value then
       count = count + 1
       names[count] = name
     end
   end
-  lists.sort(names)
-  for i = 1, count do
-    local name = names[i]
-    local text, value = quoted[name] or quote(name), section[name]
-    texts[i] = value == true and text or text .. ":" .. merge.text(value)
+  return lists.sort(names)
+end
+
+local function member_text(name, value)
+  local text = quoted[name] or quote(name)
+  return value == true and text or text .. ":" .. merge.text(value)
+end
+
+local function listing(section)
+  local names, texts = names_in(section), {}
+  for i, name in ipairs(names) do
+    texts[i] = member_text(name, section[name])
   end
   return { names = names, texts = texts }
 end
@@ -150,27 +157,28 @@ local function base_of(session, g, id)
   return values.as_base
 end
 
--- The JSON of the listing `under`, with `section` in place of what it says of the same names.
-local function encode(under, section)
-  local over, before = listing(section), lists.comparison()
-  local names, new_names, texts, count = under.names, over.names, {}, 0
-  local place, new = 1, new_names[1]
-  for i = 1, #names do
-    local name = names[i]
-    while new and (before and before(new, name) or not before and new < name) do
-      count = count + 1
-      texts[count], place, new = over.texts[place], place + 1, new_names[place + 1]
+-- Adds to `parts` the listing `under`, with `section` in place of what it says of the same names.
+local function add_members(parts, opening, closing, under, section)
+  local names, texts, before = under.names, under.texts, lists.comparison()
+  local first, place = #parts + 1, 1
+  local count, new_names = first - 1, names_in(section)
+  for i = 1, #new_names + 1 do
+    local new, name = new_names[i], names[place]
+    while name and (not new or (before and before(name, new) or not before and name < new)) do
+      if section[name] == nil then
+        count = count + 1
+        parts[count] = texts[place]
+      end
+      place = place + 1
+      name = names[place]
     end
-    if section[name] == nil then
+    if new then
       count = count + 1
-      texts[count] = under.texts[i]
+      parts[count] = member_text(new, section[new])
     end
   end
-  for i = place, #new_names do
-    count = count + 1
-    texts[count] = over.texts[i]
-  end
-  return table.concat(texts, ",")
+  parts[first] = opening .. (parts[first] or "")
+  parts[#parts] = parts[#parts] .. closing
 end
 
 -- The entry as JSON, or false for a node that is unknown or `is_left_out`.
@@ -188,27 +196,29 @@ function resolve.entry(session, id, encode_parents, is_left_out)
   local base = parents[1] and base_of(session, g, parents[1]) or NO_BASE
   local classes = graph.lay_classes(g, parents, node, 2)
   local view = lay_values(session, g, parents, node, 2, base.values)
+  -- They are joined only once, since Lua hashes every byte of each string that it makes.
   local parts = {
-    '{"node_id":', json.quote(id), node.kind == "group" and ',"kind":"group"' or "",
-    ',"parent":', encode_parents(parents),
-    ',"class":[', encode(base.class, classes), "]",
-    ',"attribute":{', encode(base.attribute, view.attribute), "}",
+    '{"node_id":' .. json.quote(id) .. (node.kind == "group" and ',"kind":"group"' or ""),
+    '"parent":' .. encode_parents(parents),
   }
+  add_members(parts, '"class":[', "]", base.class, classes)
+  add_members(parts, '"attribute":{', "}", base.attribute, view.attribute)
   local parameters = {}
   for class, given in pairs(view.parameter) do
     local is_in = classes[class] or (classes[class] == nil and base.classes[class])
     parameters[class] = is_in and json.sorted_hash(given) or nil
   end
   if next(parameters) then
-    parts[#parts + 1] = ',"class_parameter":' .. json.sorted_hash(parameters)
+    parts[#parts + 1] = '"class_parameter":' .. json.sorted_hash(parameters)
   end
   if view.environment then
-    parts[#parts + 1] = ',"environment":' .. view.environment
+    parts[#parts + 1] = '"environment":' .. view.environment
   end
   for _, name in ipairs(fields.IN_ENTRY) do
-    parts[#parts + 1] = node.field[name] and ',"' .. name .. '":' .. node.field[name]
+    parts[#parts + 1] = node.field[name] and '"' .. name .. '":' .. node.field[name]
   end
-  return table.concat(parts) .. "}"
+  parts[#parts] = parts[#parts] .. "}"
+  return table.concat(parts, ",")
 end
 
 return resolve
