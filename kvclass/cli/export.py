@@ -31,9 +31,13 @@ def _as_puppet() -> Iterable[bytes]:
 
     client = connect()
     warnings: list[str] = []
-    text = manifest(client.export(), client.export(resolved=True), warnings.append)
+    declared, resolved = (
+        map(orjson.loads, client.export_lines(resolved=is_resolved))
+        for is_resolved in (False, True)
+    )
+    nodes = manifest(declared, resolved, warnings.append)
     output.warn(dict.fromkeys(warnings))
-    return [text.encode()]
+    return map(str.encode, nodes)
 
 
 _FORMATS: dict[str, Callable[[Iterable[bytes]], Iterable[bytes]]] = {

@@ -5,6 +5,7 @@ Importing http.client takes longer than a whole lookup, and so does its parsing 
 
 from __future__ import annotations
 
+import io
 import selectors
 import socket
 import time
@@ -130,7 +131,9 @@ class Connection:
 
     def read(self, reply: Reply) -> Reply:
         """With its body."""
-        reply.body = b"".join(self.pieces(reply))
+        body = io.BytesIO()  # Joining the pieces would take twice the memory.
+        body.writelines(self.pieces(reply))
+        reply.body = body.getvalue()
         return reply
 
     def pieces(self, reply: Reply) -> Iterator[bytes]:
@@ -156,9 +159,9 @@ class Connection:
         """Each whole line of the body, with its end, as soon as it is there."""
         partial = b""
         for piece in self.pieces(reply):
-            *lines, partial = (partial + piece).split(b"\n")
-            for line in lines:
-                yield line + b"\n"
+            lines = io.BytesIO(partial + piece).readlines()
+            partial = b"" if piece.endswith(b"\n") else lines.pop()
+            yield from lines
             if len(partial) > longest:
                 raise BrokenReply(f"a line is over the limit of {longest} bytes")
         if partial:

@@ -31,6 +31,8 @@ Print the inventory, or one host's variables, for Ansible.
 Exit status: 0 answered, 1 refused or not found, 2 usage, 3 unreachable.
 """
 
+_MAX_BYTES = 4 * 1024**3  # A host takes about 3 kB.
+
 
 def _setting(options: Options, option: str) -> str | None:
     return options.given.get(option) or os.environ.get(f"KVCLASS_INVENTORY_{option.upper()}")
@@ -61,6 +63,7 @@ def _answer(arguments: list[str], notes: list[str]) -> bytes:
     if options.names or wants_list == ("host" in options.given):
         raise Usage("give --list or --host NAME")
     gateway = options.gateway()
+    gateway.max_bytes = _MAX_BYTES
     reply = gateway.get(_path(options), "application/json")
     if reply.status != 200:
         raise (Unreachable if reply.status >= 500 else Refused)(describe_reply(gateway, reply))

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 import orjson
@@ -22,6 +23,10 @@ _DANGEROUS_KEY = re.compile(r"\{[{%#]|#jinja2:|\A__ansible_")
 _BRACE_IN_TEXT = re.compile(rb'\{(?:[^"}]|"(?:[,\]}]|\Z))')
 _KEY_FAULT = "a key in it is a template or starts with __ansible_"
 
+# Names repeat from one host to the next, even where no two hosts have the same ones.
+_passing: set[str] = set()
+_REMEMBERED_NAMES = 10_000
+
 
 class Host(NamedTuple):
     entry: Entry
@@ -35,34 +40,56 @@ class _DangerousKey(Exception):
 
 def inventory(hosts: Iterable[Host], allowed: Collection[str] = ()) -> Iterator[bytes]:
     """The JSON of `--list`, in small pieces. `allowed` names the `ansible_*` settings to trust."""
-    members: dict[str, list[str]] = defaultdict(list, all=[])
+    everyone: list[str] = []
+    by_class: dict[str, list[str]] = defaultdict(list)
+    by_ancestor: dict[str, list[str]] = defaultdict(list)
     yield b'{"_meta":{"hostvars":{'
     for host in hosts:
         name = host.entry["node_id"]
         if host_fault(name):
             continue
-        comma = b"," if members["all"] else b""
-        yield b"%b%b:%b" % (comma, orjson.dumps(name), orjson.dumps(variables(host, allowed)))
-        for group in _groups(host):
-            members[group].append(name)
+        yield b"%b%b:%b" % (b"," if everyone else b"", orjson.dumps(name), _text(host, allowed))
+        everyone.append(name)
+        for class_id in host.entry["class"]:
+            by_class[class_id].append(name)
+        for ancestor in host.ancestors:
+            by_ancestor[ancestor].append(name)
     yield b"}}"
-    for group in sorted(members):
-        yield b',"%b":{"hosts":%b}' % (group.encode(), orjson.dumps(members[group]))
+    groups = {"all": [everyone]}
+    for kind, lists in (("class", by_class), ("group", by_ancestor)):
+        for stored, listed in lists.items():
+            groups.setdefault(group_name(kind, stored), []).append(listed)
+    for group, (members, *alike) in sorted(groups.items()):
+        if alike:  # Names that Ansible spells the same.
+            members = list(filter(set(members).union(*alike).__contains__, everyone))
+        yield b',"%b":{"hosts":%b}' % (group.encode(), orjson.dumps(members))
     yield b"}\n"
 
 
-def variables(host: Host, allowed: Collection[str] = ()) -> dict[str, Json]:
-    """One host's variables, to be sent as JSON."""
+def _text(host: Host, allowed: Collection[str]) -> bytes:
+    """Most hosts have nothing to mark, which one look at all their text shows."""
+    text = orjson.dumps(_variables(host, allowed, marks=False))
+    return text if _is_plain(text) else orjson.dumps(_variables(host, allowed, marks=True))
+
+
+def _variables(host: Host, allowed: Collection[str], marks: bool) -> dict[str, Json]:
     entry = host.entry
     found, faults = _attributes(entry["attribute"], allowed, host.withheld)
-    parameters, parameter_faults = _parameters(entry.get("class_parameter", {}))
-    found["kvclass_classes"] = literal(entry["class"])
+    parameters = entry.get("class_parameter", {})
+    if marks:
+        faults |= _mark_attributes(found, entry["attribute"])
+        parameters, parameter_faults = _parameters(parameters)
+        faults |= parameter_faults
+    own: dict[str, Json] = {"kvclass_classes": entry["class"]}
     if parameters:
-        found["kvclass_class_parameters"] = parameters
+        own["kvclass_class_parameters"] = parameters
     if "environment" in entry:
-        found["kvclass_environment"] = literal(entry["environment"])
-    if faults or parameter_faults or host.withheld:
-        found["kvclass_omitted"] = literal(sorted({*faults, *parameter_faults, *host.withheld}))
+        own["kvclass_environment"] = entry["environment"]
+    if faults or host.withheld:
+        own["kvclass_omitted"] = sorted({*faults, *host.withheld})
+    if marks:
+        own = {key: it if it is parameters else literal(it) for key, it in own.items()}
+    found.update(own)
     return found
 
 
@@ -70,8 +97,10 @@ def omissions(entry: Entry) -> list[str]:
     """Takes a resolved entry or a declared view."""
     name = entry.get("node_id")
     fault = name and entry.get("kind") != GROUP and host_fault(name)
+    attribute = entry.get("attribute", {})
+    found, name_faults = _attributes(attribute, ())
     faults = {
-        "attribute": _attributes(entry.get("attribute", {}), ())[1],
+        "attribute": name_faults | _mark_attributes(found, attribute),
         "parameter": _parameters(entry.get("class_parameter", {}))[1],
     }
     return ([f"Ansible will not get this host: {fault}"] if fault else []) + [
@@ -83,13 +112,13 @@ def omissions(entry: Entry) -> list[str]:
 
 def literal(value: Json) -> Json:
     """With each text that might be a template marked as plain. Keys must be harmless."""
-    return value if _is_plain(value) else _marked(value)
+    return value if _is_plain(orjson.dumps(value)) else _marked(value)
 
 
-def _is_plain(value: Json) -> bool:
-    """Spares most values the walk, which is many times slower."""
-    text = orjson.dumps(value)
-    return not (_BRACE_IN_TEXT.search(text) or b"#jinja2:" in text or b'"__ansible_' in text)
+def _is_plain(text: bytes) -> bool:
+    """Spares most values the walk, which is many times slower. `text` is their JSON."""
+    has_jinja = b"#" in text and b"#jinja2:" in text  # One byte is found far more quickly.
+    return not (has_jinja or _BRACE_IN_TEXT.search(text) or b'"__ansible_' in text)
 
 
 def _marked(value: Json) -> Json:
@@ -105,34 +134,44 @@ def _marked(value: Json) -> Json:
     return value
 
 
-def _groups(host: Host) -> set[str]:
-    of_classes = [group_name("class", name) for name in host.entry["class"]]
-    return {"all", *of_classes, *[group_name("group", name) for name in host.ancestors]}
+def _simply_passes(name: str) -> bool:
+    """Whether it is its own variable, whatever else the host has."""
+    is_word = name.isascii() and name.isidentifier()
+    if not is_word or ansible_names.variable_fault(name) or ansible_names.is_setting(name):
+        return False
+    if len(_passing) >= _REMEMBERED_NAMES:
+        _passing.clear()
+    _passing.add(name)
+    return True
 
 
 @lru_cache(maxsize=1024)
 def _unusual(
-    names: tuple[str, ...], withheld: tuple[str, ...]
+    names: tuple[str, ...], rivals: tuple[str, ...]
 ) -> tuple[tuple[str, str, str | None], ...]:
-    """The attributes that do not simply pass: each with its variable, and any fault of its name."""
-    owner_of, found = owners({*names, *withheld}), []
+    """Each with its variable, and any fault of its name. `rivals` may have the same variable."""
+    owner_of, found = owners({*names, *rivals}), []
     for name in names:
         variable = word(name)
         fault = ansible_names.variable_fault(variable)
         if owner_of[variable] != name:
             fault = f"{owner_of[variable]!r} also becomes {variable}"
-        if fault or variable != name or ansible_names.is_setting(variable):
-            found.append((name, variable, fault))
+        found.append((name, variable, fault))
     return tuple(found)
 
 
 def _attributes(
     attribute: dict[str, Json], allowed: Collection[str], withheld: Collection[str] = ()
 ) -> tuple[dict[str, Json], dict[str, str]]:
-    """The variables, and why each other attribute is left out."""
-    found, faults = dict(attribute), {}
+    """The variables, not yet marked, and why each other attribute is left out."""
+    found = dict(attribute)
+    faults: dict[str, str] = {}
+    names = [it for it in filterfalse(_passing.__contains__, attribute) if not _simply_passes(it)]
+    if not names:
+        return found, faults
     # A withheld attribute keeps its variable, so that one spelled like it cannot take its place.
-    for name, variable, fault in _unusual(tuple(attribute), tuple(withheld)):
+    rivals = (*withheld, *filter(attribute.__contains__, map(word, names)))
+    for name, variable, fault in _unusual(tuple(names), rivals):
         value = found.pop(name)
         if fault:
             faults[name] = fault
@@ -144,18 +183,24 @@ def _attributes(
             faults[name] = "it could run code on the controller, so the inventory must allow it"
         else:
             found[variable] = value
-    if not _is_plain(found):
+    return found, faults
+
+
+def _mark_attributes(found: dict[str, Json], attribute: Collection[str]) -> dict[str, str]:
+    """Marks the variables in place, and takes out those that cannot be, saying why."""
+    faults = {}
+    if not _is_plain(orjson.dumps(found)):
         for variable, value in list(found.items()):
             try:
                 found[variable] = literal(value)
             except _DangerousKey:
                 del found[variable]
                 faults[owners(attribute)[variable]] = _KEY_FAULT
-    return found, faults
+    return faults
 
 
 def _parameters(by_class: dict[str, Json]) -> tuple[dict[str, Json], dict[str, str]]:
-    if not by_class or _is_plain(by_class):
+    if not by_class or _is_plain(orjson.dumps(by_class)):
         return by_class, {}
     found: dict[str, Json] = {}
     faults = {}

@@ -161,3 +161,14 @@ def test_an_export_that_would_mislead_is_refused(name, value, cause):
     host = {"node_id": name, "parent": [], "class": [], "attribute": {"key": value}}
     with pytest.raises(Invalid, match=cause):
         manifest([host], [host], print)
+
+
+def test_an_export_keeps_apart_the_values_that_python_takes_for_equal():
+    values = [1, True, 1.0, "1", [1], "[1]", [True]]
+    hosts = [
+        {"node_id": f"h{number}", "parent": [], "class": [], "attribute": {"key": value}}
+        for number, value in enumerate(values)
+    ]
+    lines = "".join(manifest(hosts, hosts, print)).splitlines()
+    written = [line.removeprefix("  $key = ") for line in lines if "$key" in line]
+    assert written == ["1", "true", "1.0", "'1'", "[1]", "'[1]'", "[true]"]

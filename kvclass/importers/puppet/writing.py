@@ -1,8 +1,12 @@
 """Writes resolved nodes as a manifest. Puppet has no `inherits` any more, so each is complete."""
 
 import functools
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+
+import orjson
 
 from kvclass.access.secrets import REDACTED
 from kvclass.errors import Invalid
@@ -22,8 +26,8 @@ _SMALLEST_INTEGER = -(2**63)
 _NO_DEFAULT = '  fail("No node is defined for ${trusted[certname]}")\n'
 
 
-def manifest(declared: Iterable[Document], resolved: Iterable[Entry], warn: Warn) -> str:
-    """Takes the two views of a whole export. `warn` hears of all that is left out."""
+def manifest(declared: Iterable[Document], resolved: Iterable[Entry], warn: Warn) -> Iterator[str]:
+    """Takes the two views of a whole export. `warn` hears of all that is left out, at once."""
     tags, classified = set(), set()
     for document in declared:
         if document.get("puppet") is False:
@@ -31,23 +35,24 @@ def manifest(declared: Iterable[Document], resolved: Iterable[Entry], warn: Warn
         classified.add(document.get("node_id"))
 
     names_by_body: dict[str, list[str]] = {}
-    rule_groups, default = [], _NO_DEFAULT
+    rule_groups, default, body_of = [], _NO_DEFAULT, _Bodies(tags, warn).of
     for entry in resolved:
         name = entry["node_id"]
         if entry.get("kind") != GROUP:
             if name in classified or entry.get("parent"):
-                names_by_body.setdefault(_body(entry, tags, warn), []).append(_host_name(name))
+                names_by_body.setdefault(body_of(entry), []).append(_host_name(name))
             continue
         if name == DEFAULT_GROUP:
-            default = _body(entry, tags, warn)
+            default = body_of(entry)
         if entry.get("match"):
             rule_groups.append(entry)
 
     nodes = [(",\n     ".join(listed), body) for body, listed in names_by_body.items()]
     for pattern, group in _regex_nodes(rule_groups, warn):
-        nodes.append((f"/{pattern}/", _body(group, tags, warn)))
+        nodes.append((f"/{pattern}/", body_of(group)))
     nodes.append((DEFAULT_GROUP, default))
-    return "\n".join(f"node {heading} {{\n{body}}}\n" for heading, body in nodes)
+    gaps = itertools.chain([""], itertools.repeat("\n"))
+    return (f"{next(gaps)}node {heading} {{\n{body}}}\n" for heading, body in nodes)
 
 
 def _host_name(name: str) -> str:
@@ -80,24 +85,49 @@ def _means_the_same(pattern: str) -> bool:
         return False
 
 
-def _body(entry: Entry, tags: Collection[str], warn: Warn) -> str:
-    document = puppet.enc_document(entry, tags)
-    for omission in puppet.omissions(entry):
-        warn(omission)
-    if "environment" in document:
-        warn(f"the environment {document['environment']!r} is left out: a node cannot choose one")
-    lines = []
-    for name, value in document["parameters"].items():
-        if _is_variable(name):
-            lines.append(f"${name} = {_literal(value)}")
+class _Bodies:
+    """Hosts inherit most of their attributes, so each one's line is worked out once."""
+
+    def __init__(self, tags: Collection[str], warn: Warn) -> None:
+        self._tags, self._warn = tags, warn
+        self._lines: dict[str, dict[str | bytes, str]] = defaultdict(dict)
+
+    def of(self, entry: Entry) -> str:
+        rest: Entry = entry | {"attribute": {}}
+        document, known = puppet.enc_document(rest, self._tags), self._lines
+        lines = []
+        for name, value in entry["attribute"].items():
+            # As JSON, since Python takes 1, 1.0 and true for one key.
+            key = value if type(value) is str else orjson.dumps(value)
+            if (line := known[name].get(key)) is None:
+                line = known[name][key] = self._assignment(name, value)
+            lines.append(line)
+        for omission in puppet.omissions(rest):
+            self._warn(omission)
+        if environment := document.get("environment"):
+            self._warn(f"the environment {environment!r} is left out: a node cannot choose one")
+        lines += (_assigned(*pair) for pair in document["parameters"].items())
+        classes = document["classes"]
+        # A class takes parameters only before anything includes it.
+        for name in filter(classes.get, classes):
+            settings = "".join(f"  {setting}\n" for setting in _settings(classes[name]))
+            lines.append(f"  class {{ '{name}':\n{settings}  }}\n")
+        lines += [f"  include {name}\n" for name, given in classes.items() if not given]
+        return "".join(lines)
+
+    def _assignment(self, name: str, value: Json) -> str:
+        """Empty for an attribute that is left out."""
+        if omission := next(puppet.omissions({"attribute": {name: value}}), None):
+            self._warn(omission)
+        elif not _is_variable(name):
+            self._warn(f"the attribute {name!r} is left out: no Puppet variable can have that name")
         else:
-            warn(f"the attribute {name!r} is left out: no Puppet variable can have that name")
-    classes = document["classes"]
-    # A class takes parameters only before anything includes it.
-    for name in filter(classes.get, classes):
-        lines += [f"class {{ '{name}':", *_settings(classes[name]), "}"]
-    lines += (f"include {name}" for name, given in classes.items() if not given)
-    return "  " + "\n  ".join(lines) + "\n" if lines else ""
+            return _assigned(name, value)
+        return ""
+
+
+def _assigned(name: str, value: Json) -> str:
+    return f"  ${name} = {_literal(value)}\n"
 
 
 def _settings(given: Document) -> list[str]:

@@ -135,13 +135,14 @@ async def stream(
         whole = b"".join([piece async for piece in in_turns(pieces)])
         return web.Response(body=whole, headers=response.headers)
     await response.prepare(call.request)
-    pending = bytearray()
+    pending, size = [], 0
     async for piece in in_turns(() if call.request.method == "HEAD" else pieces):
-        pending += piece
-        if len(pending) >= _CHUNK_BYTES:
-            await response.write(bytes(pending))
-            pending.clear()
-    await response.write_eof(bytes(pending))
+        pending.append(piece)
+        size += len(piece)
+        if size >= _CHUNK_BYTES:
+            await response.write(b"".join(pending))
+            pending, size = [], 0
+    await response.write_eof(b"".join(pending))
     return response
 
 

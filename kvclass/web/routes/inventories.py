@@ -65,11 +65,14 @@ async def ansible_inventory(call: Call) -> web.StreamResponse:
         call.warnings.append("sensitive values are left out: the token lacks the scope enc")
 
     def hosts() -> Iterator[ansible.Host]:
+        ancestors: dict[tuple[str, ...], tuple[str, ...]] = {}  # By parents.
         for node in map(graph.nodes.__getitem__, chosen):
             # As for a lookup: a host that has only sent facts must not be given empty variables.
             if graph.is_classified(node):
                 entry, withheld = without_secrets(hidden, graph.entry(node))
-                yield ansible.Host(entry, graph.ancestors(node), withheld)
+                if (parents := tuple(entry["parent"])) not in ancestors:
+                    ancestors[parents] = tuple(graph.ancestors(node))
+                yield ansible.Host(entry, ancestors[parents], withheld)
 
     return await _send(call, ansible.inventory(hosts(), allowed))
 
