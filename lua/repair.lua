@@ -18,10 +18,11 @@ end
 
 -- The reply, or the key's type when that is not `expected`.
 local function read(command, key, expected)
-  local found = type_of(key)
-  if found == "none" then
-    return {}
+  local reply = redis.pcall(command, key)
+  if not reply.err then
+    return reply
   end
+  local found = type_of(key)
   return found == expected and redis.call(command, key) or found
 end
 

@@ -3,14 +3,15 @@
 Keys are named without the store's prefix. Bytes that are not UTF-8 become surrogates.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 import orjson
 from redis.exceptions import ResponseError
 
 from kvclass.store.records import Note, Position
-from kvclass.store.store import BULK_SECONDS, Damaged, Store
+from kvclass.store.store import Damaged, Store
 
 MENDS_PER_CALL = 20_000  # lua/repair.lua refuses more.
 _ITEMS_PER_SCAN = 2000
@@ -37,12 +38,16 @@ def _text(raw: bytes) -> str:
     return raw.decode(errors="surrogateescape")
 
 
+def _texts(raws: list[bytes]) -> Iterator[str]:
+    return map(bytes.decode, raws, repeat("utf-8"), repeat("surrogateescape"))
+
+
 def _raw(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
 def _pairs(flat: list[bytes]) -> dict[str, str]:
-    texts = map(_text, flat)
+    texts = _texts(flat)
     return dict(zip(texts, texts, strict=True))
 
 
@@ -57,34 +62,29 @@ class Inspection:
         return bool(await self._store.functions.read("kvclass_inspect_revision"))
 
     async def key_types(self) -> AsyncIterator[tuple[str, str]]:
-        cursor = None
-        while cursor != b"0":
-            cursor, keys, types = await self._store.functions.read(
-                "kvclass_inspect_keys", cursor or 0, seconds=BULK_SECONDS
-            )
+        async for keys, types in self._store.walk("kvclass_inspect_keys"):
             for key, found in zip(keys, types, strict=True):
                 yield _text(key), _text(found)
 
     async def nodes(self) -> AsyncIterator[RawNode]:
-        cursor = None
-        while cursor != b"0":
-            cursor, nodes = await self._store.functions.read(
-                "kvclass_inspect_nodes", cursor or 0, seconds=BULK_SECONDS
-            )
+        async for (nodes,) in self._store.walk("kvclass_inspect_nodes"):
             for name, header, *keys in nodes:
                 readable = all(isinstance(content, list) for content in keys)
                 classes, attributes, rest = keys if readable else ([], [], [])
                 yield RawNode(
                     _text(name),
                     _text(header),
-                    list(map(_text, classes)),
+                    list(_texts(classes)),
                     _pairs(attributes),
                     _pairs(rest),
                     readable,
                 )
 
     async def set_of(self, key: str) -> set[str]:
-        return {_text(item) async for items in self._scan("SSCAN", key) for item in items}
+        found: set[str] = set()
+        async for items in self._scan("SSCAN", key):
+            found.update(_texts(items))
+        return found
 
     async def hash_of(self, key: str) -> dict[str, str]:
         found: dict[str, str] = {}

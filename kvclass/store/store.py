@@ -14,6 +14,7 @@ from kvclass.store.library import STORE_FORMAT
 from kvclass.store.operations import Operation
 from kvclass.store.records import Dump, Guard, Head, Lookups, Note, Outcome, Position, Revision
 from kvclass.store.server import as_hash
+from kvclass.store.tasks import read_ahead
 from kvclass.store.upgrade import respell_change
 
 # For reads that move much data or do a write's work, and that no lookup waits for.
@@ -128,17 +129,25 @@ class Store:
             for key, whole in parse_stored(staged, "a staged change").items()
         ]
         nodes: dict[str, Document] = {}
-        cursor, require_same_primary = b"0", self.link.pinned()
-        while True:
-            cursor, names, texts = await self.functions.read(
-                "kvclass_dump", cursor, seconds=BULK_SECONDS
-            )
-            require_same_primary()
+        async for names, texts in self.walk("kvclass_dump"):
             for name, text in zip(map(bytes.decode, names), texts, strict=True):
                 nodes[name] = parse_stored(text, name)
+        head = Head.parse(store, position)
+        return Dump(head, nodes, orjson.loads(classes), orjson.loads(attributes), changes)
+
+    def walk(self, function: str) -> AsyncIterator[list[Any]]:
+        """The replies of a function that takes a cursor, without the cursor that leads each."""
+        cursor, require_same_primary = None, self.link.pinned()
+
+        async def fetch() -> list[Any] | None:
+            nonlocal cursor
             if cursor == b"0":
-                head = Head.parse(store, position)
-                return Dump(head, nodes, orjson.loads(classes), orjson.loads(attributes), changes)
+                return None
+            cursor, *found = await self.functions.read(function, cursor or 0, seconds=BULK_SECONDS)
+            require_same_primary()
+            return list(found)
+
+        return read_ahead(fetch)
 
     async def revisions(self, first: int, last: int, count: int) -> list[Revision]:
         """Oldest first. Revisions that history no longer keeps are simply missing."""

@@ -1,10 +1,13 @@
 """What the declarations imply, against what Redis and the gateway hold."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Protocol
 
-from kvclass.analysis.check.soundness import Subject
+import orjson
+
+from kvclass.analysis.check.soundness import Problem, Subject
 from kvclass.errors import KvclassError, Unavailable
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
@@ -13,7 +16,7 @@ from kvclass.model.nodes import HOST, Document, Node
 from kvclass.store.inspection import Inspection, Mend
 from kvclass.store.store import parse_stored
 
-_NODES_PER_CALL = 100
+_NODES_PER_CALL = 200
 
 _DECLARATION_FAMILIES = ("node", "classes", "attributes")
 # The derived sets, and what their items are. A name that ends in ":" takes a suffix.
@@ -131,25 +134,35 @@ class DerivedChecks:
             if subject == "entry":
                 stored -= broken
             expected = set(implied.get(key, ()))
-            async for item in in_turns(sorted(expected ^ stored)):
+            async for item in in_turns(() if expected == stored else sorted(expected ^ stored)):
                 if item in expected:
                     self._found(f"{key} lacks {item}", subject, item, Mend("add", key, item))
                 else:
                     mend = Mend("remove", key, item)
                     self._found(f"{key} should not hold {item}", subject, item, mend)
 
-    async def check_resolvers(self, passed_over: set[str]) -> None:
-        graph = self._graph
+    async def resolver_problems(self, passed_over: set[str]) -> list[Problem]:
+        graph, problems = self._graph, []
         names = [name for name in graph.nodes if name not in passed_over]
+        names.sort(key=lambda name: graph.nodes[name].parent)  # A call reads each ancestor once.
         for first in range(0, len(names), _NODES_PER_CALL):
             some = names[first : first + _NODES_PER_CALL]
             try:
-                for name, text in zip(some, await self._inspection.entries(some), strict=True):
-                    entry = text and parse_stored(text, name)
-                    if not values.same(entry, graph.entry(graph.nodes[name])):
-                        self._found(f"Lua and Python resolve {name} differently", "entry", name)
+                texts, entries = await asyncio.gather(
+                    self._inspection.entries(some), self._entries(some)
+                )
+                for name, text, entry in zip(some, texts, entries, strict=True):
+                    # redis-cli may have spelled a value otherwise.
+                    if text != entry and orjson.dumps(text and parse_stored(text, name)) != entry:
+                        sentence = f"Lua and Python resolve {name} differently"
+                        problems.append(Problem(sentence, "entry", name))
             except Unavailable:
                 raise
             except KvclassError as error:
                 sentence = f"Lua cannot resolve {some[0]} or a node read with it: {error.detail}"
-                self._found(sentence, "store", "")
+                problems.append(Problem(sentence))
+        return problems
+
+    async def _entries(self, names: list[str]) -> list[bytes]:
+        """Python's, worked out while Redis works out Lua's."""
+        return [orjson.dumps(self._graph.entry(self._graph.nodes[name])) for name in names]

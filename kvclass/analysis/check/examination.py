@@ -78,11 +78,19 @@ class Examination:
         self._problems += map(Problem, changes.problems(await ChangeStore(self._store).dump()))
         self._problems += [Problem(it) async for it in records.problems(self._inspection)]
         if not self._is_blocked():
-            if live:
-                await derived.check_live(live.graph, broken)
-            await derived.check_indexes(keys, broken)
-            if keys.get("tags", "set") == "set":  # Lua reads it for every lookup.
-                await derived.check_resolvers(broken | flawed | graph.descendants(flawed))
+            passed_over = broken | flawed | graph.descendants(flawed)
+            if keys.get("tags", "set") != "set":  # Lua reads it for every lookup.
+                passed_over = set(graph.nodes)
+            # Together, since this mostly waits for Redis and the rest is mostly Python's work.
+            resolving = asyncio.create_task(derived.resolver_problems(passed_over))
+            try:
+                if live:
+                    await derived.check_live(live.graph, broken)
+                await derived.check_indexes(keys, broken)
+                self._problems += await resolving
+            finally:
+                resolving.cancel()
+                await asyncio.gather(resolving, return_exceptions=True)
         await self._catch_up()
 
     def report(self) -> Report:
