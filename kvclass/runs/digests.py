@@ -14,11 +14,13 @@ import orjson
 
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.inheritance.resolver import UNSET, View, own_view
-from kvclass.model.nodes import Node
+from kvclass.model.nodes import Document, Node
 from kvclass.model.values import Json
 
 _HASH_BYTES = 7  # Sums of these mostly stay machine integers, which Python adds fastest.
 _SHORT_TEXT = 200
+# Where each host has its own list, keeping them all would cost kilobytes a host.
+_KEPT_PARENT_LISTS = 16_384
 
 
 class _Layer(NamedTuple):
@@ -69,6 +71,13 @@ class Digests:
         self._offered: dict[str, _Layer] = {}
         self._inherited: dict[tuple[str, ...], _Layer] = {}
 
+    def changed(self, change: list[Document]) -> tuple["Digests", Impact]:
+        """Those of a copy of the graph with this change, which keep what it leaves alone."""
+        twin = Digests(self.graph.copy())
+        twin._own = self._own.copy()
+        twin.forget(impact := twin.graph.apply(change))
+        return twin, impact
+
     def forget(self, impact: Impact) -> None:
         self._sides = {}
         if impact.classes or impact.attributes:
@@ -104,7 +113,9 @@ class Digests:
             if not (known := self._inherited.get(parents[:count])):
                 if name not in self._offered:
                     self._offered[name] = self._layer(self.graph.parent_view(name))
-                known = self._inherited[parents[:count]] = self._laid(layer, self._offered[name])
+                known = self._laid(layer, self._offered[name])
+                if len(self._inherited) < _KEPT_PARENT_LISTS:
+                    self._inherited[parents[:count]] = known
             layer = known
         return layer
 

@@ -6,7 +6,6 @@ from kvclass.errors import Gone
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.changes import inverse
 from kvclass.model.nodes import HOST
-from kvclass.runs.digests import Digests
 from kvclass.runs.past import PastDigests
 from kvclass.store.records import Revision
 from kvclass.store.runs import HostRuns
@@ -17,8 +16,7 @@ async def changed_hosts(past: PastDigests, revision: Revision) -> dict[str, int]
     number = revision.position.revision
     if not (after := await past.of_revision(number)):
         raise Gone(f"revision {number} is too far back to tell which hosts it changed")
-    before = Digests(after.graph.copy())
-    impact = before.graph.apply(inverse(revision.change))
+    before, impact = after.changed(inverse(revision.change))
     changed = {}
     async for name in in_turns(after.graph.nodes if impact.classes else impact.reached):
         old, new = before.graph.nodes.get(name), after.graph.nodes.get(name)
