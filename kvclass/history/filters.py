@@ -6,7 +6,7 @@ from kvclass.model.names import DEFAULT_GROUP
 from kvclass.model.nodes import Document, Entry
 from kvclass.model.values import same
 
-_MOST_WAITING = 25_000  # Items of history, which bounds the memory of a trail.
+_MOST_WAITING = 60_000  # Edits of history, which bounds the memory of a trail.
 
 
 def about_class(change: list[Document], class_id: str) -> list[Document]:
@@ -52,7 +52,7 @@ class NodeTrail:
     def step_back(self, change: list[Document]) -> list[Document]:
         """The node's own changes, and its ancestors' if they altered what it resolves to."""
         node_id, lineage, entry = self._node_id, self._lineage, self._entry
-        self._put_by(inverse(change))
+        self._put_by(change)
         if not any(
             item.get("node_id") in lineage or "attribute_id" in item or "staged_id" in item
             for item in change
@@ -83,22 +83,27 @@ class NodeTrail:
             or ("renamed" in item and item["after"] in lineage)
         ]
 
-    def _put_by(self, undo: list[Document]) -> None:
-        for item in undo:
-            if "node_id" in item:
-                self._undo.setdefault(item["node_id"], []).append(item)
-        if others := [item for item in undo if "node_id" not in item]:
-            self._graph.apply(others)
-        self._waiting += len(undo)
+    def _put_by(self, change: list[Document]) -> None:
         if self._waiting > _MOST_WAITING:
-            self._graph.apply(item for items in self._undo.values() for item in items)
+            self._graph.apply(inverse([item for items in self._undo.values() for item in items]))
             self._undo, self._waiting = {}, 0
+        others = []
+        for item in change:
+            if (name := item.get("node_id")) is None:
+                others.append(item)
+            elif item["before"] is None:  # Before its creation, no later edit matters.
+                self._undo[name] = [item | {"after": {}}]
+            else:
+                self._undo.setdefault(name, []).append(item)
+                self._waiting += 1
+        if others:
+            self._graph.apply(inverse(others))
 
     def _undo_lineage(self) -> None:
         graph, done, line = self._graph, set[str](), {self._node_id, DEFAULT_GROUP}
         while line:
             if undo := [item for name in line for item in self._undo.pop(name, ())]:
-                graph.apply(undo)
+                graph.apply(inverse(undo))
             done |= line
             nodes = filter(None, map(graph.nodes.get, line))
             line = {parent for node in nodes for parent in graph.parents(node)} - done

@@ -6,6 +6,7 @@ import pytest
 
 from kvclass.history import filters
 from kvclass.history.preview import Comparison
+from kvclass.inheritance.changes import inverse
 from kvclass.inheritance.difference import differences
 from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import Node
@@ -89,6 +90,8 @@ def test_a_trail_finds_the_same_when_it_undoes_every_edit_at_once(monkeypatch, s
         return [[trail.step_back(change) for change in reversed(history)] for trail in started]
 
     put_off = trails()
-    monkeypatch.setattr(filters, "_MOST_WAITING", 0)
+    monkeypatch.setattr(filters, "_MOST_WAITING", 20)
+    assert put_off == trails()
+    monkeypatch.setattr(filters.NodeTrail, "_put_by", lambda it, on: it._graph.apply(inverse(on)))
     assert put_off == trails()
     assert all(any(steps) for steps in put_off)

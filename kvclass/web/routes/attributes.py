@@ -1,7 +1,5 @@
 """/attribute: resolved values across the fleet, and how each attribute merges."""
 
-from operator import itemgetter
-
 from aiohttp import web
 
 from kvclass.access.secrets import REDACTED
@@ -33,17 +31,16 @@ routes = Routes()
 async def list_attributes(call: Call) -> web.Response:
     """List attributes and count the nodes that have each."""
     async with index_snapshot(call) as (snapshot, graph):
-        known = sorted({*graph.attribute_settings, *snapshot.attributes})
+        shown, headers = page(call, sorted({*graph.attribute_settings, *snapshot.attributes}))
         nodes, rows = snapshot.tables.of_kind(call.kind()), []
-        for name in known:
+        for name in shown:
             key = snapshot.attributes.get(name)
             rows.append(
                 {"attribute_id": name, "count": len(snapshot.having(key) & nodes) if key else 0}
             )
             if snapshot.pace.due():
                 await snapshot.pace.rest()
-    shown, headers = page(call, rows, itemgetter("attribute_id"))
-    return reply(call, shown, headers=headers)
+    return reply(call, rows, headers=headers)
 
 
 @routes.read(
