@@ -6,7 +6,7 @@ from kvclass.analysis.explain_rules import matched_rules, missed_rules
 from kvclass.analysis.trace import Subject, Trace, words
 from kvclass.inheritance.graph import Graph
 from kvclass.inheritance.resolver import UNSET
-from kvclass.inheritance.staged import Edit
+from kvclass.inheritance.staged import Edit, edited
 from kvclass.model import values
 from kvclass.model.nodes import GROUP, Document, Node
 from kvclass.model.values import Json
@@ -27,7 +27,8 @@ def explain(
     Without `facts`, rules are given but not their conditions.
     """
     staged = {key: graph.staged[key].edits for key in graph.changes_of(node.node_id)}
-    graph, node = graph.seen_by(node)
+    fleet, stored = graph, node
+    graph, node = fleet.seen_by(stored)
     trace = Trace(graph, node)
     resolved = dict(words(trace.views[node.node_id]))
     subjects = set(resolved)
@@ -58,6 +59,13 @@ def explain(
             found["environment"] = item
         else:
             found[subject.field].append(item)
+    if class_name or key:
+        staged = {
+            change_id: edits
+            for change_id, edits in staged.items()
+            if any(_edits(edits[n], s) for n in edits.keys() & trace.views.keys() for s in subjects)
+            or _moves(fleet, stored, change_id, subjects, resolved)
+        }
     if staged:
         found["staged"] = [
             {"change_id": key, "node": sorted(edits.keys() & trace.views.keys())}
@@ -69,11 +77,30 @@ def explain(
 
 
 def _staged_by(staged: dict[str, Mapping[str, Edit]], subject: Subject, name: str) -> Document:
-    asked = subject.field, "" if subject.field == "environment" else subject.name
     for key, edits in staged.items():
-        if name in edits and asked in edits[name].declarations():
+        if name in edits and _edits(edits[name], subject):
             return {"staged": key}
     return {}
+
+
+def _edits(edit: Edit, subject: Subject) -> bool:
+    field, name, parameter = subject
+    if field == "class_parameter":  # An edit holds all of a class's parameters if any differs.
+        return _differ(*(side.get(field, {}).get(name, {}).get(parameter, UNSET) for side in edit))
+    return (field, "" if field == "environment" else name) in edit.declarations()
+
+
+def _moves(
+    fleet: Graph, node: Node, change_id: str, subjects: set[Subject], resolved: dict[Subject, Json]
+) -> bool:
+    """Whether the change gives the host other parents, and so another word on some subject."""
+    edit = fleet.staged[change_id].edits.get(node.node_id)
+    if not edit or ("parent", "") not in edit.declarations():
+        return False
+    others = tuple(key for key in fleet.changes_of(node.node_id) if key != change_id)
+    unmoved = edited(node, (fleet.staged[key] for key in others))
+    without = dict(words(Trace(fleet.side(others), unmoved).views[node.node_id]))
+    return any(_differ(without.get(s, UNSET), resolved.get(s, UNSET)) for s in subjects)
 
 
 def _is_asked(subject: Subject, class_name: str | None, key: str | None) -> bool:

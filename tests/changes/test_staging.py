@@ -109,6 +109,32 @@ def test_explain_and_history_name_the_change(gateway, rollout):
     assert gateway.get("/history", node="b").ok()[0]["revision"] == 1
 
 
+def test_explaining_a_key_names_only_the_changes_that_bear_on_it(gateway, writer):
+    ntp = {"class_parameter": {"ntp": {"iburst": True, "servers": ["old"]}}}
+    gateway.patch("/node/base", ntp | {"attribute": {"rack": 1, "old": 1}}).ok()
+    gateway.patch("/node/other", {"attribute": {"site": "ams"}}).ok()
+    for change_id, change in {
+        "port": SetAttribute("base", "port", 2222),
+        "removal": PatchNode("base", {"attribute": {"old": None}}),
+        "servers": PatchNode("base", {"class_parameter": {"ntp": {"servers": ["new"]}}}),
+        "move": PatchNode("a", {"parent": ["base", "other"]}),
+    }.items():
+        writer.submit(Stage(change_id, change))
+        writer.submit(Reach(change_id, ["a"]))
+
+    def named(**query):
+        explained = gateway.get("/node/a/explain", **query).ok()
+        return [it["change_id"] for it in explained.get("staged", [])]
+
+    assert named() == ["move", "port", "removal", "servers"]
+    assert named(key="port") == ["port"]
+    assert named(key="old") == ["removal"]
+    assert named(key="site") == ["move"]
+    assert named(key="ntp::servers") == named(key="ntp") == ["servers"]
+    for key in ("rack", "ntp::iburst"):
+        assert "staged" not in gateway.run("kvclass", "explain", "a", key).stdout
+
+
 def test_writes_in_the_way_name_the_change(gateway, store, writer, rollout):
     writer.submit(Stage("two", PatchNode("b", {"parent": ["other"], "cancel": ["ntp"]})))
     with unchanged(store):
