@@ -22,6 +22,11 @@ def lines(preview: Mapping[str, Any]) -> Iterator[str]:
         yield f"... and {more:,} more groups"
 
 
+def creates_a_node(preview: Mapping[str, Any]) -> bool:
+    kinds = [difference["kind"] for difference in preview.get("difference", [])]
+    return "created" in kinds + [group["change"] for group in preview.get("group", [])]
+
+
 def _host_lines(preview: Mapping[str, Any]) -> Iterator[str]:
     """A headline, then each kind of difference with a few of its hosts."""
     differences = preview.get("difference", [])
@@ -35,7 +40,7 @@ def _host_lines(preview: Mapping[str, Any]) -> Iterator[str]:
             yield f"  {difference['summary']}"
         examples = difference["example"]
         yield from (f"    {_example(example)}" for example in examples)
-        if more := difference["count"] - len(examples):
+        if examples and (more := difference["count"] - len(examples)):
             yield f"    ... and {more:,} more"
     unsent = preview.get("more_differences", 0)
     if more := len(differences) - len(shown) + unsent:

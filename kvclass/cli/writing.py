@@ -235,6 +235,7 @@ def outcome(subject: str, verb: str = "updated") -> Callable[[WriteResult], str]
     def describe(result: WriteResult) -> str:
         if not result["changed"]:
             return f"{subject}: unchanged"
-        return f"{subject}: {'created' if result.get('created') else verb}"
+        is_new = result.get("created") or (verb == "updated" and preview.creates_a_node(result))
+        return f"{subject}: {'created' if is_new else verb}"
 
     return describe

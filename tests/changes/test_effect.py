@@ -174,3 +174,14 @@ def test_a_restore_is_previewed_like_any_write(gateway, site):
     found = gateway.request("POST", "/restore", raw=backup, force="true", dry_run="true").ok()
     assert [it["summary"] for it in found["difference"]] == ["101 lose audit", "1 is deleted"]
     assert (found["changed"], found["affected"], found["unaffected"]) == (True, 102, 1)
+
+
+def test_a_dry_run_says_whether_the_node_would_be_new(gateway, site):
+    for words, verb in [
+        (["new"], "created"),
+        (["new", "--kind", "group"], "created"),
+        (["h1"], "updated"),
+    ]:
+        shown = kv(gateway, "node", "set", *words, "-c", "audit", "--dry-run", "--examples", "0")
+        assert shown.stdout.endswith(f"{words[0]}: {verb}\n")
+        assert "more" not in shown.stdout
