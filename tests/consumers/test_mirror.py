@@ -104,3 +104,12 @@ def test_a_token_that_only_reads_mirrors_the_same(start_gateway, tmp_path):
             summary = Copies(Api(gateway.url, token, 60), cache).sync_all()
             assert summary == "full sync: 602 current, 0 gone"
             assert {name: cache.read("enc", name)[0] for name in expected} == expected
+
+
+def test_hosts_that_do_not_fit_in_one_reply_are_copied_too(gateway, tmp_path):
+    base = {**FLEET[0], "attribute": {"large": "x" * 200_000}}
+    names = [f"web{number}" for number in range(50)]
+    gateway.load(base, *({"node_id": name, "parent": "base"} for name in names))
+    assert 0 < len(gateway.post("/enc", {"host": names}).ok()) < len(names)
+    copies = Copies(Api(gateway.url, "", 60), Cache(str(tmp_path)))
+    assert copies.sync_all() == "full sync: 50 current, 0 gone"

@@ -18,6 +18,7 @@ from kvclass.web.routing import Routes
 routes = Routes()
 
 _MOST_HOSTS = 1000
+_MOST_BYTES = 8 * 1024 * 1024
 _AT_ONCE = 50  # They share a round, and other lookups wait for all of them.
 
 
@@ -36,19 +37,23 @@ class Hosts(Body):
 async def puppet_lookups(call: Call) -> web.Response:
     """Puppet's ENC documents for many hosts, as YAML text by name.
 
-    A host without a fresh answer is left out, and its own lookup says why.
+    A host is left out if it has no fresh answer, or once the answers come to 8 MiB. Ask for it
+    alone.
     """
     hosts, gateway = (await call.struct(Hosts)).host, call.gateway
     store = (await call.current()).head.store
     found: dict[str, str] = {}
+    room = _MOST_BYTES
 
     async def look_up(share: tuple[str, ...]) -> None:
+        nonlocal room
         for name in share:
             try:
                 served = await gateway.lookups.look_up(names.node_id(name), puppet.enc_yaml)
             except KvclassError:
                 continue
-            if served.stale:
+            room -= len(served.answer.body)
+            if served.stale or room < 0:
                 return
             found[name] = served.answer.body.decode()
 
