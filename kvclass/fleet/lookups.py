@@ -165,9 +165,11 @@ class Lookups:
         """For a host whose matches are not stored. Lua cannot evaluate rules."""
         return self._served(await self.matched(node_id, upload), render)
 
-    async def matched(self, node_id: str, upload: Upload | None = None) -> Matched:
+    async def matched(
+        self, node_id: str, upload: Upload | None = None, *, checked: bool = False
+    ) -> Matched:
         try:
-            replica, node = await self._matcher.as_matched(node_id, upload)
+            replica, node = await self._matcher.as_matched(node_id, upload, checked=checked)
         except Unavailable:
             return await self._last_matched(node_id, upload)
         stored = replica.graph.nodes.get(node_id)

@@ -82,14 +82,20 @@ class Matcher:
         return rules.may_hold_back or bool(rules.rules and replica.graph.children(name))
 
     async def as_matched(
-        self, name: str, upload: Upload | None = None, *, or_as_stored: bool = False
+        self,
+        name: str,
+        upload: Upload | None = None,
+        *,
+        or_as_stored: bool = False,
+        checked: bool = False,
     ) -> tuple[Replica, Node]:
         """The node, known or not, in the groups that it matches now, or would with `upload`.
 
-        Raises Conflict for a host that may not have them, unless `or_as_stored`.
+        Raises Conflict for a host that may not have them, unless `or_as_stored`. `checked` is as
+        in `Follower.current`.
         """
         while True:
-            replica = await self._follower.current()
+            replica = await self._follower.current(checked)
             rules, stored = self.rules(replica), None
             if rules.uses("fact", "trusted") and name in replica.graph.nodes:
                 stored = await self._store.facts.read(name)

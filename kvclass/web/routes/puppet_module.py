@@ -37,7 +37,8 @@ routes = Routes()
 async def module_lookup(call: Call) -> web.Response:
     """A host's ENC document and its Hiera data, by the facts in the body."""
     upload = (await take_facts(call)).unstored
-    graph, node, call.revision, is_stale = await call.gateway.lookups.matched(call.node_id, upload)
+    matched = await call.gateway.lookups.matched(call.node_id, upload, checked=bool(call.ahead))
+    graph, node, call.revision, is_stale = matched
     entry, data = entry_for(graph, node), config_data(graph, node)
     if not policy.sends_facts(call, call.node_id):
         refuse_secrets(graph, entry, data)

@@ -87,7 +87,8 @@ async def classify(call: Call) -> web.Response:
         graph, entry = await group_asked(call)
         node, is_stale = graph.nodes[name], False
     else:
-        graph, node, call.revision, is_stale = await call.gateway.lookups.matched(name, upload)
+        matched = await call.gateway.lookups.matched(name, upload, checked=bool(call.ahead))
+        graph, node, call.revision, is_stale = matched
         graph, node = graph.seen_by(node)
         try:
             entry = entry_for(graph, node)
