@@ -50,7 +50,8 @@ def show(key: str, kind: str | None) -> None:
 @click.option(
     "--merge",
     type=click.Choice(MERGES, case_sensitive=False),
-    help="replace: the last value wins; deep: hashes merge; unique: lists join.",
+    help="replace: the last value wins, as it does by default; deep: hashes merge; "
+    "unique: lists join.",
 )
 @click.option(
     "--sensitive/--no-sensitive",

@@ -22,7 +22,11 @@ def code() -> None:
 
 def _code_options(command: Decorated) -> Decorated:
     for decorate in (
-        click.option("--ruby", metavar="PROGRAM", help="The Ruby that has Puppet."),
+        click.option(
+            "--ruby",
+            metavar="PROGRAM",
+            help="The Ruby that has Puppet. Default: that of Puppet's package, else ruby.",
+        ),
         click.option("--basemodulepath", metavar="PATH", help="In place of Puppet's own setting."),
         click.option("--environment", required=True, metavar="NAME", help="Whose code it is."),
         click.argument(

@@ -18,7 +18,7 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 kind_option = click.option(
     "--kind",
     type=click.Choice(["host", "group", "all"], case_sensitive=False),
-    help="Which nodes to cover.",
+    help="Which nodes to cover. Default: host, but all for node list, export and --declared.",
 )
 
 existing_option = click.option(

@@ -1,7 +1,6 @@
 """`kvclass serve`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -76,6 +75,7 @@ POSITIVE = click.IntRange(min=1)
 @click.option(
     "--cache-mb",
     type=click.IntRange(min=0),
+    default=limits.CACHE_BYTES // limits.MIB,
     envvar="KVCLASS_CACHE_MB",
     help="Memory for rendered answers in each worker, in MiB.",
 )
@@ -153,7 +153,7 @@ def serve(
     memory: bool,
     workers: int,
     namespace: str,
-    cache_mb: int | None,
+    cache_mb: int,
     history_revisions: int,
     history_mb: int,
     tls_cert: str | None,
@@ -219,9 +219,8 @@ def serve(
         log_format=log_format,
         history_revisions=history_revisions,
         history_bytes=history_mb * limits.MIB,
+        cache_bytes=cache_mb * limits.MIB,
     )
-    if cache_mb is not None:
-        config = replace(config, cache_bytes=cache_mb * limits.MIB)
 
     def announce(bound: listeners.Endpoint) -> None:
         scheme = "https" if config.tls else "http"

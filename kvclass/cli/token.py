@@ -106,7 +106,12 @@ def revoke(name: str) -> None:
     help="The data folder of `kvclass serve`, running or not.",
 )
 @click.option("--redis", metavar="URL", envvar="KVCLASS_REDIS", help="Or its Redis.")
-@click.option("--namespace", default="kvclass", envvar="KVCLASS_NAMESPACE", help="As for serve.")
+@click.option(
+    "--namespace",
+    default="kvclass",
+    envvar="KVCLASS_NAMESPACE",
+    help="As for serve. Default: kvclass.",
+)
 def recover(name: str | None, data: Path | None, redis: str | None, namespace: str) -> None:
     """After a lock-out, make an admin token straight in Redis."""
     from kvclass.server.recovery import recover_admin  # The other commands do without a store.

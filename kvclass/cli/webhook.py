@@ -44,7 +44,11 @@ def list_webhooks() -> None:
 @click.option("--node", "nodes", metavar="NODE", multiple=True, help="Only these; * fits any.")
 @click.option("--event", "events", multiple=True, help="Only revision, change or change.STATE.")
 @click.option("--everything", is_flag=True, help="Drop the filters that it has.")
-@click.option("--format", type=click.Choice(["json", "slack"]), help="slack sends {text}.")
+@click.option(
+    "--format",
+    type=click.Choice(["json", "slack"]),
+    help="slack sends {text}. A new webhook sends json.",
+)
 @click.option("--secret-file", type=click.File(), help="Holds the secret; else one is made.")
 @click.option("--pause/--resume", "paused", default=None, help="Keep its messages, or send them.")
 @audit_options

@@ -9,9 +9,9 @@ from kvclass.host import program
 from kvclass.host.connection import Reply
 from kvclass.host.failures import Refused, Unreachable, Usage
 from kvclass.host.lookup import describe_reply
-from kvclass.host.options import CONNECTION, TLS_HELP, Options
+from kvclass.host.options import CONNECTION, DEFAULT_TIMEOUT, TLS_HELP, Options
 from kvclass.host.runs import lookup_of
-from kvclass.host.transport import quote
+from kvclass.host.transport import DEFAULT_URL, quote
 
 HELP = f"""\
 Usage: kvclass-inventory [OPTIONS] --list
@@ -23,10 +23,10 @@ Print the inventory, or one host's variables, for Ansible.
   --allow NAMES      the ansible_* attributes to trust, with commas between
                      (KVCLASS_INVENTORY_ALLOW)
   --runs yes         add the group that the callback kvclass_runs needs (KVCLASS_INVENTORY_RUNS)
-  --url URL          the gateway (KVCLASS_URL)
+  --url URL          the gateway (KVCLASS_URL; default {DEFAULT_URL})
   --token-file FILE  holds the token (KVCLASS_TOKEN_FILE, or the token in KVCLASS_TOKEN)
 {TLS_HELP}
-  --timeout SECONDS  for the whole request (KVCLASS_TIMEOUT)
+  --timeout SECONDS  for the whole request (KVCLASS_TIMEOUT; default {DEFAULT_TIMEOUT})
 
 Exit status: 0 answered, 1 refused or not found, 2 usage, 3 unreachable.
 """

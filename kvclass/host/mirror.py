@@ -17,7 +17,7 @@ from kvclass.host.cache import Cache
 from kvclass.host.events import Event
 from kvclass.host.failures import Failure, Refused, Unreachable, Usage
 from kvclass.host.mirror_copies import Copies
-from kvclass.host.options import CONNECTION, TLS_HELP, Options
+from kvclass.host.options import CONNECTION, DEFAULT_TIMEOUT, TLS_HELP, Options
 from kvclass.host.transport import DEFAULT_URL
 
 HELP = f"""\
@@ -29,7 +29,7 @@ Keep every host's ENC answer in DIR, for `kvclass-enc --cache-dir DIR` to use in
   --url URL          the gateway (KVCLASS_URL; default {DEFAULT_URL})
   --token-file FILE  holds the token (KVCLASS_TOKEN_FILE, or the token in KVCLASS_TOKEN)
 {TLS_HELP}
-  --timeout SECONDS  for each request (KVCLASS_TIMEOUT)
+  --timeout SECONDS  for each request (KVCLASS_TIMEOUT; default {DEFAULT_TIMEOUT})
 
 Exit status: 0 done, 1 refused or DIR unusable, 2 usage, 3 unreachable (with --once).
 """

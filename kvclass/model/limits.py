@@ -52,3 +52,4 @@ WRITE_STEPS = 2_000_000
 FINISHED_CHANGES = 10_000  # Kept of each state.
 HISTORY_REVISIONS = 100_000
 HISTORY_BYTES = 512 * MIB
+CACHE_BYTES = 1024 * MIB  # Of rendered answers, in each worker.

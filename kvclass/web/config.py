@@ -43,7 +43,7 @@ class GatewayConfig:
     oidc: OidcConfig | None = None
     access_log: str = ""
     log_format: str = "text"
-    cache_bytes: int = 1024 * limits.MIB
+    cache_bytes: int = limits.CACHE_BYTES
     history_revisions: int = limits.HISTORY_REVISIONS
     history_bytes: int = limits.HISTORY_BYTES
     counter_row: Row | None = None  # Only for one of several workers.

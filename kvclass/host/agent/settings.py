@@ -10,7 +10,8 @@ from kvclass.host import tls
 from kvclass.host.api import Api
 from kvclass.host.cfengine import full_host_name
 from kvclass.host.failures import Usage
-from kvclass.host.options import SHARED, Options
+from kvclass.host.options import DEFAULT_TIMEOUT, SHARED, Options
+from kvclass.host.transport import DEFAULT_URL
 
 FORMS = ("enc", "module", "augments")
 _LONGEST_SECONDS = 7 * 86_400
@@ -56,12 +57,17 @@ def _parser() -> argparse.ArgumentParser:
     for option, value, text in (
         ("config", "FILE", "these options as JSON, or as YAML with PyYAML"),
         ("name", "NAME", "the host (default: its full name)"),
-        ("url", "URL", "the gateway (KVCLASS_URL)"),
+        ("url", "URL", f"the gateway (KVCLASS_URL; default {DEFAULT_URL})"),
         ("token-file", "FILE", "holds the token (KVCLASS_TOKEN_FILE, or KVCLASS_TOKEN)"),
         *((option, "FILE", text) for option, text in tls.OPTIONS.items()),
-        ("timeout", "SECONDS", "for a request (KVCLASS_TIMEOUT; default 10)"),
+        ("timeout", "SECONDS", f"for a request (KVCLASS_TIMEOUT; default {DEFAULT_TIMEOUT})"),
         ("cache-dir", "DIR", "as for kvclass-enc (KVCLASS_CACHE_DIR)"),
-        ("state-dir", "DIR", "the agent's own records (KVCLASS_STATE_DIR)"),
+        (
+            "state-dir",
+            "DIR",
+            "the agent's own records (KVCLASS_STATE_DIR; default /var/lib/kvclass-agent for root, "
+            "else ~/.local/state/kvclass)",
+        ),
         ("facts", "FILE", "send these facts instead of Facter's"),
         ("facter", "PATH", "Facter (default: found on PATH, else built-in facts)"),
         ("rules", "FILE", "assign classes by the rules in this file"),
@@ -82,7 +88,12 @@ def _parser() -> argparse.ArgumentParser:
     ):
         text += f" (default {default})"
         add(f"--{option}", type=kind, default=default, metavar="SECONDS", help=text)
-    add("--report", choices=("yes", "no"), default="yes", help="send --on-change as a run (yes)")
+    add(
+        "--report",
+        choices=("yes", "no"),
+        default="yes",
+        help="send --on-change as a run (default yes)",
+    )
     add("--form", choices=FORMS, action="append", help="an answer to cache (default: all)")
     add("--context", type=_filled, default="kvclass", help="as for kvclass-cfengine")
     return parser
