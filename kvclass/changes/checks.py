@@ -18,6 +18,8 @@ from kvclass.pe.nodes import record_of
 
 async def check_write(context: Context, change: Change, write: Write) -> None:
     """On every write, so these must be quick. `context.graph` is the whole fleet before it."""
+    if write.sends_facts:
+        return  # They declare nothing.
     overlaps.guard(context, change, write)
     class_names.check(context, change, write)
     context.warn(*typos(context.graph, write.nodes, suggest=context.who.reads))
@@ -29,9 +31,9 @@ async def check_write(context: Context, change: Change, write: Write) -> None:
 
 def needs_effect(context: Context, change: Change, write: Write) -> bool:
     """Whether `check_effect` could object. It costs a second call to Redis, to plan the write."""
-    if not change.is_checked:
+    if write.sends_facts or not change.is_checked:
         return False
-    if context.graph.staged and write.operation and not write.sends_facts:
+    if context.graph.staged and write.operation:
         return True  # The quick tests below know nothing of staged edits.
     return (
         _may_expose_secrets(context.graph, write)
@@ -65,8 +67,6 @@ async def check_effect(context: Context, change: Change, effect: Effect) -> None
 
 
 def _may_expose_secrets(graph: Graph, write: Write) -> bool:
-    if write.sends_facts:
-        return False
     request = write.operation.request if write.operation else {}
     may_mark = any(given.keys() - {"merge"} for given in request.get("attribute", {}).values())
     if not (may_mark or exposure.guarded_names(graph)):

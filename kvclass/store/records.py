@@ -1,5 +1,6 @@
 """What the store answers with."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -29,9 +30,10 @@ class Head(NamedTuple):
     store: str
     position: Position
 
-    @classmethod
-    def parse(cls, store: bytes, position: bytes) -> "Head":
-        return cls(store.decode(), Position.parse(position.decode()))
+    @staticmethod
+    @functools.lru_cache(maxsize=1)  # Nearly every round gives the same.
+    def parse(store: bytes, position: bytes) -> "Head":
+        return Head(store.decode(), Position.parse(position.decode()))
 
 
 class Revision(NamedTuple):

@@ -5,6 +5,7 @@ import math
 import time
 from typing import Any
 
+import hiredis
 from redis import exceptions
 from redis.asyncio import ConnectionPool
 from redis.asyncio.connection import AbstractConnection
@@ -139,7 +140,8 @@ class Server:
 
 async def exchange(connection: AbstractConnection, *commands: tuple[Any, ...]) -> list[Any]:
     try:
-        await connection.send_packed_command(connection.pack_commands(commands), False)
+        # redis-py would first encode each argument in Python.
+        await connection.send_packed_command(b"".join(map(hiredis.pack_command, commands)), False)
         replies = []
         for _ in commands:
             replies.append(await connection.read_response())

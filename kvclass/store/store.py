@@ -85,7 +85,7 @@ class Store:
 
     async def probe(self) -> tuple[Head, str]:
         """With two marks: one changes with any token or the freeze, one with the Puppet code."""
-        store, position, stored_format, *marks = await self.link.read(
+        store, position, stored_format, access, code = await self.link.read(
             "HMGET", f"{self.prefix}:meta", "store", "position", "format", "access", "code"
         )
         if store is None:
@@ -98,7 +98,7 @@ class Store:
             raise Unavailable(
                 f"the store is back at format {int(stored_format)}; restart a gateway to upgrade it"
             )
-        return Head.parse(store, position), b" ".join(mark or b"" for mark in marks).decode()
+        return Head.parse(store, position), (b"%b %b" % (access or b"", code or b"")).decode()
 
     async def entries(self, node_ids: Sequence[str]) -> list[bytes | None]:
         """Resolved by Lua, each in the groups that it is stored in."""

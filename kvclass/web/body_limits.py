@@ -68,6 +68,9 @@ class Bodies:
         assert task
         announced = request.content_length or 0
         _check_size(announced, max_bytes)
+        is_whole = 0 < announced <= INLINE_BYTES and request.content.is_eof()
+        if is_whole and "Content-Encoding" not in request.headers:
+            return request.content.read_nowait()
         body = bytearray()
         async for chunk in _decoded(request):
             body += chunk

@@ -51,7 +51,8 @@ Params = tuple[Param, ...]
 
 BUSIEST: web.AppKey[dict[str, Dispatch]] = web.AppKey("busiest")
 _CUT_OFF = 499  # As nginx logs a request whose connection closed before its reply was whole.
-_BUSIEST_TARGET = re.compile(f"/(enc|node)/({ORDINARY_ID.pattern})").fullmatch
+_BUSIEST_PATHS = ("/enc/{node}", "/node/{node}", "/node/{node}/facts")
+_BUSIEST_TARGET = re.compile(f"(/enc/|/node/)({ORDINARY_ID.pattern})(/facts|)").fullmatch
 
 
 class About(TypedDict, total=False):
@@ -140,19 +141,21 @@ def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> 
         pattern = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", path)
         dispatch = _dispatcher(gateway, by_method)
         app.router.add_route("*", pattern, dispatch)
-        if path in ("/enc/{node}", "/node/{node}"):
-            app.setdefault(BUSIEST, {})[path.split("/")[1]] = dispatch
+        if path in _BUSIEST_PATHS:
+            app.setdefault(BUSIEST, {})[path] = dispatch
     app.router.add_route("*", r"/{rest:[\s\S]*}", _dispatcher(gateway, {}))
 
 
 def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandler:
-    """Spares a plain `/enc/NAME` or `/node/NAME` the router, which takes a tenth of its time."""
+    """Spares the busiest requests the router, which takes a tenth of a lookup's time."""
     dispatchers = app[BUSIEST]
 
     def handle(request: web.Request) -> Awaitable[web.StreamResponse]:
-        if request.body_exists or not (found := _BUSIEST_TARGET(request.raw_path)):
+        found = _BUSIEST_TARGET(request.raw_path)
+        dispatch = found and dispatchers.get(f"{found[1]}{{node}}{found[3]}")
+        if not (found and dispatch) or "Expect" in request.headers:
             return routed(request)
-        return dispatchers[found[1]](request, found[2])
+        return dispatch(request, found[2])
 
     return handle
 

@@ -19,10 +19,15 @@ from kvclass.web.http.call import Call
 from kvclass.web.http.replies import etags_in, reply, wants_yaml
 from kvclass.web.openapi.params import ROLLOUT_OPTIONS
 
+_NO_TERMS = Terms()
+
 
 def options_of(call: Call) -> Options:
+    headers = call.request.headers
+    if not (call.request.query_string or "If-Match" in headers or "If-None-Match" in headers):
+        return Options(dry_run=call.dry_run, max_affected=call.max_affected)
     wants_yaml(call)  # A bad format must be refused before the write, not after.
-    examples, headers = call.number("examples"), call.request.headers
+    examples = call.number("examples")
     options = Options(
         comment=_note_text(call, "comment"),
         change_id=_note_text(call, "change_id"),
@@ -40,17 +45,20 @@ def options_of(call: Call) -> Options:
     return options if examples is None else msgspec.structs.replace(options, examples=examples)
 
 
+def _terms_of(call: Call) -> Terms:
+    terms = Terms.read(call.flag("propose"), call.text("start"), call.text("until"))
+    query = call.request.query
+    given = {it.name: call.text(it.name) for it in ROLLOUT_OPTIONS if it.name in query}
+    return terms.in_stages(given) if given else terms
+
+
 async def submit(call: Call, change: Change) -> Result:
     async def confirm() -> None:
         identify(call.request, call.gateway)  # It may have been revoked while the body came.
 
     actor = Actor(call.who, confirm, is_up_to_date=call.is_fresh)
     call.is_fresh = False
-    terms = Terms.read(call.flag("propose"), call.text("start"), call.text("until"))
-    if given := {
-        it.name: call.text(it.name) for it in ROLLOUT_OPTIONS if it.name in call.request.query
-    }:
-        terms = terms.in_stages(given)
+    terms = _terms_of(call) if call.request.query_string else _NO_TERMS
     result = await send(call.gateway, actor, change, options_of(call), terms)
     call.revision = result.position.revision
     call.warnings += result.warnings
