@@ -11,7 +11,6 @@ from kvclass.cli.options import connect, gateway_options, kind_option, wants_jso
 from kvclass.client.shapes import Document
 from kvclass.formats import yaml_text
 from kvclass.model import names
-from kvclass.model.values import one_or_list
 
 _OTHERS = {
     "delete": "kvclass.cli.node_write:delete",
@@ -58,7 +57,8 @@ def show(name: str, declared: bool, at: str | None) -> None:
     if wants_json():
         output.show_json(document)
         return
-    document["parent"] = [names.node_reference(uri) for uri in one_or_list(document["parent"])]
+    uris = [document["parent"]] if isinstance(document["parent"], str) else document["parent"]
+    document["parent"] = list(map(names.node_reference, uris))
     if output.on_terminal():
         output.show_table(["field", "value"], _rows(document))
     else:
@@ -66,6 +66,8 @@ def show(name: str, declared: bool, at: str | None) -> None:
 
 
 def _rows(document: Document) -> Iterator[tuple[str, object]]:
+    from kvclass.model.values import one_or_list  # Slow to import, and a pipe does without it.
+
     for field, value in document.items():
         if field == "class_parameter":
             value = {f"{c}::{key}": v for c, given in value.items() for key, v in given.items()}

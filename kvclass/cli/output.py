@@ -25,11 +25,15 @@ def on_terminal() -> bool:
 
 
 def printable(text: str) -> str:
+    if text.isprintable():  # Spares a short command the compiling of the pattern.
+        return text
     return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def printable_data(text: str) -> str:
     """The same JSON, or YAML of ours, spelled so that a terminal only shows it."""
+    if text.isascii() and "\x7f" not in text:
+        return text
     return re.sub(f"[{_UNSAFE_IN_JSON}]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

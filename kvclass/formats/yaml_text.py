@@ -3,11 +3,14 @@
 PyYAML's emitter is too slow for lookups, and leaves text bare that Psych reads as something else.
 """
 
+from __future__ import annotations
+
 import math
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kvclass.model.values import Json
+if TYPE_CHECKING:  # It brings orjson, which `kvclass node show` would wait for.
+    from kvclass.model.values import Json
 
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+(?:(?:::|[-.])[A-Za-z0-9_]++)*+")
 _RESERVED_WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
