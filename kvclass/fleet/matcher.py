@@ -39,6 +39,10 @@ class Matcher:
         self._store = follower.store
         self._rules: RuleSet | None = None
         self._had_rules = False
+        self._groups: frozenset[str] = frozenset()
+        # Counts the revisions that reached a rule group, and notes when all hosts were up to date.
+        self._edition = 0
+        self._applied_edition: int | None = None
         self._reported: exposure.Exposures = {}
         self._loop = LeasedLoop(self._keep_settled, "hosts could not be matched against the rules")
         self._working = asyncio.Lock()
@@ -49,7 +53,8 @@ class Matcher:
         return self._loop.running()
 
     def on_reset(self, replica: Replica) -> None:
-        self._rules, self._had_rules = None, bool(replica.graph.rule_groups)
+        self._had_rules = bool(replica.graph.rule_groups)
+        self._note_edition(replica.graph)
         self._report_exposure(replica)
         self._loop.wake()
 
@@ -57,8 +62,9 @@ class Matcher:
         assert self._follower.replica
         graph = self._follower.replica.graph
         groups = graph.rule_groups
-        known = {rule.group for rule in self._rules.rules} if self._rules else set()
-        if impact.attributes or not impact.reached.isdisjoint(groups | known):
+        if not (impact.reached.isdisjoint(groups) and self._groups.isdisjoint(impact.edited)):
+            self._note_edition(graph)
+        elif impact.attributes:
             self._rules = None
         elif graph.sensitive and not all(_is_host(graph.nodes.get(n)) for n in impact.edited):
             self._rules = None  # Any group may hold a parameter that a rule group brings out.
@@ -69,6 +75,10 @@ class Matcher:
         self._had_rules |= bool(groups)
         if self._had_rules:
             self._loop.wake()
+
+    def _note_edition(self, graph: Graph) -> None:
+        self._rules, self._groups = None, frozenset(graph.rule_groups)
+        self._edition += 1
 
     def rules(self, replica: Replica) -> RuleSet:
         if self._rules is None:
@@ -141,7 +151,7 @@ class Matcher:
         Tells whether there was anything to do.
         """
         had_work = False
-        while work := await self._store.facts.rule_work():
+        while work := await self._rule_work():
             had_work = True
             if not self._working.locked():
                 async with self._working:
@@ -169,13 +179,20 @@ class Matcher:
         if not names:
             return
         rules = RuleSet.of(after)
+        matches = rules.match_stored(self._store.facts, names, renames, is_trial=True)
         moves: list[Document] = [
             {"node_id": name, "before": {}, "after": {"matched": match.groups}}
-            async for name, match in rules.match_stored(self._store.facts, names, renames)
+            async for name, match in matches
             if match.groups != after.nodes[name].matched
             and not rules.withholding(after, after.nodes[name], match)
         ]
         impact.reached.update(after.apply(moves).reached)
+
+    async def _rule_work(self) -> RuleWork:
+        edition, work = self._edition, await self._store.facts.rule_work()
+        if 0 <= work.changed <= work.applied:  # A frozen store gives -1, whatever is left to do.
+            self._applied_edition = edition
+        return work
 
     async def _keep_settled(self) -> float:
         if self._follower.replica:
@@ -204,7 +221,9 @@ class Matcher:
         head, unsettled = replica.head, set(work.unsettled)
         # The rules may have changed again since `work` was read; the next pass covers that.
         applied = work.changed if work.covers_all else None
-        names = sorted(nodes.keys() | unsettled if work.covers_all else unsettled)
+        # Lua asks for all hosts when any group moves, as it cannot tell if a rule group is below.
+        covers_all = work.covers_all and self._applied_edition != self._edition
+        names = sorted(nodes.keys() | unsettled if covers_all else unsettled)
         current = {name: nodes[name].matched for name in names if _is_host(nodes.get(name))}
         pending: Matches = [(name, ()) for name in unsettled - current.keys()]
         held_back = []

@@ -1,8 +1,11 @@
 """Which rule groups a host matches."""
 
 import functools
+import hashlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple
+
+import orjson
 
 from kvclass.errors import Conflict
 from kvclass.facts.packing import Packed
@@ -87,18 +90,32 @@ class RuleSet:
         return _verdicts(self._pass, *host)
 
     async def match_stored(
-        self, store: FactStore, names: Sequence[str], facts_of: Mapping[str, str] | None = None
+        self,
+        store: FactStore,
+        names: Sequence[str],
+        facts_of: Mapping[str, str] | None = None,
+        *,
+        is_trial: bool = False,
     ) -> AsyncIterator[tuple[str, Match]]:
-        """`facts_of` names, for a host being renamed, the host that has its facts."""
+        """`facts_of` names, for a host being renamed, the host that has its facts.
+
+        A trial leaves its verdicts for the pass that follows the write itself, which uses them up.
+        """
         if not self.uses("fact", "trusted"):
             async for name in in_turns(names):
                 yield name, Match(self.by_name(name), ())
             return
-        remaining = iter(names)
+        remaining, tried = iter(names), _tried(self._texts)
         async for chunk in store.scan([(facts_of or {}).get(name, name) for name in names]):
             async for _, blob, trusted in in_turns(chunk):
                 name = next(remaining)
-                yield name, await self.match(name, Packed(blob) if blob else {}, trusted)
+                key = hashlib.sha256(orjson.dumps([name, trusted]) + (blob or b"")).digest()
+                if (held := tried.pop(key, None)) is None:
+                    facts = Packed(blob) if blob else {}
+                    held = (await self._judge(name, facts, trusted, False)).held
+                if is_trial and len(tried) < len(names):
+                    tried[key] = held
+                yield name, self._match(name, trusted, held)
 
     def withholding(self, graph: Graph, host: Node, match: Match) -> Conflict | None:
         """Why `host`, as it is stored, cannot take the groups of `match`."""
@@ -127,6 +144,12 @@ class RuleSet:
 
 # What it remembers outlasts edits of groups that leave their rules alone.
 _pass_of = functools.lru_cache(maxsize=2)(RulePass)
+
+
+@functools.lru_cache(maxsize=1)
+def _tried(texts: tuple[str, ...]) -> dict[bytes, list[int]]:
+    """Which of these rules hold, by a digest of all that they can read of a host."""
+    return {}
 
 
 def _verdicts(rules: RulePass, name: str, facts: Facts, trusted: Facts, partial: bool) -> Verdicts:

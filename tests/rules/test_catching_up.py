@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.checks import members, revision
+from tests.checks import group, members, revision
 from tests.rules.support import (
     DEBIAN,
     LEASE,
@@ -84,3 +84,30 @@ def test_a_backup_taken_before_the_hosts_moved_is_finished_on_restore(fleet, sto
     fleet.post("/restore", raw=backup, force="true").ok()
     store.client.delete(LEASE)
     wait_until(lambda: members(store, "debian") == {"r1"}, "the moves", 10)
+
+
+def test_a_rule_goes_by_the_facts_sent_since_its_dry_run(gateway):
+    for host in ("same", "twin", "by_fact", "by_trusted"):
+        send(gateway, host, {"role": "db"}, os="Debian")
+    picked = rule("picked", "fact.os:Debian trusted.role:db -name:twin")
+    assert gateway.put("/node/picked", picked, dry_run="true").ok()["affected"] == 3
+    send(gateway, "by_fact", {"role": "db"}, os="RedHat")
+    send(gateway, "by_trusted", {"role": "web"}, os="Debian")
+    assert gateway.put("/node/picked", picked).ok()["moved"] == 1
+    assert parents(gateway, "same") == ["picked"]
+
+
+def test_a_moved_group_moves_hosts_if_a_rule_group_is_below_it(gateway):
+    plain = [group("middle"), group("top"), group("team"), {"node_id": "web1", "parent": "team"}]
+    gateway.load(*plain, DEBIAN, rule("low", "fact.os:Debian", parent="middle"))
+    send(gateway, "web1", os="Debian")
+    for moved, above, matched in (
+        ("team", ["top"], ["debian", "low"]),
+        ("middle", ["top"], ["debian", "low"]),
+        ("top", ["debian"], ["low"]),
+        ("team", [], ["low"]),
+        ("middle", [], ["debian", "low"]),
+    ):
+        gateway.patch(f"/node/{moved}", {"parent": above}).ok()
+        assert parents(gateway, "web1") == [*matched, "team"]
+    assert_sound(gateway)
