@@ -19,7 +19,6 @@ from kvclass.errors import KvclassError, Unavailable, did_you_mean
 REFUSED = 1
 UNREACHABLE = 3
 PIPE_CLOSED = 141  # What a shell reports for any other program that gets SIGPIPE.
-_ALLOCATIONS_PER_COLLECTION = 50_000
 _COMPLETION = "kvclass.cli.completion"
 
 COMMANDS = {
@@ -74,9 +73,7 @@ class Commands(click.Group):
             formatter.write_dl([(name, SUMMARIES[name]) for name in self.list_commands(ctx)])
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
-        # Looking for cycles among modules and documents, also at exit, is much of a short run.
-        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # Or Python would look for cycles on its way out.
         if "_KVCLASS_COMPLETE" in os.environ:
             import_module(_COMPLETION)  # Registers its completer for bash.
         return super().main(*arguments, **settings)
