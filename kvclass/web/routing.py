@@ -49,7 +49,8 @@ Dispatch = Callable[..., Awaitable[web.StreamResponse]]  # Also takes a node, if
 
 Params = tuple[Param, ...]
 
-BUSIEST: web.AppKey[dict[str, Dispatch]] = web.AppKey("busiest")
+# By what stands before and after the node in the path.
+BUSIEST: web.AppKey[dict[tuple[str, ...], Dispatch]] = web.AppKey("busiest")
 _CUT_OFF = 499  # As nginx logs a request whose connection closed before its reply was whole.
 _BUSIEST_PATHS = ("/enc/{node}", "/node/{node}", "/node/{node}/facts")
 _BUSIEST_TARGET = re.compile(f"(/enc/|/node/)({ORDINARY_ID.pattern})(/facts|)").fullmatch
@@ -142,7 +143,7 @@ def install(app: web.Application, gateway: Gateway, routes: Iterable[Route]) -> 
         dispatch = _dispatcher(gateway, by_method)
         app.router.add_route("*", pattern, dispatch)
         if path in _BUSIEST_PATHS:
-            app.setdefault(BUSIEST, {})[path] = dispatch
+            app.setdefault(BUSIEST, {})[tuple(path.split("{node}"))] = dispatch
     app.router.add_route("*", r"/{rest:[\s\S]*}", _dispatcher(gateway, {}))
 
 
@@ -152,7 +153,7 @@ def with_shortcut(app: web.Application, routed: AiohttpHandler) -> AiohttpHandle
 
     def handle(request: web.Request) -> Awaitable[web.StreamResponse]:
         found = _BUSIEST_TARGET(request.raw_path)
-        dispatch = found and dispatchers.get(f"{found[1]}{{node}}{found[3]}")
+        dispatch = found and dispatchers.get(found.group(1, 3))
         if not (found and dispatch) or "Expect" in request.headers:
             return routed(request)
         return dispatch(request, found[2])

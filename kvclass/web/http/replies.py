@@ -63,7 +63,7 @@ def store_mark(call: Call, status: int = 200) -> str:
     replica = call.gateway.follower.replica
     if replica is None:
         return ""
-    if status == HTTPStatus.NOT_FOUND and declares_nothing(replica.graph):
+    if status == 404 and declares_nothing(replica.graph):
         return f"{replica.head.store}; empty"
     return replica.head.store
 
