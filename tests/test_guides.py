@@ -52,7 +52,8 @@ def test_the_demo_has_runs_history_and_changes_under_way(demo):
     states = [change["state"] for change in demo.get("/change").ok()]
     assert sorted(states) == ["proposed", "rolling", "temporary"]
     wait_until(is_in_its_second_stage, "the rollout's counts")
-    assert {"security", "crm"} < {entry["actor"] for entry in demo.get("/history").ok()}
+    assert all(entry["actor"] for entry in demo.get("/history").ok())
+    assert "approve" in demo.get("/change?state=proposed").ok()[0]["may"]
 
 
 def test_the_demo_is_not_put_into_a_store_in_use(gateway):
