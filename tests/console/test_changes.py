@@ -56,9 +56,10 @@ def test_a_refused_save_becomes_a_proposal_that_another_approves(visit, fleet):
     assert having(fleet) == set()
 
     page = visit(fleet.approver, "#/")
-    page.get_by_role("link", name="See what waits for you").click()
+    page.wait_for_url("**/#/changes")
     page.get_by_role("list", name="Waiting for you").get_by_role("link", name="Move sshd").click()
     expect(page.locator(".changes")).to_contain_text(re.compile(r"base.*port.*22.*2222", re.DOTALL))
+    expect(page.locator(".page-header").get_by_role("button")).to_have_text(["Reject", "Approve"])
     button(page, "and 8 more").click()
     expect(page.locator(".effect-list .name")).to_have_count(11)
     check_accessibility(page)
@@ -116,6 +117,27 @@ def test_a_temporary_exception_says_who_why_and_until_when(visit, fleet):
     check_accessibility(page)
     fleet.expire(sent)
     expect(notes).to_have_count(0)
+
+
+def test_a_temporary_change_is_ended_early(visit, fleet):
+    sent = fleet.admin.patch("/node/db1", {"cancel": ["selinux"]}, until="48h").ok()
+    act(visit(fleet.admin, f"#/changes/{sent['change_id']}"), "End now", "Aborted")
+    assert "selinux" in fleet.admin.get("/node/db1").ok()["class"]
+
+
+def test_history_and_classes_tell_of_a_rollout(console, visit, fleet):
+    sent = fleet.admin.put("/class/metrics/member/base", stages="2").ok()
+    page = visit(fleet.admin, "#/class/metrics")
+    expect(page.get_by_role("main")).to_contain_text("only through a rollout")
+    page.goto("#/history")
+    page.get_by_role("link", name=sent["change_id"], exact=True).first.click()
+    assert shown_change(page)["change_id"] == sent["change_id"]
+
+    console.expect_status(409, "/revert")
+    page.goto(f"#/history/{sent['revision']}")
+    button(page, "Revert").click()
+    page.get_by_role("dialog").get_by_role("link", name="the page of the change").click()
+    assert shown_change(page)["change_id"] == sent["change_id"]
 
 
 def test_a_rollout_is_followed_live_and_promoted(console, visit, fleet):

@@ -1,7 +1,10 @@
 // The readable differences of a revision's `change` items.
+import { isStoredChange } from "../lib/changes.js";
 import { summarise } from "../lib/differences.js";
 import { formatNumber, plural } from "../lib/format.js";
+import { to } from "../lib/links.js";
 import { html, useMemo, useState } from "../lib/preact.js";
+import { session } from "../lib/session.js";
 import { Badge, ClassLink, NodeLink } from "./chips.js";
 import { Value, ValueChange } from "./value.js";
 
@@ -45,11 +48,16 @@ function useFirst(items, most) {
   return [items.slice(0, most), button];
 }
 
+const ChangeLink = ({ name }) => session.reads && isStoredChange(name)
+  ? html`<a class="name" href=${to.change(name)}>${name}</a>`
+  : html`<span class="name">${name}</span>`;
+
 function Group({ subject, kind, event, names, from, lines, firstLines }) {
   const [shownNames, moreNames] = useFirst(names, FIRST_NAMES);
   const [shownLines, moreLines] = useFirst(lines, firstLines);
   const isSetting = ["class", "attribute", "change"].includes(subject);
-  const Link = event !== "deleted" && { node: NodeLink, class: ClassLink }[subject];
+  const Link = event !== "deleted" &&
+    { node: NodeLink, class: ClassLink, change: ChangeLink }[subject];
   const named = (name) =>
     Link ? html`<${Link} name=${name} />` : html`<span class="name">${name}</span>`;
   return html`<li class="change">

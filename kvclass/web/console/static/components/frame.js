@@ -71,7 +71,7 @@ function startAfresh(event) {
 function Navigation({ section }) {
   const routes = Object.keys(NAVIGATION)
     .map((path) => ROUTES.find((route) => route.path === path))
-    .filter((route) => (route.path === "/" ? !session.onlyClasses : route.allows({}, {})));
+    .filter((route) => (route.path === "/" ? !session.onlyPage : route.allows({}, {})));
   return html`<nav aria-label="Main">
     ${routes.map(({ path, title, allows }) => html`<a href="#${path}" onClick=${startAfresh}
       aria-current=${path === section ? "page" : undefined}

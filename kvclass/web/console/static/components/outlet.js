@@ -1,6 +1,5 @@
 // Shows the page that the address names.
 import { useLoad } from "../lib/hooks.js";
-import { to } from "../lib/links.js";
 import { html, useErrorBoundary, useLayoutEffect } from "../lib/preact.js";
 import { loadPage, navigate, place, restarts, useTitle } from "../lib/router.js";
 import { session } from "../lib/session.js";
@@ -11,11 +10,11 @@ import { ErrorState, Loading } from "./states.js";
 export function Outlet() {
   const { path, route, params, query } = place.use();
   const start = restarts.use();
-  const goesToClasses = path === "/" && session.onlyClasses;
+  const home = path === "/" && session.onlyPage;
 
   useLayoutEffect(() => {
-    if (goesToClasses) navigate(to.classes(), { replace: true });
-  }, [goesToClasses]);
+    if (home) navigate(home, { replace: true });
+  }, [home]);
 
   // Not on the first page, where Tab should reach the skip link.
   useLayoutEffect(() => () => {
@@ -24,7 +23,7 @@ export function Outlet() {
     document.getElementById("main")?.focus({ preventScroll: true });
   }, [path]);
 
-  if (goesToClasses) return null;
+  if (home) return null;
   const refusal = path === "/" ? NarrowHome : NotAllowed;
   const View = !route ? NotFound : route.allows(params, query) ? LazyPage : refusal;
   return html`<div key="${start} ${path}" class="page stack" data-page=${route?.page}>

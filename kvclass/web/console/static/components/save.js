@@ -158,7 +158,7 @@ function SaveDialog({ write, close }) {
     <${ByPolicy} cause=${effect?.needs_approval} stages=${policyStages} overrides=${overrides}
       onOverride=${setOverride} />
     <div class="stack" role="group" aria-label="Effect" aria-live="polite" tabindex="0">
-      <${Preview} ...${preview} loading=${isPlanning} listHosts=${listHosts} />
+      <${Preview} ...${preview} loading=${isPlanning} listHosts=${listHosts} undoes=${write.undoes} />
       <${Overrule} error=${!isPlanning && preview.error}
         onForce=${(options) => setForced({ ...forced, ...options })}
         onSaveFirst=${async (first) => (await save({ ...first, stays: true })) && preview.reload()} />
@@ -181,10 +181,16 @@ function ByPolicy({ cause, stages, overrides, onOverride }) {
   <//>`;
 }
 
-function Refusal({ error, retry }) {
+/** `undoes` is the change, if any, whose revision the save would revert. */
+function Refusal({ error, retry, undoes }) {
   const other = error.status === 409 && error.problem.change_id;
   if (!other) {
     return html`<${ErrorState} error=${error} words=${inPlainWords} retry=${retry} />`;
+  }
+  if (other === undoes) {
+    return html`<${Notice} tone="bad" title="This is part of a change that is not finished">
+      <p>To undo it, stop it on <a href=${to.change(other)}>the page of the change</a>.</p>
+    <//>`;
   }
   return html`<${Notice} tone="bad" title="Another change is in the way">
     <p>It is not finished, and it edits the same things. Wait for it, or abort it first.</p>
@@ -195,7 +201,7 @@ function Refusal({ error, retry }) {
   <//>`;
 }
 
-function Preview({ data: reply, error, loading, reload, listHosts }) {
+function Preview({ data: reply, error, loading, reload, listHosts, undoes }) {
   if (loading) return html`<${Loading} label="Working out the effect" />`;
   if (error?.code === "too-many-affected") {
     return html`
@@ -207,13 +213,13 @@ function Preview({ data: reply, error, loading, reload, listHosts }) {
   }
   if (error) {
     const mayPass = [0, 409, 503].includes(error.status);
-    return html`<${Refusal} error=${error} retry=${mayPass && reload} />`;
+    return html`<${Refusal} error=${error} retry=${mayPass && reload} undoes=${undoes} />`;
   }
   return html`
     ${reply.data.changed
       ? html`<${Effect} effect=${reply.data} listHosts=${listHosts} />`
       : html`<${Notice} title="Nothing to save">
-        The fleet is already like this. If that is temporary, choose Until to move its end.
+        The fleet is already like this. If that is temporary, choose "Only until" to move its end.
       <//>`}
     <${Warnings} warnings=${reply.warnings.filter((text) => !isPolicyWarning(text))} />
   `;

@@ -55,7 +55,8 @@ export function Terms({ terms, onChange, needsApproval }) {
   return html`<div class="terms stack tight" role="group" aria-label="When and how">
     <div class="row terms-choices">
       ${choice("propose", "Ask for approval", needsApproval)}
-      ${choice("later", "Later")}${choice("ends", "Until")}${choice("staged", "In stages")}
+      ${choice("later", "Start later")}${choice("ends", "Only until")}
+      ${choice("staged", "In stages")}
     </div>
     ${(terms.later || terms.ends) && html`<div class="terms-fields">
       ${terms.later && time("startAt", "Starts")}

@@ -31,6 +31,9 @@ const WORDS = [
 export const inPlainWords = (text) =>
   sentence(WORDS.reduce((done, [pattern, words]) => done.replace(pattern, words), text));
 
+/** Other writes may bear a `change_id` too, but have no page. */
+export const isStoredChange = (id) => /^chg-[0-9a-f]{12}$/.test(id);
+
 export const titleOf = (change) => change.comment || `Change ${change.change_id}`;
 
 /** Nothing happens to it until this caller, or someone like them, acts. */

@@ -1,6 +1,7 @@
 // Who is signed in, and what their scopes allow. The gateway has the last word.
 import { api, handlers } from "./api.js";
 import { fitsGlob, foldClass, foldNode } from "./names.js";
+import { to } from "./links.js";
 import { createStore } from "./store.js";
 
 /** `who` is the reply of GET /session. `lapsed` is true from a 401 until the next sign-in. */
@@ -26,7 +27,11 @@ export const session = {
   get nodeGlobs() { return named("node"); },
   get hosts() { return named("host"); },
   get listsClasses() { return session.reads || named("class").length > 0; },
-  get onlyClasses() { return !session.reads && session.listsClasses && !session.createsNodes; },
+  /** Where a token that is for one page starts. */
+  get onlyPage() {
+    if (session.reads || session.createsNodes) return null;
+    return session.listsClasses ? to.classes() : session.scopes.join() === "approve" && to.changes();
+  },
   get createsNodes() { return session.isAdmin || named("node").length > 0; },
   get seesChanges() {
     return session.listsClasses || session.createsNodes || scopes().includes("approve");

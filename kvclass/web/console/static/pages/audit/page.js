@@ -10,6 +10,7 @@ const FILTERS = [
   ["since", "Since", "7d, or a date"],
 ];
 const ALL = 100000;
+const REFRESH_MS = 5000; // Its events make no revisions.
 
 const COLUMNS = [
   { label: "When", cell: ({ time }) => html`<${Time} value=${time} />` },
@@ -29,7 +30,8 @@ function Details({ comment, detail }) {
 export default function Audit({ query }) {
   const filters = Object.fromEntries(FILTERS.map(([key]) => [key, query[key]]));
   const asked = { ...filters, before: query.before };
-  const events = useLoad((signal) => api.read("/audit", asked, signal), Object.values(asked));
+  const load = (signal) => api.read("/audit", asked, signal);
+  const events = useLoad(load, Object.values(asked), { every: !query.before && REFRESH_MS });
   const next = events.data?.next;
 
   function filter(event) {

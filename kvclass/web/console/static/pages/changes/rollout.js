@@ -42,8 +42,8 @@ function columns(change) {
 }
 
 const rules = ({ quorum, soak, max_failed: limit, spread }) => [
-  `A stage passes once ${quorum} of its healthy hosts report a good run,`,
-  soak ? `and ${soak} have gone by.` : "and then another good run.",
+  `A stage passes once ${quorum} of its healthy hosts report`,
+  soak ? `a good run, and ${soak} have gone by.` : "two good runs.",
   `If more than ${limit} of the reached hosts fail or go silent, it is rolled back.`,
   spread ? `Each stage is spread over ${spread}.` : "",
 ].join(" ");

@@ -37,20 +37,32 @@ const VERBS = {
   approve: { label: "Approve", icon: "check", kind: "primary", isHeld: true, says: onceApproved },
 };
 
+const END_NOW = {
+  label: "End now", title: "End this change now?", danger: true,
+  says: ({ reached }) => `It is undone on ${plural(reached, "host")} now, as it would be at its end.`,
+};
+
+const verbOf = (change, name) => (change.state === "temporary" && name === "abort" ? END_NOW : VERBS[name]);
+
+// Aborting a proposal does what rejecting it does.
+const isOffered = ({ may }, name) => may.includes(name) && !(name === "abort" && may.includes("reject"));
+
 export function Verbs({ change, onDone }) {
   async function open(name) {
     await openDialog((close) => html`<${Confirm} change=${change} name=${name} close=${close} />`);
     onDone();
   }
-  return Object.entries(VERBS).map(([name, { label, icon, kind }]) => change.may.includes(name) &&
-    html`<${Button} key=${name} icon=${icon} kind=${kind} onClick=${() => open(name)}>${label}<//>`);
+  return Object.keys(VERBS).filter((name) => isOffered(change, name)).map((name) => {
+    const { label, icon, kind } = verbOf(change, name);
+    return html`<${Button} key=${name} icon=${icon} kind=${kind} onClick=${() => open(name)}>${label}<//>`;
+  });
 }
 
 // What a person judged. A rollout's version also moves with its counts.
 const footing = ({ state, event }) => `${state} ${event.length}`;
 
 function Confirm({ change, name, close }) {
-  const { label, danger, says, isHeld } = VERBS[name];
+  const { label, title = `${label} this change?`, danger, says, isHeld } = verbOf(change, name);
   const [comment, setComment] = useState("");
   const route = path`/change/${change.change_id}`;
 
@@ -65,7 +77,7 @@ function Confirm({ change, name, close }) {
     toast(`Its state is now: ${state}.`, { tone: tone === "bad" ? "bad" : "good" });
   }
 
-  return html`<${FormDialog} title="${label} this change?" confirmLabel=${label} danger=${danger}
+  return html`<${FormDialog} title=${title} confirmLabel=${label} danger=${danger}
     action=${action} close=${close}
   >
     <p>${says(change)}</p>

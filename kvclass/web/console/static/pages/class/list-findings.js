@@ -1,6 +1,6 @@
 // What the check of a list found: the known hosts, unknown names and what could not be read.
 import {
-  Button, CopyButton, Empty, formatNumber, html, Loaded, Notice, plural, Warnings,
+  Button, CopyButton, Empty, formatNumber, html, Loaded, Notice, plural, sentence, Warnings,
 } from "../../shell.js";
 
 const MOST_SHOWN = 100;
@@ -27,7 +27,7 @@ export function Findings({ check, count, picks, onPicks }) {
           ${invalid.map((text) => html`<li>${text.replace(/^list:(\d+):/, "Line $1:")}</li>`)}
         </ul>
       <//>`}
-      <${Warnings} warnings=${warning} />
+      <${Warnings} warnings=${warning?.map(sentence)} />
     `}<//>
   </div>`;
 }

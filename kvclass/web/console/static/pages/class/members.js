@@ -90,7 +90,8 @@ export function Members({ name, query, list, mayEdit }) {
   const { meaning, none } = WAYS.get(how);
 
   return html`
-    ${session.reads && html`<${Groups} name=${name} enabled=${Boolean(about)} />`}
+    ${session.reads && html`<${Groups} name=${name} enabled=${Boolean(about)}
+      isInherited=${about?.inherited > 0} />`}
     <${Card} flush>
       <div class="classes-toolbar row">
         <${Filter} label="Filter hosts" query=${query} />
@@ -126,7 +127,7 @@ function KeptOut({ name, contains }) {
   <//></div>`;
 }
 
-function Groups({ name, enabled }) {
+function Groups({ name, enabled, isInherited }) {
   const [limit, setLimit] = useState(FIRST_GROUPS);
   const load = (signal) =>
     api.get(path`/class/${name}`, { view: "declared", kind: "group", limit }, signal);
@@ -136,7 +137,9 @@ function Groups({ name, enabled }) {
   return html`<div class="class-groups row spread">
     <div class="chips" role="group" aria-label="Groups that give this class">
       ${data && html`<span class="muted">
-        ${data.count ? "Groups that give this class:" : "No group gives this class."}
+        ${data.count ? "Groups that give this class:"
+          : isInherited ? "Hosts inherit this class only through a rollout, or from other hosts."
+          : "No group gives this class."}
       </span>`}
       ${data?.member.map((group) => html`<${NodeLink} chip icon="group" name=${group} />`)}
       ${more > 0 && html`<button type="button" class="link" onClick=${() => setLimit(limit * 5)}>

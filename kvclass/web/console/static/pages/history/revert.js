@@ -6,7 +6,7 @@ import { Entry, ITEMS_IN_LIST } from "./entry.js";
 const MOST_LATER = 5;
 
 /** As `save`. Throws `changed-since` when later revisions are in the way. */
-export function revert(number, force) {
+export function revert({ revision: number, change_id: undoes }, force) {
   const detail = ({ reverted }) => html`
     ${force && html`<${Notice} tone="warn" title="Later changes will be overwritten">
       They stay in history, and this revert can itself be reverted.
@@ -23,6 +23,7 @@ export function revert(number, force) {
     confirmLabel: force ? "Overwrite and revert" : "Revert",
     danger: force,
     detail,
+    undoes,
     handBack: ["changed-since"],
   });
 }

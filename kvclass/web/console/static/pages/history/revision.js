@@ -1,6 +1,6 @@
 import {
-  Actor, api, Button, Card, ChangeList, formatNumber, html, Loaded, Notice, PageHeader, path,
-  plural, session, Time, to, url, useLoad, useRevision, useState,
+  Actor, api, Button, Card, ChangeList, formatNumber, html, isStoredChange, Loaded, Notice,
+  PageHeader, path, plural, session, Time, to, url, useLoad, useRevision, useState,
 } from "../../shell.js";
 import { Comment } from "./entry.js";
 import { Conflict, revert } from "./revert.js";
@@ -20,7 +20,7 @@ export function RevisionPage({ id }) {
 
   async function start(force) {
     try {
-      if (await revert(number, force)) setConflict(null);
+      if (await revert(state.data, force)) setConflict(null);
     } catch (error) {
       setConflict(error);
     }
@@ -67,7 +67,8 @@ function About({ entry: { time, actor, comment, change_id: changeId, unchecked }
       <//>`}
       ${changeId && html`<${Notice}><p>
         This belongs to the change <a href=${to.history({ change_id: changeId, actor })}>${changeId}</a>,
-        whose revisions by this actor are reverted together.
+        whose revisions by this actor are reverted together.${" "}
+        ${isStoredChange(changeId) && html`<a href=${to.change(changeId)}>Open the change</a>`}
       </p><//>`}
     </div>
   <//>`;

@@ -24,7 +24,8 @@ async function loadFacts(id, signal) {
 /** The `[key, value]` pairs inside a hash or a list. */
 function inside(value) {
   if (Array.isArray(value)) return value.map((item, index) => [String(index), item]);
-  return json.typeOf(value) === "hash" ? json.entries(value) : [];
+  const pairs = json.typeOf(value) === "hash" ? json.entries(value) : [];
+  return pairs.toSorted(([one], [other]) => one.localeCompare(other));
 }
 
 function* leaves(value, field) {

@@ -6,6 +6,7 @@ export const LINKS = { declared: "declared", matched: "by its rule", default: "b
 
 const LONGEST_LABEL = 36;
 const PADDING = 28;
+const LEAST_SCALE = 0.65; // A drawing that would have to shrink more to fit is scrolled.
 
 function labelOf(name) {
   const letters = [...name];
@@ -34,14 +35,15 @@ export function Graph({ ancestry, at }) {
   const [pointed, point] = useState(null);
   const frame = useRef();
   useLayoutEffect(() => {
-    frame.current.scrollLeft = boxes[0].x - frame.current.clientWidth / 2;
+    const { scrollWidth, clientWidth } = frame.current;
+    frame.current.scrollLeft = (boxes[0].x * scrollWidth) / width - clientWidth / 2;
   }, []);
   const lit = leadingTo(pointed, boxes);
   const light = ({ node }) => (lit.has(node.node_id) ? "lit" : "");
 
   return html`<div class="node-graph" ref=${frame} role="group" aria-label="Ancestry graph"
     tabindex="0"
-  ><svg width=${width} height=${height}>
+  ><svg viewBox="0 0 ${width} ${height}" width=${width} style=${{ minWidth: `${width * LEAST_SCALE}px` }}>
     ${edges.map(({ link, parent, outline }) =>
       html`<path class="node-edge ${link} ${light(parent)}" d=${outline} />`)}
     ${boxes.map((box, index) => html`<${Box} key=${box.node.node_id} box=${box} at=${at}

@@ -35,9 +35,11 @@ export default function Search({ query }) {
     <${PageHeader} title="Search"
       badges=${query.at && html`<${Badge} tone="warn">As of ${query.at}<//>`}
     >
-      <input aria-label="As of" placeholder="As of: 42, 7d or a date" defaultValue=${query.at}
-        key=${query.at} class="search-moment"
-        onChange=${({ target }) => setQuery({ at: target.value.trim() || null }, { push: true })} />
+      <label class="search-moment">As of
+        <input placeholder="7d, or a date" title="A revision, an age such as 7d, or a date"
+          defaultValue=${query.at} key=${query.at}
+          onChange=${({ target }) => setQuery({ at: target.value.trim() || null }, { push: true })} />
+      </label>
       <${Button} kind="ghost"
         onClick=${() => openDialog((close) => html`<${RetiredHosts} close=${close} />`)}
       >Retired hosts<//>

@@ -1,5 +1,7 @@
 // The retired hosts, which no search finds.
-import { api, Button, html, Loaded, Modal, Table, Time, to, url, useLoad } from "../../shell.js";
+import {
+  Actor, api, Button, html, Loaded, Modal, Table, Time, to, url, useLoad,
+} from "../../shell.js";
 
 const MOST = 500;
 
@@ -9,8 +11,8 @@ export function RetiredHosts({ close }) {
   const columns = [
     { label: "Host", cell: link },
     { label: "Retired", cell: ({ time }) => html`<${Time} value=${time} />` },
-    { label: "By", cell: ({ actor }) => actor },
-    { label: "Comment", cell: ({ comment }) => comment },
+    { label: "By", cell: ({ actor }) => actor && html`<${Actor} name=${actor} />` },
+    { label: "Comment", class: "own-line", cell: ({ comment }) => comment },
   ];
   const footer = html`
     <${Button} icon="download" href=${url("/retired", { format: "csv" })} download="retired.csv">
@@ -21,7 +23,7 @@ export function RetiredHosts({ close }) {
   return html`<${Modal} title="Retired hosts" footer=${footer} onClose=${() => close()} wide>
     <${Loaded} state=${state}>${({ data: rows, next }) => html`
       <${Table} label="Retired hosts" columns=${columns} rows=${rows} rowKey=${({ name }) => name}
-        empty="No host is retired." />
+        wraps empty="No host is retired." />
       ${next && html`<p class="muted">These are the first ${MOST}; the CSV has all.</p>`}
     `}<//>
   <//>`;
