@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 0.25
+# A write is often followed at once by a request, whose round then serves for both.
+_SOON_SECONDS = 0.002
 _NODES_PER_ROUND = 64
 # While Redis is silent, a read waits only this long for it to come back.
 _SILENT_GRACE_SECONDS = 0.05
@@ -70,6 +72,7 @@ class Follower:
         self._resubscriptions = 0
         self._loop = asyncio.get_running_loop()
         self._wake = asyncio.Event()
+        self._soon: asyncio.TimerHandle | None = None  # Starts the round that a message asks for.
         self._load_ended = asyncio.Event()
         self._checks: list[asyncio.Future[None]] = []
         self._wanted: list[_Wanted] = []
@@ -143,7 +146,7 @@ class Follower:
                 async for _ in self.store.publications():
                     self._resubscriptions += was_lost
                     was_lost = False
-                    self._wake.set()
+                    self._soon = self._soon or self._loop.call_later(_SOON_SECONDS, self._wake.set)
             was_lost = True
             await asyncio.sleep(_RETRY_SECONDS)
 
@@ -151,6 +154,9 @@ class Follower:
         while True:
             await self._wake.wait()
             self._wake.clear()
+            if self._soon:
+                self._soon.cancel()
+                self._soon = None
             checks, self._checks = self._checks, []
             wanted = self._wanted[:_NODES_PER_ROUND]
             del self._wanted[:_NODES_PER_ROUND]
