@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 import resource
 import shlex
@@ -24,6 +25,7 @@ FLOOR = (
     "socket,\nplus the time that json.loads takes over as many bytes as were sent and received."
 )
 _REPEATED_BELOW_SECONDS = 1
+_IDLE_SECONDS = 0.02
 
 Call = Callable[[], object]  # Gives what it sent and received.
 
@@ -32,7 +34,7 @@ class Timing(NamedTuple):
     sample: str
     seconds: float
     again: float | None  # Only for a GET.
-    processor: float  # Of the caller, the gateway and Redis.
+    processor: float  # Of the caller, the gateway and Redis, with the work that follows.
     floor: float
 
 
@@ -87,10 +89,18 @@ class Walker:
         commands = resource.getrusage(resource.RUSAGE_CHILDREN)
         return sum(map(time.clock_gettime, clocks)) + commands.ru_utime + commands.ru_stime
 
+    def _processor_once_idle(self) -> float:
+        """What a call leaves the gateway to do counts for that call, and does not slow the next."""
+        earlier, now = -math.inf, self._processor()
+        while now - earlier > _IDLE_SECONDS / 4:
+            time.sleep(_IDLE_SECONDS)
+            earlier, now = now, self._processor()
+        return now
+
     def time(self, sample: str) -> Timing:
-        call, before = self._prepared(sample), self._processor()
+        call, before = self._prepared(sample), self._processor_once_idle()
         seconds, moved = timed(call)
-        processor = self._processor() - before
+        processor = self._processor_once_idle() - before
         size = len(moved if isinstance(moved, bytes) else repr(moved))
         is_repeated = sample.startswith("GET") and seconds < _REPEATED_BELOW_SECONDS
         floor = (self._start if sample.startswith("kvclass") else self._trip) + size * self._byte
