@@ -38,6 +38,7 @@ from kvclass.query.tree import (
 )
 from kvclass.search.columns import Branch, pick, union
 from kvclass.search.snapshot import IndexSnapshot
+from kvclass.search.tables import Tables
 
 _MOST = 5
 _LONGEST_NAME = 80
@@ -145,14 +146,15 @@ async def _of_field(snapshot: IndexSnapshot, field: Field) -> str | None:
         return None
     for name, _ in steps(field.path, snapshot.hidden):
         return f"{name!r:.80} is sensitive: its values are redacted, and match no search"
-    if _is_set(snapshot, field.path):
+    if is_set(snapshot.tables, field.path):
         return None
     hint = _hint(snapshot, field.path, [*PLAIN_FIELDS, *_paths(snapshot, field.path)])
     return f"no node has the field {field.path!r:.80}{hint}"
 
 
-def _is_set(snapshot: IndexSnapshot, path: str) -> bool:
-    keys = [(snapshot.attributes[name], rest) for name, rest in steps(path, snapshot.attributes)]
+def is_set(tables: Tables, path: str) -> bool:
+    attributes = tables.keys["attribute"]
+    keys = [(attributes[name], rest) for name, rest in steps(path, attributes)]
     return any(any(it.root.at(rest)) for key, rest in keys for it in (key.own, key.inheritable))
 
 
@@ -199,7 +201,7 @@ async def _of_name(
             return None
         if any(steps(name, snapshot.hidden)):
             return await _of_field(snapshot, Field("attribute", name))
-        if _is_set(snapshot, name):
+        if is_set(snapshot.tables, name):
             return None
         known = _paths(snapshot, name)
     elif kind == "environment":

@@ -11,11 +11,12 @@ from kvclass.history.blame import Blame
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.model import limits
 from kvclass.model.nodes import HOST
+from kvclass.query.tree import Field, Query
 from kvclass.runs.recorder import Recorder
 from kvclass.search.indexer import Indexer
 from kvclass.search.observed import Observed
 from kvclass.search.pace import Pace
-from kvclass.search.past import PastSnapshot
+from kvclass.search.past import PastSnapshot, tables_for
 from kvclass.search.runs import RunColumns
 from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store.records import Head, Revision
@@ -63,17 +64,16 @@ class Index:
             yield IndexSnapshot(indexer.tables, self._observed, pace, replica.graph, who), replica
 
     @contextlib.asynccontextmanager
-    async def past_snapshot(self, who: Principal, graph: Graph) -> AsyncIterator[IndexSnapshot]:
-        """Of a copy from history. Each has an index of its own, so they take turns."""
+    async def past_snapshot(
+        self, who: Principal, graph: Graph, query: Query, fields: list[Field]
+    ) -> AsyncIterator[IndexSnapshot]:
+        """Of a copy from history, for one question. Each has its own index, so they take turns."""
         async with self._past_lock:
-            indexer, pace = Indexer(graph), Pace()
-            while indexer.step():
-                if pace.due():
-                    await pace.rest()
+            tables = await tables_for(graph, query, fields)
             # Today's marks hold for the past too.
             graph.sensitive = (await self._follower.current()).graph.sensitive
             pace = Pace(limits.QUERY_SECONDS)
-            yield PastSnapshot(indexer.tables, self._observed, pace, graph, who)
+            yield PastSnapshot(tables, self._observed, pace, graph, who)
 
     async def class_sizes(self) -> dict[str, int]:
         """The number of hosts in each class of the replica as it is, so also in an outage."""

@@ -1,7 +1,7 @@
 """Updates the tables from a graph, a node at a time. The graph may change between steps."""
 
-from collections.abc import Iterable, Iterator
-from itertools import product
+from collections.abc import Collection, Iterable, Iterator
+from itertools import accumulate, product
 
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.inheritance.resolver import UNSET
@@ -9,6 +9,7 @@ from kvclass.model import values
 from kvclass.model.nodes import HOST, Node
 from kvclass.model.values import Json
 from kvclass.query.states import states
+from kvclass.query.tree import Field
 from kvclass.search.tables import Tables
 
 _IN_CLASS: list[Json] = []
@@ -22,9 +23,24 @@ def _to_index(names: Iterable[str]) -> dict[str, None]:
     return dict.fromkeys(sorted(names, reverse=True))
 
 
+def _read_for(fields: Collection[Field]) -> set[str | tuple[str, str]] | None:
+    """Whole kinds of declaration, and single attributes. None if it takes them all."""
+    read: set[str | tuple[str, str]] = set()
+    for kind, path in fields:
+        if kind in ("has", "text"):
+            return None
+        if kind == "attribute":  # A name may itself hold dots.
+            read.update((kind, name) for name in accumulate(path.split("."), "{}.{}".format))
+        else:
+            read.add(kind)
+    return read
+
+
 class Indexer:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, only: Collection[Field] | None = None) -> None:
+        """With `only`, the tables can answer for those fields alone, and are made much sooner."""
         self.graph = graph
+        self._only = None if only is None else _read_for(only)
         self.tables = Tables()
         self.merges = graph.merges
         self._has_default = graph.has_default
@@ -36,10 +52,11 @@ class Indexer:
         self._staged: dict[int, Declarations] = {}
         self._staged_keys: dict[tuple[tuple[str, ...], ...], set[tuple[str, str]]] = {}
         # A merged value has no single source, so it is indexed resolved, as each node's own.
-        self._merged: dict[str, dict[int, Json]] = {name: {} for name in self.merges}
+        merged = [it for it in self.merges if self._only is None or ("attribute", it) in self._only]
+        self._merged: dict[str, dict[int, Json]] = {name: {} for name in merged}
         self._stale_nodes = _to_index(graph.nodes)
         self._stale_inheritable: set[int] = set()
-        self._stale_merged: dict[str, set[int]] = {name: set() for name in self.merges}
+        self._stale_merged: dict[str, set[int]] = {name: set() for name in merged}
         self._unused: set[str] = set()
 
     def note(self, impact: Impact) -> None:
@@ -164,6 +181,11 @@ class Indexer:
         self, number: int, old: Declarations, new: Declarations, inheritable: bool
     ) -> None:
         tables = self.tables
+        if (only := self._only) is not None:
+            old, new = (
+                {key: value for key, value in side.items() if key in only or key[0] in only}
+                for side in (old, new)
+            )
         for kind, name, before, after in _differences(old, new):
             if kind == "attribute" and name in self.merges:
                 if inheritable:

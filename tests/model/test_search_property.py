@@ -179,3 +179,20 @@ def test_searches_and_reports_equal_brute_force(gateway, seed):
             assert len(report["row"]) == len(counts)
             assert {(row[first], row[second]): row["count"] for row in report["row"]} == counts
     assert selective > 30, "the queries hardly tell nodes apart"
+
+
+def test_a_search_of_the_past_answers_and_warns_as_it_did_then(gateway):
+    """The past is indexed only as far as the question needs."""
+    rng, asked = random.Random(0), []
+    slips = ["colur:red", "limits.sof:2", "colour:port:2", "colour:Red", "class:ntq", "a.b:1"]
+    gateway.load(*(random_document(rng, name) for name in NODES))
+    gateway.load({"node_id": "dotted", "attribute": {"a.b": 1}})
+    for turn in range(10):
+        random_write(rng, gateway)
+        for query in (slips[turn % len(slips)], *(random_query(rng, 1)[0] for _ in range(5))):
+            question = {"q": query, "by": rng.choice(REPORTED), "kind": "all", "terms": "true"}
+            then = gateway.get("/report", **question)
+            asked.append((question | {"at": then.headers["X-Kvclass-Revision"]}, then.ok()))
+    assert sum("warning" in answer for _, answer in asked) >= 5
+    for question, answer in asked:
+        assert gateway.get("/report", **question).ok() == answer, question

@@ -76,7 +76,7 @@ async def _snapshot_asked(
         raise Forbidden("a search of the past needs the scope read")
     refuse_observed(query, fields)
     graph = await graph_asked(call)
-    async with call.gateway.index.past_snapshot(call.who, graph) as snapshot:
+    async with call.gateway.index.past_snapshot(call.who, graph, query, fields) as snapshot:
         yield snapshot, graph
 
 
