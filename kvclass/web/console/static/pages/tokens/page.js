@@ -24,7 +24,7 @@ export default function Tokens({ query: { after } }) {
       <${Button} kind="primary" icon="plus" onClick=${create}>New token<//>
     <//>
     ${session.open && html`<${Notice} tone="warn" title="This gateway is open">
-      Until the first token closes it, its own user and root are admins; with --no-auth, everyone is.
+      Until the first token closes it, whoever it lets in is an admin, as you are.
     <//>`}
     <${Card} flush class="tokens-list">
       <${Loaded} state=${tokens}>${({ data }) => html`<${Table} label="Tokens" rows=${data}
