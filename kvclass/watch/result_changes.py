@@ -92,6 +92,8 @@ class Stepper:
         before, after = self.before, self.after
         before.apply(self._last)
         impact, self._last = after.apply(change), change
+        if not searches:
+            return {}
         comparison = Comparison(before, after, impact)
         retagged = before.tags ^ after.tags
         # Ancestors and states can change while the entry stays as it is.
