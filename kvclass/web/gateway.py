@@ -13,6 +13,7 @@ from kvclass.fleet.keyring import Keyring
 from kvclass.fleet.lookups import Lookups
 from kvclass.fleet.matcher import Matcher
 from kvclass.fleet.token_use import TokenUse
+from kvclass.history.class_counts import ClassCounts
 from kvclass.history.summary import HistorySummary
 from kvclass.inheritance.rendered import Rendered
 from kvclass.jobs.store import JobStore
@@ -66,6 +67,7 @@ class Gateway:
         )
         self.follower = Follower(self.store, self.keyring)
         self.history_summary = HistorySummary(self.follower)
+        self.class_counts = ClassCounts(self.store)
         self.runs = Recorder(self.follower)
         self.rules = Matcher(self.follower)
         self.lookups = Lookups(self.follower, self.rules, config.cache_bytes)

@@ -1,11 +1,8 @@
 """/class/ID/count: how many hosts a class has had."""
 
-import asyncio
-
 from aiohttp import web
 
 from kvclass.history import past
-from kvclass.history.membership import ClassTrail
 from kvclass.model.times import time_text
 from kvclass.web.access import policy
 from kvclass.web.http.call import Call
@@ -35,24 +32,14 @@ async def read_counts(call: Call) -> web.Response:
 
     Without a limit, it gives the newest 1,000.
     """
-    store, replica = call.gateway.store, await call.current()
-    start, graph, limit = replica.position, replica.graph.copy(), call.number("limit", least=1)
-    since = await revision_asked(call, "since", start.revision)
+    replica, limit = await call.current(), call.number("limit", least=1) or _ROWS
+    newest = replica.position.revision
+    since = await revision_asked(call, "since", newest)
     if since is not None:
-        await past.require_kept(store, min(since, start.revision), start.revision)
-    trail, rows = await asyncio.to_thread(ClassTrail, graph, call.class_id), []
-    async for revision in past.newest_first(store, start, since or 0):
-        count = len(trail.members)
-        _, joined, left = trail.step_back(revision.change)
-        if joined or left:
-            row = (
-                revision.position.revision,
-                time_text(revision.time),
-                count,
-                len(joined),
-                len(left),
-            )
-            rows.append(dict(zip(_ROW, row, strict=True)))
-            if len(rows) == (limit or _ROWS):
-                break
+        await past.require_kept(call.gateway.store, min(since, newest), newest)
+    counts = await call.gateway.class_counts.newest_first(replica, call.class_id, since or 0, limit)
+    rows = [
+        dict(zip(_ROW, (number, time_text(time), *hosts), strict=True))
+        for number, time, *hosts in counts
+    ]
     return await table_reply(call, list(_ROW), rows)
