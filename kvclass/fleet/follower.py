@@ -27,6 +27,7 @@ _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 0.25
 # A write is often followed at once by a request, whose round then serves for both.
 _SOON_SECONDS = 0.002
+_FEW_NODES = 8
 _NODES_PER_ROUND = 64
 # While Redis is silent, a read waits only this long for it to come back.
 _SILENT_GRACE_SECONDS = 0.05
@@ -158,8 +159,10 @@ class Follower:
                 self._soon.cancel()
                 self._soon = None
             checks, self._checks = self._checks, []
-            wanted = self._wanted[:_NODES_PER_ROUND]
-            del self._wanted[:_NODES_PER_ROUND]
+            # Half of a crowd, so that Redis resolves the rest while these are being answered.
+            count = min(max(len(self._wanted) // 2, _FEW_NODES), _NODES_PER_ROUND)
+            wanted = self._wanted[:count]
+            del self._wanted[:count]
             try:
                 await self._round(wanted)
             except Exception as error:
