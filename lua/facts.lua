@@ -29,6 +29,12 @@ function facts.read(keys, id)
   return { texts[1], texts[2], version, redis.call("ZSCORE", keys.seen, id) }
 end
 
+-- Whether neither kind is over `bytes`, without reading them. A damaged key counts as over.
+function facts.are_within(keys, id, bytes)
+  return redis.pcall("GETRANGE", keys.facts .. id, bytes, bytes) == ""
+    and redis.pcall("GETRANGE", keys.trusted .. id, bytes, bytes) == ""
+end
+
 local function note_change(keys, id)
   redis.call("ZADD", keys.fact_versions, facts.newest_version(keys) + 1, id)
 end

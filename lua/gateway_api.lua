@@ -87,8 +87,8 @@ register("kvclass_lookup", { "no-writes" }, function(keys, arguments)
   local ids = { unpack(arguments, 2, last) }
   local reply = entries(keys, ids, resolve.kept_session, rules.needs_gateway)
   for i = last + 1, #arguments do
-    local found = facts.read(keys, arguments[i])
-    reply[#reply + 1] = #(found[1] or "") + #(found[2] or "") <= MOST_FACT_BYTES and found
+    local id = arguments[i]
+    reply[#reply + 1] = facts.are_within(keys, id, MOST_FACT_BYTES) and facts.read(keys, id)
   end
   return reply
 end)

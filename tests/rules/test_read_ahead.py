@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kvclass.model import limits
+from kvclass.store.library import STORE_FORMAT
 from tests.rules.support import classes, post_lookup, send
+from tests.support import PREFIX
 
 
 def test_posted_facts_that_move_a_host_get_the_new_answer(fleet):
@@ -54,3 +56,15 @@ def test_facts_may_be_as_deep_as_the_limit_and_no_deeper(gateway, empty):
     send(gateway, "web", deep=value)
     refused = gateway.put("/node/web/facts", {"deep": [value]})
     assert "nested deeper" in refused.json()["detail"]
+
+
+@pytest.mark.parametrize("kind", ["facts", "trusted"])
+def test_a_question_that_lookups_share_does_not_read_large_facts(gateway, store, kind):
+    send(gateway, "web", os="Debian")
+    store.client.set(f"{PREFIX}:{kind}:web", bytes(100_000))
+    keys = PREFIX, f"{PREFIX}:format:{STORE_FORMAT}"
+    with store.client.pipeline(transaction=True) as together:
+        together.config_resetstat().fcall_ro("kvclass_lookup", 2, *keys, 0, "web")
+        _, reply, commands = together.info("commandstats").execute()
+    assert reply[4:] == [None]
+    assert commands.keys().isdisjoint({"cmdstat_get", "cmdstat_mget"})
