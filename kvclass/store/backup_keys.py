@@ -4,6 +4,8 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
+from redis.exceptions import ResponseError
+
 from kvclass.errors import Invalid
 from kvclass.model.nodes import Document
 from kvclass.store.backup_file import pack, unpack
@@ -71,12 +73,12 @@ def records_of(kind: str, items: list[bytes]) -> list[Document]:
     return [{"type": kind, "item": list(map(pack, piece))} for piece in pieces]
 
 
-def _ask_piece(key: bytes, kind: str, place: int | bytes) -> tuple[Any, ...]:
+def _ask_piece(key: bytes, kind: str, cursor: int | bytes) -> tuple[Any, ...]:
     if kind == "string":
         return "GETRANGE", key, 0, _SHORT_BYTES
     if kind == "list":
-        return "LRANGE", key, place, int(place) + _PIECE - 1
-    return _SCANS[kind], key, place, "COUNT", _PIECE
+        return "LRANGE", key, 0, _PIECE
+    return _SCANS[kind], key, cursor, "COUNT", _PIECE
 
 
 async def _pieces(link: Link, key: bytes, kind: str, reply: Any) -> AsyncIterator[list[bytes]]:
@@ -86,11 +88,10 @@ async def _pieces(link: Link, key: bytes, kind: str, reply: Any) -> AsyncIterato
         value = reply if 0 < len(reply) <= _SHORT_BYTES else await _read(link, "GET", key)
         yield [] if value is None else [value]
     elif kind == "list":
-        start = 0
-        yield reply
-        while len(reply) == _PIECE:
-            start += _PIECE
-            yield (reply := await _read(link, *_ask_piece(key, kind, start)))
+        # A long one is read at once, since its items shift when the first is taken.
+        items = reply if len(reply) <= _PIECE else await _read(link, "LRANGE", key, 0, -1)
+        for first in range(0, len(items), _PIECE):
+            yield items[first : first + _PIECE]
     else:
         yield reply[1]
         while reply[0] != b"0":
@@ -100,12 +101,17 @@ async def _pieces(link: Link, key: bytes, kind: str, reply: Any) -> AsyncIterato
 
 async def _dump_stream(link: Link, key: bytes) -> AsyncIterator[Document]:
     # Groups are read first, so that a job taken meanwhile is repeated rather than lost.
-    groups = [
-        record
-        for group in await _read(link, "XINFO", "GROUPS", key)
-        async for record in _dump_group(link, key, as_hash(group))
-    ]
-    info = as_hash(await _read(link, "XINFO", "STREAM", key))
+    try:
+        groups = [
+            record
+            for group in await _read(link, "XINFO", "GROUPS", key)
+            async for record in _dump_group(link, key, as_hash(group))
+        ]
+        info = as_hash(await _read(link, "XINFO", "STREAM", key))
+    except ResponseError:
+        if await _read(link, "EXISTS", key):
+            raise
+        return  # Its queue was removed meanwhile.
     last = info[b"last-generated-id"]
     async for some in entries(link, key, last):
         yield {"type": "entries", "entry": some}
