@@ -59,7 +59,10 @@ def explain(
             found["environment"] = item
         else:
             found[subject.field].append(item)
-    if class_name or key:
+    if staged and (class_name or key):
+        # A change may have taken away the last word on a subject.
+        declared = (subject for subject, _ in words(fleet.side(()).view(stored)))
+        subjects |= {s for s in declared if _is_asked(s, class_name, key)}
         staged = {
             change_id: edits
             for change_id, edits in staged.items()

@@ -135,6 +135,17 @@ def test_explaining_a_key_names_only_the_changes_that_bear_on_it(gateway, writer
         assert "staged" not in gateway.run("kvclass", "explain", "a", key).stdout
 
 
+def test_explaining_a_key_names_the_change_that_took_it_away(gateway, writer):
+    given = {"class_parameter": {"ntp": {"iburst": True}}, "environment": "live"}
+    gateway.patch("/node/base", given).ok()
+    removal = {"class_parameter": {"ntp": {"iburst": None}}, "environment": None}
+    writer.submit(Stage("removal", PatchNode("base", removal)))
+    writer.submit(Reach("removal", ["a"]))
+    for key in ("ntp", "ntp::iburst", "environment"):
+        explained = gateway.get("/node/a/explain", key=key).ok()
+        assert explained["staged"] == [{"change_id": "removal", "node": ["base"]}]
+
+
 def test_writes_in_the_way_name_the_change(gateway, store, writer, rollout):
     writer.submit(Stage("two", PatchNode("b", {"parent": ["other"], "cancel": ["ntp"]})))
     with unchanged(store):
