@@ -15,6 +15,8 @@ from kvclass.host.transport import quote
 
 _LONGEST_FILE_NAME = 200
 _MOST_SYNCED_ALONE = 20
+_DRAFT = ".draft-"
+_LONGEST_WRITE_SECONDS = 3600
 
 
 def default_folder() -> str:
@@ -54,7 +56,7 @@ class Cache:
         """By name. Each file is on disk before it takes the place of the old one."""
         self._make_folder()
         drafts: dict[str, str] = {}
-        start = os.path.join(self.folder, f".draft-{os.urandom(8).hex()}")
+        start = os.path.join(self.folder, f"{_DRAFT}{os.urandom(8).hex()}")
         try:
             for name, answer in answers.items():
                 key = _key(form, name)
@@ -75,6 +77,17 @@ class Cache:
 
     def drop(self, form: str, name: str) -> None:
         _remove(self._path(_key(form, name)))
+
+    def drop_old_drafts(self) -> None:
+        """Those of a writer that was killed."""
+        for name in os.listdir(self.folder):
+            if name.startswith(_DRAFT):
+                path = os.path.join(self.folder, name)
+                try:
+                    if time.time() - os.lstat(path).st_mtime > _LONGEST_WRITE_SECONDS:
+                        os.unlink(path)
+                except OSError:
+                    continue  # Its writer has finished meanwhile, or it is not ours to remove.
 
     def _make_folder(self) -> None:
         os.makedirs(self.folder, 0o700, exist_ok=True)

@@ -43,6 +43,7 @@ class Copies:
 
     def sync_all(self) -> str:
         """A host that is no longer listed is asked for too: only its own 404 removes it."""
+        self._cache.drop_old_drafts()
         listed = self._listed()
         summary = self.sync(listed | self._on_disk(listed))
         self.has_synced = True

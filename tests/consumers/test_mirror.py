@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -113,3 +114,12 @@ def test_hosts_that_do_not_fit_in_one_reply_are_copied_too(gateway, tmp_path):
     assert 0 < len(gateway.post("/enc", {"host": names}).ok()) < len(names)
     copies = Copies(Api(gateway.url, "", 60), Cache(str(tmp_path)))
     assert copies.sync_all() == "full sync: 50 current, 0 gone"
+
+
+def test_the_drafts_of_a_killed_mirror_are_cleared_away(gateway, tmp_path):
+    for name in (".draft-killed-0", ".draft-being-written", "other"):
+        (tmp_path / name).write_text("secret")
+    for name in (".draft-killed-0", "other"):
+        os.utime(tmp_path / name, (0, 0))
+    Copies(Api(gateway.url, "", 60), Cache(str(tmp_path))).sync_all()
+    assert sorted(os.listdir(tmp_path)) == [".draft-being-written", "other"]
