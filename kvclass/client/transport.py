@@ -29,9 +29,8 @@ class Transport:
         try:
             self._address = Address(url)
         except ValueError:
-            raise ValueError(
-                f"the gateway's URL must look like http://HOST:PORT, not {url!r}"
-            ) from None
+            shown = "" if "@" in url else f", not {url!r}"  # A password may hold a slash.
+            raise ValueError(f"the gateway's URL must look like http://HOST:PORT{shown}") from None
         self._prefix = quote(self._address.prefix, safe="/%")
         self._tls, self._tls_context = tls, tls.context(self._address.is_secure)
         self.url = url.rstrip("/")

@@ -42,7 +42,8 @@ class Api:
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, separators=(",", ":")).encode()
             headers["Content-Type"] = "application/json"
-        reply = self.gateway.exchange(method, _target(path, query), headers, body)
+        with self._asking(method, _target(path, query), headers, body) as (connection, reply):
+            connection.read(reply)
         return reply.status, reply.headers, reply.body
 
     def call(self, method: str, path: str, body: object = None, **query: object) -> bytes:
@@ -59,23 +60,27 @@ class Api:
         headers = {"Accept": "text/event-stream"}
         if last_id:
             headers["Last-Event-ID"] = last_id
-        with self.stream(_target(path, query), headers) as (connection, reply):
+        with self._asking("GET", _target(path, query), headers) as (connection, reply):
             if reply.status != 200:
                 raise self.failure(reply.status, whole(connection, reply).body)
             if not reply.headers.get("content-type", "").lower().startswith("text/event-stream"):
                 raise BrokenReply("it is not an event stream")
             connection.allow_silence(self.silence)
+            connection.max_bytes = float("inf")
             try:
                 yield from parse_events(connection.lines(reply, MAX_REPLY_BYTES))
             except socket.timeout:  # noqa: UP041 (it is not TimeoutError before Python 3.10)
                 raise Unreachable(f"no heartbeat from {self.url} in {self.silence:g} s") from None
 
     @contextlib.contextmanager
-    def stream(self, target: str, headers: dict[str, str]) -> Iterator[tuple[Connection, Reply]]:
-        """The reply to a GET, with its body still to be read. It may take any time to arrive."""
+    def _asking(
+        self, method: str, target: str, headers: dict[str, str], body: bytes | None = None
+    ) -> Iterator[tuple[Connection, Reply]]:
+        """With the body still to be read. Only silence times out, since a link may be slow."""
         try:
             with self.gateway.connect() as connection:
-                yield connection, self.gateway.ask(connection, "GET", target, headers)
+                connection.max_bytes = self.gateway.max_bytes
+                yield connection, self.gateway.ask(connection, method, target, headers, body)
         except OSError as error:
             raise self.gateway.unreachable(error) from None
         except ValueError as error:

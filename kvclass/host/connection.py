@@ -52,7 +52,7 @@ class Reply:
     def __init__(self, status: int, fields: list[tuple[str, str]]) -> None:
         self.status = status
         self.fields = fields  # Names are in lower case.
-        self.headers = dict(fields)  # The last of each name.
+        self.headers = dict(reversed(fields))  # The first of each name: a proxy adds its own after.
         self.body = b""
 
     @property
@@ -71,9 +71,18 @@ class Connection:
     It follows no redirect, which would carry the token, and asks for no compression.
     """
 
-    def __init__(self, address: Address, context: ssl.SSLContext | None, seconds: float) -> None:
-        """`seconds` is the time to connect in, and then the longest silence."""
-        self._socket = _open(address, context, time.monotonic() + seconds)
+    def __init__(
+        self,
+        address: Address,
+        context: ssl.SSLContext | None,
+        seconds: float,
+        deadline: float | None = None,
+    ) -> None:
+        """`seconds` is the time to connect in, and then the longest silence.
+
+        A `deadline`, by time.monotonic, replaces both.
+        """
+        self._socket = _open(address, context, seconds, deadline)
         self._socket.settimeout(seconds)
         self._authority = address.authority
         self._selector = _Selector()
@@ -81,7 +90,7 @@ class Connection:
         self._buffer = b""
         self._received = 0
         self._stays_open = self._is_at_rest = True
-        self.deadline: float | None = None  # By time.monotonic. It replaces the longest silence.
+        self._deadline = deadline
         self.max_bytes = _UNLIMITED  # Of one reply.
 
     def __enter__(self) -> Connection:
@@ -229,8 +238,8 @@ class Connection:
         return bool(data)
 
     def _heed_deadline(self) -> None:
-        if self.deadline is not None:
-            self._socket.settimeout(_time_left(self.deadline))
+        if self._deadline is not None:
+            self._socket.settimeout(_time_left(self._deadline))
 
 
 def _size(text: bytes, base: int) -> int:
@@ -242,9 +251,12 @@ def _size(text: bytes, base: int) -> int:
     raise BrokenReply("it gives a length that is not a number")
 
 
-def _open(address: Address, context: ssl.SSLContext | None, deadline: float) -> socket.socket:
+def _open(
+    address: Address, context: ssl.SSLContext | None, seconds: float, deadline: float | None
+) -> socket.socket:
     # The host as bytes spares the import of the IDNA codec.
     found = socket.getaddrinfo(address.host.encode(), address.port, type=socket.SOCK_STREAM)
+    deadline = deadline or time.monotonic() + seconds  # Only now: a dead name server takes long.
     failure = OSError("the name has no address")
     for tried, (family, kind, protocol, _, place) in enumerate(found):
         opened = None

@@ -53,23 +53,18 @@ class LookupConnection:
         return self.request(path, accept, None)
 
     def request(self, path: str, accept: str, body: bytes | None) -> Reply:
-        return self.exchange("GET" if body is None else "POST", path, {"Accept": accept}, body)
-
-    def exchange(
-        self, method: str, target: str, headers: dict[str, str], body: bytes | None
-    ) -> Reply:
         """A whole reply, of any status, within the timeout."""
-        deadline = time.monotonic() + self.timeout
+        method = "GET" if body is None else "POST"
+        headers = {"Accept": accept, "Connection": "close"}
         try:
-            with self.connect() as connection:
-                connection.deadline, connection.max_bytes = deadline, self.max_bytes
-                headers = {**headers, "Connection": "close"}
-                return whole(connection, self.ask(connection, method, target, headers, body))
+            with self.connect(time.monotonic() + self.timeout) as connection:
+                connection.max_bytes = self.max_bytes
+                return whole(connection, self.ask(connection, method, path, headers, body))
         except OSError as error:
             raise self.unreachable(error) from None
 
-    def connect(self) -> Connection:
-        return Connection(self.address, self.tls_context, self.timeout)
+    def connect(self, deadline: float | None = None) -> Connection:
+        return Connection(self.address, self.tls_context, self.timeout, deadline)
 
     def ask(
         self,

@@ -11,6 +11,7 @@ import pytest
 from chaos.ports import free_port
 from kvclass.client import Client, UnexpectedReply, Unreachable
 from kvclass.errors import KvclassError, OutcomeUnknown
+from kvclass.jobs.client import Jobs
 
 HANG_UP = b""
 
@@ -132,7 +133,11 @@ def test_an_export_cut_between_lines_is_an_error(scripted, cut):
 
 
 @pytest.mark.parametrize(
-    "url", ["", "host:1", "ftp://host", "http://", "http://h:x", "http://a b", "http://u:secret@h"]
+    "url",
+    [
+        *("", "host:1", "ftp://host", "http://", "http://h:x", "http://a b"),
+        *("http://u:secret@h", "http://u:a/secret@h"),
+    ],
 )
 def test_a_bad_url_is_refused_at_once(url):
     with pytest.raises(ValueError, match="URL") as raised:
@@ -177,3 +182,9 @@ def test_text_cannot_start_a_header_of_its_own(scripted):
     with pytest.raises(ValueError, match="header"):
         client.put_node("a", {}, if_match='"a"\r\nX-Other: b')
     assert not seen
+
+
+def test_a_link_that_a_proxy_adds_does_not_end_the_pages(scripted):
+    links = 'Link: </job?before=2>; rel="next"\r\nLink: </style.css>; rel=preload\r\n'
+    client, _ = scripted(reply(b"[2]", 200, f"X-Kvclass-Revision: 1\r\n{links}"), reply(b"[1]"))
+    assert list(Jobs(client).jobs()) == [2, 1]
