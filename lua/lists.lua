@@ -60,7 +60,12 @@ function lists.extend(list, items)
 end
 
 function lists.append_all(lists_by_key, key, items)
-  lists_by_key[key] = lists.extend(lists_by_key[key] or {}, items)
+  local list = lists_by_key[key]
+  if list and #items == 1 then -- As for each class of each host of an import.
+    list[#list + 1] = items[1]
+  else
+    lists_by_key[key] = lists.extend(list or {}, items)
+  end
 end
 
 function lists.split(text)

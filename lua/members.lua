@@ -177,29 +177,7 @@ local function host_classes(g, node)
   return NO_CLASSES
 end
 
--- A new node can only join, and this runs for each class of each host of an import.
-local function plan_created(d, new, edit, join)
-  local ids, steps = edit.ids, 0
-  local count = #ids
-  for class, is_in in pairs(host_classes(new, edit.after)) do
-    steps = steps + 0.25
-    if is_in then
-      steps = steps + count
-      local hosts = join[class]
-      if hosts and count == 1 then
-        hosts[#hosts + 1] = ids[1]
-      else
-        lists.append_all(join, class, ids)
-      end
-    end
-  end
-  draft.spend(d, steps)
-end
-
 local function plan_moved(d, old, new, edit, plans)
-  if not edit.before then
-    return plan_created(d, new, edit, plans.certain.join)
-  end
   local before, after = host_classes(old, edit.before), host_classes(new, edit.after)
   local steps = 0
   for class, is_in in pairs(after) do
