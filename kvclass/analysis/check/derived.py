@@ -16,7 +16,7 @@ from kvclass.model.nodes import HOST, Document, Node
 from kvclass.store.inspection import Inspection, Mend
 from kvclass.store.store import parse_stored
 
-_NODES_PER_CALL = 200
+_NODES_PER_CALL = 100  # Redis answers no lookup meanwhile, and an entry may have megabytes.
 
 _DECLARATION_FAMILIES = ("node", "classes", "attributes")
 # The derived sets, and what their items are. A name that ends in ":" takes a suffix.
