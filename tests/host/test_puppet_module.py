@@ -62,8 +62,12 @@ def find(_puppet, server, tmp_path):
 
     def finish_whole_request(connection, address):
         """Ruby sends the body apart from the head, and the server reads only once."""
-        ends = (b"}}", b"identity\r\nConnection: close\r\n\r\n")  # Of each one's request.
-        wait_until(lambda: connection.recv(65_536, socket.MSG_PEEK).endswith(ends), "a request")
+
+        def has_come():
+            head, end, body = connection.recv(65_536, socket.MSG_PEEK).partition(b"\r\n\r\n")
+            return end and (body or head.startswith(b"GET"))
+
+        wait_until(has_come, "a request")
         finish(connection, address)
 
     server.finish_request = finish_whole_request
