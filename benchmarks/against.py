@@ -282,6 +282,8 @@ def compare(fleet: Fleet, other: Path) -> Iterator[Row]:
         sides = [ours, theirs]
         yield compared(sides, "`import`", 2, command("import", fleet.file))
         yield from (compared(sides, *row) for row in ON_THE_IMPORTED_FLEET)
+        for side in sides:
+            lookups.look_up(side.rig.gateway.port, [f"/enc/{host}" for host in fleet.hosts])
         yield from memory(sides)
         for words in (
             ("node", "show", ours.hosts[0]),

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from benchmarks.harness import Connection, Rig, require, run, timed
+from benchmarks.harness import Rig, require, run, timed
+from kvclass.client import Client
 from tests.support import BIN, exact, python_for_reclass
 
 Timed = tuple[float, Any]
@@ -96,26 +97,23 @@ class KvclassCommands:
         return editing + asking, sorted(output.decode().split())
 
 
-class KvclassRequests:
-    """The time includes parsing the reply, since a peer's call returns Python objects too."""
+class KvclassCalls:
+    """The Python client, on an open connection."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
-
-    def ask(self, method: str, path: str) -> Timed:
-        return timed(lambda: self.connection.ask(method, path).ok())
+    def __init__(self, client: Client) -> None:
+        self.client = client
 
     def host(self, name: str) -> Timed:
-        seconds, entry = self.ask("GET", f"/node/{name}")
+        seconds, entry = timed(self.client.node, name)
         return seconds, entry_view(entry)
 
     def hosts(self) -> Timed:
-        seconds, entries = self.ask("GET", "/search")
+        seconds, entries = timed(self.client.search, "")
         return seconds, export_views(entries)
 
     def members(self, new_class: str) -> Timed:
-        editing, _ = self.ask("PUT", f"/class/{new_class}/member/{EDITED_GROUP}")
-        asking, answer = self.ask("GET", f"/class/{new_class}")
+        editing, _ = timed(self.client.add_member, new_class, EDITED_GROUP)
+        asking, answer = timed(self.client.get_class, new_class)
         return editing + asking, sorted(answer["member"])
 
 

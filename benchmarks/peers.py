@@ -13,15 +13,16 @@ from statistics import median
 from typing import Any
 
 from benchmarks.contenders import (
+    KvclassCalls,
     KvclassCommands,
-    KvclassRequests,
     Peer,
     PeerCalls,
     PeerCommands,
     reclass_peers,
     reclass_rs_peer,
 )
-from benchmarks.harness import Connection, Fleet, Rig, note, require, rig, run
+from benchmarks.harness import Fleet, Rig, note, require, rig, run
+from kvclass.client import Client
 from tests.support import ROOT
 
 HOSTS = 2_000
@@ -96,8 +97,8 @@ def measure(running: Rig, inventory: Path, peers: list[Peer]) -> Iterator[Line]:
     yield from fleet_races("Fresh", fresh)
 
     with contextlib.ExitStack() as stack:
-        connection = stack.enter_context(contextlib.closing(Connection(running.gateway.port)))
-        warm: Contenders = {"kvclass": KvclassRequests(connection)}
+        client = stack.enter_context(Client(running.gateway.url))
+        warm: Contenders = {"kvclass": KvclassCalls(client)}
         for peer in peers:
             warm[peer.name] = stack.enter_context(PeerCalls(peer, inventory).running())
         yield race("Warm: a host's first lookup", warm, "host", hosts[:WARM_LOOKUPS])
