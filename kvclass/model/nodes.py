@@ -36,7 +36,7 @@ class Field(NamedTuple):
 
 
 @functools.lru_cache(maxsize=16_384)
-def _shared(names: Any) -> Any:
+def shared(names: Any) -> Any:
     """One copy for the many hosts that have the same."""
     return names
 
@@ -67,14 +67,14 @@ class Node(NamedTuple):
         get = document.get
         return cls(
             document["node_id"],
-            _shared(get("kind")),
-            _shared(tuple(get("parent", ()))),
-            _shared(tuple(sorted(get("class", ())))),
+            shared(get("kind")),
+            shared(tuple(get("parent", ()))),
+            shared(tuple(sorted(get("class", ())))),
             get("attribute") or _NOTHING,
             get("class_parameter") or _NOTHING,
             tuple(sorted(get("cancel", ()))),
             tuple(sorted(get("unset", ()))),
-            _shared(tuple(get("matched", ()))),
+            shared(tuple(get("matched", ()))),
             get("unclassified", False),
             *map(get, FIELDS, _FIELD_DEFAULTS),
         )

@@ -7,6 +7,7 @@ a change to them is a change of the store's format.
 
 import functools
 import hashlib
+from collections.abc import Collection
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ import orjson
 
 from kvclass.inheritance.graph import Graph, Impact
 from kvclass.inheritance.resolver import UNSET, View, own_view
-from kvclass.model.nodes import Document, Node
+from kvclass.model.nodes import Document, Node, shared
 from kvclass.model.values import Json
 
 _HASH_BYTES = 7  # Sums of these mostly stay machine integers, which Python adds fastest.
@@ -28,6 +29,23 @@ class _Layer(NamedTuple):
     parameters: tuple[tuple[str, str], ...]  # The keys that count only with their class.
     merged: dict[str, Json]  # The values of attributes that are merged.
     total: int  # The digest of a node that has just this.
+    below: dict[Any, int]  # What `hashes` lies on. It spares each list of parents a copy of both.
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each of its hashes counts as it is, whatever it is laid on."""
+        return not (self.parameters or self.merged)
+
+    def is_moved_by(self, keys: Collection[Any]) -> bool:
+        """Whether they name a class whose parameters would come or go."""
+        return bool(self.parameters) and any(key in keys for key, _ in self.parameters)
+
+    def total_without(self, keys: Collection[Any]) -> int:
+        return self.total - sum(map(self.hashes.get, keys, map(self.below.get, keys, _ZEROS)))
+
+
+# What a node declares itself: the keys, their total, and the whole layer unless it is plain.
+_Own = tuple[tuple[Any, ...], int, _Layer | None]
 
 
 def _summed(
@@ -36,7 +54,7 @@ def _summed(
     total = sum(hashes.values())
     if parameters:
         total -= sum(hashes[key] for key in {*parameters} if not hashes.get(key[0]))
-    return _Layer(hashes, parameters, merged, total)
+    return _Layer(hashes, parameters, merged, total, {})
 
 
 _NOTHING = _summed({}, (), {})
@@ -67,7 +85,7 @@ class Digests:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self._sides: dict[Graph, Digests] = {}  # For hosts that staged changes have reached.
-        self._own: dict[str, _Layer] = {}
+        self._own: dict[str, _Own] = {}
         self._offered: dict[str, _Layer] = {}
         self._inherited: dict[tuple[str, ...], _Layer] = {}
 
@@ -96,31 +114,39 @@ class Digests:
             return self._sides[side].of(node)
         parents = self.graph.parents(node)
         inherited = self._inherited.get(parents) or self._inherit(parents)
-        if not (own := self._own.get(node.node_id)):
-            own = self._own[node.node_id] = self._layer(own_view(node))
-        said = own.hashes
-        if (
-            own.parameters
-            or own.merged
-            or (inherited.parameters and any(key in said for key, _ in inherited.parameters))
-        ):
-            return self._laid(inherited, own).total
-        return inherited.total + own.total - sum(map(inherited.hashes.get, said, _ZEROS))
+        keys, total, layer = self._own.get(node.node_id) or self._read_own(node)
+        if layer is None and not inherited.is_moved_by(keys):
+            return total + inherited.total_without(keys)
+        return self._laid(inherited, layer or self._layer(own_view(node))).total
+
+    def _read_own(self, node: Node) -> _Own:
+        layer = self._layer(own_view(node))
+        keys = shared(tuple(layer.hashes))
+        own = self._own[node.node_id] = keys, layer.total, None if layer.is_plain else layer
+        return own
 
     def _inherit(self, parents: tuple[str, ...]) -> _Layer:
         layer = _NOTHING
         for count, name in enumerate(parents, 1):  # Many hosts share their first parents.
-            if not (known := self._inherited.get(parents[:count])):
+            known, is_last = self._inherited.get(parents[:count]), count == len(parents)
+            if not known or (known.below and not is_last):
                 if name not in self._offered:
                     self._offered[name] = self._layer(self.graph.parent_view(name))
-                known = self._laid(layer, self._offered[name])
+                known = (self._stacked if is_last else self._laid)(layer, self._offered[name])
                 if len(self._inherited) < _KEPT_PARENT_LISTS:
                     self._inherited[parents[:count]] = known
             layer = known
         return layer
 
+    def _stacked(self, under: _Layer, over: _Layer) -> _Layer:
+        """As `_laid`, where possible without a copy. `under` has nothing below it."""
+        if not over.is_plain or under.is_moved_by(over.hashes):
+            return self._laid(under, over)
+        total = over.total + under.total_without(over.hashes)
+        return under._replace(hashes=over.hashes, total=total, below=under.hashes)
+
     def _laid(self, under: _Layer, over: _Layer) -> _Layer:
-        hashes, merged = under.hashes | over.hashes, under.merged
+        hashes, merged = {**under.below, **under.hashes, **over.hashes}, under.merged
         if over.merged:
             merged = merged | over.merged
             for name in under.merged.keys() & over.merged.keys():

@@ -6,7 +6,7 @@ from kvclass.inheritance.graph import Graph
 from kvclass.model.nodes import Node
 from kvclass.runs.digests import Digests
 
-GROUPS = ("g0", "g1", "g2")
+GROUPS = ("g0", "g1", "g2", "g3")
 VALUES = (1, 1.0, True, "1", None, ["a"], ["b"], {"a": 1}, {"b": 1}, {"b": 1, "a": 1})
 
 
