@@ -187,15 +187,19 @@ local function add_section(parts, section, said_key, withheld_key, encode_said)
   if next(section) == nil then
     return
   end
-  local said, withheld = {}, {}
+  local said, withheld = {}, nil
   for name, value in pairs(section) do
-    local list = value and said or withheld
-    list[#list + 1] = name
+    if value then
+      said[#said + 1] = name
+    else
+      withheld = withheld or {}
+      withheld[#withheld + 1] = name
+    end
   end
   if #said > 0 then
     parts[#parts + 1] = said_key .. encode_said(lists.sort(said), section)
   end
-  if #withheld > 0 then
+  if withheld then
     parts[#parts + 1] = withheld_key .. json.quote_list(lists.sort(withheld))
   end
 end
@@ -250,28 +254,29 @@ function declarations.decode(text)
   return node
 end
 
+local function add(list, adding, name, value)
+  list[#list + 1] = name
+  list[#list + 1] = adding and value or nil
+end
+
 -- The arguments that add the declarations to a node's three keys, or else remove them.
 local function stored_form(node, adding)
   local classes, attributes, rest = {}, {}, {}
-  local function add(list, name, value)
-    list[#list + 1] = name
-    list[#list + 1] = adding and value or nil
-  end
   for name, given in pairs(node.class) do
     if given then
       classes[#classes + 1] = name
     else
-      add(rest, "cancel:" .. name, "true")
+      add(rest, adding, "cancel:" .. name, "true")
     end
   end
   for name, raw in pairs(node.attribute) do
-    add(raw and attributes or rest, raw and name or "unset:" .. name, raw or "true")
+    add(raw and attributes or rest, adding, raw and name or "unset:" .. name, raw or "true")
   end
   for class, raw in pairs(node.parameter) do
-    add(rest, "class_parameter:" .. class, raw)
+    add(rest, adding, "class_parameter:" .. class, raw)
   end
   for name, raw in pairs(node.field) do
-    add(rest, name, raw)
+    add(rest, adding, name, raw)
   end
   return classes, attributes, rest
 end

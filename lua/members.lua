@@ -6,13 +6,14 @@ local declarations = require("declarations")
 local draft = require("draft")
 local graph = require("graph")
 local lists = require("lists")
+local new_members = require("new_members")
 local staged_members = require("staged_members")
 local bulk_membership = require("bulk_membership")
 
 local members = {}
 
 local NO_CLASSES = {}
-local STEPS_PER_DESCENDANT = 2
+local STEPS_PER_DESCENDANT, STEPS_PER_CLASS_SEEN = 2, 0.25
 
 -- Adds to `changed` the classes on which the two views differ. Tells whether there are any.
 local function compare_views(old, new, changed)
@@ -181,14 +182,14 @@ local function plan_moved(d, old, new, edit, plans)
   local before, after = host_classes(old, edit.before), host_classes(new, edit.after)
   local steps = 0
   for class, is_in in pairs(after) do
-    steps = steps + 0.25
+    steps = steps + STEPS_PER_CLASS_SEEN
     if is_in and not before[class] then
       steps = steps + #edit.ids
       record(plans, edit, class, true)
     end
   end
   for class, was_in in pairs(before) do
-    steps = steps + 0.25
+    steps = steps + STEPS_PER_CLASS_SEEN
     if was_in and not after[class] then
       steps = steps + #edit.ids
       record(plans, edit, class, false)
@@ -245,14 +246,19 @@ function members.plan(d, new)
   plan_reached(d, reached_edits, plans)
   local parents, classes = changed_parents(d, new)
   plan.bulk = plan_inheritance(d, new, parents, classes, inherited)
+  local arrivals = new_members.begin(new, plan.join)
   for _, edit in ipairs(d.edits) do
     local come = edit.come
     if not come or come.kind or come.parent or come.matched then
-      plan_moved(d, d.old, new, without_reached(d, edit), plans)
+      local rest = without_reached(d, edit)
+      if not new_members.add(arrivals, rest) then
+        plan_moved(d, d.old, new, rest, plans)
+      end
     elseif edit.after.kind == "host" then
       plan_in_place(d, d.old, new, without_reached(d, edit), classes, plans)
     end
   end
+  new_members.finish(d, arrivals, 1 + STEPS_PER_CLASS_SEEN)
   drop_overriding(inherited.join, d.keys.cancelled)
   drop_overriding(inherited.leave, d.keys.declared)
   for direction, hosts_by_class in pairs(inherited) do

@@ -60,3 +60,29 @@ def test_an_edit_above_default_reaches_the_hosts_that_fall_back_on_it(gateway, s
     assert members(store, "ntp") == {"lone"}
     gateway.delete("/class/ntp/member/root").ok()
     assert members(store, "ntp") == set()
+
+
+def test_batches_of_new_hosts_agree_with_the_model(gateway, store):
+    rng, model = random.Random(2), Model()
+    for step in range(40):
+        groups = [document(rng, name) for name in PARENTS]
+        for node in groups if step % 2 else ():
+            node["cancel"] = []
+        batch = groups + [document(rng, f"new{step}-{number}") for number in range(30)]
+        gateway.load(*batch)
+        model.batch(batch)
+        for class_id in CLASSES:
+            assert members(store, class_id) == model.members(class_id), (step, batch)
+    assert gateway.get("/check").ok()["problem"] == []
+
+
+def test_the_classes_of_new_hosts_count_towards_the_limit(gateway, store):
+    gateway.load(group("root") | {"class": [f"c{n}" for n in range(1100)]})
+    hosts = [{"node_id": f"h{n}", "parent": "root"} for n in range(2000)]
+    with unchanged(store):
+        problem(gateway.post("/batch", hosts), 413, "Split it")
+
+
+def test_a_search_right_after_a_large_batch_finds_all_of_it(gateway):
+    gateway.load(*({"node_id": f"h{n}", "class": "ntp"} for n in range(2000)))
+    assert gateway.get("/search", q="class:ntp", view="count").ok()["count"] == 2000
