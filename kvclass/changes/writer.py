@@ -152,6 +152,7 @@ async def _make_by(
         if is_reviewed:
             note = await review.reviewed(context, write, planned, note, found)
     if not (write.stages or context.stores_nothing):
+        context.index.resume()
         await way.commit(note)
     if way.outcome:
         _fill(context.result, way.outcome)

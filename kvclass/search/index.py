@@ -21,6 +21,9 @@ from kvclass.search.runs import RunColumns
 from kvclass.search.snapshot import IndexSnapshot
 from kvclass.store.records import Head, Revision
 
+_MANY_NODES = 1000
+_NEXT_BATCH_SECONDS = 0.4
+
 
 class Index:
     def __init__(self, follower: Follower, recorder: Recorder) -> None:
@@ -34,6 +37,7 @@ class Index:
         self._lock = asyncio.Lock()
         self._past_lock = asyncio.Lock()
         self._background: asyncio.Task[None] | None = None
+        self._pause: asyncio.TimerHandle | None = None
         self._sizes: tuple[Head | None, dict[str, int]] = None, {}
         follower.listeners.append(self)
 
@@ -46,7 +50,19 @@ class Index:
             self._indexer.note(impact)
         else:
             self._indexer = None
-        self._index_soon()
+        if len(impact.edited) < _MANY_NODES:
+            self._index_soon()
+        elif not self._pause:
+            # Another batch may follow. Indexing would slow its parsing, and is free while Redis
+            # stores it. A search does not wait for this: it indexes what is left.
+            self._pause = asyncio.get_running_loop().call_later(_NEXT_BATCH_SECONDS, self.resume)
+
+    def resume(self) -> None:
+        """Takes up the indexing that was put off after a large revision."""
+        if self._pause:
+            self._pause.cancel()
+            self._pause = None
+            self._index_soon()
 
     @contextlib.asynccontextmanager
     async def snapshot(self, who: Principal) -> AsyncIterator[tuple[IndexSnapshot, Replica]]:
