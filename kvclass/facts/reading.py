@@ -1,7 +1,6 @@
 """Reads uploaded facts. They are what a machine printed, so they are repaired, not refused."""
 
 import base64
-import gc
 import json
 import math
 import re
@@ -146,14 +145,6 @@ def _no_check(value: Json, where: str) -> None:
     pass
 
 
-def _is_shallow(value: Json) -> bool:
-    """Goes down a level at a time, without a step in Python for each item."""
-    level = [value]
-    for _ in range(limits.VALUE_NESTING):
-        level = gc.get_referents(*level)
-    return not level
-
-
 def _parse(data: bytes, warnings: list[str]) -> tuple[Json, Callable[[Json, str], None]]:
     """Also gives the check that its parts need. What orjson has read can only be too deep."""
     reading.check_density(data, limits.FACTS_BYTES)
@@ -161,7 +152,7 @@ def _parse(data: bytes, warnings: list[str]) -> tuple[Json, Callable[[Json, str]
     if _LONG_DIGITS not in data.translate(_DIGITS_TO_ZERO):
         try:
             value = orjson.loads(data)
-            return value, _no_check if _is_shallow(value) else _check
+            return value, _no_check if values.is_shallow(value) else _check
         except orjson.JSONDecodeError:
             pass
     return _repaired(data, warnings), _check

@@ -14,7 +14,7 @@ import orjson
 from kvclass.errors import OverLimit
 from kvclass.formats import source
 from kvclass.formats.source import MAX_DEPTH, Mistake, Places
-from kvclass.model.values import Json
+from kvclass.model.values import Json, is_shallow
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LONG_DIGITS = b"0" * 19
@@ -102,7 +102,7 @@ def _check_grammar(text: str) -> None:
 
 def _is_doubtful(text: str, value: Json) -> bool:
     data = text.encode()
-    if data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(value):
+    if data.count(b"{") + data.count(b"[") > MAX_DEPTH and not is_shallow(value, MAX_DEPTH):
         return True
     written = orjson.dumps(value)
     if written == data:
@@ -113,20 +113,6 @@ def _is_doubtful(text: str, value: Json) -> bool:
     return _LONG_DIGITS in data.translate(_DIGITS_TO_ZERO) and not all(
         map(source.fits_64_bits, _LONG_INTEGER.findall(text))
     )
-
-
-def _is_too_deep(value: Json) -> bool:
-    level: list[Json] = [[value]]
-    for _ in range(MAX_DEPTH + 1):
-        level = [
-            item
-            for holder in level
-            for item in (holder.values() if isinstance(holder, dict) else holder)
-            if type(item) is dict or type(item) is list
-        ]
-        if not level:
-            return False
-    return True
 
 
 def _mistakes(text: str) -> Iterator[Mistake]:

@@ -20,7 +20,7 @@ def plain_name(name: object, what: str) -> str:
         raise Invalid(f"{what} must be text, not {name!r:.60}")
     if not name:
         raise Invalid(f"{what} is empty")
-    if _CONTROL.search(name):
+    if not name.isprintable() and _CONTROL.search(name):  # The first test is the quicker.
         raise Invalid(f"{what} {name!r:.80} holds a control character")
     if len(name.encode()) > limits.NAME_BYTES:
         raise OverLimit(f"{what} {name[:40]!r}... is over the limit of {limits.NAME_BYTES} bytes")

@@ -1,5 +1,6 @@
 """JSON values, kept exact. Python's `==` cannot compare them: it takes 1, 1.0 and True for one."""
 
+import gc
 import math
 from typing import Any
 
@@ -26,6 +27,14 @@ def same(left: Json, right: Json) -> bool:
 def identity(value: Json) -> bytes:
     """Equal for two values that `merge: unique` takes for one."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def is_shallow(value: Json, levels: int = limits.VALUE_NESTING) -> bool:
+    """Whether nothing lies that many levels down. It takes no step in Python for each item."""
+    level = [value]
+    for _ in range(levels):
+        level = gc.get_referents(*level)
+    return not level
 
 
 def check(value: Json, where: str, depth: int = 0) -> None:
