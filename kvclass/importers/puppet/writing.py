@@ -19,11 +19,12 @@ from kvclass.model.values import Json
 from kvclass.render import puppet
 
 Warn = Callable[[str], None]
+Body = tuple[str, ...]  # Its lines.
 
 _is_variable = functools.cache(re.compile(r"[a-z_]\w*", re.ASCII).fullmatch)
 _NAME_RULE = re.compile(r'(name:/((?:[^/\\]|\\.)*)/.*?)(?: NOT name:"[^ ]*")?')
 _SMALLEST_INTEGER = -(2**63)
-_NO_DEFAULT = '  fail("No node is defined for ${trusted[certname]}")\n'
+_NO_DEFAULT: Body = ('  fail("No node is defined for ${trusted[certname]}")\n',)
 
 
 def manifest(declared: Iterable[Document], resolved: Iterable[Entry], warn: Warn) -> Iterator[str]:
@@ -34,7 +35,7 @@ def manifest(declared: Iterable[Document], resolved: Iterable[Entry], warn: Warn
             tags.add(document["class_id"])
         classified.add(document.get("node_id"))
 
-    names_by_body: dict[str, list[str]] = {}
+    names_by_body: dict[Body, list[str]] = {}
     rule_groups, default, body_of = [], _NO_DEFAULT, _Bodies(tags, warn).of
     for entry in resolved:
         name = entry["node_id"]
@@ -52,7 +53,7 @@ def manifest(declared: Iterable[Document], resolved: Iterable[Entry], warn: Warn
         nodes.append((f"/{pattern}/", body_of(group)))
     nodes.append((DEFAULT_GROUP, default))
     gaps = itertools.chain([""], itertools.repeat("\n"))
-    return (f"{next(gaps)}node {heading} {{\n{body}}}\n" for heading, body in nodes)
+    return (f"{next(gaps)}node {heading} {{\n{''.join(body)}}}\n" for heading, body in nodes)
 
 
 def _host_name(name: str) -> str:
@@ -86,33 +87,50 @@ def _means_the_same(pattern: str) -> bool:
 
 
 class _Bodies:
-    """Hosts inherit most of their attributes, so each one's line is worked out once."""
+    """Hosts inherit most of what they have, so each line is worked out once, and shared."""
 
     def __init__(self, tags: Collection[str], warn: Warn) -> None:
         self._tags, self._warn = tags, warn
         self._lines: dict[str, dict[str | bytes, str]] = defaultdict(dict)
+        self._declarations: dict[bytes, str] = {}
+        self._include = functools.cache(self._include_line)
 
-    def of(self, entry: Entry) -> str:
-        rest: Entry = entry | {"attribute": {}}
-        document, known = puppet.enc_document(rest, self._tags), self._lines
-        lines = []
+    def of(self, entry: Entry) -> Body:
+        known, lines = self._lines, []
         for name, value in entry["attribute"].items():
             # As JSON, since Python takes 1, 1.0 and true for one key.
             key = value if type(value) is str else orjson.dumps(value)
             if (line := known[name].get(key)) is None:
                 line = known[name][key] = self._assignment(name, value)
             lines.append(line)
-        for omission in puppet.omissions(rest):
+        classes, parameters = entry["class"], entry.get("class_parameter")
+        includes = list(map(self._include, classes))
+        tags = [] if all(includes) else list(itertools.filterfalse(self._include, classes))
+        key = orjson.dumps([tags, parameters, entry.get("environment")])
+        if (declared := self._declarations.get(key)) is None:
+            declared = self._declarations[key] = self._declared(entry | {"attribute": {}})
+        if parameters:
+            includes = [self._include(name) for name in classes if not parameters.get(name)]
+        # A class takes parameters only before anything includes it.
+        return tuple(filter(None, [*lines, declared, *includes]))
+
+    def _include_line(self, name: str) -> str:
+        """Empty for a plain tag."""
+        alone: Entry = {"node_id": name, "parent": [], "class": [name], "attribute": {}}
+        return f"  include {name}\n" if puppet.enc_document(alone, self._tags)["classes"] else ""
+
+    def _declared(self, entry: Entry) -> str:
+        """The list of plain tags, and the classes that have parameters."""
+        document = puppet.enc_document(entry, self._tags)
+        for omission in puppet.omissions(entry):
             self._warn(omission)
         if environment := document.get("environment"):
             self._warn(f"the environment {environment!r} is left out: a node cannot choose one")
-        lines += (_assigned(*pair) for pair in document["parameters"].items())
+        lines = [_assigned(*pair) for pair in document["parameters"].items()]
         classes = document["classes"]
-        # A class takes parameters only before anything includes it.
         for name in filter(classes.get, classes):
             settings = "".join(f"  {setting}\n" for setting in _settings(classes[name]))
             lines.append(f"  class {{ '{name}':\n{settings}  }}\n")
-        lines += [f"  include {name}\n" for name, given in classes.items() if not given]
         return "".join(lines)
 
     def _assignment(self, name: str, value: Json) -> str:
