@@ -19,6 +19,7 @@ class _Block(NamedTuple):
     nodes: tuple[Node, ...]
     settings: tuple[object, ...]
     packed: bytes
+    fleet: int  # The last in which it was found to stand.
 
     @property
     def size(self) -> int:
@@ -31,6 +32,8 @@ class Rendered:
     def __init__(self) -> None:
         self._blocks: dict[tuple[Hashable, tuple[str, ...]], _Block] = {}
         self._size = 0
+        self._all_nodes: tuple[Node, ...] = ()
+        self._fleet = 0  # Goes up whenever `_all_nodes` changes.
 
     def pieces(
         self,
@@ -44,13 +47,18 @@ class Rendered:
         `form` stands for all else that `render` goes by. `graph` must not change meanwhile.
         """
         settings = (graph.merges, graph.sensitive, graph.has_default)
+        fleet = self._number_of(graph)
         for hosts in _in_blocks(names):
             if graph.staged and any(map(graph.changes_of, hosts)):
                 yield from (render(it, graph.ancestors(it)) for it in _nodes(graph, hosts))
                 continue
             block = self._take((form, hosts))
-            if block and block.settings == settings and _stands(block, graph):
-                self._keep((form, hosts), block)
+            if (
+                block
+                and block.settings == settings
+                and (block.fleet == fleet or _stands(block, graph))
+            ):
+                self._keep((form, hosts), block._replace(fleet=fleet))
                 yield zstandard.decompress(block.packed)
                 continue
             basis, made = set(hosts), []
@@ -60,8 +68,16 @@ class Rendered:
                 yield made[-1]
             used, packed = tuple(basis), zstandard.compress(b"".join(made), 1)
             # The copy gives back the room that was set aside for the worst case.
-            block = _Block(used, tuple(_nodes(graph, used)), settings, bytes(memoryview(packed)))
+            packed = bytes(memoryview(packed))
+            block = _Block(used, tuple(_nodes(graph, used)), settings, packed, fleet)
             self._keep((form, hosts), block)
+
+    def _number_of(self, graph: Graph) -> int:
+        """One pass over the nodes in their own order is far quicker than a look at each block."""
+        now, before = tuple(graph.nodes.values()), self._all_nodes
+        if len(now) != len(before) or not all(map(operator.is_, now, before)):
+            self._all_nodes, self._fleet = now, self._fleet + 1
+        return self._fleet
 
     def _take(self, key: tuple[Hashable, tuple[str, ...]]) -> _Block | None:
         if block := self._blocks.pop(key, None):

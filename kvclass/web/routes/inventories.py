@@ -7,6 +7,7 @@ from aiohttp import web
 
 from kvclass.access.secrets import without_secrets
 from kvclass.errors import Invalid, Malformed, NotFound, some
+from kvclass.fleet.ansible_hosts import AnsibleHosts
 from kvclass.fleet.lookups import entry_for
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
@@ -63,18 +64,8 @@ async def ansible_inventory(call: Call) -> web.StreamResponse:
     hidden = frozenset() if call.who.enc else graph.sensitive
     if hidden:
         call.warnings.append("sensitive values are left out: the token lacks the scope enc")
-
-    def hosts() -> Iterator[ansible.Host]:
-        ancestors: dict[tuple[str, ...], tuple[str, ...]] = {}  # By parents.
-        for node in map(graph.nodes.__getitem__, chosen):
-            # As for a lookup: a host that has only sent facts must not be given empty variables.
-            if graph.is_classified(node):
-                entry, withheld = without_secrets(hidden, graph.entry(node))
-                if (parents := tuple(entry["parent"])) not in ancestors:
-                    ancestors[parents] = tuple(graph.ancestors(node))
-                yield ansible.Host(entry, ancestors[parents], withheld)
-
-    return await _send(call, ansible.inventory(hosts(), allowed))
+    hosts = AnsibleHosts(graph, hidden, allowed).listed(chosen)
+    return await _send(call, ansible.inventory(hosts))
 
 
 @routes.read(
@@ -96,14 +87,16 @@ async def prometheus_targets(call: Call) -> web.StreamResponse:
     graph, chosen = await _chosen(call)
 
     def target(node: Node, ancestors: set[str]) -> bytes:
+        if not is_address(node.node_id):
+            return b""
         # Not even an admin gets secrets here: Prometheus shows labels to all who can open it.
         entry, _ = without_secrets(graph.sensitive, graph.entry(node))
         return b"," + orjson.dumps(prometheus.target_group(entry, ancestors, port))
 
     def targets() -> Iterator[bytes]:
         form = ("prometheus", port)
-        pieces = call.gateway.rendered.pieces(graph, filter(is_address, chosen), form, target)
-        yield b"[" + next(pieces, b"").removeprefix(b",")
+        pieces = call.gateway.rendered.pieces(graph, chosen, form, target)
+        yield b"[" + next(filter(None, pieces), b"").removeprefix(b",")
         yield from pieces
         yield b"]\n"
 
