@@ -89,6 +89,19 @@ def test_a_priority_is_in_the_history_of_a_host_that_it_changed(console, gateway
     expect(main).not_to_contain_text("to 6")
 
 
+def test_a_history_asks_for_newer_revisions_and_stays_current(console, gateway):
+    gateway.load(group("site"), {"node_id": "web1", "parent": ["site"]})
+    gateway.put("/node/web1/attribute/n", 1, comment="first edit").ok()
+    page = console(gateway, "#/node/web1?tab=history")
+    expect(page.get_by_role("main")).to_contain_text("first edit")
+    with page.expect_response(lambda it: "/history?" in it.url and "since=" in it.url) as asked:
+        gateway.put("/node/other", {}).ok()
+    assert asked.value.json() == []
+    gateway.put("/node/site/attribute/m", 2, comment="second edit").ok()
+    expect(page.get_by_role("main")).to_contain_text("second edit")
+    expect(page.get_by_role("main")).to_contain_text("first edit")
+
+
 def test_a_reverted_revision_says_so(console, gateway):
     made = gateway.put("/node/web1", {}).ok()["revision"]
     undone = gateway.post(f"/history/{made}/revert", comment="wrong host").ok()["revision"]

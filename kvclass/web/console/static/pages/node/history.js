@@ -1,7 +1,7 @@
 // The revisions that changed a node, or what it inherits.
 import {
   Actor, api, Badge, Button, Card, ChangeList, Empty, fitsGlob, html, Loaded, session, setQuery,
-  Time, to, useLoad,
+  Time, to, useLoad, useRef,
 } from "../../shell.js";
 import { MomentForm } from "./past.js";
 
@@ -11,8 +11,24 @@ export const mayReadHistory = (id) =>
   session.reads || session.nodeGlobs.some((glob) => fitsGlob(glob, id));
 
 export function useHistory(id, before, options) {
-  const load = (signal) => api.read("/history", { node: id, before, ...PAGE }, signal);
+  const last = useRef(null);
+  async function load(signal) {
+    const known = last.current;
+    last.current = null; // After an error, the store may be another one.
+    const stands = known?.id === id && !before && (await unchanged(known, signal));
+    const page = stands || (await api.read("/history", { node: id, before, ...PAGE }, signal));
+    if (!before) last.current = { id, page };
+    return page;
+  }
   return useLoad(load, [before], { live: !before, ...options });
+}
+
+/** The page again, if no newer revision concerns the node. A whole page may read all of history. */
+async function unchanged({ id, page }, signal) {
+  const query = { node: id, since: page.revision, limit: 1, items: 0 };
+  const newer = await api.read("/history", query, signal).catch(() => null);
+  return newer?.revision > page.revision && !newer.data.length
+    && { ...page, revision: newer.revision };
 }
 
 export function History({ node: { id, at, revision }, query }) {
