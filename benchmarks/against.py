@@ -74,6 +74,19 @@ class Side(NamedTuple):
         require(all(reply.status < 300 for _, reply in replies), f"{requests[0][0]} failed")
         return median(seconds for seconds, _ in replies)
 
+    def poll(self, path: str) -> float:
+        """Discards the body: making one string of 100 MB takes longer than serving it."""
+        with contextlib.closing(Connection(self.rig.gateway.port)) as connection:
+            connection.connect()
+            room, start = bytearray(256 * 1024), time.perf_counter()
+            connection.request("GET", path)
+            response = connection.getresponse()
+            while response.readinto(room):
+                pass
+            seconds = time.perf_counter() - start
+        require(response.status == 200, f"{path} failed")
+        return seconds
+
     def scratch(self, name: str) -> Path:
         return self.rig.fleet.folder / f"{name}-{self.rig.gateway.port}"
 
@@ -118,8 +131,8 @@ def command(*words: object, allow: int = 0) -> Work:
 
 def polled(path: str) -> Work:
     def work(side: Side) -> float:
-        side.each("GET", [(path, None)])
-        return side.each("GET", [(path, None)] * 3)
+        side.poll(path)
+        return median(side.poll(path) for _ in range(3))
 
     return work
 
@@ -129,7 +142,7 @@ def polled_after_an_edit(path: str) -> Work:
         times = []
         for host in side.hosts[:3]:
             side.rig.gateway.put(f"/node/{host}/attribute/polled", path).ok()
-            times.append(side.each("GET", [(path, None)]))
+            times.append(side.poll(path))
         return median(times)
 
     return work
