@@ -1,5 +1,6 @@
 """`kvclass export`"""
 
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -37,7 +38,8 @@ def _as_puppet() -> Iterable[bytes]:
     )
     nodes = manifest(declared, resolved, warnings.append)
     output.warn(dict.fromkeys(warnings))
-    return map(str.encode, nodes)
+    # Many nodes to a write: each one to a pipe wakes its reader.
+    return iter(lambda: "".join(itertools.islice(nodes, 20)).encode(), b"")
 
 
 _FORMATS: dict[str, Callable[[Iterable[bytes]], Iterable[bytes]]] = {
