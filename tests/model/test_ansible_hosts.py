@@ -64,6 +64,19 @@ def test_what_depends_on_more_than_a_value_is_not_shared():
         check(Graph([site, *hosts], {}, {"deep": {"merge": "deep"}}))
 
 
+def test_a_staged_change_shows_only_on_the_hosts_that_it_has_reached():
+    hosts = [node(f"web{n}", parent=["site"], attribute={"n": n}) for n in range(8)]
+    graph = Graph([node("site", "group"), node("new", "group", attribute={"m": 1}), *hosts])
+    edits = [
+        {"node": ["site"], "before": {}, "after": {"attribute": {"staged": True}}},
+        {"node": ["web5", "web6"], "before": {"parent": ["site"]}, "after": {"parent": ["new"]}},
+    ]
+    after = {"edit": edits, "reached": ["web1", "web4", "web5"]}
+    graph.apply([{"staged_id": "one", "before": None, "after": after}])
+    assert graph.entry(hosts[4])["attribute"] == {"n": 4, "staged": True}
+    check(graph)
+
+
 def test_hosts_alike_are_not_each_resolved(monkeypatch):
     hosts = [node(f"web{n}", parent=["site"], attribute={"n": n}) for n in range(100)]
     graph, resolved = Graph([node("site", "group"), *hosts]), []
