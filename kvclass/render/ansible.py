@@ -34,37 +34,31 @@ class Host(NamedTuple):
     withheld: Collection[str] = ()  # What the caller took out of `entry`, for `kvclass_omitted`.
 
 
-class Listed(NamedTuple):
-    name: str
-    variables: bytes  # As JSON.
-    classes: Iterable[str]
-    ancestors: Iterable[str]
-
-
 class _DangerousKey(Exception):
     pass
 
 
-def inventory(hosts: Iterable[Listed]) -> Iterator[bytes]:
-    """The JSON of `--list`, in small pieces."""
+def inventory(hosts: Iterable[Host], allowed: Collection[str] = ()) -> Iterator[bytes]:
+    """The JSON of `--list`, in small pieces. `allowed` names the `ansible_*` settings to trust."""
     everyone: list[str] = []
     by_class: dict[str, list[str]] = defaultdict(list)
     by_ancestor: dict[str, list[str]] = defaultdict(list)
     yield b'{"_meta":{"hostvars":{'
-    for name, variables, classes, ancestors in hosts:
+    for host in hosts:
+        name = host.entry["node_id"]
         if host_fault(name):
             continue
-        yield b"%b%b:%b" % (b"," if everyone else b"", orjson.dumps(name), variables)
+        yield b"%b%b:%b" % (b"," if everyone else b"", orjson.dumps(name), _text(host, allowed))
         everyone.append(name)
-        for class_id in classes:
+        for class_id in host.entry["class"]:
             by_class[class_id].append(name)
-        for ancestor in ancestors:
+        for ancestor in host.ancestors:
             by_ancestor[ancestor].append(name)
     yield b"}}"
     groups = {"all": [everyone]}
     for kind, lists in (("class", by_class), ("group", by_ancestor)):
-        for stored, names in lists.items():
-            groups.setdefault(group_name(kind, stored), []).append(names)
+        for stored, listed in lists.items():
+            groups.setdefault(group_name(kind, stored), []).append(listed)
     for group, (members, *alike) in sorted(groups.items()):
         if alike:  # Names that Ansible spells the same.
             members = list(filter(set(members).union(*alike).__contains__, everyone))
@@ -72,13 +66,10 @@ def inventory(hosts: Iterable[Listed]) -> Iterator[bytes]:
     yield b"}\n"
 
 
-def listed(host: Host, allowed: Collection[str] = ()) -> Listed:
-    """`allowed` names the `ansible_*` settings to trust."""
-    # Most hosts have nothing to mark, which one look at all their text shows.
+def _text(host: Host, allowed: Collection[str]) -> bytes:
+    """Most hosts have nothing to mark, which one look at all their text shows."""
     text = orjson.dumps(_variables(host, allowed, marks=False))
-    if not is_plain(text):
-        text = orjson.dumps(_variables(host, allowed, marks=True))
-    return Listed(host.entry["node_id"], text, host.entry["class"], host.ancestors)
+    return text if _is_plain(text) else orjson.dumps(_variables(host, allowed, marks=True))
 
 
 def _variables(host: Host, allowed: Collection[str], marks: bool) -> dict[str, Json]:
@@ -121,10 +112,10 @@ def omissions(entry: Entry) -> list[str]:
 
 def literal(value: Json) -> Json:
     """With each text that might be a template marked as plain. Keys must be harmless."""
-    return value if is_plain(orjson.dumps(value)) else _marked(value)
+    return value if _is_plain(orjson.dumps(value)) else _marked(value)
 
 
-def is_plain(text: bytes) -> bool:
+def _is_plain(text: bytes) -> bool:
     """Spares most values the walk, which is many times slower. `text` is their JSON."""
     has_jinja = b"#" in text and b"#jinja2:" in text  # One byte is found far more quickly.
     return not (has_jinja or _BRACE_IN_TEXT.search(text) or b'"__ansible_' in text)
@@ -198,7 +189,7 @@ def _attributes(
 def _mark_attributes(found: dict[str, Json], attribute: Collection[str]) -> dict[str, str]:
     """Marks the variables in place, and takes out those that cannot be, saying why."""
     faults = {}
-    if not is_plain(orjson.dumps(found)):
+    if not _is_plain(orjson.dumps(found)):
         for variable, value in list(found.items()):
             try:
                 found[variable] = literal(value)
@@ -209,7 +200,7 @@ def _mark_attributes(found: dict[str, Json], attribute: Collection[str]) -> dict
 
 
 def _parameters(by_class: dict[str, Json]) -> tuple[dict[str, Json], dict[str, str]]:
-    if not by_class or is_plain(orjson.dumps(by_class)):
+    if not by_class or _is_plain(orjson.dumps(by_class)):
         return by_class, {}
     found: dict[str, Json] = {}
     faults = {}

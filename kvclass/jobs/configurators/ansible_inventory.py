@@ -29,8 +29,7 @@ def inventory(task: Task, handler: Handler, host: str | None) -> Json:
     """For Ansible's YAML plugin. Without `host`, it is the job's."""
     entry, settings = _target(task, host)
     name = entry["node_id"]
-    only = ansible.listed(ansible.Host(entry, entry["parent"]))
-    listed = json.loads(b"".join(ansible.inventory([only])))
+    listed = json.loads(b"".join(ansible.inventory([ansible.Host(entry, entry["parent"])])))
     variables = listed.pop("_meta")["hostvars"][name] | settings | _connection(task, handler)
     groups = {group: {"hosts": {name: None}} for group in listed}
     return groups | {"all": {"hosts": {name: variables}}}

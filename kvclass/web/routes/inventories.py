@@ -7,7 +7,6 @@ from aiohttp import web
 
 from kvclass.access.secrets import without_secrets
 from kvclass.errors import Invalid, Malformed, NotFound, some
-from kvclass.fleet.ansible_hosts import AnsibleHosts
 from kvclass.fleet.lookups import entry_for
 from kvclass.fleet.turns import in_turns
 from kvclass.inheritance.graph import Graph
@@ -64,8 +63,18 @@ async def ansible_inventory(call: Call) -> web.StreamResponse:
     hidden = frozenset() if call.who.enc else graph.sensitive
     if hidden:
         call.warnings.append("sensitive values are left out: the token lacks the scope enc")
-    hosts = AnsibleHosts(graph, hidden, allowed).listed(chosen)
-    return await _send(call, ansible.inventory(hosts))
+
+    def hosts() -> Iterator[ansible.Host]:
+        ancestors: dict[tuple[str, ...], tuple[str, ...]] = {}  # By parents.
+        for node in map(graph.nodes.__getitem__, chosen):
+            # As for a lookup: a host that has only sent facts must not be given empty variables.
+            if graph.is_classified(node):
+                entry, withheld = without_secrets(hidden, graph.entry(node))
+                if (parents := tuple(entry["parent"])) not in ancestors:
+                    ancestors[parents] = tuple(graph.ancestors(node))
+                yield ansible.Host(entry, ancestors[parents], withheld)
+
+    return await _send(call, ansible.inventory(hosts(), allowed))
 
 
 @routes.read(
