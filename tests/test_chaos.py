@@ -109,7 +109,7 @@ def history_of_changes(steps=STEPS):
         change_id, people = comment.rpartition(" ")[2], (fleet.PROPOSER, fleet.APPROVER)
         revision = Revision(f"{number}-t", f"{number - 1}-t", comment, [], change_id, *people)
         history.revisions[revision.id] = replace(revision, reached=list(hosts))
-        events[change_id].append({"event": "step", "revision": number})
+        events[change_id].append({"event": "step", "revision": number, "time": number})
     for comment, state in ENDS.items():
         record = {"change_id": comment, "comment": comment, "actor": fleet.PROPOSER, "cause": None}
         rollout = {"failure": [{"status": "failed"}] * (state == "rolled_back")}
@@ -120,6 +120,12 @@ def history_of_changes(steps=STEPS):
     history.reads += [canary("canary1", 1, 3), canary("canary2", 0, 3), canary("excepted1", 1, 4)]
     history.reads += [canary(host, int(host in fleet.CANARIES), 11) for host in fleet.LANE_OF]
     return history
+
+
+def with_conflict(sent, refused):
+    events = [{"event": "sent", "time": sent}, {"event": "refused", "time": refused}]
+    record = {"change_id": "late", "comment": "timed:2", "actor": fleet.PROPOSER, "cause": "moved"}
+    return lambda history: history.changes.append(record | {"state": "conflict", "event": events})
 
 
 def with_steps(steps):
@@ -256,6 +262,7 @@ DOCTORED_CHANGES = {
         ),
         "a record without its write": lambda history: history.changes[0]["event"].pop(),
         "a write without its record": lambda history: history.changes.pop(),
+        "a conflict with nothing in its lane": with_conflict(6.5, 7.5),
         "done, though it was undone": changing(1, state="done"),
     },
     "nobody_approves_their_own_change": {
@@ -294,6 +301,12 @@ def violations(history, doctored=DOCTORED):
 def test_a_sound_history_passes():
     assert violations(sound_history()) == []
     assert violations(history_of_changes(), DOCTORED_CHANGES) == []
+
+
+def test_a_change_is_rightly_refused_when_the_one_before_it_ends_meanwhile():
+    history = history_of_changes()
+    with_conflict(5.5, 6.5)(history)
+    assert violations(history, DOCTORED_CHANGES) == []
 
 
 def test_an_unknown_write_may_be_made_or_not():

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chaos import fleet
 from chaos.history import History, Read, Revision
@@ -70,6 +70,18 @@ def _next_steps(lane: str, last: _Step | None) -> list[_Step]:
     return [last._replace(name=name) for name in following]
 
 
+def _was_overtaken(change: dict[str, Any], history: History) -> bool:
+    """A restore can bring a lane's last change back just as the next one is sent."""
+    lane = change["comment"].partition(":")[0]
+    sent, refused = change["event"][0]["time"], change["event"][-1]["time"]
+    return any(
+        "revision" in event and sent < event["time"] < refused
+        for other in history.changes
+        if other["comment"].startswith(lane)
+        for event in other["event"]
+    )
+
+
 def each_step_is_made_once(history: History) -> Iterator[str]:
     """Starts, stages, ends and expiries come in order, with none twice or skipped. Each stage adds
     its number of hosts, and a record names exactly its revisions."""
@@ -93,6 +105,8 @@ def each_step_is_made_once(history: History) -> Iterator[str]:
         if told != (numbers := [revision.number for revision in own]):
             yield f"{change['comment']} tells of the revisions {told}, but made {numbers}"
         last = _step_of(own[-1]) if own else None
+        if not last and change["state"] == "conflict" and _was_overtaken(change, history):
+            continue
         if not last or _next_steps(last.lane, last):
             yield f"{change['comment']} is {change['state']} after {last}: {change['cause']}"
         elif (last.name == _UNDONE) != (change["state"] in _UNDONE_STATES):
