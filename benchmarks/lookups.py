@@ -121,7 +121,7 @@ def measure(rig: Rig) -> Iterator[Row]:
     with bare_server(size) as bare_port:
         yield against_bare("Cached /enc lookups", 0.9, rig.gateway.port, bare_port, listing)
         with contextlib.closing(Gateway("--redis", rig.redis.url, "--cache-mb", 0)) as uncached:
-            yield against_bare("Uncached /enc lookups", 0.1, uncached.port, bare_port, listing)
+            yield against_bare("Uncached /enc lookups", 0.5, uncached.port, bare_port, listing)
     yield from enc_program.measure(rig)
     resident = resident_bytes(rig.gateway.process.pid) / MB
     yield at_most("Gateway memory (resident), every host cached", resident, 250, "MB")
