@@ -43,7 +43,8 @@ async def begin(services: Services, result: Result) -> None:
 async def look(services: Services, stored: StoredChange, now: float) -> None:
     """A paused rollout is only counted. One that cannot go on is paused, so it can be aborted."""
     try:
-        await _look(services, stored, now)
+        _, progress = steps.rollout_of(stored)
+        await (_look if progress.stage else _look_first)(services, stored, now)
     except PASSING:
         raise
     except Exception as error:
@@ -53,6 +54,13 @@ async def look(services: Services, stored: StoredChange, now: float) -> None:
             log.exception("the rollout %s could not go on", stored.change_id)
             told = moves.event("stuck", cause="the gateway failed; its log has the cause")
         await services.changes.move(stored.move("paused", told))
+
+
+async def _look_first(services: Services, stored: StoredChange, now: float) -> None:
+    """The write's request and the timer both come for the first stage, which is long work."""
+    async with services.watch.first_stage:
+        if (await services.changes.require(stored.change_id)).version == stored.version:
+            await _look(services, stored, now)
 
 
 async def _look(services: Services, stored: StoredChange, now: float) -> None:

@@ -39,7 +39,7 @@ class Watch:
     def __init__(self, follower: Follower) -> None:
         self._follower = follower
         self._store, self._changes = RunStore(follower.store), ChangeStore(follower.store)
-        self._lock = asyncio.Lock()
+        self._lock, self.first_stage = asyncio.Lock(), asyncio.Lock()
         self._forgetting: asyncio.TimerHandle | None = None
         self._forget()
 
